@@ -1,0 +1,1 @@
+"""Errors, limits, provenance, chart theme and task running: what every other package shares."""

@@ -1,0 +1,29 @@
+"""The stated limits on input. Anything larger is refused before work starts."""
+
+from dataclasses import dataclass
+
+from risk.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    unit: str
+    remedy: str
+
+    def check(self, found: float, where: str) -> None:
+        """Refuse `found` units if that is past the limit."""
+        if found > self.most:
+            raise InputError(
+                f"{where}: {found:,.0f} {self.unit} is past the limit of {self.most:,} {self.unit}. "
+                f"{self.remedy}"
+            )
+
+
+MEGABYTES = Limit(500, "MB", "Split the file, or keep only the rows and columns that you need.")
+POSITIONS = Limit(2_000_000, "positions", "Net identical positions, or split the book.")
+DATES = Limit(200_000, "dates", "Keep one row a day, or a shorter history.")
+TENORS = Limit(1_000, "tenors", "Keep fewer maturities.")
+ASSETS = Limit(20_000, "assets", "Keep fewer assets.")
+PATHS = Limit(100_000_000, "paths", "Ask for fewer paths.")
+MATURITY = Limit(150, "years", "Check the maturity.")

@@ -1,0 +1,61 @@
+"""What every result can do: a summary table, a chart, and a display for terminals and notebooks."""
+
+import html
+from abc import ABC, abstractmethod
+from datetime import date
+from numbers import Integral, Real
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from risk.core.provenance import Provenance
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+def format_figure(value: object) -> str:
+    """A table cell for reading: large amounts whole, small ones to four digits, a dash for none."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "-"
+    if isinstance(value, pd.Timestamp):
+        return str(value.date())
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    number = float(value)
+    if isinstance(value, Integral) or abs(number) >= 1000:
+        return f"{number:,.0f}"
+    return f"{round(number, 6) + 0.0:.4g}"
+
+
+class Result(ABC):
+    """Base of results. Subclasses are `@dataclass(frozen=True, repr=False, eq=False)`."""
+
+    provenance: Provenance
+
+    @abstractmethod
+    def summary(self) -> pd.DataFrame:
+        """The main figures, unrounded."""
+
+    @abstractmethod
+    def plot(self) -> "Figure":
+        """The main chart, returned and never shown."""
+
+    @property
+    def as_of(self) -> date | None:
+        """The date of the figures."""
+        return self.provenance.as_of
+
+    @property
+    def currency(self) -> str | None:
+        """The currency of the amounts."""
+        return self.provenance.currency
+
+    def __repr__(self) -> str:
+        table = self.summary().map(format_figure).to_string(max_rows=80)
+        return "\n".join([table, *self.provenance.lines()])
+
+    def _repr_html_(self) -> str:
+        lines = "<br>".join(map(html.escape, self.provenance.lines()))
+        table = self.summary().map(format_figure).to_html(max_rows=80)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p><small>{lines}</small></p></div>'

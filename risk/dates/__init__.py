@@ -1,0 +1,1 @@
+"""Calendars, day counts and schedules, on arrays of day numbers."""

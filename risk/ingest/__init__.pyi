@@ -1,0 +1,9 @@
+from .books import read_book as read_book
+from .curves import read_curves as read_curves
+from .fetch import fetch_curves as fetch_curves
+from .fetch import fetch_prices as fetch_prices
+from .macro import read_macro as read_macro
+from .samples import sample as sample
+from .series import read_prices as read_prices
+from .series import read_returns as read_returns
+from .series import read_series as read_series

@@ -1,0 +1,1 @@
+"""Tenors, curves, histories, risk drivers and data quality."""

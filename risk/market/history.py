@@ -1,0 +1,158 @@
+"""A yield curve through time, at fixed maturities."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import InputError, choose, listing
+from risk.core.limits import DATES, TENORS
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.market.spacing import follows, spacing_of
+from risk.market.tenors import parse_tenor
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+QUOTES = ("par", "zero", "swap")
+KINDS = ("nominal", "real", "swap")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CurveHistory(Result):
+    """Yields by date and tenor, with what they mean. `read_curves` and `fetch_curves` make one.
+
+    Parameters
+    ----------
+    yields : DataFrame
+        Date x tenor ("3M", "10Y"), in percent. A tenor that was not quoted on a date is NaN there.
+    quote : {"par", "zero", "swap"}
+        Par bond yields, continuous ACT/365F zero rates, or par rates of the currency's overnight swaps.
+    kind : {"nominal", "real", "swap"}
+        Which positions it prices by default: bonds, linkers, or swaps and options.
+    coupons_per_year : int
+        Of the bonds behind par yields.
+    currency : str or None
+        None if the source does not say; the market's currency then applies.
+    notes : tuple of str
+        What the reader inferred or passed over.
+    """
+
+    yields: pd.DataFrame
+    _: KW_ONLY
+    quote: str = "par"
+    kind: str = "nominal"
+    coupons_per_year: int = 2
+    currency: str | None = None
+    source: str = "DataFrame"
+    simulated: bool = False
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        choose("quote", self.quote, QUOTES)
+        choose("kind of curve", self.kind, KINDS)
+        if self.coupons_per_year not in (1, 2, 4):
+            raise InputError(f"coupons_per_year is {self.coupons_per_year!r}. Give 1, 2 or 4.")
+        if self.quote == "swap":
+            object.__setattr__(self, "kind", "swap")
+        object.__setattr__(self, "yields", _tidy(self.yields, self.source))
+
+    @property
+    def provenance(self) -> Provenance:  # type: ignore[override]
+        """The last date, currency and source."""
+        return Provenance(self.dates[-1].date(), self.currency, self.source, self.simulated, "", self.notes)
+
+    @property
+    def dates(self) -> pd.DatetimeIndex:
+        """The dates with at least one quote, ascending."""
+        return self.yields.index
+
+    @property
+    def tenors(self) -> list[str]:
+        """The tenors, shortest first."""
+        return list(self.yields.columns)
+
+    @cached_property
+    def spacing(self) -> str:
+        """How far apart the dates are: "daily", "weekly", "monthly", "quarterly" or "yearly"."""
+        return spacing_of(self.dates)
+
+    def between(self, start: date | str | None = None, end: date | str | None = None) -> "CurveHistory":
+        """The history from `start` to `end`, both included."""
+        first, last = (None if day is None else to_timestamp(day) for day in (start, end))
+        rows = self.yields.loc[first:last]
+        if rows.empty:
+            raise InputError(
+                f"{self.source} has no quotes from {start or 'its start'} to {end or 'its end'}. "
+                f"Choose dates from {self.dates[0]:%Y-%m-%d} to {self.dates[-1]:%Y-%m-%d}."
+            )
+        return self if len(rows) == len(self.yields) else replace(self, yields=rows)
+
+    def changes(self, tenors: Sequence[str] | None = None) -> pd.DataFrame:
+        """Yield changes in bp, date x tenor. NaN where either quote is missing or a gap lies between."""
+        moves = self.yields[list(tenors or self.tenors)].diff().iloc[1:] * 100
+        moves.loc[~follows(self.dates)] = np.nan
+        return moves
+
+    def summary(self) -> pd.DataFrame:
+        """By tenor: the span and number of quotes, and the last one."""
+        quoted = self.yields.notna()
+        return pd.DataFrame(
+            {
+                "first": quoted.idxmax(),
+                "last": quoted[::-1].idxmax(),
+                "quotes": quoted.sum(),
+                f"last {self.quote} yield (%)": self.yields.ffill().iloc[-1],
+            }
+        )
+
+    def plot(self) -> "Figure":
+        """Each tenor's yield through time."""
+        chart = theme.figure("Yields", "", f"{self.quote} yield (%)", self.provenance)
+        step = -(-len(self.tenors) // len(theme.PALETTE))
+        for tenor in self.tenors[::-step][::-1]:
+            chart.add_scatter(x=self.dates, y=self.yields[tenor], name=tenor, line={"width": 1.2})
+        return chart
+
+
+def to_timestamp(day: object, name: str = "The date") -> pd.Timestamp:
+    """A date argument as a midnight timestamp. Text must put the year first, which leaves no doubt."""
+    try:
+        stamp = pd.to_datetime(day, format="ISO8601") if isinstance(day, str | date | np.datetime64) else None
+    except ValueError:
+        stamp = None
+    if pd.isna(stamp):
+        raise InputError(f"{name} is {day!r}. Write a date as year-month-day, such as 2024-08-29.")
+    return pd.Timestamp(stamp).tz_localize(None).normalize()
+
+
+def _tidy(yields: pd.DataFrame, source: str) -> pd.DataFrame:
+    """A private copy with dates ascending, tenors in order and in their one spelling, and no empty line."""
+    if not isinstance(yields, pd.DataFrame) or not isinstance(yields.index, pd.DatetimeIndex):
+        raise InputError(f"{source}: yields are not a table indexed by date. Load them with read_curves.")
+    DATES.check(len(yields), source)
+    TENORS.check(yields.shape[1], source)
+    tenors = [parse_tenor(label) for label in yields.columns]
+    order = np.argsort([tenor.years for tenor in tenors], kind="stable")
+    values = yields.to_numpy(dtype=float, na_value=np.nan)[:, order]
+    quoted = ~np.isnan(values)
+    rows, columns = quoted.any(axis=1), quoted.any(axis=0)
+    if not rows.any() or np.isinf(values).any():
+        raise InputError(f"{source}: there are no yields, or some are infinite. Check the table's values.")
+    tidy = pd.DataFrame(
+        values[rows][:, columns],
+        index=yields.index[rows].tz_localize(None).normalize().as_unit("us").rename("date"),
+        columns=pd.Index([str(tenors[i]) for i in order[columns]], name="tenor"),
+        copy=False,
+    ).sort_index()
+    for labels in (tidy.columns, tidy.index):
+        if labels.has_duplicates:
+            twice = listing(labels[labels.duplicated()].astype(str))
+            raise InputError(f"{source}: {twice} is there more than once. Keep one of each.")
+    return tidy

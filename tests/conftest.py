@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real market files, which are not part of the repository."""
+    folder = os.environ.get("RISK_TEST_DATA")
+    if not folder:
+        pytest.skip("set RISK_TEST_DATA to the folder of real market data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def treasury(real_data):
+    import risk
+
+    return risk.read_curves(real_data / "curves" / "ust_par_1990_2026_joined.csv")
