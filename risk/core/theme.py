@@ -49,7 +49,11 @@ def figure(title: str, x: str = "", y: str = "", provenance: Provenance | None =
     from plotly.graph_objects import Figure
 
     mark = " (simulated data)" if provenance and provenance.simulated else ""
-    axis = {"gridcolor": "rgba(128,128,128,0.2)", "zerolinecolor": "rgba(128,128,128,0.5)", "automargin": True}
+    axis = {
+        "gridcolor": "rgba(128,128,128,0.2)",
+        "zerolinecolor": "rgba(128,128,128,0.5)",
+        "automargin": True,
+    }
     return Figure(
         layout={
             "template": "none",

@@ -1,0 +1,60 @@
+"""Day-count conventions."""
+
+import re
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.dates.days import is_month_end, join, split
+
+DAY_COUNTS = ("ACT/ACT ICMA", "ACT/360", "ACT/365F", "30/360", "30E/360", "ACT/ACT ISDA", "30/360 US")
+ICMA, ACT_360, ACT_365F, THIRTY_360, THIRTY_E_360, ISDA, THIRTY_US = range(len(DAY_COUNTS))
+_SPELLINGS = {
+    ICMA: "AA AAICMA AAISMA AABOND ICMA ISMA",
+    ACT_360: "A360",
+    ACT_365F: "A365 A365F A365FIXED",
+    THIRTY_360: "30360 30360BOND 30360BONDBASIS BONDBASIS 30360ISDA 360360",
+    THIRTY_E_360: "30E360 30360E 30360EUROPEAN 30360ICMA 30360ISMA EUROBONDBASIS",
+    ISDA: "AAISDA",
+    THIRTY_US: "30360US 30U360 30360SIA US30360",
+}
+
+
+def find_day_count(label: str) -> int | None:
+    """The place in `DAY_COUNTS` of a convention in any usual spelling."""
+    key = re.sub(r"ACT(UAL)?", "A", re.sub(r"[^A-Z0-9]", "", label.upper()))
+    return next((code for code, names in _SPELLINGS.items() if key in names.split()), None)
+
+
+def year_fractions(codes: Ints, start: Ints, end: Ints, icma_year: Floats) -> Floats:
+    """Years from `start` to `end`, each by its own convention.
+
+    `icma_year` is the length in days of the regular period times the coupons a year.
+    """
+    years = (end - start) / icma_year
+    if codes.any():
+        for code in np.flatnonzero(np.bincount(codes)[1:]) + 1:
+            rows = np.flatnonzero(codes == code)
+            years[rows] = _year_fraction(code, start[rows], end[rows])
+    return years
+
+
+def _year_fraction(code: int, start: Ints, end: Ints) -> Floats:
+    if code in (ACT_360, ACT_365F):
+        return (end - start) / (360 if code == ACT_360 else 365)
+    if code == ISDA:
+        return _calendar_years(end) - _calendar_years(start)
+    (month1, day1), (month2, day2) = split(start), split(end)
+    if code == THIRTY_US:
+        february = (month1 % 12 == 1) & is_month_end(start)
+        day2 = np.where(february & (month2 % 12 == 1) & is_month_end(end), 30, day2)
+        day1 = np.where(february, 30, day1)
+    day1 = np.minimum(day1, 30)
+    day2 = np.where((day1 == 30) | (code == THIRTY_E_360), np.minimum(day2, 30), day2)
+    return (30 * (month2 - month1) + day2 - day1) / 360
+
+
+def _calendar_years(days: Ints) -> Floats:
+    year = split(days)[0] // 12
+    new_year = join(year * 12, 1)
+    return year + (days - new_year) / (join(year * 12 + 12, 1) - new_year)

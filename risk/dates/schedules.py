@@ -1,0 +1,48 @@
+"""Coupon periods of many instruments at once, as flat arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from risk.core.arrays import Ints
+from risk.dates.days import is_month_end, join, split
+
+
+@dataclass(frozen=True)
+class Periods:
+    """Regular periods, in date order within each instrument. `owner` is the instrument's row."""
+
+    owner: Ints
+    start: Ints
+    end: Ints
+    counts: Ints
+
+    def spread(self, by_row: Ints) -> Ints:
+        """Repeat each instrument's value over its periods."""
+        return np.repeat(by_row, self.counts)
+
+    @property
+    def last(self) -> Ints:
+        """The place of the final period of each instrument that has one."""
+        return np.cumsum(self.counts)[self.counts > 0] - 1
+
+
+def roll_back(maturity: Ints, months: Ints, after: Ints | int, *, month_end: bool) -> Periods:
+    """The unadjusted periods of `months`, rolled back from `maturity`, that end later than `after`.
+
+    With `month_end`, a maturity on the last day of its month keeps every date on a last day.
+    """
+    month, day = split(maturity)
+    if month_end:
+        day = np.where(is_month_end(maturity), 31, day)
+    floor = np.minimum(after, maturity)
+    counts = (month - split(floor)[0]) // months
+    counts += join(month - counts * months, day) > floor
+    first = np.cumsum(counts) - counts
+    opening = month - counts * months
+    steps = np.arange(1, counts.sum() + 1) * np.repeat(months, counts)
+    end = join(np.repeat(opening - first * months, counts) + steps, np.repeat(day, counts))
+    start = np.empty_like(end)
+    start[1:] = end[:-1]
+    start[first[counts > 0]] = join(opening, day)[counts > 0]
+    return Periods(np.repeat(np.arange(len(counts)), counts), start, end, counts)

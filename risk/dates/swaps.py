@@ -1,0 +1,65 @@
+"""Conventions and periods of fixed-against-overnight swaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.dates.calendars import Calendar, calendar
+from risk.dates.daycounts import ACT_360, ACT_365F
+from risk.dates.schedules import roll_back
+
+# Day count, business days to the start, and business days from a period's end to its payment.
+_CONVENTIONS = {
+    "USD": (ACT_360, 2, 2),
+    "EUR": (ACT_360, 2, 1),
+    "GBP": (ACT_365F, 0, 0),
+    "JPY": (ACT_365F, 2, 2),
+    "CHF": (ACT_360, 2, 2),
+}
+_OTHER = (ACT_365F, 2, 0)
+
+
+@dataclass(frozen=True)
+class SwapPeriods:
+    """Adjusted accrual periods and their payment dates. `icma_year` is as in `year_fractions`."""
+
+    owner: Ints
+    start: Ints
+    end: Ints
+    pay: Ints
+    icma_year: Floats
+
+
+@dataclass(frozen=True)
+class SwapConvention:
+    """Annual, modified following, with any odd period first."""
+
+    calendar: Calendar
+    day_count: int
+    spot_lag: int
+    pay_lag: int
+
+    @property
+    def days_a_year(self) -> int:
+        """The basis of the overnight rate."""
+        return 360 if self.day_count == ACT_360 else 365
+
+    def spot(self, days: Ints) -> Ints:
+        """The start of a swap traded on each day."""
+        return self.calendar.advance(days, self.spot_lag)
+
+    def periods(self, start: Ints, maturity: Ints, frequency: Ints, paid_after: int) -> SwapPeriods:
+        """The periods that are paid later than `paid_after`. A start of `NO_DAY` is long past."""
+        rolled = roll_back(maturity, 12 // frequency, np.maximum(start, paid_after - 21), month_end=False)
+        begin = self.calendar.modified_following(np.maximum(rolled.start, rolled.spread(start)))
+        end = self.calendar.modified_following(rolled.end)
+        pay = self.calendar.advance(end, self.pay_lag)
+        keep = np.flatnonzero((pay > paid_after) & (end > begin))
+        icma_year = (rolled.end - rolled.start) * rolled.spread(frequency)
+        return SwapPeriods(rolled.owner[keep], begin[keep], end[keep], pay[keep], icma_year[keep])
+
+
+def swap_convention(currency: str, calendar_name: str | None = None) -> SwapConvention:
+    """The convention of a currency's overnight swaps: SOFR, ESTR, SONIA, TONA or SARON."""
+    return SwapConvention(calendar(calendar_name or currency), *_CONVENTIONS.get(currency, _OTHER))

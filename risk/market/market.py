@@ -1,0 +1,345 @@
+"""Curves, prices, FX rates, spreads and volatilities through time, and the date of the analysis."""
+
+import copy
+import re
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats, Ints
+from risk.core.errors import InputError, listing, unknown
+from risk.core.provenance import Provenance
+from risk.dates.days import EARLIEST, LATEST, to_day, to_days
+from risk.market import panels
+from risk.market.curve import Curve
+from risk.market.history import CurveHistory, to_timestamp
+from risk.market.overnight import Overnight
+from risk.market.snapshot import RELATIVE, Snapshot, curve_label
+from risk.market.spacing import HOLIDAY_SPAN, PERIODS_PER_YEAR, follows, spacing_of
+from risk.market.tenors import find_tenor
+
+Kept = TypeVar("Kept")
+
+_CURRENCY_OF_NAME = {
+    "USD": "USD UST SOFR TIPS",
+    "EUR": "EUR ESTR €STR ECB BUND",
+    "GBP": "GBP SONIA GILT GILTS",
+    "JPY": "JPY JGB TONA",
+    "CAD": "CAD CORRA",
+    "CHF": "CHF SARON",
+    "AUD": "AUD AONIA",
+}
+_KINDS = ("equity", "fx", "spread", "vol")
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Every driver's level on the joint calendar, and the weekday on which it was last seen."""
+
+    labels: Any
+    levels: Floats
+    seen: Ints
+    columns: dict[str, slice]
+    others: slice
+
+
+class Market:
+    """Market history, and the date `as_of` on which books are valued. No analysis uses later data.
+
+    Parameters
+    ----------
+    curves : CurveHistory, or dict of them by name
+        The first curve's dates are the calendar; other series keep their last value over their holidays.
+    prices : DataFrame, optional
+        Adjusted equity prices, date x ticker.
+    fx : DataFrame, optional
+        Date x pair. `EURUSD` is dollars per euro.
+    spreads, vols : DataFrame, optional
+        Date x name, in bp. Volatilities are normal and annual.
+    fixings : DataFrame or Series, optional
+        Overnight rates in percent, date x curve name or currency.
+    currency : str, optional
+        The reporting currency. By default the first curve's.
+    as_of : date or "YYYY-MM-DD", optional
+        By default the last date that every curve reaches.
+    """
+
+    def __init__(
+        self,
+        curves: CurveHistory | Mapping[str, CurveHistory],
+        prices: pd.DataFrame | None = None,
+        *,
+        fx: pd.DataFrame | None = None,
+        spreads: pd.DataFrame | None = None,
+        vols: pd.DataFrame | None = None,
+        fixings: pd.DataFrame | pd.Series | None = None,
+        currency: str | None = None,
+        as_of: date | str | None = None,
+    ) -> None:
+        if currency is not None and not re.fullmatch("[A-Za-z]{3}", str(currency)):
+            raise InputError(f"Market: currency is {currency!r}. Give a three-letter code such as USD.")
+        self._notes: list[str] = []
+        self.curves: dict[str, CurveHistory] = _named(curves, currency and currency.upper())
+        self.currencies = {name: self._currency_of(name, currency, fx is not None) for name in self.curves}
+        self.currency: str = (currency or next(iter(self.currencies.values()))).upper()
+        self.prices = None if prices is None else panels.checked(prices, "prices", positive=True)
+        self.fx = None if fx is None else panels.checked(fx, "fx", positive=True)
+        self.spreads = None if spreads is None else panels.checked(spreads, "spreads")
+        self.vols = None if vols is None else panels.checked(vols, "vols", positive=True)
+        self.fixings = None if fixings is None else panels.checked(fixings, "fixings")
+        self._first = next(iter(self.curves.values()))
+        self._days = to_days(self._first.dates)
+        if self._days[0] < EARLIEST or self._days[-1] > LATEST:
+            raise InputError(
+                f"{self._first.source}: dates must lie from 1900 to 2250. Check the date column."
+            )
+        self._table = self._join()
+        self._overnight = self._overnight_rates()
+        self._set_date(as_of)
+
+    def at(self, as_of: date | str | None) -> "Market":
+        """The same history, with another date for the analysis."""
+        other = copy.copy(self)
+        other._set_date(as_of)
+        return other
+
+    def memo(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+        """`compute()`, kept for as long as this market lives. Only the latest 64 keys are held."""
+        memo = self._memo
+        if (kept := memo.get(key)) is None:
+            kept = memo[key] = compute()
+            for old in list(memo)[:-64]:
+                memo.pop(old, None)
+        return kept
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_memo": {}}
+
+    @property
+    def spacing(self) -> str:
+        """How far apart the dates up to `as_of` are: "daily", "weekly", "monthly" and so on."""
+        return spacing_of(self.dates)
+
+    @property
+    def dates(self) -> pd.DatetimeIndex:
+        """The joint calendar, up to `as_of`."""
+        return self._first.dates[: self._row + 1]
+
+    @property
+    def provenance(self) -> Provenance:
+        """The date, reporting currency and sources."""
+        tables = [t for t in (self.prices, self.fx, self.spreads, self.vols, self.fixings) if t is not None]
+        sources = [c.source for c in self.curves.values()] + [t.attrs.get("source") for t in tables]
+        simulated = any(c.simulated for c in self.curves.values()) or any(
+            t.attrs.get("simulated") for t in tables
+        )
+        source = listing(dict.fromkeys(filter(None, sources)))
+        return Provenance(
+            self.as_of, self.currency, source, simulated, notes=(*self._notes, *self._date_notes)
+        )
+
+    @property
+    def drivers(self) -> list[str]:
+        """The label of each risk driver that has a level on `as_of`."""
+        return list(self.snapshot().drivers)
+
+    def curve_drivers(self, name: str) -> list[str]:
+        """The labels of the tenors that a curve quotes on `as_of`."""
+        if name not in self.curves:
+            raise unknown("curve", name, self.curves)
+        return self.snapshot().curve_drivers(name) if name in self.snapshot().curves else []
+
+    def driver(self, label: object, extra: tuple[str, ...] = ()) -> str:
+        """A driver's own label, from any case or spelling of its tenor. `extra` are further known ones."""
+        known = self.memo(("labels", extra), lambda: _spellings([*self.drivers, *extra]))
+        name, _, rest = str(label).strip().rpartition(":")
+        if name.lower() not in _KINDS and (tenor := find_tenor(rest.replace(" ", ""))):
+            lone = len(self.curves) == 1 and name.lower() in ("", next(iter(self.curves)).lower())
+            label = curve_label(name, str(tenor), not lone)
+        found = known.get(str(label).strip()) or known.get(str(label).strip().lower())
+        if found is None:
+            raise unknown(f"risk driver on {self.as_of}", label, dict.fromkeys(known.values()))
+        return found
+
+    def levels(self) -> pd.DataFrame:
+        """Date x driver up to `as_of`: yields in percent, prices, FX rates, and bp. NaN where unknown."""
+        return pd.DataFrame(self._table.levels[: self._row + 1], self.dates, self._table.labels, copy=True)
+
+    def changes(self) -> pd.DataFrame:
+        """One-period moves up to `as_of`, date x driver: percent for equity and FX, otherwise bp.
+
+        NaN where either level is unknown or a gap lies between. Tenors no longer quoted are included.
+        """
+        return self.memo("changes", self._changes).copy(deep=False)
+
+    def move(self, start: date | str, end: date | str) -> pd.Series:
+        """The move of each of today's drivers between two dates; see `Snapshot.move`. NaN if unknown."""
+        today = self.snapshot()
+        return pd.Series(today.move(self.snapshot(start), self.snapshot(end), today.drivers), today.drivers)
+
+    def snapshot(self, day: date | str | None = None) -> Snapshot:
+        """The market on `as_of`, or on another date of the history."""
+        if day is None:
+            return self.memo("snapshot", lambda: self._snapshot(self._row))
+        return self._snapshot(self._row_of(day))
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [f"Market of {listing(self.curves)}: {len(self.drivers):,} drivers", *self.provenance.lines()]
+        )
+
+    def _currency_of(self, name: str, reporting: str | None, has_fx: bool) -> str:
+        words = set(re.split(r"[\s_/-]+", name.upper()))
+        named = next((code for code, names in _CURRENCY_OF_NAME.items() if words & set(names.split())), None)
+        if stated := self.curves[name].currency or named:
+            return stated.upper()
+        if has_fx:
+            raise InputError(
+                f"Market: curve {name} ({self.curves[name].source}) does not say its currency, and there are "
+                "several. Read it with currency=.",
+                "currency",
+            )
+        if not reporting:
+            self._notes.append(f"{self.curves[name].source} does not say its currency; USD is assumed.")
+        return (reporting or "USD").upper()
+
+    def _join(self) -> _Table:
+        several = len(self.curves) > 1
+        fx = None if self.fx is None else panels.fx_rates(self.fx, self.currency)
+        tables = [(name, history.yields) for name, history in self.curves.items()]
+        tables += [
+            (k, t)
+            for k, t in zip(_KINDS, (self.prices, fx, self.spreads, self.vols), strict=True)
+            if t is not None
+        ]
+        labels: list[str] = []
+        columns, parts = {}, []
+        for name, table in tables:
+            if PERIODS_PER_YEAR[spacing := spacing_of(table.index)] < PERIODS_PER_YEAR[self._first.spacing]:
+                raise InputError(
+                    f"Market: the {name} history is {spacing}, but {self._first.source} is {self._first.spacing}. "
+                    "Give histories of the same frequency."
+                )
+            columns[name] = slice(len(labels), len(labels) + table.shape[1])
+            labels += [curve_label(name, column, several or name in _KINDS) for column in table.columns]
+            parts.append(panels.align(table, self._first.dates, whole_rows=name in self.curves))
+        levels, seen = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
+        others = slice(max(columns[name].stop for name in self.curves), None)
+        return _Table(np.array(labels, dtype=object), levels, seen, columns, others)
+
+    def _overnight_rates(self) -> dict[str, Overnight]:
+        given = {} if self.fixings is None else {name.upper(): s.dropna() for name, s in self.fixings.items()}
+        lone = len(given) == 1 and len(set(self.currencies.values())) == 1
+        rates, used = {}, set()
+        for name, history in self.curves.items():
+            currency = self.currencies[name]
+            names = [
+                name.upper(),
+                *_CURRENCY_OF_NAME.get(currency, currency).split(),
+                *(given if lone else ()),
+            ]
+            column = next((n for n in names if n in given and len(given[n])), None)
+            used.add(column)
+            rates[name] = Overnight(history, given.get(column), currency)
+        if unused := [name for name in given if name not in used]:
+            self._notes.append(
+                f"Fixings {listing(unused)} match no curve's name or currency and are not used."
+            )
+        return rates
+
+    def _row_of(self, when: date | str) -> int:
+        """The last row on or before a date, which may be a weekend or a holiday but not a gap."""
+        day = to_day(to_timestamp(when))
+        row = int(np.searchsorted(self._days, day, side="right")) - 1
+        if row < 0 or self._days[row] != day:
+            dates = self._first.dates
+            allowed = 0 if row == len(dates) - 1 else panels.STALE_AFTER
+            if (
+                row < 0
+                or np.busday_count(*np.array([self._days[row] + 1, day + 1], "datetime64[D]")) > allowed
+            ):
+                raise InputError(
+                    f"{self._first.source} has no curve on {to_timestamp(when):%Y-%m-%d}. It runs from "
+                    f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}; the nearest date to use is {dates[max(row, 0)]:%Y-%m-%d}."
+                )
+        return row
+
+    def _set_date(self, as_of: date | str | None) -> None:
+        self._memo: dict[Hashable, Any] = {}
+        if as_of is None:
+            last = min(history.dates[-1] for history in self.curves.values())
+            self._row = max(int(self._first.dates.searchsorted(last, side="right")) - 1, 0)
+        else:
+            self._row = self._row_of(as_of)
+        self.as_of: date = self._first.dates[self._row].date()
+        self._date_notes = []
+        if as_of is not None and (asked := to_timestamp(as_of).date()) != self.as_of:
+            self._date_notes.append(f"There is no curve on {asked}; the figures are as of {self.as_of}.")
+        seen = self._table.seen[self._row]
+        if (old := (seen < seen[0]) & ~np.isnan(self._table.levels[self._row])).any():
+            self._date_notes.append(
+                f"Not quoted on {self.as_of}, so at their last level: {listing(self._table.labels[old], 6)}."
+            )
+
+    def _snapshot(self, row: int) -> Snapshot:
+        table, day = self._table, int(self._days[row])
+        levels = table.levels[row]
+        live = ~np.isnan(levels)
+        curves = {}
+        for name, history in self.curves.items():
+            quoted = live[table.columns[name]]
+            if quoted.any():
+                tenors = tuple(
+                    label.rpartition(":")[2] for label in table.labels[table.columns[name]][quoted]
+                )
+                terms = history.quote, history.kind, history.coupons_per_year, self.currencies[name]
+                curves[name] = Curve(name, day, tenors, levels[table.columns[name]][quoted], *terms)
+        held = live[table.others]
+        others = dict(zip(table.labels[table.others][held], levels[table.others][held].tolist(), strict=True))
+        return Snapshot(day, day, self.currency, curves, others, self._overnight)
+
+    def _changes(self) -> pd.DataFrame:
+        table, dates = self._table, self.dates
+        levels, seen = table.levels[: len(dates)], table.seen[: len(dates)]
+        moves = np.diff(levels, axis=0)
+        moves[:, : table.others.start] *= 100
+        for kind in RELATIVE:
+            if columns := table.columns.get(kind[:-1]):
+                moves[:, columns] *= 100 / levels[:-1, columns]
+        moves[~follows(dates)] = np.nan
+        if self.spacing == "daily":
+            moves[np.diff(seen, axis=0) > HOLIDAY_SPAN] = np.nan
+        return pd.DataFrame(moves, dates[1:], table.labels, copy=False)
+
+
+def _named(curves: object, currency: str | None) -> dict[str, CurveHistory]:
+    if isinstance(curves, CurveHistory):
+        return {curves.currency or currency or "curve": curves}
+    if (
+        not isinstance(curves, Mapping)
+        or not curves
+        or not all(isinstance(c, CurveHistory) for c in curves.values())
+    ):
+        raise InputError(
+            "Market: curves must be a curve history, or a dict of them. Load each with risk.read_curves."
+        )
+    names = [str(name).strip() for name in curves]
+    for name in names:
+        if (
+            not name
+            or ":" in name
+            or name.lower() in _KINDS
+            or [n.lower() for n in names].count(name.lower()) > 1
+        ):
+            raise InputError(
+                f"Market: {name!r} cannot name a curve. Give each its own name without a colon, such as UST."
+            )
+    return dict(zip(names, curves.values(), strict=True))
+
+
+def _spellings(labels: list[str]) -> dict[str, str]:
+    return {label.lower(): label for label in labels} | {label: label for label in labels}

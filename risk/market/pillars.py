@@ -1,0 +1,97 @@
+"""The instruments behind a curve's quotes, as equations in its discount factors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.dates.days import add_months
+from risk.dates.schedules import roll_back
+from risk.dates.swaps import SwapConvention
+from risk.market.tenors import parse_tenor
+
+_SIMPLE_UP_TO = 0.5  # years: shorter par tenors are bills
+
+
+@dataclass(frozen=True)
+class ParEquations:
+    """For each pillar, the sum over its terms of (fixed + rate * coupon) * D(t) * D(pay) / D(end) is zero.
+
+    All dates are days from the curve's date. A plain cash flow has `t`, `end` and `pay` equal.
+    """
+
+    pillar_days: Ints
+    pillar: Ints
+    t: Ints
+    end: Ints
+    pay: Ints
+    fixed: Floats
+    coupon: Floats
+
+
+def tenor_dates(day: int, tenors: tuple[str, ...]) -> Ints:
+    """`day` plus each tenor, unadjusted."""
+    lengths = np.array([(tenor.months, tenor.days) for tenor in map(parse_tenor, tenors)])
+    return add_months(np.full(len(tenors), day), lengths[:, 0]) + lengths[:, 1]
+
+
+def bond_equations(day: int, tenors: tuple[str, ...], coupons_per_year: int) -> ParEquations:
+    """Bonds with a clean price of 100; up to six months, deposits at simple ACT/365F interest."""
+    maturity = tenor_dates(day, tenors)
+    count = len(tenors)
+    is_bill = np.array([parse_tenor(tenor).years <= _SIMPLE_UP_TO for tenor in tenors])
+    periods = roll_back(
+        maturity, np.full(count, 12 // coupons_per_year), np.where(is_bill, maturity, day), month_end=True
+    )
+    elapsed = np.maximum(day - periods.start, 0) / (periods.end - periods.start)
+    accrued = np.bincount(periods.owner, elapsed, count) / coupons_per_year
+    length = maturity - day
+    t = np.concatenate([np.zeros(count, dtype=np.int64), length, periods.end - day])
+    return ParEquations(
+        length,
+        np.concatenate([np.arange(count), np.arange(count), periods.owner]),
+        t,
+        t,
+        t,
+        np.concatenate([np.full(count, -1.0), np.ones(count), np.zeros(len(elapsed))]),
+        np.concatenate([-accrued, is_bill * length / 365, np.full(len(elapsed), 1 / coupons_per_year)]),
+    )
+
+
+def swap_equations(day: int, tenors: tuple[str, ...], convention: SwapConvention) -> ParEquations:
+    """Spot-starting overnight swaps worth nothing. Each pillar is its swap's last payment date."""
+    count = len(tenors)
+    spot = convention.spot(np.full(count, day))
+    periods = convention.periods(spot, tenor_dates(int(spot[0]), tenors), np.ones(count, dtype=np.int64), day)
+    start, end, pay = periods.start - day, periods.end - day, periods.pay - day
+    pillar_days = np.zeros(count, dtype=np.int64)
+    np.maximum.at(pillar_days, periods.owner, pay)
+    ones = np.ones(len(pay))
+    return ParEquations(
+        pillar_days,
+        np.tile(periods.owner, 2),
+        np.concatenate([pay, start]),
+        np.concatenate([pay, end]),
+        np.tile(pay, 2),
+        np.concatenate([ones, -ones]),
+        np.concatenate([(end - start) / convention.days_a_year, 0 * ones]),
+    )
+
+
+def locate(pillar_days: Ints, days: Ints | Floats) -> tuple[Ints, Floats]:
+    """Each day's segment, named by the pillar that ends it, and how far along it the day lies.
+
+    Days beyond the last pillar lie on the last segment, more than 1 along it: a flat forward rate.
+    """
+    segment = np.searchsorted(pillar_days[:-1], days)
+    edges = np.concatenate([[0], pillar_days])
+    return segment, (days - edges[segment]) / np.diff(edges)[segment]
+
+
+def interpolation(pillar_days: Ints, days: Ints | Floats) -> Floats:
+    """The matrix, day x pillar, that gives log discount factors from those at the pillars."""
+    segment, along = locate(pillar_days, days)
+    weights = np.zeros((len(days), len(pillar_days) + 1))
+    rows = np.arange(len(days))
+    weights[rows, segment], weights[rows, segment + 1] = 1 - along, along
+    return weights[:, 1:]
