@@ -1,0 +1,196 @@
+"""Shift, twist and curvature of a curve history, and the components that they leave."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats
+from risk.core.errors import InputError, listing, whole
+from risk.factors.panel import Curves, Day, Panel, curve_panel
+from risk.factors.shapes import find_shapes
+from risk.factors.windows import window_moments
+from risk.pca import charts
+from risk.pca.components import Components, neutral_names
+from risk.pca.eigen import leading_signs, sorted_eigh
+from risk.pca.gaps import expected_rows
+from risk.pca.model import Model
+from risk.pca.table import Table, decay_weights
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_FEW_ROWS = 20
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CurveFactors(Components):
+    """Curve factors, in bp. Scores are uncorrelated; loadings have unit length but need not be orthogonal.
+
+    `projection` (factor x tenor) gives the scores of any move: scores = projection @ move.
+    """
+
+    _: KW_ONLY
+    projection: pd.DataFrame
+    panel: Panel
+    on: str
+
+    @property
+    def volatility(self) -> pd.Series:
+        """The standard deviation of each score, in bp."""
+        return np.sqrt(self.variances).rename("volatility")
+
+    @property
+    def named(self) -> list[str]:
+        """The factors that have a shape: usually shift, twist and curvature."""
+        return [name for name in self.names if name in self.panel.names]
+
+    def summary(self) -> pd.DataFrame:
+        """By factor: standard deviation in bp, share of variance and its running total."""
+        unit = f"{self.panel.spacing} volatility" if self.on == "changes" else "standard deviation"
+        table = super().summary().drop(columns="variance")
+        return table.rename(columns={"standard deviation": f"{unit} (bp)"})
+
+    def plot(self) -> "Figure":
+        """The loadings of the named factors."""
+        return self.plot_loadings(max(3, len(self.named)))
+
+    def plot_loadings(self, n_components: int = 3) -> "Figure":
+        """The loadings of the first factors along the curve."""
+        loadings = self.loadings.iloc[:, : whole("n_components", n_components)]
+        return charts.loading_chart(loadings, self.provenance, runs=self.panel.curves)
+
+    def plot_scores(self, n_components: int = 3) -> "Figure":
+        """The first factors through time. Scores of changes are added up, with their mean put back."""
+        scores = self.scores + self.projection @ self.mean
+        scores = scores.iloc[:, : whole("n_components", n_components)]
+        if self.on == "levels":
+            return charts.line_chart(scores, "Factor levels", "score (bp)", self.provenance)
+        return charts.line_chart(scores.cumsum(), "Cumulative factor moves", "score (bp)", self.provenance)
+
+    def refitted(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Loadings and shares of variance under other row weights; NaN for a shape that is then not there."""
+        _, covariances = window_moments(self.model.table.values, weights[None], self.panel.places)
+        names, variances, loadings, _ = _decompose(covariances[0], self.panel)
+        columns = pd.Index(names).get_indexer(self.names)
+        columns = np.where(
+            [name in self.named for name in names[: len(columns)]] == np.isin(self.names, self.named),
+            columns,
+            -1,
+        )
+        signs = np.where(
+            np.isin(self.names, self.named),
+            1.0,
+            np.sign(np.vecdot(loadings[:, columns], self.model.loadings, axis=0)),
+        )
+        present = np.where(columns >= 0, 1.0, np.nan)
+        return loadings[:, columns] * signs * present, variances[columns] / max(
+            variances.sum(), 1e-300
+        ) * present
+
+
+def curve_factors(
+    curves: Curves,
+    start: Day = None,
+    end: Day = None,
+    *,
+    on: str = "changes",
+    halflife: float | None = None,
+    tenors: Sequence[str] | None = None,
+    n_components: int | None = None,
+) -> CurveFactors:
+    """Principal components of a yield curve, named by shape.
+
+    Shift raises yields, twist steepens and curvature raises the belly. They are fitted from one year out and
+    extended to shorter tenors by regression, so noisy bills cannot displace them. Components of what they
+    leave follow as "PC4", "PC5"..., and so does one whose shape is not there.
+
+    Parameters
+    ----------
+    curves : CurveHistory, dict of them, or Market
+        Several curves are fitted jointly, on their common dates.
+    start, end : date or "YYYY-MM-DD", optional
+        Both included. The factors cover every tenor quoted on the last date, gaps or not.
+    on : {"changes", "levels"}
+        Either is in bp.
+    halflife : float, optional
+        Rows after which a row's weight has halved. By default all rows count alike.
+    tenors : list of str, optional
+        Fit these only.
+    n_components : int, optional
+        Keep this many. By default there is one for each tenor.
+    """
+    panel = curve_panel(curves, start, end, tenors)
+    return fit_panel(panel.select(panel.yields.iloc[-1].notna().to_numpy()), on, halflife, n_components)
+
+
+def fit_panel(
+    panel: Panel, on: str, halflife: float | None = None, n_components: int | None = None
+) -> CurveFactors:
+    """The factors of every column of a panel."""
+    frame = panel.table(on)
+    values, weights = frame.to_numpy(), decay_weights(len(frame), halflife)
+    seen = ~np.isnan(values)
+    rows, size = seen.any(axis=1), values.shape[1]
+    count = size if n_components is None else whole("n_components", n_components, 1, size)
+    span = f"{panel.provenance.source}, {panel.yields.index[0]:%Y-%m-%d} to {panel.yields.index[-1]:%Y-%m-%d}"
+    if rows.sum() < 2:
+        raise InputError(
+            f"{span}: factors need at least 2 {on}, and there are {rows.sum()}. Give more dates."
+        )
+    values, weights = values[rows], weights[rows] / weights[rows].sum()
+    (mean,), (covariance,) = window_moments(values, weights[None], panel.places)
+    if not covariance.trace() > 1e-16:
+        raise InputError(f"{span}: the yields' {on} never vary, so there are no factors. Choose other dates.")
+    names, variances, loadings, projection = _decompose(covariance, panel)
+    notes = []
+    if rows.sum() < _FEW_ROWS:
+        notes.append(f"There are only {rows.sum()} {on}, so the factors are rough.")
+    elif (thin := seen.sum(axis=0) < _FEW_ROWS).any():
+        notes.append(
+            f"Little history, so loadings lean on neighbouring tenors: {listing(frame.columns[thin])}."
+        )
+    ones = np.ones(size)
+    table = Table(
+        values=values - mean,
+        index=frame.index[rows],
+        columns=frame.columns,
+        mean=mean,
+        divisor=ones,
+        weights=weights,
+        emphasis=ones,
+        centred=True,
+        scaled=False,
+        has_gaps=not seen[rows].all(),
+        provenance=panel.provenance.noting(notes),
+    )
+    encoder = partial(np.matvec, projection[:count])
+    scores = expected_rows(table.values, covariance) @ projection.T
+    model = Model(table, variances, loadings, scores, covariance.trace(), "eigh", covariance, encoder)
+    labelled = pd.DataFrame(projection, pd.Index(names, name="component"), frame.columns).iloc[:count]
+    return CurveFactors(model.first(count), names[:count], projection=labelled, panel=panel, on=on)
+
+
+def _decompose(covariance: Floats, panel: Panel) -> tuple[list[str], Floats, Floats, Floats]:
+    """Names, variances, loadings and projection: the named factors, then the components of what they leave."""
+    shapes = find_shapes(covariance[None], panel.years, panel.curves)
+    found = shapes.found[0]
+    loadings, weights = shapes.loadings[0][:, found], shapes.weights[0][:, found]
+    size, named = loadings.shape
+    names = [name for name, there in zip(panel.names, found, strict=False) if there]
+    # What the named factors leave of any move has no score on them: it lies in the null space of their weights.
+    room = np.linalg.qr(weights, "complete").Q[:, named:]
+    into_room = room.T @ (np.eye(size) - loadings @ weights.T)
+    variances, turn = (
+        sorted_eigh(into_room @ covariance @ into_room.T) if named < size else (np.zeros(0), room[:0])
+    )
+    turn = turn * leading_signs(room @ turn)
+    return (
+        names + neutral_names(size)[named:],
+        np.concatenate([shapes.variances[0][found], variances]),
+        np.hstack([loadings, room @ turn]),
+        np.vstack([weights.T, turn.T @ into_room]),
+    )

@@ -1,0 +1,215 @@
+"""The labelled result of a component analysis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats
+from risk.core.errors import InputError, choose, whole
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.pca import charts
+from risk.pca.model import Model
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+DUST = 1e-13
+"""A component with less than this share of the variance is rounding error."""
+
+
+def neutral_names(count: int) -> list[str]:
+    """PC1, PC2, ..."""
+    return [f"PC{place}" for place in range(1, count + 1)]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Components(Result):
+    """Components of a table. Scores are in the table's units, or in standard deviations if it was scaled."""
+
+    model: Model
+    names: Sequence[str]
+    method: str = "standard"
+
+    @property
+    def provenance(self) -> Provenance:  # type: ignore[override]
+        """The last date and the source of the table."""
+        return self.model.table.provenance
+
+    @property
+    def solver(self) -> str:
+        """The solver that was used."""
+        return self.model.solver
+
+    @cached_property
+    def _labels(self) -> pd.Index:
+        return pd.Index(self.names, name="component")
+
+    @cached_property
+    def loadings(self) -> pd.DataFrame:
+        """Variable x component; each column has unit length."""
+        return pd.DataFrame(self.model.loadings, self.model.table.columns, self._labels)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """Row x component. A row with gaps gets its expected scores, given the values that it has."""
+        return pd.DataFrame(self.model.scores, self.model.table.index, self._labels)
+
+    @property
+    def variances(self) -> pd.Series:
+        """The variance of each component's scores."""
+        return pd.Series(self.model.variances, self._labels, name="variance")
+
+    @property
+    def explained(self) -> pd.Series:
+        """Each component's share of the table's whole variance, as a fraction."""
+        return (self.variances / self.model.total).rename("explained")
+
+    @property
+    def mean(self) -> pd.Series:
+        """What was subtracted from each variable."""
+        return pd.Series(self.model.table.mean, self.model.table.columns, name="mean")
+
+    @property
+    def scale(self) -> pd.Series:
+        """What each variable was then divided by: its standard deviation if scaled, over sqrt(its weight)."""
+        return pd.Series(self.model.table.divisor, self.model.table.columns, name="scale")
+
+    @property
+    def scaled_loadings(self) -> pd.DataFrame:
+        """Loadings times the components' standard deviations. For a scaled table, these are correlations."""
+        return self.loadings * np.sqrt(self.model.variances)
+
+    @property
+    def whitened(self) -> pd.DataFrame:
+        """Scores with unit variance; zero for a component that has no variance."""
+        return self.scores * self._whitener
+
+    @property
+    def _whitener(self) -> Floats:
+        variances = self.model.variances
+        return np.where(variances > DUST * self.model.total, variances, np.inf) ** -0.5
+
+    @property
+    def contributions(self) -> pd.DataFrame:
+        """Each variable's share of each component: columns sum to one."""
+        return self.loadings**2
+
+    @property
+    def variable_explained(self) -> pd.DataFrame:
+        """The share of each variable's variance that each component explains; zero for a constant."""
+        model, table = self._linear("shares by variable"), self.model.table
+        if model.covariance is not None:
+            whole_variance = model.covariance.diagonal()
+        else:
+            whole_variance = table.row_factors @ model.filled(table.values) ** 2
+        return (self.scaled_loadings**2).div(np.where(whole_variance > 0, whole_variance, np.inf), axis=0)
+
+    def transform(self, rows: object, *, whiten: bool = False) -> pd.DataFrame:
+        """The scores of new rows, in the table's units. They may have gaps."""
+        values, index = self._standardised(rows)
+        return pd.DataFrame(
+            self.model.encode(values) * (self._whitener if whiten else 1), index, self._labels
+        )
+
+    def reconstruct(self, n_components: int | None = None, rows: object = None) -> pd.DataFrame:
+        """The table (or new `rows`) as its first components give it, in its own units."""
+        model = self._linear("reconstruction")
+        count = self._count(n_components)
+        scores = self.scores if rows is None else self.transform(rows)
+        fitted = scores.to_numpy()[:, :count] @ model.loadings[:, :count].T
+        return pd.DataFrame(
+            fitted * model.table.divisor + model.table.mean, scores.index, model.table.columns
+        )
+
+    def residuals(self, n_components: int | None = None, rows: object = None) -> pd.DataFrame:
+        """What the first components leave of the table (or of new `rows`); NaN at gaps."""
+        table = self.model.table
+        values = table.values if rows is None else self._standardised(rows)[0]
+        return values * table.divisor + table.mean - self.reconstruct(n_components, rows)
+
+    def summary(self) -> pd.DataFrame:
+        """By component: standard deviation, variance, share of variance and its running total."""
+        return pd.DataFrame(
+            {
+                "standard deviation": np.sqrt(self.variances),
+                "variance": self.variances,
+                "explained": self.explained,
+                "cumulative": self.explained.cumsum(),
+            }
+        )
+
+    def plot(self) -> "Figure":
+        """The scree chart."""
+        return self.plot_scree()
+
+    def plot_scree(self) -> "Figure":
+        """Each component's share of variance, and the running total."""
+        return charts.scree_chart(self.explained, self.provenance)
+
+    def plot_loadings(self, n_components: int = 3) -> "Figure":
+        """The loadings of the first components."""
+        return charts.loading_chart(
+            self.loadings.iloc[:, : whole("n_components", n_components)], self.provenance
+        )
+
+    def plot_scores(self, n_components: int = 3) -> "Figure":
+        """The scores of the first components, row by row."""
+        scores = self.scores.iloc[:, : whole("n_components", n_components)]
+        return charts.line_chart(scores, "Scores", "score", self.provenance)
+
+    def plot_biplot(
+        self, x: str | None = None, y: str | None = None, groups: pd.Series | None = None
+    ) -> "Figure":
+        """Rows and variables on two components (the first two by default), coloured by `groups` of rows."""
+        if len(self.names) < 2:
+            raise InputError("A biplot needs two components, and there is one. Fit more.")
+        pair = [choose("component", name or self.names[i], self.names) for i, name in enumerate((x, y))]
+        if pair[0] == pair[1]:
+            raise InputError(f"Both axes are {pair[0]}. Choose two components.")
+        if groups is not None:
+            groups = aligned(groups, self.scores.index, "groups").iloc[:, 0].astype(object).fillna("no group")
+        titles = [f"{name} ({self.explained[name]:.1%})" for name in pair]
+        groups = None if groups is None else groups.astype(str)
+        return charts.biplot_chart(
+            self.scores[pair], self.scaled_loadings[pair], titles, groups, self.provenance
+        )
+
+    def _count(self, n_components: int | None) -> int:
+        most = len(self.names)
+        return most if n_components is None else whole("n_components", n_components, 0, most)
+
+    def _standardised(self, rows: object) -> tuple[Floats, pd.Index]:
+        """New rows, without those that have no value at all."""
+        values, index = self.model.table.standardise(rows)
+        some = ~np.isnan(values).all(axis=1)
+        if not some.any():
+            raise InputError("Rows: there are no values. Give at least one.")
+        return values[some], index[some]
+
+    def _linear(self, what: str) -> Model:
+        if self.method == "kernel":
+            raise InputError(
+                f'Kernel components are not linear, so they give no {what}. Use method="standard".'
+            )
+        return self.model
+
+
+def aligned(given: object, index: pd.Index, name: str) -> pd.DataFrame:
+    """A Series or DataFrame on the rows of `index`, matched by label."""
+    if not isinstance(given, pd.Series | pd.DataFrame):
+        raise InputError(
+            f"{name} is a {type(given).__name__}. Give a Series or DataFrame with the table's labels."
+        )
+    frame = (
+        given.to_frame(name if given.name is None else given.name) if isinstance(given, pd.Series) else given
+    )
+    if frame.index.equals(index):
+        return frame
+    if frame.index.has_duplicates or not frame.index.isin(index).any():
+        raise InputError(f"{name}: labels are repeated, or none is in the table. Label it as the table is.")
+    return frame.reindex(index)

@@ -1,0 +1,155 @@
+"""Components of tables with gaps: maximum likelihood by EM, and NIPALS for wide tables."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints, Mask
+from risk.pca.table import Table
+
+_CELLS = 2_000_000  # in one batch of small matrices
+_MOST_CYCLES = 300
+_MOST_SWEEPS = 500
+
+
+class Gaps:
+    """The gaps of a table, grouped so that rows with as many gaps are solved in one batch."""
+
+    def __init__(self, missing: Mask) -> None:
+        self._batches = list(self._group(missing))
+
+    @staticmethod
+    def _group(missing: Mask) -> Iterator[tuple[Ints, Ints, Ints]]:
+        counts = missing.sum(axis=1)
+        for count in np.unique(counts[counts > 0]):
+            alike = np.flatnonzero(counts == count)
+            for rows in np.array_split(alike, min(len(alike), 1 + len(alike) * count**2 // _CELLS)):
+                columns = np.nonzero(missing[rows])[1].reshape(len(rows), count)
+                yield rows, *np.unique(columns, axis=0, return_inverse=True)
+
+    def expect(self, deviations: Floats, covariance: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Rows with each gap at its expected value, and the weighted sum of the doubt left (a covariance)."""
+        size = len(covariance)
+        spread = np.sqrt(covariance.diagonal())
+        spread = np.where(spread > 0, spread, 1.0)
+        precision = np.linalg.inv(covariance / np.outer(spread, spread) + 1e-9 * np.eye(size))
+        filled = np.where(np.isnan(deviations), 0.0, deviations) / spread
+        pull = filled @ precision
+        doubt = np.zeros(size * size)
+        for rows, patterns, which in self._batches:
+            cells = patterns[:, :, None] * size + patterns[:, None, :]
+            left = np.linalg.inv(precision.ravel()[cells])
+            place = rows[:, None], patterns[which]
+            filled[place] = -np.matvec(left[which], pull[place])
+            np.add.at(doubt, cells.ravel(), (left * np.bincount(which, weights[rows])[:, None, None]).ravel())
+        live = np.sqrt(covariance.diagonal())
+        return filled * spread, doubt.reshape(size, size) * np.outer(live, live)
+
+
+def expected_rows(deviations: Floats, covariance: Floats) -> Floats:
+    """Deviations from the mean, with each gap at its expected value given the rest of its row."""
+    missing = np.isnan(deviations)
+    if not missing.any():
+        return deviations
+    return Gaps(missing).expect(deviations, covariance, np.zeros(len(deviations)))[0]
+
+
+def fit_covariance(table: Table) -> tuple[Table, Floats]:
+    """The table, centred and scaled afresh, and its normal maximum-likelihood covariance.
+
+    EM (Dempster, Laird and Rubin), with the SQUAREM extrapolation of Varadhan and Roland. A column that has
+    fewer values than it takes to regress it on the others is steadied by one row's worth of its own variance.
+    """
+    missing, weights = np.isnan(table.values), table.weights
+    known = np.nan_to_num(table.values)
+    spread = np.sqrt(weights @ known**2 / (weights @ ~missing))
+    unit = np.where(spread > 0, spread, 1.0)
+    values, gaps = table.values / unit, Gaps(missing)
+    seen = (weights @ ~missing) ** 2 / (weights**2 @ ~missing)
+    thin = missing.any(axis=0) & (seen < 3 * len(unit)) & (spread > 0)
+    prior = np.diag(thin / table.effective_rows)
+
+    def step(state: Floats) -> Floats:
+        filled, doubt = gaps.expect(values - state[0], state[1:], weights)
+        shift = weights @ filled * table.centred
+        filled -= shift
+        return np.vstack([state[0] + shift, (filled.T * weights) @ filled + doubt + prior])
+
+    state = step(np.vstack([np.zeros(len(unit)), np.diag(spread > 0)]))
+    longest, notes = 2.0, ["The fit to the gaps did not settle: some columns share too few rows."]
+    for _ in range(_MOST_CYCLES):
+        once = step(state)
+        twice = step(once)
+        first, second = once - state, twice - 2 * once + state
+        if np.abs(first).max() < 1e-8:
+            state, notes = twice, []
+            break
+        stride = float(np.clip(np.linalg.norm(first) / max(np.linalg.norm(second), 1e-300), 1, longest))
+        leap = state + 2 * stride * first + stride**2 * second
+        if np.linalg.eigvalsh(leap[1:])[0] > -1e-12 and leap[1:].diagonal().min() >= 0:
+            state, longest = step(leap), longest * (2 if stride == longest else 1)
+        else:
+            state, longest = twice, max(2.0, stride / 2)
+    shift = state[0] * unit
+    covariance = state[1:] * np.outer(unit, unit) / (1 - table.centred / table.effective_rows)
+    redo = np.ones(len(unit))
+    if table.scaled:
+        redo = np.where(spread > 0, np.sqrt(covariance.diagonal()) / table.emphasis, 1.0)
+    refitted = replace(
+        table,
+        values=(table.values - shift) / redo,
+        mean=table.mean + shift * table.divisor,
+        divisor=table.divisor * redo,
+        provenance=table.provenance.noting(notes),
+    )
+    return refitted, covariance / np.outer(redo, redo)
+
+
+def nipals(table: Table, count: int) -> tuple[Floats, Floats, Floats, bool]:
+    """Variances, loadings and scores, one component at a time on the known cells, and whether all settled.
+
+    Each sweep re-orthogonalises loadings and scores against the earlier components.
+    """
+    seen = (~np.isnan(table.values)).astype(float)
+    rest, weights = np.nan_to_num(table.values), table.row_factors
+    loadings, scores = np.zeros((rest.shape[1], count)), np.zeros((len(rest), count))
+    variances, settled = np.zeros(count), True
+    dust = 1e-24 * (weights @ rest**2).sum()
+    for k in range(count):
+        left = weights @ rest**2
+        if left.sum() <= dust:
+            loadings[:, k:] = np.linalg.qr(loadings).Q[:, k:]
+            break
+        score, loading = rest[:, left.argmax()], np.zeros(rest.shape[1])
+        for _ in range(_MOST_SWEEPS):
+            last = loading
+            loading = _ratio((weights * score) @ rest, (weights * score**2) @ seen)
+            loading -= loadings[:, :k] @ (loading @ loadings[:, :k])
+            loading /= np.linalg.norm(loading)
+            score = _ratio(rest @ loading, seen @ loading**2)
+            score -= scores[:, :k] @ ((weights * score) @ scores[:, :k] / variances[:k])
+            if np.abs(loading - last).max() < (1e-8 if table.has_gaps else 1e-12):
+                break
+        else:
+            settled = False
+        loadings[:, k], scores[:, k], variances[k] = loading, score, weights @ score**2
+        rest -= np.outer(score, loading) * seen
+    order = np.argsort(-variances, kind="stable")
+    return variances[order], loadings[:, order], scores[:, order], settled
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    """A regression slope. The floor keeps a row or column that hardly sees the component from blowing up."""
+    return top / np.maximum(bottom, 0.01 * bottom.max())
+
+
+def scores_from_known(values: Floats, loadings: Floats, variances: Floats, noise: float) -> Floats:
+    """Expected scores given each row's known cells, if what the components leave has variance `noise`."""
+    seen = ~np.isnan(values)
+    scores = np.nan_to_num(values) @ np.linalg.pinv(loadings).T
+    ridge = np.diag(max(noise, 1e-10 * variances.max()) / np.maximum(variances, 1e-20 * variances.max()))
+    for row in np.flatnonzero(~seen.all(axis=1)):
+        known = loadings[seen[row]]
+        scores[row] = np.linalg.solve(known.T @ known + ridge, values[row, seen[row]] @ known)
+    return scores

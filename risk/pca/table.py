@@ -1,0 +1,214 @@
+"""Checks a table and puts it in the centred, scaled and weighted form that the solvers work on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats
+from risk.core.errors import InputError, finite, listing
+from risk.core.limits import ASSETS, DATES
+from risk.core.provenance import Provenance
+
+_LARGEST = 1e100  # sums of squares stay finite
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`values` is (table - mean) / divisor, with NaN at gaps. `weights` are the rows' and sum to one."""
+
+    values: Floats
+    index: pd.Index
+    columns: pd.Index
+    mean: Floats
+    divisor: Floats
+    weights: Floats
+    emphasis: Floats
+    centred: bool
+    scaled: bool
+    has_gaps: bool
+    provenance: Provenance
+
+    @property
+    def effective_rows(self) -> float:
+        """The number of equally weighted rows that would hold as much information."""
+        return float(1 / (self.weights @ self.weights))
+
+    @property
+    def row_factors(self) -> Floats:
+        """The weights of the rows' outer products in the unbiased covariance."""
+        return self.weights / (1 - self.centred / self.effective_rows)
+
+    @property
+    def original(self) -> Floats:
+        """The values in the table's own units."""
+        return self.values * self.divisor + self.mean
+
+    def remade(self, values: Floats, weights: Floats | None = None) -> "Table":
+        """Other values of the same shape, in the table's own units, centred and scaled in the same way."""
+        weights = self.weights if weights is None else weights / weights.sum()
+        total = weights @ values
+        has_gaps = bool(np.isnan(total).any())
+        share: Any = 1.0
+        if has_gaps:
+            share = weights @ ~np.isnan(values)
+            if (few := np.count_nonzero(~np.isnan(values[weights > 0]), axis=0) < 2).any():
+                raise InputError(
+                    f"Table: fewer than two values in {listing(self.columns[few])}. Drop such columns."
+                )
+            total = weights @ np.nan_to_num(values)
+        mean = total / share if self.centred else np.zeros(len(total))
+        if self.centred:
+            # A rounded mean would leave a constant column with noise, which scaling would blow up.
+            suspects = np.flatnonzero(~(np.abs(values[0] - values[-1]) > 0))
+            low, high = np.nanmin(values[:, suspects], axis=0), np.nanmax(values[:, suspects], axis=0)
+            mean[suspects[low == high]] = low[low == high]
+        standard = values - mean
+        divisor = 1 / self.emphasis
+        if self.scaled:
+            known = np.nan_to_num(standard) if has_gaps else standard
+            overlap = weights**2 @ ~np.isnan(values) if has_gaps else weights @ weights
+            squares = np.einsum("i,ij,ij->j", weights, known, known)
+            deviation = np.sqrt(squares / (share - self.centred * overlap / share))
+            divisor = divisor * np.where(deviation > 0, deviation, 1.0)
+        if (divisor != 1).any():
+            standard /= divisor
+        return replace(self, values=standard, mean=mean, divisor=divisor, weights=weights, has_gaps=has_gaps)
+
+    def standardise(self, rows: object) -> tuple[Floats, pd.Index]:
+        """New rows in this table's form, and their labels. Labelled columns may come in any order."""
+        frame = as_frame(rows.to_frame().T if isinstance(rows, pd.Series) else rows, "Rows", one_row=True)
+        if isinstance(rows, pd.Series | pd.DataFrame):
+            if absent := [name for name in self.columns if name not in frame.columns]:
+                raise InputError(f"Rows: no column {listing(absent)}. Give each one, with NaN where unknown.")
+            frame = frame[self.columns]
+        elif frame.shape[1] != len(self.columns):
+            raise InputError(
+                f"Rows: {frame.shape[1]} columns. Give the {len(self.columns)} that were fitted."
+            )
+        return (numbers(frame, "Rows") - self.mean) / self.divisor, frame.index
+
+
+def as_frame(table: object, where: str = "Table", *, one_row: bool = False) -> pd.DataFrame:
+    """A DataFrame, or a two-dimensional array as one. `one_row` reads a flat array as a single row."""
+    if not isinstance(table, pd.DataFrame):
+        try:
+            array = np.asarray(table, dtype=float)
+        except (TypeError, ValueError):
+            array = np.zeros(())
+        if array.ndim != 2 and not (one_row and array.ndim == 1):
+            raise InputError(
+                f"{where}: this {type(table).__name__} is not a table of numbers. "
+                "Give a DataFrame or a two-dimensional array, with a column for each variable."
+            )
+        table = pd.DataFrame(np.atleast_2d(array), copy=False)
+    DATES.check(len(table), where)
+    ASSETS.check(table.shape[1], where)
+    if table.columns.has_duplicates:
+        twice = listing(table.columns[table.columns.duplicated()])
+        raise InputError(f"{where}: column {twice} is there more than once. Keep one of each.")
+    return table
+
+
+def numbers(frame: pd.DataFrame, where: str = "Table") -> Floats:
+    """The frame's values as floats, which may be a view of it. Text, dates and infinities are refused."""
+    if any(dtype.kind not in "fiub" for dtype in set(frame.dtypes.to_numpy())):
+        frame = frame.infer_objects()
+        if text := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiub"]:
+            raise InputError(
+                f"{where}: column {listing(text)} does not hold numbers. "
+                "Make dates or labels the index, and drop other text."
+            )
+    values = frame.to_numpy(dtype=float)
+    flat = values.ravel(order="K")
+    with np.errstate(over="ignore", invalid="ignore"):
+        plain = flat @ flat < _LARGEST**2
+    if not plain and (huge := np.abs(values) > _LARGEST).any():
+        row, column = np.argwhere(huge)[0]
+        raise InputError(
+            f"{where}, row {frame.index[row]}, column {frame.columns[column]}: {values[row, column]} "
+            "is too large to be data. Correct it, or put NaN for a gap."
+        )
+    return values
+
+
+def decay_weights(rows: int, halflife: float | None) -> Floats:
+    """Weights that end at 1 and halve every `halflife` rows back; all 1 without a half-life."""
+    if halflife is None:
+        return np.ones(rows)
+    if finite("halflife", halflife) < 1:
+        raise InputError(f"halflife is {halflife!r}. Give a number of rows, 1 or more, such as 60.")
+    return 0.5 ** (np.arange(rows)[::-1] / halflife)
+
+
+def _by_label(name: str, given: object, labels: pd.Index) -> Floats:
+    """Weights matched to `labels`: by label if they have labels, or else by position."""
+    try:
+        series = pd.Series(given) if isinstance(given, Mapping) else given
+        if isinstance(series, pd.Series) and not series.index.equals(labels):
+            series = series.reindex(labels)
+        weights = np.asarray(series, dtype=float)
+    except (TypeError, ValueError):
+        weights = np.zeros(0)
+    if weights.shape != (len(labels),) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(f"{name} do not fit the table. Give {len(labels):,} numbers, none of them negative.")
+    return weights
+
+
+def prepare(
+    table: object,
+    *,
+    center: bool = True,
+    scale: bool = False,
+    weights: object = None,
+    halflife: float | None = None,
+    variable_weights: object = None,
+) -> Table:
+    """Check a user's table and options. Rows without any value are left out, and counted in a note."""
+    for name, flag in (("center", center), ("scale", scale)):
+        if not isinstance(flag, bool | np.bool_):
+            raise InputError(f"{name} is {flag!r}. Give True or False.")
+    frame = as_frame(table)
+    values, index = numbers(frame), frame.index
+    dated = isinstance(index, pd.DatetimeIndex) and not index.hasnans
+    row_weights = decay_weights(len(index), halflife)
+    if dated and halflife is not None:
+        row_weights = row_weights[index.argsort(kind="stable").argsort()]
+    if weights is not None:
+        row_weights = row_weights * _by_label("weights", weights, index)
+    emphasis = np.ones(frame.shape[1])
+    if variable_weights is not None:
+        emphasis = np.sqrt(_by_label("variable_weights", variable_weights, frame.columns))
+        if not emphasis.all():
+            raise InputError(f"variable_weights: {listing(frame.columns[emphasis == 0])} has none. Drop it.")
+    notes: tuple[str, ...] = ()
+    if np.isnan(values[:, :1]).any() and (empty := np.isnan(values).all(axis=1)).any():
+        values, index, row_weights = values[~empty], index[~empty], row_weights[~empty]
+        notes = (f"Rows with no values, left out: {empty.sum():,}.",)
+    if not values.size or row_weights.sum() <= row_weights.max() * (1 + 1e-9):
+        raise InputError(
+            f"Table: {np.count_nonzero(row_weights)} usable rows and {frame.shape[1]} columns. "
+            "Give at least two rows with weight, and one column."
+        )
+    provenance = Provenance(
+        as_of=index.max().date() if dated else None,
+        source=str(frame.attrs.get("source", "")),
+        simulated=bool(frame.attrs.get("simulated", False)),
+        notes=notes,
+    )
+    blank = Table(
+        values,
+        index,
+        frame.columns,
+        emphasis,
+        emphasis,
+        row_weights,
+        emphasis,
+        center,
+        scale,
+        False,
+        provenance,
+    )
+    return blank.remade(values, row_weights)
