@@ -1,0 +1,116 @@
+"""The settings of a covariance forecast, and the filters that apply them to a series."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from risk.core.arrays import Floats
+
+LONGEST_LAG = 20
+"""Periods over which serial correlation is measured. Longer horizons grow by a square root from there."""
+
+_INDEPENDENT_DAYS = 100  # weight of the prior that periods are independent
+
+
+@dataclass(frozen=True)
+class Model:
+    """How the past is weighted. Variance is a mixture of exponentially weighted means of squared moves.
+
+    Parameters
+    ----------
+    decays, shares : tuple of float
+        Each mean's decay per period, fastest first, and its share of the next period's variance.
+    persistence : tuple of float
+        How much of each share is left one period further ahead. The rest passes to the slowest mean.
+    serial_decay : float
+        The decay per period of the estimate of serial correlation.
+    skew : float
+        How far a run of one-sided moves widens that side of a book's distribution.
+    lag : int
+        The latest periods to leave out.
+    """
+
+    decays: tuple[float, ...] = (0.8, 0.96, 0.995)
+    shares: tuple[float, ...] = (0.27, 0.58, 0.15)
+    persistence: tuple[float, ...] = (0.95, 0.995, 1.0)
+    serial_decay: float = 0.995
+    skew: float = 0.7
+    lag: int = 0
+
+    def mix(self, periods: float) -> Floats:
+        """Each mean's average share over the next `periods`."""
+        ahead = np.arange(max(round(periods), 1))
+        shares = np.array(self.shares) * (np.array(self.persistence)[:, None] ** ahead).mean(axis=1)
+        shares[-1] += 1 - shares.sum()
+        return shares
+
+    def weights(self, count: int, periods: float = 1) -> Floats:
+        """The weight of each of `count` past moves, oldest first, in the variance over `periods`."""
+        means = [ageing(decay, count) for decay in self.decays]
+        return self.mix(periods) @ np.array([mean / mean.sum() for mean in means])
+
+    def variances(self, squares: Floats, periods: float = 1) -> Floats:
+        """After each row of `squares`, the mean variance per period forecast for the next `periods`."""
+        means = zip(self.mix(periods), self.decays, strict=True)
+        return sum((share * running_mean(squares, decay) for share, decay in means), np.zeros(squares.shape))
+
+    def variance_ratios(self, moves: Floats, variances: Floats, lag: int) -> Floats:
+        """After each row, the variance of a sum of `lag` moves over the sum of their variances.
+
+        Moves are first divided by their volatility, so that one crisis does not settle the answer.
+        """
+        even = np.divide(moves, np.sqrt(variances), out=np.zeros(moves.shape), where=variances > 0)
+        together = _decayed_sum(running_sum(even, lag) ** 2 / lag, self.serial_decay)
+        apart = _decayed_sum(running_sum(even**2, lag) / lag, self.serial_decay)
+        return (together + _INDEPENDENT_DAYS) / (apart + _INDEPENDENT_DAYS)
+
+
+CURRENT = Model()
+"""The default: follows today's volatility."""
+
+THROUGH_THE_CYCLE = Model((0.9995,), (1.0,), (1.0,), serial_decay=0.9995, skew=0.0)
+"""A half-life of five and a half years, steady enough for limits."""
+
+HEDGE_FITTING = Model((0.99,), (1.0,), (1.0,), skew=0.0, lag=21)
+"""Slower and lagged, so that a hedge is not fitted to the moves on which its risk is then measured."""
+
+
+def serial_lag(periods: float) -> int:
+    """The number of periods over which serial correlation and tails are measured for a horizon."""
+    return min(max(round(periods), 1), LONGEST_LAG)
+
+
+def ageing(decay: float, count: int) -> Floats:
+    """`decay` to the power of each of `count` rows' age, oldest first."""
+    return _powers(decay, count.bit_length())[:count][::-1]
+
+
+def running_mean(series: Floats, decay: float) -> Floats:
+    """The exponentially weighted mean of each column up to each row."""
+    totals = (1 - decay * ageing(decay, len(series))[::-1]) / (1 - decay)
+    return (_decayed_sum(series, decay).T / totals).T
+
+
+def running_sum(series: Floats, count: int) -> Floats:
+    """The sum of each row and the `count` - 1 before it."""
+    sums = series.copy()
+    for back in range(1, count):
+        sums[back:] += series[:-back]
+    return sums
+
+
+@lru_cache(maxsize=64)
+def _powers(decay: float, bits: int) -> Floats:
+    powers = decay ** np.arange(2**bits)
+    powers[powers < 1e-100] = 0.0  # subnormal numbers would slow every product
+    powers.flags.writeable = False
+    return powers
+
+
+def _decayed_sum(series: Floats, decay: float) -> Floats:
+    """y[t] = series[t] + decay * y[t-1], solved as a banded system: scipy.signal is slow to import."""
+    from scipy.linalg.lapack import dtbtrs
+
+    bands = np.full((2, len(series)), -decay, order="F")
+    return dtbtrs(bands, series.reshape(len(series), -1), uplo="L", diag="U")[0].reshape(series.shape)
