@@ -1,0 +1,93 @@
+"""The simulated sample that ships with the library. None of it is market data."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from risk.core.bundled import bundled
+from risk.core.errors import choose
+from risk.ingest.simulation import FILE_PREFIX
+from risk.market.history import CurveHistory
+from risk.market.market import Market
+from risk.pricing import Book
+
+SAMPLES = ("bonds", "mixed")
+_SOURCE = "simulated sample"
+_CURVES: dict[str, dict[str, Any]] = {
+    "UST": {"currency": "USD"},
+    "SOFR": {"currency": "USD", "quote": "swap"},
+    "TIPS": {"currency": "USD", "kind": "real"},
+    "EUR": {"currency": "EUR", "quote": "zero"},
+}
+
+
+class SampleBank(NamedTuple):
+    """An invented bank: its balance sheet, with liabilities as short positions, and Tier 1 capital in USD."""
+
+    book: Book
+    tier1: float
+
+
+def sample(name: str = "bonds") -> tuple[Book, Market]:
+    """A simulated book and ten years of its market, to 2026-12-31. It needs no network.
+
+    Parameters
+    ----------
+    name : {"bonds", "mixed"}
+        "bonds" is Treasury bonds and bills on one USD par curve, with the prices of 30 stocks beside it.
+        "mixed" holds every type of instrument, on the curves UST, SOFR, TIPS and EUR, with the stocks,
+        EURUSD, the spreads IG and HY, the normal volatility USD, and overnight fixings.
+    """
+    choose("sample", name, SAMPLES)
+    if name == "bonds":
+        market = Market(_curve("UST"), _history("prices"))
+    else:
+        series = {table: _history(table) for table in ("fx", "spreads", "vols", "fixings")}
+        market = Market(
+            {curve: _curve(curve) for curve in _CURVES}, _history("prices"), currency="USD", **series
+        )
+    return _book(pd.read_csv(_path(f"book_{name}"))), market
+
+
+def sample_sectors() -> pd.Series:
+    """The sector of each of the sample's invented tickers."""
+    return _marked(pd.read_csv(_path("sectors"), index_col="ticker")["sector"])
+
+
+def sample_banks() -> dict[str, SampleBank]:
+    """Three invented banks by name, from little rate risk to much. Either sample's market prices them."""
+    positions = pd.read_csv(_path("book_banks"))
+    capital = pd.read_csv(_path("bank_capital"), index_col="bank")["tier1"]
+    return {
+        bank: SampleBank(_book(rows.reset_index(drop=True)), float(capital[bank]))
+        for bank, rows in positions.groupby("bank")
+    }
+
+
+def sample_files() -> dict[str, Path]:
+    """The sample's CSV files by name ("ust", "prices", "book_mixed"...), to open or to use as templates."""
+    paths = sorted((bundled("data") / "sample").glob(f"{FILE_PREFIX}*.csv"))
+    return {path.stem.removeprefix(FILE_PREFIX): path for path in paths}
+
+
+def _path(table: str) -> Path:
+    return bundled("data") / "sample" / f"{FILE_PREFIX}{table}.csv"
+
+
+def _marked(table: Any) -> Any:
+    table.attrs.update(simulated=True, source=_SOURCE)
+    return table
+
+
+def _history(table: str) -> pd.DataFrame:
+    return _marked(pd.read_csv(_path(table), index_col="date", parse_dates=True, date_format="ISO8601"))
+
+
+def _curve(name: str) -> CurveHistory:
+    return CurveHistory(_history(name.lower()), source=_SOURCE, simulated=True, **_CURVES[name])
+
+
+def _book(positions: pd.DataFrame) -> Book:
+    amounts = dict.fromkeys(positions.select_dtypes("integer"), float)
+    return Book(positions.astype(amounts), source=_SOURCE, simulated=True)
