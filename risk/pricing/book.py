@@ -1,0 +1,190 @@
+"""A book of positions: their terms only, with no market."""
+
+from collections.abc import Sequence
+from datetime import date
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.errors import InputError, finite, listing, unknown
+from risk.core.limits import POSITIONS
+from risk.pricing import columns as c
+from risk.pricing.parsing import distinct, parse_terms
+from risk.pricing.problems import Problems, RowNames
+from risk.pricing.rules import check_terms
+from risk.pricing.terms import NONE
+
+SKIP_ADVICE = "To go on without them, pass skip_unsupported=True (--skip-unsupported)."
+
+
+def count_by_type(types: pd.Series) -> str:
+    """Such as "652 cmbs, 48 linker"."""
+    return listing(
+        f"{count:,} {name}" for name, count in types.fillna("without a type").value_counts().items()
+    )
+
+
+class Book:
+    """Positions, checked and ready to price. `read_book` makes one from a file or an untidy table.
+
+    `book + other` joins two books, `-book` reverses one and `book * 2` scales it. A book never changes.
+
+    Parameters
+    ----------
+    positions : DataFrame
+        One row a position, with the documented columns. Without a `type` column, rows are bonds.
+    as_of : date, optional
+        The date of the holdings and of their prices, if the source says.
+    skipped : DataFrame, optional
+        Rows that the reader left out, with their `type`.
+    skip_unsupported : bool
+        Go on without positions of an unknown type, or for which the market has no curve, price or FX rate.
+        Every result then says what was left out.
+    lines : sequence of int, optional
+        Each row's line in its file, for messages.
+    """
+
+    def __init__(
+        self,
+        positions: pd.DataFrame,
+        *,
+        source: str = "DataFrame",
+        as_of: date | None = None,
+        skipped: pd.DataFrame | None = None,
+        skip_unsupported: bool = False,
+        simulated: bool = False,
+        notes: Sequence[str] = (),
+        lines: Sequence[int] | None = None,
+    ) -> None:
+        if not isinstance(positions, pd.DataFrame) or positions.columns.has_duplicates:
+            raise InputError(
+                f"{source}: positions are not a table with distinct columns. Load them with read_book."
+            )
+        POSITIONS.check(len(positions), source)
+        self.source, self.skip_unsupported, self.simulated = source, skip_unsupported, simulated
+        self.as_of: date | None = None if as_of is None else pd.Timestamp(as_of).date()
+        self.notes = tuple(notes)
+        frame = self._with_ids(positions.rename(columns=str))
+        if "type" not in frame:
+            frame.insert(0, "type", "bond")
+        codes, names = distinct(frame, "type")
+        types = np.array([c.TYPES.index(n.lower()) if n.lower() in c.TYPES else NONE for n in names])[codes]
+        known = types != NONE
+        unsupported = frame[~known]
+        self.skipped: pd.DataFrame = unsupported if skipped is None else pd.concat([skipped, unsupported])
+        frame = frame[known] if len(unsupported) else frame
+        frame["type"] = pd.array(c.TYPES, dtype="str").take(types[known])
+        self._frame = frame
+        self.row_names = RowNames(source, frame.index, None if lines is None else np.asarray(lines)[known])
+        problems = Problems(self.row_names)
+        self.terms = parse_terms(frame, types[known], problems)
+        check_terms(self.terms, frame, problems)
+        if len(unsupported) and not skip_unsupported:
+            refusal = (
+                f"{source}: {len(unsupported):,} of {len(known):,} positions are of a type that cannot be priced: "
+                f"{count_by_type(unsupported['type'])}. The types are {listing(c.TYPES)}. {SKIP_ADVICE}"
+            )
+            problems.refuse(refusal)
+            raise InputError(refusal, "skip_unsupported", [True])
+        problems.refuse()
+        self.compiled: Any = None  # see `pricer_for`
+
+    def _with_ids(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The table indexed by distinct text ids: row numbers for blanks, and a count after repeats."""
+        if "id" in frame:
+            frame = frame.set_index("id")
+        given = frame.index.name == "id"
+        ids = pd.Series(frame.index if given else np.arange(1, len(frame) + 1)).astype("str")
+        if (blank := ids.isna() | (ids == "")).any():
+            ids = ids.mask(blank, pd.Series(np.arange(1, len(ids) + 1)).astype("str"))
+        while given and ids.nunique() < len(ids):
+            turn = ids.groupby(ids).cumcount() + 1
+            self.notes += (f"Repeated ids were numbered: {listing(ids[turn > 1].unique(), 4)}.",)
+            ids = ids.mask(turn > 1, ids + " (" + turn.astype("str") + ")")
+        return frame.set_axis(pd.Index(ids, name="id"))
+
+    @property
+    def positions(self) -> pd.DataFrame:
+        """The positions by id. Changing this table leaves the book as it is."""
+        return self._frame.copy(deep=False)
+
+    @property
+    def tags(self) -> list[str]:
+        """The columns to group by that are not terms, such as `desk`."""
+        return [name for name in self._frame.columns if name not in c.COLUMNS]
+
+    def groups(self, tag: str) -> pd.Series:
+        """Each position's value of a tag or other column as text, "(none)" where it is blank."""
+        if tag == "id":
+            return self._frame.index.to_series()
+        if tag not in self._frame:
+            raise unknown("tag", tag, [*self.tags, "type", "id"])
+        return self._frame[tag].astype("str").fillna("(none)").replace("", "(none)")
+
+    def select(self, rows: Any) -> "Book":
+        """The positions picked by a mask or a list of ids."""
+        try:
+            return self._like(self._frame.loc[rows])
+        except (KeyError, IndexError, pd.errors.IndexingError) as error:
+            raise InputError(
+                f"{self.source}: cannot select those positions ({error}). Give ids or a mask."
+            ) from None
+
+    def _like(self, frame: pd.DataFrame, **changes: Any) -> "Book":
+        names = ("source", "as_of", "skipped", "skip_unsupported", "simulated", "notes")
+        return Book(frame, **{name: getattr(self, name) for name in names} | changes)
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def __add__(self, other: "Book") -> "Book":
+        if not isinstance(other, Book):
+            return NotImplemented
+        return self._like(
+            pd.concat([self._frame, other._frame]),
+            source=listing(dict.fromkeys([self.source, other.source])),
+            as_of=self.as_of or other.as_of,
+            skipped=pd.concat([self.skipped, other.skipped]),
+            skip_unsupported=self.skip_unsupported or other.skip_unsupported,
+            simulated=self.simulated or other.simulated,
+            notes=tuple(dict.fromkeys(self.notes + other.notes)),
+        )
+
+    def __mul__(self, factor: float) -> "Book":
+        if not isinstance(factor, Real):
+            return NotImplemented
+        return self.resized(self.terms.size * finite("The factor", factor))
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> "Book":
+        return self * -1
+
+    def __sub__(self, other: "Book") -> "Book":
+        return self + -other
+
+    def resized(self, sizes: Any) -> "Book":
+        """The same instruments at other notionals or quantities. A positive swap receives fixed."""
+        frame, types, sizes = self.positions, self.terms.type, np.asarray(sizes, dtype=float)
+        counted, swap = np.isin(types, (c.EQUITY, c.FUTURE)), types == c.SWAP
+        if swap.any():
+            sides = frame["side"] if "side" in frame else None
+            frame["side"] = np.where(swap, np.where(sizes < 0, "pay", "receive"), sides)
+        for name, rows in (("quantity", counted), ("notional", ~counted)):
+            if rows.any():
+                frame[name] = np.where(rows, np.where(swap, np.abs(sizes), sizes), np.nan)
+        return self._like(frame)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "compiled": None}
+
+    def __repr__(self) -> str:
+        held = count_by_type(self._frame["type"]) or "no positions"
+        left_out = f"\nLeft out: {count_by_type(self.skipped['type'])}" if len(self.skipped) else ""
+        return f"Book from {self.source}{' (simulated)' * self.simulated}: {held}{left_out}"
+
+    def _repr_html_(self) -> str:
+        table = self._frame.rename_axis(columns=repr(self)).to_html(max_rows=20, na_rep="")
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'

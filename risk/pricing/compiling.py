@@ -1,0 +1,155 @@
+"""Compiles a book against a market, with the labels and the provenance that results need."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats, Ints
+from risk.core.errors import InputError, listing
+from risk.core.provenance import Provenance
+from risk.market.market import Market
+from risk.pricing import columns as c
+from risk.pricing.book import Book, count_by_type
+from risk.pricing.placement import Placement, place
+from risk.pricing.pricer import Pricer
+from risk.pricing.terms import NONE
+from risk.pricing.valuation import Valuation
+
+_LARGEST_SHOCK = 10_000
+
+
+class BookPricer(Pricer):
+    """A `Pricer` that knows its book and market. `ids` are the positions priced, in order."""
+
+    def __init__(self, book: Book, market: Market) -> None:
+        self.book, self.market, self._positions = book, market, book.positions
+        placement = place(book, market)
+        super().__init__(_spreads_on_book_date(book, market, placement), market.snapshot())
+        self.rows: Ints = placement.terms.row
+        self.ids: pd.Index = (
+            self._positions.index[self.rows] if len(placement.left_out) else self._positions.index
+        )
+
+    def groups(self, tag: str) -> pd.Series:
+        """By id: the value of a tag or column. "curve" and "currency" are those that pricing used."""
+        if tag not in ("curve", "currency"):
+            return self.book.groups(tag).iloc[self.rows]
+        labels, terms = self.placement.labels, self.placement.terms
+        if tag == "curve":
+            names, codes = [*labels, "(none)"], terms.curve
+        else:
+            names, codes = [*(label.removeprefix("fx:") for label in labels), self.market.currency], terms.fx
+        return pd.Series(pd.array(names, dtype="str").take(codes % len(names)), self.ids, name=tag)
+
+    def shock_array(self, shocks: Any) -> Floats:
+        """Scenario x `drivers` from labelled shocks: a DataFrame, or a Series or dict for one scenario.
+
+        An omitted driver is unmoved, and one that neither the market nor the book knows is an error.
+        """
+        frame = as_scenarios(shocks)
+        extra = (*self.stated, *self.unmodelled)
+        labels = pd.Index([self.market.driver(label, extra) for label in frame.columns])
+        if labels.has_duplicates:
+            raise InputError(
+                f"shocks: {listing(labels[labels.duplicated()])} is there twice. Give each driver once."
+            )
+        try:
+            values = frame.to_numpy(dtype=float, na_value=np.nan)
+        except (TypeError, ValueError):
+            raise InputError(
+                "shocks: some moves are text. Give numbers: bp, or percent for equity and FX."
+            ) from None
+        if (
+            not np.isfinite(values.sum())
+            or max(values.max(initial=0), -values.min(initial=0)) > _LARGEST_SHOCK
+        ):
+            row, column = np.argwhere(~(np.abs(values) <= _LARGEST_SHOCK))[0]
+            raise InputError(
+                f"shocks: {labels[column]} is {values[row, column]:g} in scenario {frame.index[row]}. "
+                f"Give a move of at most {_LARGEST_SHOCK:,} bp or percent, and 0 for none."
+            )
+        if list(labels) == self.drivers:
+            return values
+        column = labels.get_indexer(self.drivers)
+        array = np.zeros((len(self.drivers), len(frame)))
+        array[column != NONE] = values.T[column[column != NONE]]
+        return array.T
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        """The market's, with the book's source, what was left out and what was assumed."""
+        book, base = self.book, self.market.provenance
+        types = pd.concat([book.skipped["type"], self._positions["type"].iloc[self.placement.left_out]])
+        whole = replace(
+            base,
+            source=listing(dict.fromkeys([base.source, book.source])),
+            simulated=base.simulated or book.simulated,
+            left_out=f"{len(types):,} positions that cannot be priced ({count_by_type(types)})"
+            if len(types)
+            else "",
+        )
+        return whole.noting([*book.notes, *self.placement.notes, *self._notes()])
+
+    def _notes(self) -> list[str]:
+        book, terms, ids = self.book, self.placement.terms, self._positions.index
+        unused = ~np.isnan(terms.price) & np.isin(terms.type, (c.SWAP, *c.OPTIONS, c.FUTURE, c.EQUITY))
+        cases = {
+            "Matured or expired, so worth nothing": self.rows[self.valuation.matured],
+            "Past overnight fixings are estimated from the curve's short end for": self.valuation.estimated,
+            "Valued from the market, not at the book's price": self.rows[unused],
+        }
+        notes = [
+            f"{text}: {listing(ids[rows[:6]])}{f' and {len(rows) - 6:,} more' * (len(rows) > 6)}."
+            for text, rows in cases.items()
+            if len(rows)
+        ]
+        if book.as_of and book.as_of != self.market.as_of:
+            notes.insert(0, f"The book is dated {book.as_of}, but the market is as of {self.market.as_of}.")
+        return notes
+
+
+def as_scenarios(shocks: Any) -> pd.DataFrame:
+    """Labelled shocks as a table, scenario x driver."""
+    if isinstance(shocks, dict):
+        shocks = (
+            pd.Series(shocks, dtype=object)
+            if all(map(np.isscalar, shocks.values()))
+            else pd.DataFrame(shocks)
+        )
+    if isinstance(shocks, pd.Series):
+        shocks = shocks.to_frame().T
+    if not isinstance(shocks, pd.DataFrame):
+        raise InputError(
+            'shocks must name their drivers. Give a DataFrame, scenario x driver, or a dict such as {"10Y": 50}.'
+        )
+    return shocks
+
+
+def pricer_for(book: Book, market: Market) -> BookPricer:
+    """The book compiled against the market. The book keeps its last one, since neither ever changes."""
+    if not isinstance(book, Book) or not isinstance(market, Market):
+        raise InputError(
+            f"Expected a book and a market, but got {type(book).__name__} and {type(market).__name__}. "
+            "Make them with risk.read_book(...) and risk.Market(risk.read_curves(...))."
+        )
+    compiled = book.compiled
+    if compiled is None or compiled.market is not market:
+        compiled = book.compiled = BookPricer(book, market)
+    return compiled
+
+
+def _spreads_on_book_date(book: Book, market: Market, placement: Placement) -> Placement:
+    """Turn prices into spreads on the book's own date if that is earlier, so that they follow the market."""
+    terms = placement.terms
+    rows = np.flatnonzero(~np.isnan(terms.price) & (terms.spread_driver != NONE))
+    if not len(rows) or book.as_of is None or not market.dates[0].date() <= book.as_of < market.as_of:
+        return placement
+    then, now = market.snapshot(book.as_of), market.snapshot()
+    spread = Valuation(placement.with_terms(terms[rows]), then).struck.spread
+    since = np.nan_to_num(np.append(now.move(then, now, placement.labels), 0))[terms.spread_driver[rows]]
+    note = f"Spreads are implied from the book's prices on {book.as_of}."
+    changed = terms.updated([(rows, {"spread": spread + since, "price": np.nan})])
+    return replace(placement, terms=changed, notes=(*placement.notes, note))

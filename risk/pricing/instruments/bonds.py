@@ -1,0 +1,140 @@
+"""Fixed-coupon bonds, bills and linkers, with odd first coupons and amortisation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.dates.calendars import CALENDARS, calendar
+from risk.dates.daycounts import ICMA, year_fractions
+from risk.dates.days import NO_DAY
+from risk.dates.schedules import roll_back
+from risk.pricing import columns as c
+from risk.pricing.instruments.legs import Flows, Leg, Setting
+from risk.pricing.instruments.spreads import at_spread, settle_spreads, stated_spreads
+from risk.pricing.terms import NONE, Terms
+
+
+@dataclass(frozen=True)
+class Coupons:
+    """The unpaid accrual periods of some bonds. A long first coupon is several that share a `pay` date.
+
+    `years` is each period's length by its day count, and `elapsed` the part of it that has accrued.
+    """
+
+    owner: Ints
+    start: Ints
+    end: Ints
+    pay: Ints
+    years: Floats
+    elapsed: Floats
+    counts: Ints
+
+
+def bond_dates(terms: Terms, day: int) -> tuple[Ints, Ints]:
+    """Start and maturity. A maturity tenor counts from the start if there is one."""
+    start = terms.start.counted_from(day)
+    return start, terms.maturity.counted_from(np.where(start == NO_DAY, day, start))
+
+
+def coupon_periods(
+    terms: Terms, start: Ints, maturity: Ints, day: Ints | int, since: Ints | int, day_count: int = ICMA
+) -> Coupons:
+    """The periods paid after `since`, rolled back from maturity, and their accrual up to `day`."""
+    first_coupon, adjusted = terms.first_coupon.day, terms.calendar != NONE
+    after = np.maximum(start, np.where(first_coupon > since - 10 * adjusted, NO_DAY, since - 10 * adjusted))
+    periods = roll_back(maturity, 12 // terms.frequency, after, month_end=True)
+    owner, begin, end, pay, counts = periods.owner, periods.start, periods.end, periods.end, periods.counts
+    icma_year = (end - begin) * periods.spread(terms.frequency)
+    if (start != NO_DAY).any():
+        begin, pay = np.maximum(begin, periods.spread(start)), np.maximum(end, periods.spread(first_coupon))
+    if adjusted.any():
+        pay = pay.copy()
+        for code in np.unique(terms.calendar[adjusted]):
+            rows = periods.spread(terms.calendar == code)
+            pay[rows] = calendar(CALENDARS[code]).advance(pay[rows])
+        keep = pay > periods.spread(np.broadcast_to(since, counts.shape))
+        owner, begin, end, pay, icma_year = (array[keep] for array in (owner, begin, end, pay, icma_year))
+        counts = np.bincount(owner, minlength=len(terms))
+    codes = np.repeat(np.where(terms.day_count == NONE, day_count, terms.day_count).astype(np.int8), counts)
+    today = np.broadcast_to(day if np.isscalar(day) else np.repeat(day, counts), begin.shape)
+    running = np.flatnonzero(begin < today)
+    running = running[pay[running] > today[running]]
+    elapsed = np.zeros(len(owner))
+    elapsed[running] = year_fractions(
+        codes[running], begin[running], np.minimum(today[running], end[running]), icma_year[running]
+    )
+    return Coupons(owner, begin, end, pay, year_fractions(codes, begin, end, icma_year), elapsed, counts)
+
+
+def repayments(terms: Terms, coupons: Coupons) -> tuple[Floats | float, Floats]:
+    """The balance during each period and the principal repaid at its end, per 1 outstanding now."""
+    last = np.cumsum(coupons.counts)
+    principal = np.zeros(len(coupons.owner))
+    if not terms.amortisation.any():
+        principal[last[coupons.counts > 0] - 1] = 1
+        return 1.0, principal
+    owner = coupons.owner
+    left, total = last[owner] - np.arange(len(owner)), coupons.counts[owner]
+    style, rate = terms.amortisation[owner], (terms.coupon / 100 / terms.frequency)[owner]
+    level = (style == c.ANNUITY) & (np.abs(rate) > 1e-12)
+    growth = np.log1p(np.where(level, rate, 1.0))
+
+    def balance(payments: Ints) -> Floats:
+        amortised = np.where(
+            level, np.expm1(-payments * growth) / np.expm1(-total * growth), payments / total
+        )
+        return np.where(style == c.BULLET, payments > 0, amortised)
+
+    opening = balance(left)
+    return opening, opening - balance(left - 1)
+
+
+def value_bonds(terms: Terms, setting: Setting) -> Leg:
+    """Bonds at their spreads. One without a coupon gets the coupon that makes its clean price 100."""
+    count, day = len(terms), setting.day
+    start, maturity = bond_dates(terms, day)
+    setting.check_maturity(terms, start, maturity)
+    coupons = coupon_periods(terms, start, maturity, day, setting.since)
+    owner, pay = coupons.owner, coupons.pay
+    balance, principal = repayments(terms, coupons)
+    interest = coupons.years * balance
+    elapsed = np.bincount(owner, coupons.elapsed * balance, count)
+    discount = setting.curve.discount(pay)
+    coupon = terms.coupon
+    if np.isnan(coupon).any():
+        spread = stated_spreads(terms, setting)
+        risky = at_spread(Flows(owner, discount, pay), spread, day).value
+        paid = at_spread(Flows(np.arange(count), setting.curve.discount(start), start), spread, day).value
+        annuity = np.bincount(owner, interest * risky, count) - elapsed
+        par = (
+            100
+            * (paid - np.bincount(owner, principal * risky, count))
+            / np.where(annuity == 0, np.inf, annuity)
+        )
+        coupon = np.where(np.isnan(coupon), par, coupon)
+    accrued = elapsed * coupon / 100
+    unit = Flows(owner, (np.repeat(coupon / 100, coupons.counts) * interest + principal) * discount, pay)
+    struck = {"coupon": coupon, "start": start, "maturity": maturity}
+    return security_leg(terms, setting, [unit], accrued, struck, coupons.counts == 0)
+
+
+def security_leg(
+    terms: Terms,
+    setting: Setting,
+    unit: list[Flows],
+    accrued: Floats,
+    struck: dict[str, Floats],
+    matured: Ints,
+) -> Leg:
+    """Discount flows per 1 of face at their spreads, and scale them to the positions."""
+    unit, spread = settle_spreads(terms, setting, unit, accrued)
+    dirty = sum(np.bincount(part.sum, part.value, len(terms)) for part in unit)
+    size = terms.size * terms.index_ratio
+    return Leg(
+        [part.times(size[part.sum]) for part in unit],
+        {**struck, "spread": spread, "price": np.nan},
+        matured,
+        accrued=100 * accrued,
+        clean_price=100 * (dirty - accrued),
+    )

@@ -1,0 +1,223 @@
+"""Gathers a book's flows on a few nodes, so that a scenario's cost does not depend on their number.
+
+Between two pillars a scenario changes the log discount factor by a straight line in time. So for all
+the flows of one stretch of a curve it is `centre + place * slope`, with `place` in [-1, 1], and
+
+    sum(value * exp(centre + place * slope)) = exp(centre) * sum_k slope^k * sum(value * place^k / k!)
+
+The inner sums, the node's moments, do not depend on the scenario. The series is taken until it is
+exact to rounding, so this is full revaluation at one exponential a node.
+
+Centres and slopes are linear in the state, which has a row for each driver: the change of a pillar's
+log discount factor, of a spread as a decimal, or of the log of a price.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats, Ints
+from risk.core.series import FACTORIALS, terms_needed
+from risk.market.pillars import locate
+from risk.pricing.terms import NONE
+from risk.pricing.valuation import Valuation
+
+_LONGEST_STRETCH = 3660  # days
+_DENSE_UP_TO = 40_000  # entries; larger maps from the state, such as those of many shares, are sparse
+
+
+def _first_of(codes: Ints, count: int) -> Ints:
+    """A place at which each code occurs."""
+    places = np.empty(count, dtype=np.int64)
+    places[codes] = np.arange(len(codes))
+    return places
+
+
+def _cases(*columns: Ints) -> tuple[Ints, Ints]:
+    """A code for each distinct row of small whole numbers from -1 up, and a row that has each."""
+    key = columns[0]
+    for column in columns[1:]:
+        key = key * (column.max(initial=0) + 2) + column + 1
+    codes, values = pd.factorize(key)
+    return codes, _first_of(codes, len(values))
+
+
+class Nodes:
+    """The nodes of a valuation. `row` gives the state row of each curve's first pillar and of other drivers.
+
+    Flows that move alike share a point, and points share nodes. Nodes come widest first.
+    """
+
+    def __init__(self, valuation: Valuation, row: Mapping[str, int], drivers: int) -> None:
+        self.valuation, self.drivers = valuation, drivers
+        terms, labels = valuation.placement.terms, valuation.placement.labels
+        rows = np.array([row.get(label, NONE) for label in labels] + [NONE])
+        lane, example = _cases(terms.curve, terms.spread_driver, terms.fx, terms.equity)
+        self._gather(lane[valuation.sum_position])
+        holder = example[self._lane]
+        self.curve, spread = terms.curve[holder], terms.spread_driver[holder]
+
+        # Within one segment, D(t) * D(pay) / D(end) moves exactly like D(t + pay - end).
+        day, stretch, extra = self.t.copy(), np.zeros_like(self.t), np.zeros_like(self.t)
+        for code, points in self._by_curve(self.curve):
+            pillars = valuation.snapshot.curves[labels[code]].pillar_days
+            t, end, pay = self.t[points], self.end[points], self.pay[points]
+            segment = np.searchsorted(pillars[:-1], t)
+            if (lag := pay - end).any():
+                end_segment, pay_segment = (
+                    np.searchsorted(pillars[:-1], end),
+                    np.searchsorted(pillars[:-1], pay),
+                )
+                apart = (lag > 0) & ((pay_segment != segment) | (t == 0))
+                beyond = np.where(pay_segment != end_segment, pay - pillars[end_segment], 0)
+                extra[points] = apart * ((end_segment * 32 + lag) * 32 + beyond)
+                day[points] = t = t + lag * ~apart
+            stretch[points] = segment * 32 + (t - np.append(0, pillars)[segment]) // _LONGEST_STRETCH
+        node, example = _cases(self._lane, stretch, extra, (spread != NONE) * (self.pay - day))
+        low, high = day[example], day[example]
+        np.minimum.at(low, node, day)
+        np.maximum.at(high, node, day)
+        order = np.argsort(low - high, kind="stable")
+        self.node = _first_of(order, len(order))[node]
+        example, middle, half = example[order], (low + high)[order] / 2, (high - low)[order] / 2
+        self.count, self.wide = len(half), int(np.count_nonzero(half))
+        self.place = (day - middle[self.node]) / np.maximum(half, 0.5)[self.node]
+
+        each = np.arange(self.count)
+        offset = middle - day[example]
+        entries = [
+            (each, rows[terms.fx[holder[example]]], np.ones(self.count)),
+            (each, rows[terms.equity[holder[example]]], np.ones(self.count)),
+            (each, rows[spread[example]], (self.pay[example] + offset) / -365),
+            (each + self.count, rows[spread[example]], half / -365),
+        ]
+        for code, nodes in self._by_curve(self.curve[example]):
+            pillars, points = valuation.snapshot.curves[labels[code]].pillar_days, example[nodes]
+            parts = [
+                (0, middle[nodes], 1.0),
+                (self.count, high[order][nodes], 1.0),
+                (self.count, middle[nodes], -1.0),
+            ]
+            if (lagged := 1.0 * (extra[points] > 0)).any():
+                parts += [(0, self.pay[points], lagged), (0, self.end[points], -lagged)]
+            for shift, days, sign in parts:
+                segment, along = locate(pillars, days)
+                entries.append((nodes + shift, rows[code] + segment, sign * along))
+                entries.append(
+                    (nodes + shift, np.where(segment, rows[code] + segment - 1, NONE), sign * (1 - along))
+                )
+        self.lines = self._matrix(*(np.concatenate(column) for column in zip(*entries, strict=True)))
+
+    def _gather(self, lane_of_sum: Ints) -> None:
+        """Set each flow's `sum`, `value` and `point`, and each point's lane and days ahead."""
+        today = self.valuation.snapshot.day
+        keys = [np.zeros(0, dtype=np.int64)]
+        for flows in self.valuation.flows:
+            key = t = np.maximum(flows.t - today, 0)
+            if flows.end is not None and flows.pay is not None:
+                end = np.maximum(flows.end - today, 0)
+                key = t + ((end - t) << 16) + ((np.maximum(flows.pay - today, 0) - end) << 26)
+            keys.append(key + (lane_of_sum[flows.sum] << 32) if lane_of_sum.any() else key)
+        self.point, points = pd.factorize(np.concatenate(keys))
+        self.sum = np.concatenate([keys[0], *(flows.sum for flows in self.valuation.flows)])
+        self.value = np.concatenate([np.zeros(0), *(flows.value for flows in self.valuation.flows)])
+        self._lane, self.t = points >> 32, points & 0xFFFF
+        self.end = self.t + ((points >> 16) & 0x3FF)
+        self.pay = self.end + ((points >> 26) & 0x3F)
+
+    @staticmethod
+    def _by_curve(codes: Ints) -> list[tuple[int, Ints]]:
+        return [(code, np.flatnonzero(codes == code)) for code in np.flatnonzero(np.bincount(codes + 1)[1:])]
+
+    def _matrix(self, line: Ints, column: Ints, weight: Floats) -> Any:
+        """The map from the state to every centre, and then to the slopes of the wide nodes."""
+        shape = (self.count + self.wide, self.drivers)
+        keep = (column != NONE) & (line < shape[0])
+        line, column, weight = line[keep], column[keep], weight[keep]
+        if shape[0] * shape[1] <= _DENSE_UP_TO:
+            return np.bincount(line * shape[1] + column, weight, shape[0] * shape[1]).reshape(shape)
+        from scipy.sparse import csr_array
+
+        return csr_array((weight, (line, column)), shape)
+
+    def features(self, state: Floats) -> tuple[Floats, list[int]]:
+        """exp(centre) - 1 and then exp(centre) * slope^k, feature x scenario, and the nodes used for each k.
+
+        Narrow nodes need fewer terms, so each power takes only as many of the first nodes as need it.
+        """
+        lines = self.lines @ state
+        slope = lines[self.count :]
+        needed = terms_needed(np.maximum(slope.max(axis=1), -slope.min(axis=1)))
+        needed = np.maximum.accumulate(needed[::-1])
+        counts = [
+            self.count,
+            *(self.wide - np.searchsorted(needed, np.arange(1, needed.max(initial=1)), "right")).tolist(),
+        ]
+        features = np.empty((sum(counts), state.shape[1]))
+        before, at = np.exp(lines[: self.count], out=features[: self.count]), self.count
+        for count in counts[1:]:
+            before = np.multiply(before[:count], slope[:count], out=features[at : at + count])
+            at += count
+        features[: self.count] -= 1
+        return features, counts
+
+    def point_logs(self, lines: Floats) -> Floats:
+        """The change of each point's log value, point x column, from the centres and slopes."""
+        slopes = np.zeros((self.count, lines.shape[1]))
+        slopes[: self.wide] = lines[self.count :]
+        return lines[self.node] + self.place[:, None] * slopes[self.node]
+
+    def point_changes(self, mean_features: list[Floats]) -> Floats:
+        """The mean relative change of each point's value, from the mean of each power's features."""
+        change = np.zeros(len(self.node))
+        for power, mean in reversed(list(enumerate(mean_features))):
+            change = change * self.place + mean[self.node] / FACTORIALS[power]
+        return change
+
+    @cached_property
+    def sums_by_point(self) -> Any:
+        """The sparse matrix, sum x point, of present values."""
+        from scipy.sparse import coo_array
+
+        return coo_array((self.value, (self.sum, self.point)), (len(self.valuation.sums), len(self.node)))
+
+    def moments(self, group_of_sum: Ints, groups: int) -> "Moments":
+        """The moments of groups of sums. Sums in group `NONE` are left out."""
+        group = group_of_sum[self.sum] if group_of_sum.any() else np.zeros(1, dtype=np.int64)
+        point, value = self.point, self.value
+        if (group == NONE).any():
+            keep = np.flatnonzero(group != NONE)
+            group, point, value = group[keep], point[keep], value[keep]
+        points = len(self.node)
+        if groups * points < len(value):  # net the flows first
+            value = np.bincount(point if groups == 1 else group * points + point, value, groups * points)
+            group, point = np.divmod(np.arange(len(value)), points)
+        return Moments(group * self.count + self.node[point], value, self.place[point], (groups, self.count))
+
+
+class Moments:
+    """The moments of groups of flows, group x node for each power, computed as scenarios call for them."""
+
+    def __init__(self, cell: Ints, value: Floats, place: Floats, shape: tuple[int, int]) -> None:
+        self._cell, self._value, self._place, self._shape = cell, value, place, shape
+        self._powers: list[Floats] = []
+        self._last: tuple[list[int], Floats] | None = None
+
+    def weights(self, counts: list[int]) -> Floats:
+        """Group x feature, to multiply `Nodes.features` by."""
+        if (last := self._last) and last[0] == counts:
+            return last[1]
+        powers = self._powers
+        if len(powers) < len(counts):
+            powers, value = [], self._value.copy()
+            for power in range(len(counts) + 2 * (len(counts) > 2)):
+                total = np.bincount(self._cell, value, self._shape[0] * self._shape[1])
+                powers.append(total.reshape(self._shape) / FACTORIALS[min(power, 150)])
+                value *= self._place
+            self._powers = powers
+        weights = np.hstack([moment[:, :count] for moment, count in zip(powers, counts, strict=False)])
+        self._last = counts, weights
+        return weights

@@ -1,0 +1,131 @@
+"""Values every position on one day, and gathers the flows and payoffs that scenarios will move."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.core.errors import InputError
+from risk.dates.days import to_date
+from risk.market.snapshot import Snapshot
+from risk.pricing import columns as c
+from risk.pricing.contracts import PERIOD_MONTHS
+from risk.pricing.instruments.bonds import value_bonds
+from risk.pricing.instruments.floaters import value_floaters
+from risk.pricing.instruments.futures import value_sofr_futures, value_treasury_futures
+from risk.pricing.instruments.legs import Flows, Leg, Payoff, Setting
+from risk.pricing.instruments.options import value_options
+from risk.pricing.instruments.swaps import value_swaps
+from risk.pricing.placement import Placement
+from risk.pricing.problems import Problems
+from risk.pricing.terms import NONE, Terms
+
+_VALUERS: dict[int, Callable[[Terms, Setting], Leg]] = {
+    **dict.fromkeys(c.FIXED_BONDS, value_bonds),
+    c.FRN: value_floaters,
+    c.SWAP: value_swaps,
+    **dict.fromkeys(c.OPTIONS, value_options),
+    c.FUTURE: value_treasury_futures,
+}
+_FAMILIES = [*dict.fromkeys(_VALUERS.values()), value_sofr_futures]
+_FAMILY_OF_TYPE = np.array(
+    [_FAMILIES.index(_VALUERS[t]) if t in _VALUERS else NONE for t in range(len(c.TYPES))]
+)
+
+
+@dataclass(frozen=True)
+class PlacedPayoff:
+    """A payoff, the positions of its units, and where its sums lie among all payoffs' sums."""
+
+    payoff: Payoff
+    position: Ints
+    sums: slice
+
+
+class Valuation:
+    """A placed book on a snapshot. Flows paid after `since` count; by default it is the snapshot's day.
+
+    `flows` are in the reporting currency. Their sums are the positions, and then the payoffs' inputs,
+    whose positions are in `sum_position`. `accrued` and `clean_price` are NaN where they do not apply.
+    """
+
+    def __init__(self, placement: Placement, snapshot: Snapshot, since: int | None = None) -> None:
+        self.placement, self.snapshot = placement, snapshot
+        terms, count = placement.terms, len(placement.terms)
+        levels = np.array([snapshot.levels.get(label, np.nan) for label in placement.labels] + [1.0])
+        scale = levels[terms.fx] * levels[terms.equity]
+        self._check_market(scale)
+        self.flows: list[Flows] = []
+        self.payoffs: list[PlacedPayoff] = []
+        self.accrued, self.clean_price = np.full(count, np.nan), np.full(count, np.nan)
+        self.matured = np.zeros(count, dtype=bool)
+        self._struck = []
+        self._estimated: list[Ints] = [np.zeros(0, dtype=int)]
+        owners, inputs = [np.arange(count)], 0
+        for rows, leg in self._legs(snapshot.day if since is None else since):
+            self._struck.append((rows, leg.struck))
+            self.matured[rows] = leg.matured
+            for whole, part in ((self.accrued, leg.accrued), (self.clean_price, leg.clean_price)):
+                if part is not None:
+                    whole[rows] = part
+            fx = scale[rows[0]]  # positions on one curve share a currency
+            for flows in leg.flows:
+                flows = flows if len(rows) == count else flows.into(rows[flows.sum])
+                self.flows.append(flows if fx == 1 else flows.times(fx))
+            if leg.payoff and len(leg.payoff.owner):
+                owners.append(rows[leg.payoff.sum_owner])
+                sums = slice(inputs, inputs + len(owners[-1]))
+                self.payoffs.append(PlacedPayoff(leg.payoff, rows[leg.payoff.owner], sums))
+                self.flows += [f.into(f.sum + count + inputs).times(fx) for f in leg.payoff_flows]
+                inputs = sums.stop
+        if (held := np.flatnonzero(terms.curve == NONE)).size:
+            self.flows.append(Flows(held, (terms.size * scale)[held], np.full(len(held), snapshot.day)))
+        self.sum_position = np.concatenate(owners)
+        self.sums = np.zeros(count + inputs)
+        for flows in self.flows:
+            self.sums += np.bincount(flows.sum, flows.value, len(self.sums))
+        self.values: Floats = self.sums[:count].copy()
+        self.unit_values = [p.payoff.value(self.sums[count:][p.sums, None], None) for p in self.payoffs]
+        for placed, value in zip(self.payoffs, self.unit_values, strict=True):
+            self.values += np.bincount(placed.position, value[:, 0], count)
+
+    def _check_market(self, scale: Floats) -> None:
+        terms, labels = self.placement.terms, self.placement.labels
+        absent = [labels[code] for code in np.flatnonzero(np.bincount(terms.curve + 1)[1:])]
+        absent = [f"curve {name}" for name in absent if name not in self.snapshot.curves]
+        for row in np.flatnonzero(np.isnan(scale))[:1]:
+            codes = (terms.fx[row], terms.equity[row])
+            absent += [
+                labels[code] for code in codes if code != NONE and labels[code] not in self.snapshot.levels
+            ]
+        if absent:
+            raise InputError(
+                f"The market has no {absent[0]} on {to_date(self.snapshot.day)}. Choose another date."
+            )
+
+    def _legs(self, since: int) -> Iterator[tuple[Ints, Leg]]:
+        """Value each batch of positions that share a family, a curve, a model and a swap calendar."""
+        terms, labels = self.placement.terms, self.placement.labels
+        family = _FAMILY_OF_TYPE[terms.type]
+        family[(terms.contract != NONE) & (PERIOD_MONTHS[terms.contract] > 0)] = len(_FAMILIES) - 1
+        calendar = np.where(terms.type >= c.SWAP, terms.calendar, NONE) + 1
+        batch = np.where(family == NONE, NONE, ((terms.curve * 8 + family) * 16 + calendar) * 2 + terms.black)
+        problems = Problems(self.placement.names)
+        for key in np.flatnonzero(np.bincount(batch + 1)[1:]):
+            rows = np.flatnonzero(batch == key)
+            curve = self.snapshot.curves[labels[terms.curve[rows[0]]]]
+            setting = Setting(self.snapshot, curve, since, labels, problems, self._estimated)
+            yield rows, _FAMILIES[family[rows[0]]](terms if len(rows) == len(terms) else terms[rows], setting)
+        problems.refuse()
+
+    @cached_property
+    def struck(self) -> Terms:
+        """The terms as the market fixed them: dates for tenors, par coupons, implied spreads, volatilities."""
+        return self.placement.terms.updated(self._struck)
+
+    @property
+    def estimated(self) -> Ints:
+        """The book's rows whose past overnight rates were estimated from the curve history."""
+        return np.unique(np.concatenate(self._estimated))
