@@ -33,6 +33,19 @@ class BookPricer(Pricer):
             self._positions.index[self.rows] if len(placement.left_out) else self._positions.index
         )
 
+    @cached_property
+    def portable(self) -> Placement:
+        """The book for valuing on other days: prices have become spreads, while tenors and par coupons stay open.
+
+        `Pricer(portable.shifted(other.day - snapshot.day), other)` keeps its remaining maturities.
+        """
+        rows = _priced(self.placement)
+        return (
+            _at_spreads(self.placement, rows, self.valuation.struck.spread[rows])
+            if len(rows)
+            else self.placement
+        )
+
     def groups(self, tag: str) -> pd.Series:
         """By id: the value of a tag or column. "curve" and "currency" are those that pricing used."""
         if tag not in ("curve", "currency"):
@@ -141,15 +154,20 @@ def pricer_for(book: Book, market: Market) -> BookPricer:
     return compiled
 
 
+def _priced(placement: Placement) -> Ints:
+    return np.flatnonzero(~np.isnan(placement.terms.price) & (placement.terms.spread_driver != NONE))
+
+
+def _at_spreads(placement: Placement, rows: Ints, spread: Floats) -> Placement:
+    return placement.with_terms(placement.terms.updated([(rows, {"spread": spread, "price": np.nan})]))
+
+
 def _spreads_on_book_date(book: Book, market: Market, placement: Placement) -> Placement:
     """Turn prices into spreads on the book's own date if that is earlier, so that they follow the market."""
-    terms = placement.terms
-    rows = np.flatnonzero(~np.isnan(terms.price) & (terms.spread_driver != NONE))
+    rows = _priced(placement)
     if not len(rows) or book.as_of is None or not market.dates[0].date() <= book.as_of < market.as_of:
         return placement
-    then, now = market.snapshot(book.as_of), market.snapshot()
-    spread = Valuation(placement.with_terms(terms[rows]), then).struck.spread
-    since = np.nan_to_num(np.append(now.move(then, now, placement.labels), 0))[terms.spread_driver[rows]]
+    then, priced = market.snapshot(book.as_of), placement.with_terms(placement.terms[rows])
+    spread = priced.with_terms(Valuation(priced, then).struck).followed(then, market.snapshot()).terms.spread
     note = f"Spreads are implied from the book's prices on {book.as_of}."
-    changed = terms.updated([(rows, {"spread": spread + since, "price": np.nan})])
-    return replace(placement, terms=changed, notes=(*placement.notes, note))
+    return replace(_at_spreads(placement, rows, spread), notes=(*placement.notes, note))

@@ -47,6 +47,12 @@ class Drivers:
         self.relative = slice(self.others.start, self.others.start + relative)
         self.absolute = slice(self.relative.stop, None)
 
+    def all_of(self, kind: str) -> Floats:
+        """A shock of 1 to every driver of a kind: "rates", "equity", "fx", "spread" or "vol"."""
+        if kind == "rates":
+            return 1.0 * (np.arange(len(self.labels)) < self.others.start)
+        return np.array([label.startswith(f"{kind}:") for label in self.labels], dtype=float)
+
     def state(self, shocks: Floats, *, scale_back: bool) -> tuple[Floats, Mask]:
         """The state under shocks, both driver x scenario, and which scenarios had to be scaled back.
 

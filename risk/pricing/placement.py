@@ -10,6 +10,7 @@ import pandas as pd
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import listing
 from risk.market.market import Market
+from risk.market.snapshot import Snapshot
 from risk.pricing import columns as c
 from risk.pricing.book import SKIP_ADVICE, Book
 from risk.pricing.contracts import PERIOD_MONTHS
@@ -44,6 +45,15 @@ class Placement:
     def shifted(self, days: int) -> "Placement":
         """The book with the same remaining lives, seen `days` later (earlier if negative)."""
         return self.with_terms(self.terms.shifted(days))
+
+    def followed(self, start: Snapshot, end: Snapshot) -> "Placement":
+        """Stated spreads and normal volatilities, moved as their histories did between two days."""
+        t = self.terms
+        moves = np.nan_to_num(
+            [end.levels.get(n, np.nan) - start.levels.get(n, np.nan) for n in self.labels] + [0]
+        )
+        vol = np.maximum(t.vol + moves[t.vol_driver] * ~t.black, 0)
+        return self.with_terms(replace(t, spread=t.spread + moves[t.spread_driver], vol=vol))
 
 
 class _Lacking(Exception):

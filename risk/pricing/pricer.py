@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints
+from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
 from risk.core.series import FACTORIALS
 from risk.market.snapshot import Snapshot
@@ -115,14 +115,16 @@ class Pricer:
         """The derivative of value to each driver, per bp or percent; group x driver with a grouping."""
         return grouping.delta if grouping else self._whole.delta[0].copy()
 
-    def delta_along(self, directions: Floats) -> Floats:
-        """Position x direction: the derivative of value along each row of shocks."""
+    def delta_along(self, directions: Floats, points: Mask | None = None) -> Floats:
+        """Position x direction: the derivative of value along each row of shocks, through any chosen `points`."""
         nodes, count = self.nodes, len(self.values)
         shocks = self._by_driver(directions)
         lines = nodes.lines @ self.layout.first_order(shocks)
         delta = np.empty((count, shocks.shape[1]))
         for part in _blocks(shocks.shape[1], 16 * _BLOCK_CELLS // max(len(nodes.node), 1)):
             logs = nodes.point_logs(lines[:, part])
+            if points is not None:
+                logs[~points] = 0
             sums = (nodes.sums_by_point @ logs).reshape(-1, logs.shape[1])
             for position, change in self._payoff_slopes(sums[count:], shocks[:, part]):
                 _add_rows(sums, position, change)

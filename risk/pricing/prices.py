@@ -32,8 +32,6 @@ def price(book: Book, market: Market) -> pd.DataFrame:
     bonds = np.flatnonzero(np.isin(terms.type, c.FIXED_BONDS))
     dirty = (valuation.clean_price + valuation.accrued)[bonds]
     measures[:, bonds] = BondFlows(terms[bonds], pricer.snapshot.day).measures(dirty)
-    parallel = np.zeros((1, len(pricer.drivers)))
-    parallel[:, : pricer.layout.others.start] = 1
     table = pd.DataFrame(
         {
             "type": pricer.groups("type"),
@@ -43,7 +41,7 @@ def price(book: Book, market: Market) -> pd.DataFrame:
             "ytm": measures[0],
             "duration": measures[1],
             "convexity": measures[2],
-            "dv01": 0 - pricer.delta_along(parallel)[:, 0],
+            "dv01": 0 - pricer.delta_along(pricer.layout.all_of("rates")[None])[:, 0],
             "coupon": terms.coupon,
             "maturity": to_datetimes(terms.maturity.day),
             "spread": terms.spread,

@@ -1,0 +1,48 @@
+"""What a book earns as time passes and the market stands still."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.market.curve import Curve
+from risk.market.snapshot import Snapshot
+from risk.pricing import Pricer
+
+
+@dataclass(frozen=True, eq=False)
+class _SameYields(Curve):
+    """A later day's curve on which each date keeps the zero rate that it had on `origin`."""
+
+    origin: Curve
+
+    def log_discount(self, ahead: Ints | Floats) -> Floats:
+        then = ahead + (self.day - self.origin.day)
+        return self.origin.log_discount(then) * ahead / np.maximum(then, 1)
+
+
+def after_horizon(pricer: Pricer, horizon: int) -> Pricer:
+    """The book `horizon` weekdays later at today's quotes. Its values less today's are carry and roll-down."""
+    today = np.datetime64(pricer.snapshot.day, "D")
+    later = np.busday_offset(today, horizon, roll="backward")
+    return pricer.aged(pricer.snapshot.rolled(int(later.astype(np.int64))))
+
+
+def carry_and_roll(pricer: Pricer, aged: Pricer) -> tuple[Floats, Floats]:
+    """By position, the change in value from `pricer` to `aged`, with payments, in two parts.
+
+    Carry is earned while each flow keeps its own yield, and includes options' time decay. Roll-down
+    is the rest: flows take the yields of the shorter maturities that they now have.
+    """
+    carried = pricer.aged(_at_same_yields(pricer.snapshot, aged.snapshot)).values
+    return carried - pricer.values, aged.values - carried
+
+
+def _at_same_yields(before: Snapshot, after: Snapshot) -> Snapshot:
+    curves = {
+        name: _SameYields(
+            *(getattr(curve, field.name) for field in fields(Curve)), origin=before.curves[name]
+        )  # type: ignore[misc]
+        for name, curve in after.curves.items()
+    }
+    return replace(after, curves=curves)

@@ -1,0 +1,134 @@
+"""Why a book's value changed between two dates."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import InputError, listing
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.dates.days import to_date
+from risk.exposure.carry import carry_and_roll
+from risk.factors.basis import factor_basis
+from risk.market.market import Market
+from risk.market.snapshot import Snapshot
+from risk.pricing import Book, BookPricer, Pricer, pricer_for
+from risk.pricing.columns import SWAPTION
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PnLExplain(Result):
+    """P&L from `start` to `end` with payments in between, in the reporting currency.
+
+    `by_position` is id x cause, and `move` is each driver's move in bp or percent.
+    """
+
+    start: date
+    end: date
+    by_position: pd.DataFrame
+    move: pd.Series
+    start_value: float
+    pricer: BookPricer
+    provenance: Provenance
+
+    @property
+    def by_factor(self) -> pd.Series:
+        """By cause. It sums to `pnl`."""
+        return self.by_position.sum().rename("pnl")
+
+    @property
+    def pnl(self) -> float:
+        """The value on `end` and all payments since `start`, less the value on `start`."""
+        return float(self.by_factor.sum())
+
+    def by(self, tag: str) -> pd.DataFrame:
+        """Group x cause, for a tag, "type", "curve" or "currency"."""
+        return self.by_position.groupby(self.pricer.groups(tag)).sum()
+
+    def summary(self) -> pd.DataFrame:
+        """Each cause and their total."""
+        rows = {**self.by_factor, "Total": self.pnl}
+        return pd.Series(rows).to_frame(f"P&L, {self.currency}, {self.start} to {self.end}")
+
+    def plot(self) -> "Figure":
+        """The causes as steps that lead to the total."""
+        chart = theme.figure(f"P&L from {self.start} to {self.end}", "", self.currency or "", self.provenance)
+        steps = self.summary().iloc[:, 0]
+        return chart.add_bar(
+            x=list(steps.index),
+            y=steps,
+            base=[0, *self.by_factor.cumsum().iloc[:-1], 0],
+            customdata=steps,
+            hovertemplate="%{x}: %{customdata:,.0f}<extra></extra>",
+            marker_color=[*map(theme.colour, self.by_factor.index), "#607080"],
+        )
+
+
+def explain_pnl(
+    book: Book, market: Market, start: date | str | None = None, end: date | str | None = None
+) -> PnLExplain:
+    """Split the P&L of a book held from `start` to `end` into causes that sum to the full revaluation.
+
+    The causes are carry, roll, shift, twist, curvature, residual and convexity, and equity, fx, spread and
+    volatility where held. `end` defaults to the market's date, and `start` to the date before `end`.
+    Tenor maturities and par coupons are struck on `start`; both dates use the tenors that both quote.
+    """
+    today = pricer_for(book, market)
+    closing = market if end is None else market.at(end)
+    if closing.as_of > market.as_of:
+        raise InputError(
+            f"end is {end}, after the market's date {market.as_of}. Use a market as of that date."
+        )
+    first = market.snapshot(closing.dates[-2:][0] if start is None else start)
+    last = closing.snapshot()
+    if first.day >= last.day:
+        raise InputError(
+            f"start {to_date(first.day)} is not before end {closing.as_of}. Give an earlier start in the history."
+        )
+    before = _on_common_tenors(first, last)
+    opening = Pricer(today.portable.followed(today.snapshot, first), before)
+    aged = opening.aged(replace(before.rolled(last.day), known=last.day))
+
+    drivers = list(
+        dict.fromkeys(
+            [*(d for c in aged.layout.curves for d in last.curve_drivers(c.curve.name)), *aged.drivers]
+        )
+    )
+    move = last.move(first, last, drivers)
+    still = np.isin(drivers, [*aged.stated, *aged.unmodelled])
+    if (unknown := np.isnan(move) & ~still).any():
+        raise InputError(
+            f"{listing(np.array(drivers)[unknown])} has no level on {to_date(first.day)} or {closing.as_of}. Choose other dates."
+        )
+    move, used = np.nan_to_num(move), pd.Index(drivers).get_indexer(aged.drivers)
+    parts = factor_basis(closing, drivers).split(move)
+    linear = aged.delta_along(np.array([part[used] for part in parts.values()]))
+    causes = dict(zip(("carry", "roll", *parts), (*carry_and_roll(opening, aged), *linear.T), strict=True))
+    table = pd.DataFrame(causes, today.ids)
+    table.insert(6, "convexity", aged.pnl_by_position(move[None, used])[0] - linear.sum(axis=1))
+
+    notes = [f"Held still for lack of a history: {listing(np.array(drivers)[still])}."] if still.any() else []
+    terms = opening.valuation.struck
+    if ((terms.type == SWAPTION) & (terms.expiry.day > first.day) & (terms.expiry.day <= last.day)).any():
+        notes.append(f"Swaptions that expired in between are at their intrinsic value on {closing.as_of}.")
+    provenance = replace(today.provenance, as_of=closing.as_of).noting(notes)
+    moves = pd.Series(move[used], aged.drivers, name="move")
+    return PnLExplain(
+        to_date(first.day), closing.as_of, table, moves, float(opening.values.sum()), today, provenance
+    )
+
+
+def _on_common_tenors(first: Snapshot, last: Snapshot) -> Snapshot:
+    curves = {
+        name: curve.keeping(last.curves[name].tenors)
+        for name, curve in first.curves.items()
+        if name in last.curves
+    }
+    return replace(first, curves=curves)

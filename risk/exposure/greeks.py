@@ -1,0 +1,154 @@
+"""Sensitivities by position, tag, curve and tenor."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import choose, whole
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.exposure.carry import after_horizon, carry_and_roll
+from risk.exposure.coverage import dv01_beyond_last_pillar
+from risk.exposure.ladder import cash_flows
+from risk.factors.basis import FactorBasis, factor_basis
+from risk.market.market import Market
+from risk.market.tenors import parse_tenor
+from risk.pricing import Book, BookPricer, pricer_for
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_MEANINGS = {
+    "value": "Value",
+    "dv01": "DV01 (loss per +1 bp of yields)",
+    "gamma": "Gamma (per bp squared)",
+    "cs01": "CS01 (loss per +1 bp of spreads)",
+    "vega": "Vega (per +1 bp of normal volatility)",
+    "equity": "Equity (per +1%)",
+    "fx": "FX (per +1% of foreign currencies)",
+    "carry": "Carry",
+    "roll": "Roll-down",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sensitivities(Result):
+    """A book's sensitivities in the reporting currency. Each table is worked out when first used."""
+
+    pricer: BookPricer
+    horizon: int
+    provenance: Provenance
+
+    @cached_property
+    def key_rate(self) -> pd.DataFrame:
+        """Id x tenor: minus the derivative of value to each quoted yield, per bp. A row sums to its DV01."""
+        tenors = self.pricer.drivers[: self.pricer.layout.others.start]
+        delta = self.pricer.delta_along(np.eye(len(tenors), len(self.pricer.drivers)))
+        return pd.DataFrame(0 - delta, self.pricer.ids, pd.Index(tenors, name="tenor"))
+
+    @property
+    def partial_durations(self) -> pd.Series:
+        """By tenor, in years: key-rate DV01 over the book's value. Empty if that value is nil."""
+        value, gross = self.pricer.values.sum(), np.abs(self.pricer.values).sum()
+        key_rate = self.key_rate.sum().rename("duration")
+        return key_rate * 1e4 / value if abs(value) > max(1e-9 * gross, 1e-4) else key_rate.iloc[:0]
+
+    @cached_property
+    def factor(self) -> pd.DataFrame:
+        """Id x factor: P&L per +1 bp of score."""
+        return -self.key_rate @ self._basis.loadings.loc[self.key_rate.columns]
+
+    @property
+    def factor_sd(self) -> pd.DataFrame:
+        """Id x factor: P&L per +1 standard deviation of the score over one period of the history."""
+        return self.factor * self._basis.volatility
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        """By id: value, dv01, gamma, cs01, vega, equity, fx, and carry and roll over the horizon.
+
+        Gamma is the second derivative to a parallel move of all yields. The others are as in `summary`.
+        """
+        pricer = self.pricer
+        kinds = np.array([pricer.layout.all_of(kind) for kind in ("rates", "spread", "vol", "equity", "fx")])
+        delta = pricer.delta_along(kinds) * [-1, -1, 1, 1, 1] + 0.0
+        gamma = 4 * pricer.pnl_by_position(np.outer([0.5, -0.5], kinds[0]), scale_back=True).sum(axis=0)
+        carry, roll = carry_and_roll(pricer, after_horizon(pricer, self.horizon))
+        columns = [pricer.values, delta[:, 0], gamma, *delta[:, 1:].T, carry, roll]
+        return pd.DataFrame(dict(zip(_MEANINGS, columns, strict=True)), pricer.ids)
+
+    @cached_property
+    def delta(self) -> pd.Series:
+        """By driver: the book's P&L per +1 bp, or per +1% of an equity or FX rate."""
+        return pd.Series(self.pricer.delta(), pd.Index(self.pricer.drivers, name="driver"), name="delta")
+
+    @property
+    def dv01(self) -> float:
+        """Minus the derivative of the book's value to all quoted yields, per bp."""
+        return 0 - float(self.delta @ self.pricer.layout.all_of("rates"))
+
+    @property
+    def dv01_beyond_last_pillar(self) -> float:
+        """The part of `dv01` that comes from flows after their curve's last pillar."""
+        return dv01_beyond_last_pillar(self.pricer)
+
+    @cached_property
+    def cash_flows(self) -> pd.DataFrame:
+        """Scheduled payments, date x currency, converted to the reporting currency and undiscounted."""
+        return cash_flows(self.pricer)
+
+    def ladder(self) -> pd.DataFrame:
+        """`cash_flows` by calendar year."""
+        return self.cash_flows.groupby(self.cash_flows.index.year.rename("year")).sum()
+
+    def by(self, tag: str, table: str = "positions") -> pd.DataFrame:
+        """`positions`, `key_rate`, `factor` or `factor_sd`, summed by a tag, "type", "curve" or "currency"."""
+        rows = getattr(self, choose("table", table, ("positions", "key_rate", "factor", "factor_sd")))
+        return rows.groupby(self.pricer.groups(tag)).sum()
+
+    @property
+    def _basis(self) -> FactorBasis:
+        return factor_basis(self.pricer.market, self.pricer.drivers)
+
+    def summary(self) -> pd.DataFrame:
+        """The book's totals, leaving out kinds of risk that it does not have."""
+        totals = self.positions.sum()
+        held = self.positions.any() | totals.index.isin(["value", "dv01"])
+        span = f" over {self.horizon} business day{'s' * (self.horizon > 1)}"
+        rows = {_MEANINGS[k] + span * (k in ("carry", "roll")): total for k, total in totals[held].items()}
+        if beyond := self.dv01_beyond_last_pillar:
+            rows["DV01 beyond the last pillar"] = beyond
+        rows |= {f"{name} (per +1 standard deviation)": total for name, total in self.factor_sd.sum().items()}
+        return pd.Series(rows).to_frame(f"{self.currency}, {self.as_of}")
+
+    def plot(self) -> "Figure":
+        """Key-rate DV01 by tenor, for each curve."""
+        chart = theme.figure("Key-rate DV01", "", f"Loss per +1 bp ({self.currency})", self.provenance)
+        curves = self.pricer.layout.curves
+        for placed in curves:
+            curve = placed.curve
+            chart.add_bar(x=curve.tenors, y=-self.delta.iloc[placed.rows], name=theme.text(curve.name))
+        tenors = sorted(
+            {t for placed in curves for t in placed.curve.tenors}, key=lambda t: parse_tenor(t).years
+        )
+        return chart.update_xaxes(type="category", categoryorder="array", categoryarray=tenors)
+
+    def plot_ladder(self) -> "Figure":
+        """Scheduled payments by year."""
+        chart = theme.figure("Cash-flow ladder", "", f"Net payments ({self.currency})", self.provenance)
+        for currency, amounts in self.ladder().items():
+            chart.add_bar(x=amounts.index, y=amounts, name=theme.text(currency))
+        return chart.update_layout(barmode="relative")
+
+
+def sensitivities(book: Book, market: Market, *, horizon: int = 1) -> Sensitivities:
+    """Key-rate DV01, factor exposures, gamma, CS01, vega, carry and cash flows on the market's date.
+
+    `horizon` is the number of business days of carry and roll-down.
+    """
+    pricer = pricer_for(book, market)
+    return Sensitivities(pricer, whole("horizon", horizon, most=2520), pricer.provenance)

@@ -1,0 +1,32 @@
+"""A book's future payments, by date."""
+
+import numpy as np
+import pandas as pd
+
+from risk.dates.days import to_datetimes
+from risk.pricing import BookPricer
+from risk.pricing.terms import NONE
+
+
+def cash_flows(pricer: BookPricer) -> pd.DataFrame:
+    """Payment date x currency, in the reporting currency at today's FX rates and undiscounted.
+
+    Floating coupons are projected from the curve, and linkers' at today's index ratio. Options, futures,
+    equities and cash have no scheduled payments.
+    """
+    nodes, terms, snapshot = pricer.nodes, pricer.valuation.struck, pricer.snapshot
+    discount = np.ones(len(nodes.pay))
+    for placed in pricer.layout.curves:
+        points = nodes.curve == pricer.placement.labels.index(placed.curve.name)
+        discount[points] = placed.curve.discount(snapshot.day + nodes.pay[points])
+    scheduled = np.flatnonzero((nodes.sum < len(terms)) & (nodes.curve != NONE)[nodes.point])
+    position, point = nodes.sum[scheduled], nodes.point[scheduled]
+    ahead = nodes.pay[point]
+    amount = nodes.value[scheduled] / discount[point]
+    amount *= np.exp(np.nan_to_num(terms.spread)[position] * ahead / 365e4)
+    codes, currencies = pd.factorize(pricer.groups("currency"))
+    span = ahead.max(initial=0) + 1
+    table = np.bincount(ahead * len(currencies) + codes[position], amount, span * len(currencies))
+    table = table.reshape(span, len(currencies))
+    days = np.flatnonzero(table.any(axis=1))
+    return pd.DataFrame(table[days], pd.Index(to_datetimes(snapshot.day + days), name="date"), currencies)
