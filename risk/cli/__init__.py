@@ -1,1 +1,1 @@
-"""cli"""
+"""The `risk` command."""
