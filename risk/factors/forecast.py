@@ -1,4 +1,4 @@
-"""Forecasts of the covariance of drivers' moves, in bp for rates and spreads and percent for equity and FX."""
+"""Forecasts of the covariance of drivers' moves, in percent for equity and FX and otherwise in bp."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -121,6 +121,7 @@ class Forecast:
         """The covariance times a vector, without forming the matrix."""
         return (self.rows @ exposure) @ self.rows + self.specific * exposure
 
+    @cached_property
     def root(self) -> tuple[Floats, Floats | None]:
         """Component x driver loadings, largest first, whose Gram matrix is the covariance.
 
@@ -177,7 +178,10 @@ class Forecast:
         lag, moves = serial_lag(self.periods), self.past.moves
         if lag == 1 or not moves.size:
             return self.periods
-        return self.periods * self.model.variance_ratios(moves, self.model.variances(moves**2), lag)[-1]
+        return (
+            self.periods
+            * self.model.variance_ratios(moves, self.model.variances(moves**2, self.periods), lag)[-1]
+        )
 
     def _per_period(self, bp_a_day: float) -> Floats:
         return (bp_a_day * np.where(self.past.relative, _BP_IN_PERCENT, 1)) ** 2 * self.past.days_per_period
@@ -217,7 +221,8 @@ def matrix_root(covariance: Floats) -> Floats:
     scale = np.sqrt(np.diag(covariance))
     safe = np.where(scale > 0, scale, 1)
     variances, vectors = np.linalg.eigh(covariance / np.outer(safe, safe))
-    return _signed((vectors * np.sqrt(np.maximum(variances, 0))).T[::-1] * scale)
+    loadings = (vectors * np.sqrt(np.maximum(variances, 0))).T[::-1] * scale
+    return _signed(loadings[: np.count_nonzero(scale)])
 
 
 def _signed(loadings: Floats) -> Floats:

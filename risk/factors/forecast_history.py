@@ -129,8 +129,8 @@ class MoveHistory:
         shortest = min(self._quoted, key=lambda group: self._quoted[group][:end].sum())
         labels = listing((label for label in self.drivers if group_of(label) == shortest), 4)
         return InputError(
-            f"The history of {labels} has {count} usable {self._spacing} moves up to {last}, and a risk forecast "
-            f"needs at least {LEAST_MOVES}. Load a longer history (a year or more is best), or choose a later date."
+            f"The history of {labels} has {count} usable {self._spacing} moves up to {last}, and a risk "
+            f"forecast needs at least {LEAST_MOVES}. Load a year or more of history, or choose a later date."
         )
 
 

@@ -35,7 +35,7 @@ class Model:
     shares: tuple[float, ...] = (0.27, 0.58, 0.15)
     persistence: tuple[float, ...] = (0.95, 0.995, 1.0)
     serial_decay: float = 0.995
-    skew: float = 0.7
+    skew: float = 0.8
     lag: int = 0
 
     def mix(self, periods: float) -> Floats:

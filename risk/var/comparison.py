@@ -1,0 +1,97 @@
+"""Every method on one book, side by side."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import InputError
+from risk.core.executor import Progress
+from risk.core.limits import TENORS
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.market.market import Market
+from risk.pricing import Book, pricer_for
+from risk.var.analysis import forecast_for, forecast_notes
+from risk.var.engine import measure
+from risk.var.settings import DEFAULT_PATHS, METHODS, Settings
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_ALL_FACTORS = "Normal, all factors"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MethodComparison(Result):
+    """`table` is method x ("var", "es", "std_error"), as positive losses.
+
+    `missed` is the share of the textbook normal VaR on all components that its few factors leave out,
+    and `verdict` says so in words.
+    """
+
+    table: pd.DataFrame
+    missed: float
+    verdict: str
+    settings: Settings
+    provenance: Provenance
+
+    def summary(self) -> pd.DataFrame:
+        """VaR and ES by method, and each VaR as a multiple of the default's."""
+        label, default = self.settings.label, self.table["var"].iloc[0]
+        table = self.table.set_axis([f"{label} VaR", f"{label} ES", "Standard error"], axis=1)
+        return table.assign(**{"VaR / Monte Carlo": self.table["var"] / default}) if default > 0 else table
+
+    def plot(self) -> "Figure":
+        """VaR and ES by method."""
+        title = f"{self.settings.label} VaR and ES by method"
+        chart = theme.figure(title, f"Loss ({self.currency})", "", self.provenance)
+        for column, name in (("var", "VaR"), ("es", "ES")):
+            chart.add_bar(x=self.table[column], y=self.table.index, name=name, orientation="h")
+        return chart.update_yaxes(autorange="reversed").update_layout(margin_b=70)
+
+
+def compare_methods(
+    book: Book,
+    market: Market,
+    confidence: float = 0.99,
+    horizon: int = 1,
+    paths: int = DEFAULT_PATHS,
+    seed: int = 0,
+    executor: Executor | None = None,
+    *,
+    factors: int = 3,
+    window: int | None = None,
+    progress: Progress | None = None,
+) -> MethodComparison:
+    """VaR and ES by every method of `value_at_risk`, and how much risk `factors` components alone would miss.
+
+    A historical method for which the history is too short is left out, with a note that says so.
+    """
+    default = Settings(confidence, horizon, "monte-carlo", paths, seed, factors, window)
+    pricer = pricer_for(book, market)
+    few = f"Normal, {default.factors} factor{'s' * (default.factors > 1)}"
+    cases = {
+        few if m == "factor-normal" else title: replace(default, method=m) for m, title in METHODS.items()
+    }
+    cases[_ALL_FACTORS] = replace(cases[few], factors=TENORS.most)
+    forecasts = {
+        s.model: forecast_for(pricer, s) for s in (default, replace(default, method="through-the-cycle"))
+    }
+    rows, notes = {}, forecast_notes(pricer, forecasts[default.model])
+    for done, (title, settings) in enumerate(cases.items(), 1):
+        try:
+            outcome = measure(pricer, forecasts[settings.model], settings, executor=executor)
+            rows[title] = outcome.var, outcome.es, outcome.std_error
+        except InputError as error:
+            if settings.simulates:
+                raise
+            notes.append(str(error))
+        if progress:
+            progress(done, len(cases))
+    missed = 1 - rows[few][0] / rows[_ALL_FACTORS][0] if rows[_ALL_FACTORS][0] > 0 else 0.0
+    table = pd.DataFrame.from_dict(rows, "index", columns=["var", "es", "std_error"]).rename_axis("method")
+    verdict = f"With {few.removeprefix('Normal, ')} alone, {missed:z.1%} of the normal VaR is missed."
+    return MethodComparison(table, missed, verdict, default, pricer.provenance.noting([verdict, *notes]))

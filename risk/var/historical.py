@@ -1,0 +1,97 @@
+"""Scenarios from the past: as they were, at today's volatility, or reduced to a few factors."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from risk.core.arrays import Floats
+from risk.core.errors import InputError
+from risk.factors.forecast import Forecast
+from risk.factors.forecast_history import group_of, is_rate
+from risk.factors.forecast_model import running_sum
+from risk.var.outcome import Outcome, Weighted, tail_measures, tail_weights, var_band, within
+from risk.var.sampler import bounded
+from risk.var.settings import Settings
+from risk.var.simulation import Valuer
+from risk.var.tails import WARM_UP
+
+_QUIETEST = 0.01  # of a driver's mean variance, so that the end of a peg is not rescaled without limit
+
+
+def past_scenarios(forecast: Forecast, settings: Settings) -> Floats:
+    """Scenario x driver: the moves over each of the latest overlapping horizons.
+
+    Drivers with a stated volatility take normal moves of that size, in a seeded order.
+    """
+    from scipy.special import ndtri
+
+    past, span = forecast.past, max(round(forecast.periods), 1)
+    moves = _filtered(forecast) if settings.method == "filtered-historical" else past.moves
+    moves, relative = moves[-(settings.periods + span - 1) :], past.relative
+    count = len(moves) - span + 1 if past.drivers else settings.periods
+    if count * settings.tail < 1 - 1e-9:
+        raise InputError(
+            f"{settings.label} VaR by the {settings.method} method needs at least {1 / settings.tail:,.0f} "
+            f"past scenarios, and there are {max(count, 0):,}. Load a longer history, raise window, "
+            "or use monte-carlo."
+        )
+    if not past.drivers:
+        moves = np.zeros((count, 0))
+    elif span > 1:
+        growth = np.log1p(bounded(moves, relative)[:, relative] / 100)
+        moves = running_sum(moves, span)[span - 1 :]
+        moves[:, relative] = 100 * np.expm1(running_sum(growth, span)[span - 1 :])
+    moves = moves * np.sqrt(forecast.periods / span)
+    if settings.method == "filtered-historical" or forecast.periods > span:
+        moves = bounded(moves, relative)
+    random, scores = np.random.default_rng(settings.seed), ndtri((np.arange(count) + 0.5) / count)
+    return sum(
+        (np.outer(random.permutation(scores), row) for row in forecast.stated_rows), forecast.widened(moves)
+    )
+
+
+def replay(moves: Floats, value: Valuer, settings: Settings, *, explain: bool = False) -> Outcome:
+    """VaR and ES over equally likely scenarios. The errors are those of a sample of independent ones."""
+    pnl, scaled_back = value(moves)
+    order = np.argsort(pnl, kind="stable")
+    worst, beyond = pnl[order], settings.tail * len(pnl)
+    var, es = tail_measures(worst, beyond)
+    reach = np.sqrt(beyond * settings.confidence)
+    low, high = np.interp([beyond - 0.5 - reach, beyond - 0.5 + reach], np.arange(len(pnl)), worst)
+    es_error = np.maximum(-var - pnl, 0).std() * np.sqrt(len(pnl)) / beyond
+    outcome = Outcome(var, es, (high - low) / 2, es_error, len(pnl), pnl, scaled_back)
+    if not explain:
+        return outcome
+    return replace(
+        outcome,
+        at_var=Weighted.centred(moves, 1.0 * within(pnl, var_band(worst, beyond)), pnl, var),
+        in_tail=Weighted.centred(moves[order], tail_weights(len(pnl), beyond), worst, es),
+        worst=Weighted.worst_of(moves, pnl),
+    )
+
+
+def factor_rows(forecast: Forecast, settings: Settings) -> Floats:
+    """Rows whose Gram matrix is the textbook covariance: equal weights, and few components of each curve."""
+    past = forecast.past
+    moves = past.moves[-settings.periods :]
+    rows = (
+        (moves - moves.mean(axis=0)) * np.sqrt(forecast.periods / max(len(moves) - 1, 1))
+        if moves.size
+        else moves
+    )
+    for curve in dict.fromkeys(group_of(label) for label in past.drivers if is_rate(label)):
+        columns = [place for place, label in enumerate(past.drivers) if group_of(label) == curve]
+        leading = np.linalg.eigh(rows[:, columns].T @ rows[:, columns])[1][:, -settings.factors :]
+        rows[:, columns] = rows[:, columns] @ leading @ leading.T
+    return np.vstack([forecast.widened(rows), forecast.stated_rows])
+
+
+def _filtered(forecast: Forecast) -> Floats:
+    """Each move times its driver's volatility now, over the volatility forecast for that move."""
+    moves = forecast.past.moves
+    if not moves.size:
+        return moves
+    squares = moves**2
+    then = np.maximum(forecast.model.variances(squares), _QUIETEST * squares.mean(axis=0))[WARM_UP - 1 : -1]
+    now = forecast.model.weights(len(moves), forecast.periods) @ squares
+    return moves[WARM_UP:] * np.sqrt(np.divide(now, then, out=np.zeros(then.shape), where=then > 0))

@@ -1,0 +1,86 @@
+"""What every method gives: VaR and ES, and the weighted scenarios that explain them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from risk.core.arrays import Floats, Mask
+
+_BAND = 0.4  # VaR is explained by scenarios whose rank is within this share of its own
+WORST_KEPT = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Weighted:
+    """Scenario x driver `moves` with `weights` that sum to one, and the `pnl` of each."""
+
+    moves: Floats
+    weights: Floats
+    pnl: Floats
+
+    @classmethod
+    def centred(cls, moves: Floats, weights: Floats, pnl: Floats, loss: float) -> "Weighted":
+        """Tilt the weights along P&L so that the mean loss is exactly `loss`: contributions then add up."""
+        used = weights > 0
+        moves, weights, pnl = moves[used], weights[used] / weights[used].sum(), pnl[used]
+        apart = pnl - weights @ pnl
+        if (variance := weights @ apart**2) > (1e-9 * loss) ** 2:
+            weights = weights * (1 + apart * (-loss - weights @ pnl) / variance)
+        return cls(moves, weights, pnl)
+
+    @classmethod
+    def worst_of(cls, moves: Floats, pnl: Floats) -> "Weighted":
+        """The worst scenarios, worst first and equally weighted."""
+        order = np.argsort(pnl, kind="stable")[:WORST_KEPT]
+        return cls(moves[order], np.full(len(order), 1 / len(order)), pnl[order])
+
+    @property
+    def mean(self) -> Floats:
+        """The weighted mean move of each driver."""
+        return self.weights @ self.moves
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Losses are positive. `pnl` is a sample of equally likely outcomes.
+
+    `order` says how the scenarios were valued: 1 or 2 for an expansion to that order, None in full.
+    `at_var`, `in_tail` and the `worst` scenarios, in order, are None unless an explanation was asked for.
+    """
+
+    var: float
+    es: float
+    std_error: float
+    es_std_error: float
+    scenarios: int
+    pnl: Floats
+    scaled_back: int = 0
+    order: int | None = None
+    at_var: Weighted | None = None
+    in_tail: Weighted | None = None
+    worst: Weighted | None = None
+
+
+def tail_measures(worst: Floats, beyond: float) -> tuple[float, float]:
+    """VaR and ES from the ascending `worst` P&L of a sample in which `beyond` outcomes make the tail.
+
+    The k-th worst of n stands at probability (k - 1/2) / n, with straight lines between.
+    """
+    var = -float(np.interp(beyond - 0.5, np.arange(len(worst)), worst))
+    return var + 0.0, max(-float(tail_weights(len(worst), beyond) @ worst), var) + 0.0
+
+
+def tail_weights(count: int, beyond: float) -> Floats:
+    """The weight in ES of each of `count` ascending outcomes."""
+    return np.clip(beyond - np.arange(count), 0, 1) / beyond
+
+
+def var_band(worst: Floats, beyond: float) -> tuple[float, float]:
+    """The lowest and highest P&L of the scenarios that explain VaR."""
+    low, high = (beyond - 0.5) * (1 - _BAND), (beyond - 0.5) * (1 + _BAND)
+    return worst[max(int(low), 0)], worst[min(int(high) + 1, len(worst) - 1)]
+
+
+def within(pnl: Floats, band: tuple[float, float]) -> Mask:
+    """Which outcomes lie in a band, its ends included."""
+    return (pnl >= band[0]) & (pnl <= band[1])

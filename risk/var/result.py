@@ -1,0 +1,219 @@
+"""VaR and ES of a book, with what explains them and what stands beside them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core.errors import whole
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.exposure.carry import after_horizon
+from risk.exposure.coverage import dv01_beyond_last_pillar, unmodelled_exposures
+from risk.factors.forecast import Forecast
+from risk.pricing import BookPricer, Pricer
+from risk.pricing.columns import OPTIONS
+from risk.var import charts
+from risk.var.engine import measure
+from risk.var.outcome import Outcome
+from risk.var.settings import METHODS, Settings
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class VaRResult(Result):
+    """Losses are positive and in the reporting currency. Each breakdown sums to its measure.
+
+    `factors` and `positions` hold the contributions to both measures, in columns "var" and "es".
+    """
+
+    pricer: BookPricer
+    settings: Settings
+    outcome: Outcome
+    factors: pd.DataFrame
+    positions: pd.DataFrame
+    provenance: Provenance
+
+    @property
+    def var(self) -> float:
+        """The loss over the horizon that is passed with probability 1 - `confidence`."""
+        return self.outcome.var
+
+    @property
+    def es(self) -> float:
+        """Expected shortfall: the mean loss beyond `var`."""
+        return self.outcome.es
+
+    @property
+    def std_error(self) -> float:
+        """The standard error of `var` from the finite number of scenarios. Model error is not in it."""
+        return float(self.outcome.std_error)
+
+    @property
+    def es_std_error(self) -> float:
+        """The same for `es`."""
+        return float(self.outcome.es_std_error)
+
+    @property
+    def confidence(self) -> float:
+        """As a fraction."""
+        return self.settings.confidence
+
+    @property
+    def horizon(self) -> int:
+        """In business days."""
+        return self.settings.horizon
+
+    @property
+    def method(self) -> str:
+        """The method's name, such as "monte-carlo"."""
+        return self.settings.method
+
+    @property
+    def paths(self) -> int:
+        """The number of scenarios valued; 0 for a closed form."""
+        return self.outcome.scenarios
+
+    @property
+    def scaled_back(self) -> int:
+        """The number of scenarios that fitted no par curve, and were shrunk until one did."""
+        return self.outcome.scaled_back
+
+    @property
+    def by_factor(self) -> pd.Series:
+        """VaR by shift, twist, curvature, residual, convexity, and any equity, fx, spread, volatility."""
+        return self.factors["var"]
+
+    @property
+    def es_by_factor(self) -> pd.Series:
+        """ES by factor."""
+        return self.factors["es"]
+
+    @property
+    def by_position(self) -> pd.Series:
+        """VaR by id: each position's mean loss in the scenarios where the book loses about its VaR."""
+        return self.positions["var"]
+
+    @property
+    def es_by_position(self) -> pd.Series:
+        """ES by id: each position's mean loss in the scenarios beyond VaR."""
+        return self.positions["es"]
+
+    @property
+    def by_curve(self) -> pd.Series:
+        """VaR by the curve that prices each position."""
+        return self.by("curve")["var"]
+
+    def by(self, tag: str) -> pd.DataFrame:
+        """Contributions to "var" and "es" by a tag such as "desk", or by "type", "curve" or "currency"."""
+        return self.positions.groupby(self.pricer.groups(tag)).sum()
+
+    @property
+    def pnl(self) -> pd.Series:
+        """Equally likely outcomes of P&L: all of them, or about a million of more."""
+        return pd.Series(self.outcome.pnl, name="pnl").rename_axis("scenario")
+
+    @property
+    def tail_moves(self) -> pd.DataFrame:
+        """Driver x ("var", "es"): the mean move at VaR and beyond it, in bp or percent."""
+        sets = {"var": self.outcome.at_var, "es": self.outcome.in_tail}
+        means = {name: scenarios.mean for name, scenarios in sets.items() if scenarios}
+        return pd.DataFrame(means, pd.Index(self.pricer.drivers, name="driver"))
+
+    def worst_scenarios(self, count: int = 10) -> pd.DataFrame:
+        """Up to 25 of the worst scenarios by rank: their "pnl", then each driver's move in bp or percent."""
+        worst, count = self.outcome.worst, whole("count", count)
+        assert worst is not None
+        moves, pnl = worst.moves[:count], worst.pnl[:count]
+        table = pd.DataFrame(moves, pd.RangeIndex(1, len(pnl) + 1, name="rank"), self.pricer.drivers)
+        return pd.concat([pd.Series(pnl, table.index, name="pnl"), table], axis=1)
+
+    def worst_curves(self, count: int = 10) -> pd.DataFrame:
+        """Yields in percent by tenor: "today", then in each of `worst_scenarios`."""
+        curves = self.pricer.layout.curves
+        today = np.concatenate([np.zeros(0), *(placed.curve.quotes for placed in curves)])
+        shocked = today + self.worst_scenarios(count).iloc[:, 1 : len(today) + 1] / 100
+        return pd.concat([pd.DataFrame([today], ["today"], shocked.columns), shocked])
+
+    @property
+    def value(self) -> float:
+        """The book's dirty value."""
+        return float(self.pricer.values.sum())
+
+    @property
+    def dv01(self) -> float:
+        """The loss per +1 bp of all quoted yields."""
+        return 0 - float(self.pricer.delta() @ self.pricer.layout.all_of("rates"))
+
+    @cached_property
+    def dv01_beyond_last_pillar(self) -> float:
+        """The part of `dv01` from flows after their curve's last pillar, which only extrapolation moves."""
+        return dv01_beyond_last_pillar(self.pricer)
+
+    @cached_property
+    def not_in_figure(self) -> pd.Series:
+        """CS01 and vega, net and gross per bp, to spreads and volatilities that were held still."""
+        return unmodelled_exposures(self.pricer)
+
+    @property
+    def carry(self) -> float:
+        """What the book earns over the horizon in a still market: carry, roll-down and time decay."""
+        return float(self._aged.values.sum()) - self.value
+
+    @cached_property
+    def var_including_carry(self) -> float:
+        """VaR of the book at the horizon's end against today's value, so with carry and time decay."""
+        aged, settings = self._aged, self.settings
+        forecast = Forecast.of(
+            self.pricer.market, aged.drivers, settings.horizon, settings.model, aged.stated
+        )
+        return measure(aged, forecast, settings).var - self.carry
+
+    @property
+    def has_options(self) -> bool:
+        """Whether the book holds swaptions, caps or floors, whose time decay matters beside VaR."""
+        return bool(np.isin(self.pricer.placement.terms.type, OPTIONS).any())
+
+    @cached_property
+    def _aged(self) -> Pricer:
+        return after_horizon(self.pricer, self.horizon)
+
+    def summary(self) -> pd.DataFrame:
+        """VaR and ES by factor and in total, and their standard errors."""
+        table = self.factors.copy()
+        table.loc["Total"] = self.var, self.es
+        if self.paths:
+            table.loc["Standard error"] = self.std_error, self.es_std_error
+        if self.has_options:
+            table.loc["Including carry and time decay"] = self.var_including_carry, np.nan
+        columns = pd.Index(
+            [f"{self.settings.label} {name}" for name in ("VaR", "ES")], name=METHODS[self.method]
+        )
+        return table.set_axis(columns, axis=1).rename_axis(None)
+
+    def beside(self) -> pd.Series:
+        """The figures to read beside VaR: value, DV01, carry, and exposures that it does not cover."""
+        figures = {"Value": self.value, "DV01": self.dv01}
+        if self.dv01_beyond_last_pillar:
+            figures["DV01 beyond the last pillar"] = self.dv01_beyond_last_pillar
+        figures[f"Carry over {self.horizon} business day{'s' * (self.horizon > 1)}"] = self.carry
+        figures |= {f"Not in VaR: {name}": amount for name, amount in self.not_in_figure.items()}
+        return pd.Series(figures, name=self.currency)
+
+    def plot(self) -> "Figure":
+        """The distribution of P&L, with VaR and ES marked."""
+        return charts.distribution(self.outcome, self.settings, self.provenance)
+
+    def plot_contributions(self, by: str = "factor", most: int = 15) -> "Figure":
+        """Contributions to VaR and ES by "factor", "position" or a tag. Past `most`, they are pooled."""
+        table = self.factors if by == "factor" else self.positions if by == "position" else self.by(by)
+        return charts.contributions(table, by, most, self.settings, self.provenance)
+
+    def plot_worst(self, count: int = 5) -> "Figure":
+        """The worst scenarios, and the mean one beyond VaR, as moves along each curve."""
+        worst = self.worst_scenarios(count)
+        return charts.worst(worst, self.tail_moves["es"], self.pricer.layout.curves, self.provenance)

@@ -1,0 +1,185 @@
+"""Runs a Monte Carlo simulation in batches, keeping only the tail of each."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.core.executor import Progress, run_tasks
+from risk.var import student
+from risk.var.draws import Plan, draw
+from risk.var.outcome import WORST_KEPT, Outcome, Weighted, tail_measures, var_band, within
+from risk.var.sampler import Sampler, bounded
+from risk.var.settings import Settings
+
+Valuer = Callable[[Floats], tuple[Floats, int]]
+"""Scenario x driver moves -> their P&L, and how many had to be scaled back."""
+
+_SAMPLE_PATHS = 2**20  # the most outcomes kept for charts
+_EXPLAINING_ROWS = 4096
+_EXPLAINING_CELLS = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """A batch's `worst` outcomes with their replicates, and each replicate's first-order loss beyond VaR."""
+
+    worst: Floats
+    replicate: Ints
+    linear_excess: Floats
+    scaled_back: int
+    pnl: Floats | None
+    moves: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    sampler: Sampler
+    value: Valuer
+    plan: Plan
+    tail: float
+    linear_quantile: float
+
+    def kept(self, paths: int) -> int:
+        """How many of a batch's outcomes hold its part of the tail, with eight deviations to spare."""
+        return min(int(1.5 * self.tail * paths + 8 * np.sqrt(self.tail * paths)) + 16, paths)
+
+    def __call__(self, task: tuple[range, bool, int | None]) -> _Batch:
+        """A task is a batch, whether to return its P&L, and how many of its worst moves (None: all)."""
+        batch, keep_pnl, keep_moves = task
+        draws = draw(self.plan, batch)
+        moves, along = self.sampler.moves(draws)
+        pnl, scaled_back = self.value(bounded(moves, self.sampler.relative))
+        worst = np.argpartition(pnl, (kept := self.kept(len(pnl))) - 1)[:kept]
+        worst = worst[np.argsort(pnl[worst], kind="stable")]
+        excess = np.bincount(draws.replicate - batch.start, np.maximum(self.linear_quantile - along, 0))
+        return _Batch(
+            pnl[worst],
+            draws.replicate[worst].astype(np.int32),
+            excess,
+            scaled_back,
+            pnl if keep_pnl else None,
+            None if keep_moves == 0 else moves[worst[:keep_moves]],
+        )
+
+
+def plan_for(sampler: Sampler, settings: Settings) -> Plan:
+    """The draws that a simulation with these settings uses."""
+    return Plan(settings.paths, sampler.axes, settings.seed, sampler.fat_tails)
+
+
+def simulate(
+    sampler: Sampler,
+    value: Valuer,
+    settings: Settings,
+    *,
+    explain: bool = False,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """VaR and ES of `value` over the sampler's scenarios, the same on any executor."""
+    plan, beyond = plan_for(sampler, settings), settings.tail * settings.paths
+    edges = _linear_quantiles(sampler, np.array([beyond, *np.arange(1, min(beyond, 32))]) / plan.paths)
+    job, batches = _Job(sampler, value, plan, settings.tail, edges[0]), plan.batches
+    size = -(-plan.paths // len(batches))
+    rows = min(_EXPLAINING_ROWS, _EXPLAINING_CELLS // max(len(sampler.exposure), 1))
+    sampled = _spread(len(batches), _SAMPLE_PATHS // size)
+    detailed = _spread(len(batches), rows // job.kept(size)) if explain else set()
+    tasks = [
+        (batch, place in sampled, None if place in detailed else WORST_KEPT * explain)
+        for place, batch in enumerate(batches)
+    ]
+    done, extremes = [], Weighted(np.zeros((0, len(sampler.exposure))), np.zeros(0), np.zeros(0))
+    for place, batch in enumerate(run_tasks(job, tasks, executor, progress)):
+        if batch.moves is not None:
+            both = (extremes.moves, batch.moves), (extremes.pnl, batch.worst[: len(batch.moves)])
+            extremes = Weighted.worst_of(*map(np.concatenate, both))
+        done.append(batch if place in detailed else replace(batch, moves=None))
+
+    losses = np.concatenate([batch.worst for batch in done])
+    worst = np.sort(losses)
+    var, es = tail_measures(worst, beyond)
+    replicate, excess = np.concatenate([batch.replicate for batch in done]), np.maximum(-var - losses, 0)
+    outcome = Outcome(
+        var,
+        es,
+        _var_error(worst, beyond, np.bincount(replicate, excess > 0, plan.replicates)),
+        _es_error(
+            np.bincount(replicate, excess, plan.replicates),
+            np.concatenate([batch.linear_excess for batch in done]),
+            np.diff(np.sort(edges)),
+        )
+        / beyond,
+        plan.paths,
+        np.concatenate([batch.pnl for batch in done if batch.pnl is not None]),
+        sum(batch.scaled_back for batch in done),
+    )
+    if not explain:
+        return outcome
+    moves = np.concatenate([batch.moves for batch in done if batch.moves is not None])
+    pnl = np.concatenate([batch.worst for batch in done if batch.moves is not None])
+    return replace(
+        outcome,
+        at_var=_explained(sampler, value, moves, pnl, var_band(worst, beyond), var),
+        in_tail=_explained(sampler, value, moves, pnl, (-np.inf, -var), es),
+        worst=replace(extremes, moves=bounded(extremes.moves, sampler.relative)),
+    )
+
+
+def _linear_quantiles(sampler: Sampler, probabilities: Floats) -> Floats:
+    from scipy.special import ndtri
+
+    scores = ndtri(probabilities)
+    return sampler.tail.at(student.from_normal(scores) if sampler.fat_tails else scores)
+
+
+def _spread(count: int, wanted: int) -> set[int]:
+    """Up to `wanted` of `count` places, at least one, evenly spread."""
+    wanted = min(max(wanted, 1), count)
+    return {(2 * place + 1) * count // (2 * wanted) for place in range(wanted)}
+
+
+def _var_error(worst: Floats, beyond: float, counts: Floats) -> float:
+    """The error in the count of paths beyond VaR, times the P&L from one rank to the next.
+
+    Neighbouring replicates hold neighbouring strata, so their counts differ by noise and by one step
+    where VaR's own stratum lies. The draw within that stratum adds a variance of 0.07.
+    """
+    variance = max((np.diff(counts) ** 2).sum() - 1, 0) / 2 * len(counts) / (len(counts) - 1) + 0.07
+    low, high = int(0.7 * beyond), min(int(1.3 * beyond) + 1, len(worst) - 1)
+    return float(np.sqrt(variance) * (worst[high] - worst[low]) / (high - low))
+
+
+def _es_error(totals: Floats, linear: Floats, widths: Floats) -> float:
+    """The error of the total loss beyond VaR, from each replicate's part of it.
+
+    The part that follows first-order P&L errs only by the draws within strata of known `widths`.
+    """
+    steps, trend = np.diff(totals), np.diff(linear)
+    slope = max(steps @ trend / (trend @ trend), 0) if trend.any() else 0.0
+    noise = ((steps - slope * trend) ** 2).sum() / 2 * len(totals) / (len(totals) - 2)
+    return float(np.sqrt(noise + slope**2 * (widths[:30] ** 2).sum() / 12))
+
+
+def _explained(
+    sampler: Sampler, value: Valuer, moves: Floats, pnl: Floats, band: tuple[float, float], loss: float
+) -> Weighted:
+    """The scenarios with P&L in a band, each sharing its weight with its mirror image if that is in it too.
+
+    The expectation is unchanged, and moves that the book as a whole does not feel cancel exactly
+    instead of adding noise to the contributions of positions that offset each other.
+    """
+    nearest = pnl[np.argpartition(np.abs(pnl + loss), 1)[:2]]
+    band = min(band[0], nearest.min()), max(band[1], nearest.max())
+    chosen = within(pnl, band)
+    images = bounded(sampler.mirrored(moves[chosen]), sampler.relative)
+    image_pnl = value(images)[0]
+    shared = within(image_pnl, band) / 2
+    return Weighted.centred(
+        np.vstack([bounded(moves[chosen], sampler.relative), images]),
+        np.concatenate([1 - shared, shared]),
+        np.concatenate([pnl[chosen], image_pnl]),
+        loss,
+    )
