@@ -1,1 +1,23 @@
-"""tables"""
+"""The one file reader: finds the table in a file and turns its cells into numbers and dates."""
+
+from risk.tables.dated import Heading, Panel, read_panels
+from risk.tables.joining import join
+from risk.tables.records import read_table, read_tables
+from risk.tables.sources import Source
+from risk.tables.table import Options, Table, mapped, words
+from risk.tables.writing import write_csv
+
+__all__ = [
+    "Heading",
+    "Options",
+    "Panel",
+    "Source",
+    "Table",
+    "join",
+    "mapped",
+    "read_panels",
+    "read_table",
+    "read_tables",
+    "words",
+    "write_csv",
+]

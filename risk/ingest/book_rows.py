@@ -1,0 +1,167 @@
+"""Which rows of a holdings file are positions, and the dates that the file gives."""
+
+import re
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from risk.core.arrays import Mask
+from risk.core.errors import InputError, listing
+from risk.ingest.book_columns import Column, Roles, role_of
+from risk.ingest.book_words import filled
+from risk.ingest.tenor_labels import bare_number, tenor_in
+from risk.pricing.columns import DATE_COLUMNS
+from risk.tables import Table, mapped, words
+from risk.tables.cells import TEXT, Cells, Texts, distinct, has_value, matches
+from risk.tables.days import looks_like_date, parse_dates
+
+_TOTAL = r"^\W*((grand|sub|net)[- ]?)?(totals?|sum|summe|gesamt\w*)\b|\b(sub-?)?totals?:?$"
+_DATED = re.compile(
+    r"(?i)(?:\bas[ _]?(?:of|at)(?: date)?|^date|(?:holdings?|positions?|valuation|portfolio|report) (?:date|on|at)|"
+    r"stichtag|\bstand|\bper)\b[ :,=]*(?=(.{6,30}))"
+)
+
+
+def positions_only(table: Table, roles: Roles) -> tuple[Table, pd.Series | None]:
+    """The table without totals and section headings, and the heading that each remaining row lies under."""
+    termless = ~filled(table, roles, "maturity")
+    if not termless.any():
+        return table, None
+    sized = filled(table, roles, "notional", "size", "quantity", "market_value")
+    totals, headings = (
+        np.zeros(len(table), dtype=bool),
+        pd.Series(np.nan, index=range(len(table)), dtype="str"),
+    )
+    typed = np.zeros(len(table), dtype=bool)
+    identifying = {column.at for name in ("type", "ticker") for column in roles.get(name, [])[:1]}
+    for at, column in enumerate(table.columns):
+        total = termless & matches(column.written, _TOTAL)
+        totals |= total & ~matches(column.written, "total return") if total.any() else total
+        typed |= column.filled & ~total & (at in identifying)
+        if (lone := column.filled & (table.counts == 1) & ~sized).any():
+            headings = headings.fillna(table.text(at).where(lone & ~matches(column.text, r"\d")))
+    if "type" in roles and "ticker" not in roles and (totals & typed).any():
+        named = [column.at for name in ("id", "description") for column in roles.get(name, [])[:1]]
+        typed &= ~np.any([matches(table.columns[at].text, r"^(sub-?)?total:?$") for at in named], axis=0)
+    dropped = (totals & ~typed) | headings.notna().to_numpy() | _bare_total(table, roles)
+    if not dropped.any():
+        return table, None
+    if dropped.all():
+        raise InputError(f"{table.place} has a header but no positions. Check that it was saved in full.")
+    table.notes.append(
+        f"{table.name}: passed over totals or headings on line {listing(table.lines[dropped], 6)}."
+    )
+    sections = headings.ffill()[~dropped].reset_index(drop=True)
+    return table.take(~dropped), sections if sections.notna().any() else None
+
+
+def _bare_total(table: Table, roles: Roles) -> Mask:
+    """A last row with nothing but amounts, of which one is the sum of those above."""
+    last = np.arange(len(table)) == len(table) - 1
+    amounts = [c.at for name in ("notional", "size", "market_value") for c in roles.get(name, [])[:1]]
+    if (
+        len(table) < 3
+        or not amounts
+        or filled(table, roles, "maturity", "type", "id", "ticker", "description")[-1]
+    ):
+        return last & False
+    values = np.nan_to_num(table.parse(amounts, table.decimal_mark(amounts), "amount", strict=False).values)
+    return last & (np.isclose(values[:-1].sum(axis=0), values[-1]) & (values[-1] != 0)).any()
+
+
+def refuse_second_header(table: Table, suspects: Mask) -> None:
+    """Rows under another header would be read under the wrong names."""
+    rows = np.flatnonzero(suspects)[:2000]
+    for at, row in zip(rows, table.rows(rows), strict=True):
+        roles = {found[0] for cell in row if cell[:1].isalpha() and (found := role_of(cell))}
+        if len(roles) > 2:
+            raise InputError(f"{table.where(at)} starts a second table. Put each table in a file of its own.")
+
+
+def find_dates(table: Table, roles: Roles, priced: Mask) -> tuple[dict[str, pd.Series], date | None]:
+    """The book's date columns, and its own date. All are read with the day first, or none is."""
+    columns = {name: _date_cells(table, roles[name]) for name in (*DATE_COLUMNS, "as_of") if name in roles}
+    if title := _date_in_title(table.title):
+        columns["title"] = Cells.of_objects([title])
+    if not columns:
+        return {}, None
+    coded = {name: distinct(cells.text) for name, cells in columns.items()}
+    dated = {name: _is_date(spellings) for name, (spellings, _) in coded.items()}
+    places = [(name, i) for name in columns for i in np.flatnonzero(dated[name])]
+
+    def where(at: int) -> str:
+        name, code = places[at]
+        return table.place if name == "title" else table.where(int(np.argmax(coded[name][1] == code)))
+
+    texts = pa.concat_arrays([spellings.filter(dated[name]) for name, (spellings, _) in coded.items()])
+    days, note = parse_dates(texts, where, table.options.dayfirst, ahead=True)
+    table.notes.extend(filter(None, [note]))
+    found = {}
+    for (name, (spellings, codes)), own in zip(
+        coded.items(), np.split(days, np.cumsum([mask.sum() for mask in dated.values()])), strict=False
+    ):
+        values = np.full(len(spellings) + 1, np.datetime64("NaT", "us"))
+        values[:-1][dated[name]] = own
+        others = np.append(~dated[name] & has_value(spellings), False)
+        if name in DATE_COLUMNS and others[codes][priced].any():
+            written = pd.Series(pd.array(spellings, dtype="str")).where(others[:-1])
+            unit = "M" if "months" in roles[name][0].units else "Y"
+            tenors = mapped(written, lambda text, unit=unit: _tenor(text, unit))  # type: ignore[misc]
+            spelt = tenors.fillna(pd.Series(values[:-1]).dt.strftime("%Y-%m-%d"))
+            found[name] = pd.Series(spelt.array.take(codes, allow_fill=True))
+        else:
+            found[name] = pd.Series(values[codes])
+    return found, _own_date(table, roles, found.pop("as_of", None), found.pop("title", None))
+
+
+def _is_date(spellings: Texts) -> Mask:
+    """Whole dates, as text or a spreadsheet's day numbers. A year or month alone does not fix a payment."""
+    vague = matches(spellings, r"^(\d{4}|\d{6}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|[a-z]+[-. ]*\d+|\d+ ?q\d)$")
+    return looks_like_date(spellings, bare=True) & ~vague
+
+
+def _date_cells(table: Table, columns: list[Column]) -> Cells:
+    """The best column; but a date and a tenor of time left may each serve for some rows."""
+    first, *others = columns
+    texts = table.cells(first.at).text
+    for column in others:
+        if words(column.label) == "tenor" and first.rank > 0:
+            texts = pc.coalesce(texts, table.cells(column.at).text)
+    return Cells(texts)
+
+
+def _tenor(text: str, unit: str) -> str:
+    """A tenor in its plain spelling. Other text stays as it is, for the book to refuse with its line."""
+    try:
+        tenor = tenor_in(f"{text}{unit}" if bare_number(text) else text) if len(text) < 20 else None
+    except InputError:
+        return text
+    return str(tenor or text)
+
+
+def _date_in_title(title: str) -> str | None:
+    for line in title.splitlines()[:60]:
+        for found in _DATED.finditer(line[:300]):
+            parts = found[1].split()
+            options = pa.array([" ".join(parts[:n]).strip(",;)") for n in (4, 3, 2, 1)], TEXT)
+            if (dated := _is_date(options) & ~matches(options, r"^\d{5}(\.|$)")).any():
+                return str(options[int(np.argmax(dated))].as_py())
+    return None
+
+
+def _own_date(table: Table, roles: Roles, column: pd.Series | None, title: pd.Series | None) -> date | None:
+    days = [] if column is None else sorted(column.dropna().unique())
+    if len(days) > 1:
+        repeated = "id" in roles and table.text(roles["id"][0].at).duplicated().any()
+        if repeated or words(roles["as_of"][0].label) != "date":
+            label = roles["as_of"][0].label
+            raise InputError(
+                f"{table.place} has holdings for {len(days)} dates, from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}, "
+                f"which would be added up. Keep one date's rows, or give columns={{{label!r}: 'tag'}}."
+            )
+    if len(days) == 1:
+        return days[0].date()
+    return None if title is None else title[0].date()

@@ -1,0 +1,165 @@
+"""Yield-curve histories from files and DataFrames."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from risk.core.errors import InputError, choose, listing
+from risk.ingest.curve_meaning import of_layout
+from risk.ingest.curve_tables import NotACurve, Part, Wanted, curve_of
+from risk.ingest.units import PERCENT_PER
+from risk.market.history import KINDS, QUOTES, CurveHistory
+from risk.market.tenors import tenor_years
+from risk.tables import Options, Panel, Source, join, read_panels
+
+
+def read_curves(
+    source: Source | CurveHistory,
+    *,
+    unit: str | None = None,
+    quote: str | None = None,
+    currency: str | None = None,
+    kind: str | None = None,
+    coupons_per_year: int | None = None,
+    series: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    tenor_unit: str | None = None,
+    dayfirst: bool | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    duplicates: str | None = None,
+) -> CurveHistory:
+    """Read yields by date and tenor, wide or long. The result is in percent.
+
+    Each option is inferred if the source leaves no doubt; otherwise an `InputError` names the option.
+
+    Parameters
+    ----------
+    source : path, folder, file object, DataFrame, a list of these, or CurveHistory
+        CSV, TSV, Excel or Parquet. Several files are merged into one curve.
+    unit : {"percent", "decimal", "bp"}
+    quote : {"par", "zero", "swap"}
+        A plain table is par. Zero rates are continuous; "swap" is for overnight-index swap rates.
+    currency : str
+    kind : {"nominal", "real", "swap"}
+        Like `quote` and `currency`, it also chooses among the curves of a file that holds several.
+    coupons_per_year : {1, 2, 4}
+        Of the bonds behind par yields; 2 unless the source says otherwise.
+    series : str
+        Keeps the series with this text in their labels, such as "mid" or "Germany".
+    columns : mapping of label to tenor
+        Keeps just these series, for labels that name no tenor.
+    tenor_unit : {"years", "months", "days"}
+        Of tenors that are only numbers.
+    dayfirst, decimal, sheet, duplicates
+        See `risk.tables.Options`.
+
+    Examples
+    --------
+    >>> import io
+    >>> read_curves(io.StringIO("Datum;2J;10 Yr\\n13.03.2023;4,03;3,55\\n")).yields.iloc[0].to_dict()
+    {'2Y': 4.03, '10Y': 3.55}
+    """
+    wanted = Wanted(
+        None if unit is None else choose("unit", unit, PERCENT_PER),
+        None if quote is None else choose("quote", quote, QUOTES),
+        None if kind is None else choose("kind of curve", kind, KINDS),
+        None if currency is None else _currency(currency),
+        None if series is None else str(series),
+        None if tenor_unit is None else choose("tenor unit", tenor_unit, ("years", "months", "days")),
+        columns,
+    )
+    if not isinstance(columns, Mapping | None):
+        raise InputError(f"columns is {columns!r}. Give a mapping such as {{'long bond': '30Y'}}.")
+    stated = {"quote": quote, "kind": kind, "currency": wanted.currency, "coupons_per_year": coupons_per_year}
+    if not isinstance(source, CurveHistory):
+        source = _history(source, Options(dayfirst, decimal, sheet, duplicates), wanted, stated)
+    elif unit not in (None, "percent"):
+        raise InputError(f"A CurveHistory is already in percent. Leave out unit={unit!r}.")
+    changes = {name: value for name, value in stated.items() if value not in (None, getattr(source, name))}
+    return replace(source, **changes) if changes else source  # type: ignore[arg-type]
+
+
+def _currency(code: object) -> str:
+    if not isinstance(code, str) or not re.fullmatch("[A-Za-z]{3}", code):
+        raise InputError(f"currency is {code!r}. Give a three-letter code such as USD.")
+    return code.upper()
+
+
+def _history(source: Source, options: Options, wanted: Wanted, stated: Mapping[str, object]) -> CurveHistory:
+    parts, names = [], []
+    for panels in read_panels(source, options, lambda header: of_layout(header[1:]).currency):
+        parts += _parts(panels, wanted)
+        names.append(panels[0].table.name)
+    said = {field: _agreed(parts, field, stated.get(field)) for field in ("quote", "kind", "currency")}
+    overnight = said["kind"] == "ois" and said["quote"] != "zero"
+    annual = said["quote"] != "zero" and all(part.meaning.compounding == "1" for part in parts)
+    history = CurveHistory(
+        join([part.yields for part in parts], [part.place for part in parts], options.duplicates),
+        quote=wanted.quote or ("swap" if overnight else said["quote"] or "par"),
+        kind=wanted.kind or ("swap" if said["kind"] in ("ois", "deposit") else said["kind"] or "nominal"),
+        coupons_per_year=1 if annual else 2,
+        currency=wanted.currency or said["currency"] or None,
+        source=listing(dict.fromkeys(names), 3),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+    if history.spacing == "daily":
+        return history
+    return replace(history, notes=(*history.notes, f"{history.source}: the dates are {history.spacing}."))
+
+
+def _agreed(parts: list[Part], field: str, stated: object) -> str:
+    """What the tables say of their quote, kind or currency. They are one curve only if they agree."""
+    said = {getattr(part.meaning, field): part.place for part in parts}
+    if field == "kind" and {"swap", "ois"} & set(said):
+        said.pop("deposit", None)
+    if "" in said and (default := {"quote": "par", "kind": "nominal"}.get(field)) and not stated:
+        said.setdefault(default, said[""])
+    said.pop("", None)
+    if len(said) > 1:
+        found = " but ".join(f"{value} in {place}" for value, place in said.items())
+        raise InputError(
+            f"The {field} is {found}. Read each curve by itself, and pass them to Market by name."
+        )
+    return next(iter(said), "")
+
+
+def _parts(panels: list[Panel], wanted: Wanted) -> list[Part]:
+    """The tables of one file that make up its curve."""
+    parts, refusals = [], []
+    for panel in panels:
+        try:
+            parts.append(curve_of(panel, wanted))
+        except NotACurve as refusal:
+            refusals.append(refusal)
+    if not parts:
+        raise InputError(str(refusals[0]))
+    for field in ("kind", "quote", "currency"):
+        parts = [p for p in parts if getattr(p.meaning, field) == getattr(wanted, field)] or parts
+    for part in list(parts):
+        if any(other is not part and _covers(other, part) for other in parts):
+            parts.remove(part)
+    sheets = list(dict.fromkeys(part.sheet for part in parts))
+    if len(sheets) > 1:
+        try:
+            for field in ("quote", "kind", "currency"):
+                _agreed(parts, field, None)
+            join([part.yields for part in parts], sheets[:1] * len(parts))
+        except InputError as error:
+            message = (
+                f"{panels[0].table.name} holds several curves: {listing(sheets)}. Choose one with sheet=."
+            )
+            raise InputError(message, "sheet", sheets) from error
+    if len(parts) < len(panels) and any(sheets):
+        parts[0].notes.append(
+            f"{panels[0].table.name}: the curve was taken from {listing(map(repr, sheets))}."
+        )
+    return parts
+
+
+def _covers(whole: Part, part: Part) -> bool:
+    """Whether `part` is only a closer look at a stretch of the same curve, such as its short end."""
+    ours, theirs = whole.yields.align(part.yields, join="inner")
+    reach, span = (max(tenor_years(each.yields.columns)) for each in (whole, part))
+    apart = (ours - theirs).abs().max(axis=None) if ours.size else 1
+    return bool(len(ours) == len(part.yields) and reach > span and apart < 1e-3)

@@ -1,0 +1,39 @@
+"""Macroeconomic series and supervisory scenarios from files and DataFrames."""
+
+import numpy as np
+import pandas as pd
+
+from risk.ingest.series import gather, named_series
+from risk.tables import Options, Panel, Source, words
+
+
+def read_macro(
+    source: Source,
+    *,
+    dayfirst: bool | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    duplicates: str | None = None,
+) -> pd.DataFrame:
+    """Read macro series as date x series, in the file's own units.
+
+    A quarter ("2025 Q1"), month or year is dated on its last day. Besides "source" and "notes", `.attrs`
+    has "scenario", the name in a scenario column (of the latest file, if several are joined; else None),
+    and "transforms", FRED-MD's code for each series. The options are those of `risk.tables.Options`.
+    """
+    transforms: dict[str, int] = {}
+    scenarios: dict[np.datetime64, str] = {}
+
+    def series(panel: Panel) -> pd.DataFrame:
+        frame, _ = named_series(panel)
+        for name, heading in zip(frame.columns, panel.headings, strict=True):
+            for label, role in zip(heading.labels, heading.roles, strict=True):
+                if words(role) in ("transform", "tcode") and label.removesuffix(".0").isdecimal():
+                    transforms[name] = int(float(label))
+                elif "scenario" in words(role) and not heading.keys:
+                    scenarios[panel.days.max()] = label
+        return frame
+
+    frame = gather(source, Options(dayfirst, decimal, sheet, duplicates), series)
+    frame.attrs |= {"transforms": transforms, "scenario": scenarios[max(scenarios)] if scenarios else None}
+    return frame

@@ -1,0 +1,39 @@
+"""A table of tickers and their sectors."""
+
+import re
+
+import pandas as pd
+
+from risk.core.errors import InputError, listing
+from risk.tables import Source, Table, read_table, words
+
+_TICKER = ("ticker", "symbol", "ticker symbol", "code", "ric", "asset", "id", "name", "")
+_SECTOR = ("sector", "gics sector", r".*\bsector\b.*", r".*\bindustry\b.*", "group", "category")
+
+
+def read_sectors(source: Source, *, column: str | None = None, sheet: str | int | None = None) -> pd.Series:
+    """Read each ticker's sector, as a Series indexed by ticker. `column` names another grouping to take."""
+    table = read_table(
+        source, known=lambda label: re.fullmatch("|".join(_TICKER + _SECTOR), words(label)), sheet=sheet
+    )
+    tickers, sectors = (
+        table.text(_find(table, _TICKER, "tickers")),
+        table.text(column or _find(table, _SECTOR, "sectors")),
+    )
+    pairs = pd.DataFrame({"ticker": tickers, "sector": sectors}).dropna().drop_duplicates()
+    if (twice := pairs["ticker"].duplicated()).any():
+        row = int(twice.idxmax())
+        raise InputError(f"{table.where(row)}: {tickers[row]} has a second sector. Keep one for each ticker.")
+    found = pairs.set_index("ticker")["sector"]
+    found.attrs = {"source": table.name, "notes": tuple(table.notes)}
+    return found
+
+
+def _find(table: Table, patterns: tuple[str, ...], what: str) -> int:
+    for pattern in patterns:
+        for at, name in enumerate(table.header):
+            if re.fullmatch(pattern, words(name)) and table.columns[at].filled.any():
+                return at
+    raise InputError(
+        f"{table.place} has no column of {what} among {listing(table.header)}. Name one {patterns[0]!r}."
+    )

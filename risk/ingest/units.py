@@ -1,0 +1,118 @@
+"""Percent or decimal, inferred only where the figures leave no doubt; and figures that are not yields."""
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats
+from risk.core.errors import InputError
+from risk.market.spacing import PERIODS_PER_YEAR, spacing_of
+from risk.market.tenors import tenor_years
+
+PERCENT_PER = {"percent": 1.0, "decimal": 100.0, "bp": 0.01}
+
+
+def doubt(
+    place: str, what: str, example: float, units: tuple[str, ...] = ("percent", "decimal")
+) -> InputError:
+    """The error for figures that could be in more than one unit."""
+    readings = " or ".join(f"{example * PERCENT_PER[unit]:.6g}%" for unit in units)
+    options = " or ".join(f"unit={unit!r}" for unit in units)
+    return InputError(
+        f"{place}: the {what} leave their unit in doubt: {example:.6g} could mean {readings}. Give {options}.",
+        "unit",
+        units,
+    )
+
+
+def yield_unit(yields: pd.DataFrame, stated: str, place: str, in_workbook: bool) -> str:
+    """The unit of date x tenor yields. `stated` is what the file's text says, which may be out of date."""
+    values = yields.to_numpy()
+    quoted = values[~np.isnan(values)]
+    low, middle, high = np.quantile(quoted[:: max(1, len(quoted) // 5000) | 1], [0.02, 0.5, 0.98])
+    if stated == "bp" and high > 25:
+        return stated
+    if middle > 50 or stated == "bp":
+        raise doubt(place, "yields", middle, ("bp", "percent"))
+    if high > 0.6 or low < -0.03:
+        return "percent"
+    moves = np.abs(np.diff(values, axis=0))
+    moves = moves[moves > 0]
+    years = np.array(tenor_years(yields.columns))[~np.isnan(values).all(axis=0)]
+    fine = np.mean(np.abs(quoted * 1000 - np.rint(quoted * 1000)) > 1e-4) > 0.3
+    whole_curve = len(years) > 2 and years.max() >= 10 and high < 0.2
+    # As percent, these would be quoted to a hundredth of a bp and barely move, or hug zero out to ten years.
+    if fine and (whole_curve or (len(moves) >= 5 and np.median(moves) < 0.0012)):
+        if stated != "percent" or in_workbook or high < 0.2:
+            return "decimal"
+    # As decimals, these would move 50 bp a day, or run from a few percent to over 25 along one curve.
+    elif len(moves) >= 20 and np.median(moves) > 0.005 and spacing_of(yields.index) == "daily":
+        return "percent"
+    elif high > 0.25 and (np.fmax.reduce(values, axis=1) > 3 * np.fmin.reduce(values, axis=1)).mean() > 0.5:
+        return "percent"
+    if stated and not in_workbook:
+        return stated
+    raise doubt(place, "yields", quoted[-1])
+
+
+def refuse_look_alike(yields: pd.DataFrame, place: str) -> None:
+    """Refuse date x tenor figures that behave like discount factors or like changes."""
+    years = np.array(tenor_years(yields.columns))
+    last = yields.to_numpy()[-250:, np.argsort(years)]
+    last, years = last[:, ~np.isnan(last).any(axis=0)], np.sort(years)[~np.isnan(last).any(axis=0)]
+    if len(years) > 2 and (last > 0).all() and (last < 1.1).all() and (np.diff(last) < 0).mean() > 0.95:
+        implied = -np.log(last) / years
+        if (np.ptp(implied, axis=1) < 0.06).all() and (last[:, 0] > 0.8).all():
+            raise InputError(
+                f"{place}: the values start near 1 and fall with maturity, like discount factors. Convert them "
+                "to zero rates, or give unit= if they are yields."
+            )
+    whole = yields.to_numpy()[-250:]
+    whole = whole[:, np.isfinite(whole).sum(axis=0) >= 30]
+    if whole.size and 0.25 < np.mean(whole[np.isfinite(whole)] < 0) < 0.75 and not _persistent(whole):
+        raise InputError(
+            f"{place}: the values jump about zero from one date to the next, like changes or returns. "
+            "Give the levels of the yields, or give unit= if they are."
+        )
+
+
+def refuse_mixed_tenors(yields: pd.DataFrame, place: str) -> None:
+    """Refuse a tenor of two years or more that is a hundredth of its neighbours."""
+    years = np.array(tenor_years(yields.columns))
+    order = np.argsort(years)[np.sort(years) >= 2]
+    values = yields.to_numpy()[-250:, order]
+    small, large = np.fmin(values[:, :-1], values[:, 1:]), np.fmax(values[:, :-1], values[:, 1:])
+    both = ~np.isnan(values[:, :-1] + values[:, 1:])
+    apart = both & (large > 50 * small) & (large < 200 * small) & (large > 1)
+    if (mixed := apart.sum(axis=0) > 0.9 * both.sum(axis=0)).any():
+        first, second = yields.columns[order[np.argmax(mixed) :][:2]]
+        raise InputError(
+            f"{place}: {first} and {second} are about 100 times apart. Put all tenors in one unit."
+        )
+
+
+def return_unit(returns: pd.DataFrame, stated: str, place: str) -> str:
+    """The unit of date x asset returns. A loss of more than 100% can only be in percent."""
+    values = returns.to_numpy()[-2000:, :500]
+    found = values[np.isfinite(values) & (values != 0)]
+    if not len(found):
+        return "decimal"
+    if len(found) >= 10 and found.min() > 0 and (_persistent(values) or np.median(found) > 0.8):
+        raise InputError(
+            f"{place}: the values are all positive, like prices or rates rather than returns. Use read_prices, "
+            "or give unit= if they are returns."
+        )
+    typical = np.median(np.abs(found)) * np.sqrt(PERIODS_PER_YEAR[spacing_of(returns.index)])
+    if np.mean(found < -1) > 0.002 or typical > 2.5:
+        return "percent"
+    if typical < 0.6 and stated != "percent":
+        return "decimal"
+    if stated in ("percent", "decimal") and typical >= 0.6:
+        return stated
+    raise doubt(place, "returns", found[-1])
+
+
+def _persistent(values: Floats) -> bool:
+    """Whether steps are small beside the spread of the values, as with levels and unlike changes."""
+    steps = np.abs(np.diff(values, axis=0))
+    steps, sizes = steps[np.isfinite(steps)], np.abs(values[np.isfinite(values)])
+    return not len(steps) or bool(steps.mean() < 0.7 * sizes.mean())

@@ -1,0 +1,202 @@
+"""Finds the dated rows of a sheet: which column has the dates, and where each table starts and ends."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from risk.core.arrays import Ints
+from risk.core.errors import InputError, listing
+from risk.core.limits import DATES
+from risk.tables.cells import MISSING, TEXT, Cells, matches, spaced
+from risk.tables.days import looks_like_date
+from risk.tables.numerals import NUMBER_LIKE
+from risk.tables.records import refuse_overflow
+from risk.tables.table import Table, words
+
+DATE_NAME = re.compile(
+    r"((obs|observation|trade|trading|price|pricing|curve|business|as of|ref|record|new|cob|sas|value|"
+    r"effective) ?)?(dates?|dt|datum|fecha|data|dato|day|tag|jour|time|datetime|timestamp|period|"
+    r"time period|month|quarter|year|week|as ?of|cob|日付|基準日|日期)"
+)
+_SUMMARY = re.compile(
+    r"(grand )?(totals?|sum|summe|average|avg|mean|median|min|minimum|max|maximum|std|stdev|count|high|low|"
+    r"change|rows?|records?|source|notes?)\b.*"
+)
+_EDGE = 45
+"""In a very wide table, the dates are sought among this many columns at each side."""
+
+
+def dated_blocks(sheet: Table) -> list[tuple[Table, int]]:
+    """Each table of dated rows in the sheet, with the position of its date column."""
+    if not sheet.columns or not sheet.counts.any():
+        raise InputError(f"{sheet.place} has no rows. Check that it was saved in full.")
+    top = sheet.above + sheet.rows(slice(0, 40 if len(sheet.columns) < 500 else 8))
+    sheet, top = _with_joined_date(sheet, top)
+    found = _date_column(sheet, top)
+    across = _dates_across(top)
+    if across >= 2 and (found is None or across > looks_like_date(sheet.columns[found[0]].text).sum()):
+        sheet = _transposed(sheet)
+        found = _date_column(sheet, sheet.rows(slice(0, 8)))
+    if found is None:
+        raise InputError(
+            f"{sheet.place} has no column of dates. Its first row is: {listing(filter(None, top[0]), 8)[:200]}. "
+            "Give a table with a date, such as 2024-08-29, on every row."
+        )
+    return [(block, found[0]) for block in _split(sheet, *found)]
+
+
+def _with_joined_date(sheet: Table, top: list[list[str]]) -> tuple[Table, list[list[str]]]:
+    """Columns for year, month and day as one date column."""
+    for at, row in enumerate(top):
+        names = [cell.lower() for cell in row[:_EDGE]]
+        if "year" in names and "month" in names and "date" not in names:
+            parts = [names.index(name) for name in ("year", "month", "day") if name in names]
+            dates = pc.binary_join_element_wise(*(sheet.columns[i].text for i in parts), pa.scalar("-", TEXT))
+            others = [i for i in range(len(row)) if i not in parts]
+            top = [["date" if n == at else "", *(cells[i] for i in others)] for n, cells in enumerate(top)]
+            columns = [Cells(dates), *(sheet.columns[i] for i in others)]
+            return replace(sheet, columns=columns, above=top[: len(sheet.above)], widths=None), top
+    return sheet, top
+
+
+def _date_column(sheet: Table, top: list[list[str]]) -> tuple[int, bool] | None:
+    """The column of dates, and whether its name allows bare numbers as dates."""
+    rows = np.flatnonzero(sheet.counts > 1)
+    rows = rows[spaced(len(rows), 24)]
+    positions = range(len(sheet.columns))
+    edges = sorted({*positions[:_EDGE], *positions[-_EDGE:]})
+    named = [at for at in edges if any(_is_date_name(row[at]) for row in top)]
+    for at in dict.fromkeys(named + edges):
+        texts = sheet.columns[at].take(rows).text
+        dated = looks_like_date(texts, bare=at in named)
+        figures = matches(texts, NUMBER_LIKE)
+        short = (
+            at not in named and at > 0 and (dated <= figures).all() and not matches(texts, r"^\d{8}$").any()
+        )
+        if dated.any() and not short and dated.sum() >= (figures & ~dated).sum():
+            if at in named or 4 * dated.sum() >= len(rows):
+                return at, at in named and not looks_like_date(texts).any()
+    return None
+
+
+def _is_date_name(cell: str) -> bool:
+    return 0 < len(cell) < 30 and not cell[0].isdigit() and bool(DATE_NAME.fullmatch(words(cell)))
+
+
+def _dates_across(top: list[list[str]]) -> int:
+    """The most dates that one of the first rows holds, where they make up most of it."""
+    for row in top[:12]:
+        cells = [cell for cell in row if cell]
+        tail = pa.array(cells[-2:], TEXT)
+        if (
+            len(cells) > 1
+            and not matches(tail, r"^-?\d{1,7}([.,]\d+)?$").any()
+            and looks_like_date(tail).all()
+        ):
+            return int(looks_like_date(pa.array(cells, TEXT)).sum())
+    return 0
+
+
+def _transposed(sheet: Table) -> Table:
+    """Rows as columns. Titles, which fill one cell of their row, stay above."""
+    wide = sheet.take(sheet.counts > 1)
+    titles = [" ".join(filter(None, row)) for row in sheet.rows(np.flatnonzero(sheet.counts[:20] == 1))]
+    height, width = len(wide), len(wide.columns)
+    written = pa.concat_arrays([column.written for column in wide.columns])
+    stored = np.array([np.full(height, np.nan) if c.stored is None else c.stored for c in wide.columns])
+    columns = [Cells.of_objects(row) for row in sheet.above]
+    columns += [Cells(written.take(np.arange(width) * height + at), stored[:, at]) for at in range(height)]
+    above = [[title] + [""] * (len(columns) - 1) for title in titles]
+    return replace(sheet, columns=columns, lines=np.arange(1, width + 1), above=above, widths=None)
+
+
+def _split(sheet: Table, at: int, bare: bool) -> list[Table]:
+    """Runs of dated rows, each with the rows above it. A row of figures without a date is refused."""
+    texts = sheet.columns[at].text
+    if len(sheet) > DATES.most:
+        DATES.check(pc.count_distinct(texts).as_py() - 1, sheet.place)
+    dated = looks_like_date(texts, bare)
+    first = int(np.argmax(dated & (sheet.counts > 1)))
+    dated[:first] = False
+    others = np.flatnonzero(~dated & (sheet.counts > 0))
+    text_rows = dict(zip(others.tolist(), sheet.rows(others[:5000]), strict=False))
+    starts, tops = [first], [sheet.above + [row for i, row in text_rows.items() if i < first]]
+    if len(others) > 5000:
+        raise _undated(sheet, int(others[np.searchsorted(others, first) % len(others)]), at)
+    below = others[others > first]
+    for run in np.split(below, np.flatnonzero(np.diff(np.cumsum(dated)[below])) + 1) if len(below) else []:
+        rows = [text_rows[i] for i in run]
+        followed = dated[run[-1] :].any()
+        headed = _check_run(sheet, run, rows, at, followed)
+        if headed and followed:
+            starts.append(int(run[-1]) + 1)
+            tops.append(rows)
+    _check_first_rows(sheet, others[others < first], text_rows, at)
+    blocks = []
+    for start, end, above in zip(starts, [*starts[1:], len(sheet)], tops, strict=True):
+        block = replace(
+            sheet.take(start + np.flatnonzero(dated[start:end])), above=above, notes=[*sheet.notes]
+        )
+        _check_widths(block)
+        blocks.append(block)
+    return blocks
+
+
+def _figures(row: list[str], at: int) -> tuple[int, int]:
+    """How many cells beside the date column hold numbers, and how many hold other text."""
+    cells = [cell for i, cell in enumerate(row) if i != at and cell and cell.lower() not in MISSING]
+    count = int(matches(pa.array(cells, TEXT), NUMBER_LIKE).sum())
+    return count, len(cells) - count
+
+
+def _check_run(sheet: Table, run: Ints, rows: list[list[str]], at: int, followed: bool) -> bool:
+    """Whether these undated rows hold a new header. Figures are passed over only where they are no data."""
+    headed = False
+    for i, row in zip(run, rows, strict=True):
+        numbers, texts = _figures(row, at)
+        prose = " " in row[at] and not _is_date_name(row[at]) and not any(row[len(row) // 2 + 1 :])
+        if _is_date_name(row[at]) or (texts > numbers and not prose and 2 * texts >= len(row) - 1):
+            headed = headed or texts + numbers > 0
+        elif numbers and (headed or prose or _SUMMARY.fullmatch(words(next(filter(None, row))))):
+            if followed and headed and row[at][:1].isdigit() and not row[at].isdigit():
+                raise _undated(sheet, int(i), at)
+            sheet.notes.append(f"{sheet.place}: passed over rows of figures that have no date.")
+        elif numbers:
+            raise _undated(sheet, int(i), at)
+    return headed
+
+
+def _check_first_rows(sheet: Table, rows: Ints, text_rows: dict[int, list[str]], at: int) -> None:
+    """A first data row whose date is mistyped must not pass for part of the header."""
+    for i in rows[-1:]:
+        row = text_rows[int(i)]
+        numbers, texts = _figures(row, at)
+        if numbers > texts and (row[at][:1].isdigit() or (not row[at] and len(rows) + len(sheet.above) > 1)):
+            earlier = sheet.above + [text_rows[int(j)] for j in rows[:-1]]
+            if row[at] or any(_is_date_name(cells[at]) for cells in earlier):
+                raise _undated(sheet, int(i), at)
+
+
+def _undated(sheet: Table, row: int, at: int) -> InputError:
+    cell = sheet.columns[at].text[row].as_py()
+    found = f"{cell[:40]!r} is not a date" if cell else "there are figures but no date"
+    return InputError(f"{sheet.where(row)}: {found}. Write it as year-month-day, or remove the row.")
+
+
+def _check_widths(block: Table) -> None:
+    """Refuse lines with too many cells, and lines cut short in a file that writes its empty cells."""
+    if block.widths is None or not block.above:
+        return
+    last = max((at for row in block.above for at, cell in enumerate(row) if cell), default=0)
+    refuse_overflow(block, last)
+    short = (block.widths <= last) & (block.counts > 1)
+    writes_empty = (~block.columns[last].filled & (block.widths > last)).any()
+    if short.any() and (writes_empty or short.sum() == 1 < len(block) - 1) and not short.all():
+        row = int(np.argmax(short))
+        raise InputError(
+            f"{block.where(row)} has {block.widths[row]} cells where the others have {last + 1}, so it is not "
+            "clear which are missing. Complete the line, or remove it if the file was cut off there."
+        )

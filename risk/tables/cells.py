@@ -1,0 +1,140 @@
+"""A column of cells as its source holds them: text, or numbers that need no parsing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from risk.core.arrays import Floats, Ints, Mask
+
+Texts: TypeAlias = Any
+"""A pyarrow array of `TEXT`, null where a cell is empty."""
+
+TEXT = pa.large_string()
+
+_NO_VALUE = [
+    *("na", "n/a", "n.a.", "n.a", "n/d", "nd", "n.d.", "nan", "nat", "null", "none", "nil", "missing"),
+    *("<na>", "#n/a", "#n/a n/a", "#na", "#nv", "k.a.", "nc", "n.c.", "\\n", "(null)", "no data"),
+    *("not available", "holiday", "bank holiday", "closed", "#n/a field not applicable"),
+    *("-", "--", "---", "\u2013", "\u2014", "\u2212", ".", "..", "...", "\u2026", ":", "?", "*", "$-", "$ -"),
+]
+MISSING = frozenset(_NO_VALUE)
+"""What publishers write, in lower case, where there is no value."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`written` holds the text cells; `stored` holds those kept as numbers, with NaN elsewhere."""
+
+    written: Texts
+    stored: Floats | None = None
+
+    @classmethod
+    def of_objects(cls, objects: Iterable[object]) -> "Cells":
+        """From the mixed values of a worksheet or an object column."""
+        items = list(objects)
+        stored = np.array([item if _is_number(item) else np.nan for item in items], dtype=float)
+        written = [None if _is_number(item) else spell(item) or None for item in items]
+        return cls(pa.array(written, TEXT), stored)
+
+    @classmethod
+    def of_series(cls, series: pd.Series) -> "Cells":
+        """From a DataFrame's column, of any dtype."""
+        if series.dtype.kind in "fiu":
+            return cls(pa.nulls(len(series), TEXT), series.to_numpy(dtype=float, na_value=np.nan))
+        if series.dtype.kind == "M":
+            days = pd.DatetimeIndex(series).tz_localize(None).to_numpy().astype("datetime64[D]")
+            return cls(pc.cast(pa.array(days, from_pandas=True), TEXT))
+        if isinstance(series.dtype, pd.StringDtype):
+            return cls(trimmed(pa.chunked_array(pa.array(series, TEXT)).combine_chunks()))
+        return cls.of_objects(series)
+
+    @cached_property
+    def text(self) -> Texts:
+        """Every cell as text."""
+        if self.stored is None:
+            return self.written
+        whole = (self.stored == np.rint(self.stored)) & (np.abs(self.stored) < 1e18)
+        integers = pa.array(np.where(whole, self.stored, 0).astype(np.int64), mask=~whole)
+        others = pa.array(self.stored, mask=whole | np.isnan(self.stored))
+        return pc.coalesce(self.written, pc.cast(integers, TEXT), pc.cast(others, TEXT))
+
+    @property
+    def filled(self) -> Mask:
+        """Which cells hold anything."""
+        written = flags(self.written.is_valid())
+        return written if self.stored is None else written | ~np.isnan(self.stored)
+
+    @cached_property
+    def valued(self) -> Mask:
+        """Which cells hold something other than a mark for a missing value."""
+        written = has_value(self.written)
+        return written if self.stored is None else written | ~np.isnan(self.stored)
+
+    def take(self, rows: Ints | slice) -> "Cells":
+        """The cells in these rows."""
+        written = self.written[rows] if isinstance(rows, slice) else self.written.take(rows)
+        return Cells(written, None if self.stored is None else self.stored[rows])
+
+
+def spell(item: object) -> str:
+    """A label or cell of any type as trimmed text; empty if it is a missing value."""
+    if isinstance(item, str):
+        return item.strip().encode(errors="replace").decode()
+    if item is None or item is pd.NaT or item is pd.NA:
+        return ""
+    if isinstance(item, date | np.datetime64):
+        return str(item)[:10]
+    if isinstance(item, float):
+        return "" if np.isnan(item) else f"{item:.15g}"
+    return str(item)
+
+
+def _is_number(item: object) -> bool:
+    if type(item) is float:
+        return True
+    if isinstance(item, int):
+        return not isinstance(item, bool) and abs(item) < 2**53
+    return not isinstance(item, str | np.timedelta64) and isinstance(item, Real | Decimal)
+
+
+def flags(booleans: Any) -> Mask:
+    """A pyarrow boolean array as a NumPy mask, false where null."""
+    return (booleans.fill_null(False) if booleans.null_count else booleans).to_numpy(zero_copy_only=False)
+
+
+def matches(texts: Texts, pattern: str) -> Mask:
+    """Which cells hold the regular expression, in any letter case."""
+    return flags(pc.match_substring_regex(texts, pattern, ignore_case=True))
+
+
+def trimmed(texts: Texts) -> Texts:
+    """Without surrounding space, and null where nothing is left."""
+    short = pc.utf8_trim(texts, " \t\r\n\xa0\u202f\u200b\ufeff\u3000")
+    empty = pc.equal(pc.binary_length(short), 0)
+    return pc.if_else(empty, pa.scalar(None, TEXT), short) if pc.any(empty).as_py() else short
+
+
+def has_value(texts: Texts) -> Mask:
+    """Which cells are neither empty nor a mark for a missing value."""
+    marks = pc.is_in(pc.ascii_lower(texts), pa.array(_NO_VALUE, TEXT))
+    return flags(pc.and_not(texts.is_valid(), marks))
+
+
+def distinct(texts: Texts) -> tuple[Texts, Ints]:
+    """The different values, and each cell's place among them (-1 for an empty cell)."""
+    coded = texts.dictionary_encode()
+    return coded.dictionary, coded.indices.fill_null(-1).to_numpy()
+
+
+def spaced(count: int, most: int) -> Ints:
+    """Up to `most` row numbers, evenly spread from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).astype(int)

@@ -1,0 +1,244 @@
+"""Dated tables, wide or long, as series with everything that the file says about each."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from risk.core.arrays import Floats, Ints
+from risk.core.errors import InputError, listing
+from risk.tables.blocks import DATE_NAME, dated_blocks
+from risk.tables.cells import distinct, has_value, matches, spaced
+from risk.tables.days import looks_like_date
+from risk.tables.delimited import CELLS
+from risk.tables.joining import settle
+from risk.tables.numerals import NUMBER_LIKE
+from risk.tables.sources import Source, choose_sheet, read_files
+from risk.tables.table import Options, Table, words
+
+MISSING_CODES = (-99.99, -999.0, -999.9, -999.99, -9999.0, -99999.0)
+_KEY = re.compile(
+    r"key|tickers?|symbols?|ric|isin|cusip|permno|series( (id|code|name|key))?|variable|pair|"
+    r"((residual|time to) )?(tenors?|maturity|term|laufzeit|pillar|ttm)( in)?"
+    r"( \w+)?|years|months|days"
+)
+_VALUE = re.compile(r"(obs )?value|wert|valeur|valor")
+_STATUS = re.compile(r".*\b(status|flags?|comments?|notes?|footnotes?|conf|remarks?|source|weekday)\b.*")
+
+
+@dataclass(frozen=True)
+class Heading:
+    """One series. `labels` is all that names or describes it, the likeliest name first.
+
+    `keys` are those labels that come from a long table's key columns, and `roles` says for each label
+    what its row or column is called, such as "Ticker" or "years:".
+    """
+
+    labels: tuple[str, ...]
+    roles: tuple[str, ...]
+    column: int
+    group: int = 0
+    keys: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """The key in a long table, or else the column's header."""
+        return " ".join(self.keys) or next(iter(self.labels), "")
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """The series of one dated table. Only those that are asked for are parsed."""
+
+    table: Table
+    days: Floats
+    headings: list[Heading]
+    groups: Ints
+    title: str
+
+    def frame(
+        self, headings: Sequence[Heading], names: Sequence[str], *, small: bool = False
+    ) -> tuple[pd.DataFrame, bool]:
+        """These series as date x name, and whether their cells carry % or bp signs (which give percent).
+
+        `small` says that no value reaches a thousand.
+        """
+        columns = sorted({heading.column for heading in headings})
+        long = any(heading.keys for heading in headings)
+        rows = np.isin(self.groups, [heading.group for heading in headings])
+        table = self.table if rows.all() else self.table.take(rows)
+        values, percent, _ = table.parse(columns, table.decimal_mark(columns, columns if small else ()))
+        if (values <= MISSING_CODES[0]).any() and (coded := np.isin(values, MISSING_CODES)).any():
+            table.notes.append(
+                f"{table.name}: {listing(np.unique(values[coded]))} was read as a missing value."
+            )
+            values[coded] = np.nan
+        days, at_day = np.unique(self.days[rows], return_inverse=True)
+        groups, at_group = np.unique(self.groups[rows], return_inverse=True)
+        CELLS.check(len(days) * len(groups) * len(columns), table.place)
+        slots, kept = settle(at_day * len(groups) + at_group, values, self.days[rows], table)
+        place = np.searchsorted(columns, [heading.column for heading in headings])
+        if long:
+            cube = np.full((len(days) * len(groups), len(columns)), np.nan)
+            cube[slots] = kept
+            kept = cube.reshape(len(days), -1)
+            place += np.searchsorted(groups, [heading.group for heading in headings]) * len(columns)
+        index = pd.DatetimeIndex(days.astype("datetime64[us]"), name="date")
+        if small and percent.any():
+            _refuse_mixed_units(table, values, percent)
+        return pd.DataFrame(kept[:, place], index, list(names), copy=False), bool(percent.any())
+
+
+def read_panels(
+    source: Source, options: Options, american: Callable[[list[str]], object] | None = None
+) -> Iterator[list[Panel]]:
+    """For each file of the source, its dated tables. Sheets without one, such as notes, are passed over.
+
+    `american` says whether a header is that of a publisher who writes the month first.
+    """
+    for sheets in read_files(source, options):
+        blocks, refusals = [], []
+        for sheet in sheets:
+            try:
+                blocks += dated_blocks(sheet)
+            except InputError as error:
+                if not re.search("has no (rows|column of dates)", str(error)):
+                    raise
+                refusals.append(error)
+        if not blocks:
+            raise refusals[0]
+        yield [_panel(table, at, _days(table, at, american)) for table, at in _chosen(blocks)]
+
+
+def _chosen(blocks: list[tuple[Table, int]]) -> list[tuple[Table, int]]:
+    """Tables stacked in one text file are named by their titles, so that `sheet=` can choose one."""
+    if len(blocks) > 1 and not blocks[0][0].sheet:
+        blocks = [(replace(table, sheet=table.title.rpartition("\n")[2][:80]), at) for table, at in blocks]
+    if (sheet := blocks[0][0].options.sheet) is None:
+        return blocks
+    wanted = choose_sheet([table for table, _ in blocks], sheet)
+    return [(table, at) for table, at in blocks if table is wanted]
+
+
+def _days(table: Table, at: int, american: Callable[[list[str]], object] | None) -> Floats:
+    """The dates. A doubt is settled by the publisher only if its way gives days of one fortnight."""
+    try:
+        return table.dates([at])[:, 0]
+    except InputError as error:
+        if error.option == "dayfirst" and american and american(table.header):
+            days = replace(table, options=replace(table.options, dayfirst=False)).dates([at])[:, 0]
+            if 0 < np.ptp(days).astype(int) < 12:
+                return days
+        raise
+
+
+def _panel(table: Table, at: int, days: Floats) -> Panel:
+    used = [i for i, cells in enumerate(table.columns) if i != at and cells.filled.any()]
+    if not used:
+        raise InputError(f"{table.place} has dates but no values. Check that it was saved in full.")
+    rows, title = _header_rows(table, at, used)
+    if not any(rows[0][i] for i in used):
+        raise InputError(f"{table.where(0)}: the figures have no header above them. Name each column.")
+    table = replace(table, above=[*table.above, rows[0]])
+    numeric = _numeric(table, used)
+    keys, groups = _keys(table, days, used, numeric)
+    values = [i for i in used if i not in keys and (i in numeric or _has_figures(table, i))]
+    if keys:
+        values = [i for i in values if _VALUE.fullmatch(words(rows[0][i]))] or values
+    described = [i for i in used if i not in values and not _STATUS.fullmatch(words(rows[0][i]))]
+    described.sort(key=lambda i: i not in keys)
+    firsts = np.unique(groups, return_index=True)[1]
+    about = {i: table.columns[i].take(firsts).text.to_pylist() for i in described}
+    headings = []
+    for group in range(len(firsts)):
+        shared = [(about[i][group], rows[0][i]) for i in described]
+        key = tuple(about[i][group] or "" for i in keys)
+        for i in values:
+            pairs = [(label, role) for label, role in [(row[i], row[at]) for row in rows] + shared if label]
+            labels, roles = tuple(label for label, _ in pairs), tuple(role for _, role in pairs)
+            headings.append(Heading(labels, roles, i, group, key))
+    return Panel(table, days, headings, groups, title)
+
+
+def _header_rows(table: Table, at: int, used: list[int]) -> tuple[list[list[str]], str]:
+    """The rows that label the columns, the likeliest names first; and the other text above the table."""
+    rows, titles = [], []
+    for row in table.above:
+        filled = sum(bool(row[i]) for i in used)
+        if 2 * filled > len(used) or (filled and row is table.above[-1] and not rows):
+            rows.append(row)
+        elif filled > 1 and row is table.above[-2:][0] and row[used[0]] and not row[at]:
+            rows.append(pd.Series([cell or None for cell in row]).ffill().fillna("").tolist())
+        else:
+            titles.append(row)
+    if not rows:
+        return [[""] * len(table.columns)], ""
+
+    def unlike_names(row: list[str]) -> tuple[bool, bool, bool]:
+        cells = [row[i] for i in used if row[i]]
+        figures = all(re.fullmatch(r"[-\d.,: ]+", cell) for cell in cells)
+        return not DATE_NAME.fullmatch(words(row[at])), figures, len(set(cells)) < len(cells)
+
+    order = rows[::-1] if len(used) > 2 else rows
+    rows = sorted(order, key=unlike_names)
+    # A legend above the table, with a line for each series, describes that series and not the whole.
+    names = {rows[0][i] for i in used} - {""}
+    legend = {row[0]: " ".join(filter(None, row[1:])) for row in titles if row[0] in names}
+    if legend:
+        rows.append([legend.get(name, "") for name in rows[0]])
+    lines = [" ".join(filter(None, row)) for row in titles if row[0] not in legend]
+    return rows, "\n".join(filter(None, lines))
+
+
+def _numeric(table: Table, used: list[int]) -> set[int]:
+    """The columns in which most of the values are numbers."""
+    samples = []
+    for i in used:
+        cells = table.columns[i]
+        if cells.written.null_count == len(table):
+            samples.append(cells.written[:0])
+        else:
+            rows = np.flatnonzero(cells.filled)
+            samples.append(cells.take(rows[spaced(len(rows), 12)]).text)
+    texts = pa.concat_arrays(samples)
+    owner = np.repeat(np.arange(len(used)), [len(sample) for sample in samples])
+    votes = np.bincount(owner, 2.0 * matches(texts, NUMBER_LIKE) - has_value(texts), len(used))
+    return {i for i, vote in zip(used, votes, strict=True) if vote >= 0}
+
+
+def _has_figures(table: Table, at: int) -> bool:
+    """A column of figures too odd to pass as numbers is still a series, so that it is refused, not lost."""
+    texts = table.columns[at].take(spaced(len(table), 12)).text
+    return bool((matches(texts, r"^[^a-z]*\d[^a-z]*$") & ~looks_like_date(texts)).any())
+
+
+def _keys(table: Table, days: Floats, used: list[int], numeric: set[int]) -> tuple[list[int], Ints]:
+    """The columns that tell apart the rows of one date, and the series that each row belongs to."""
+    names = {i: words(table.header[i]) for i in used}
+    named = [i for i in used if _KEY.fullmatch(names[i]) and len(used) > 1]
+    texts = [i for i in used if i not in numeric and not _STATUS.fullmatch(names[i]) and len(used) > 1]
+    keys: list[int] = []
+    groups = np.zeros(len(table), dtype=np.int64)
+    at_day, unique_days = pd.factorize(days)
+    pairs = len(unique_days)
+    for i in dict.fromkeys(named + texts):
+        if pairs == len(table) and (keys or i not in named or (i in numeric and len(table) > 1)):
+            continue
+        spellings, codes = distinct(table.columns[i].text)
+        finer = pd.factorize(groups * (len(spellings) + 1) + codes + 1)[0]
+        count = len(pd.unique(finer * len(unique_days) + at_day))
+        if count > pairs or (not keys and i in named):
+            keys, groups, pairs = [*keys, i], finer, count
+    return keys, groups
+
+
+def _refuse_mixed_units(table: Table, values: Floats, percent: Floats) -> None:
+    bare = ~percent & (values != 0) & ~np.isnan(values)
+    if bare.any() and 30 * np.median(np.abs(values[bare])) < np.median(np.abs(values[percent])):
+        raise InputError(
+            f"{table.where(int(np.argmax(bare.any(axis=1))))}: {values[bare][0]:g} looks like a decimal, among "
+            "values that have a % sign. Write them all in one way."
+        )

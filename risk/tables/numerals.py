@@ -1,0 +1,115 @@
+"""Text to numbers: decimal commas, thousands marks, accounting negatives, signs, units and fractions."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from risk.core.arrays import Floats, Mask
+from risk.tables.cells import Texts, distinct, flags, has_value, matches
+
+_MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹]|USD|EUR|GBP|JPY|CHF|CAD|AUD)"
+_GAPS = " '\u2019\xa0\u202f\u2009_"
+_DRESSED = re.compile(
+    rf"(?P<open>\()?\s*(?P<sign>[-+])?\s*{_MONEY}?\s*(?P<inner>[-+(])?\s*"
+    rf"(?P<digits>[\d.,](?:[\d.,{_GAPS}]*[\d.,])?)(?P<power>e[-+]?\d{{1,3}})?\s*"
+    rf"(?P<unit>%|bps?|k|mm|mn|mio|m|bn)?\s*{_MONEY}?\s*(?P<close>\)\s*%?|-)?",
+    re.IGNORECASE | re.ASCII,
+)
+_SIGNS = str.maketrans("\u2212\u2013\u2014\uff05\xa0\u202f", "---%  ")
+_SIZES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "mio": 1e6, "bn": 1e9}
+_THIRTY_SECONDS = re.compile(r"(\d{1,3})[-':]([0-2]\d|3[01])(?:([0-7+])|[ ]?([¼½¾]|\d/\d)|[.,](\d+))?")
+_FRACTION = re.compile(r"(?:(\d{1,3})[ -]+)?(\d{1,3})/(2|4|8|16|32|64|128|256) ?%?")
+_EIGHTHS = str.maketrans({glyph: f" {n}/8" for n, glyph in enumerate("⅛¼⅜½⅝¾⅞", 1)})
+
+NUMBER_LIKE = (
+    r"^[-+(\x{2212}\x{2013}$€£¥ ]*[.,]?\d[\d.,' \x{a0}\x{202f}\x{2019}]*(e[-+]?\d+)? ?(%|bps?|[$€£])?[-)]?$"
+)
+
+
+class Parsed(NamedTuple):
+    """`values` is NaN where missing or `bad`. `percent` marks cells that state their unit (% or bp)."""
+
+    values: Floats
+    percent: Mask
+    bad: Mask
+
+
+def shows_decimal(texts: Texts, mark: str, small: bool = False) -> Mask:
+    """Which cells prove that `mark` is the decimal mark. `small` numbers never reach a thousand."""
+    this, other = (r"\.", ",") if mark == "." else (",", r"\.")
+    proofs = [
+        rf"\d*{this}\d+" if small else rf"\d*{this}(\d{{1,2}}|\d{{4,}})|(0?|\d{{4,}}){this}\d+",
+        rf"\d+([{other}{_GAPS}]\d{{2,3}})+{this}\d+",
+        rf"\d{{1,3}}({other}\d{{3}}){{2,}}",
+    ]
+    dressing = r"[-+(\x{2212}$€£¥ ]*"
+    return matches(texts, rf"^{dressing}({'|'.join(proofs)})(e[-+]?\d+)?[-) %$€£\x{{a0}}]*$")
+
+
+def either_way(texts: Texts) -> Mask:
+    """Which cells, like 1.234 and 1,234, depend on the decimal mark without showing it."""
+    return matches(texts, r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$")
+
+
+def parse_numbers(texts: Texts, decimal: str, style: str = "") -> Parsed:
+    """Read cells with this decimal mark. `style` "amount" allows 5k and 10mm; "price" allows 99-16+."""
+    values = np.full(len(texts), np.nan)
+    percent = np.zeros(len(texts), dtype=bool)
+    present = has_value(texts)
+    rest, rows = texts.filter(present), np.flatnonzero(present)
+    if (plain := _plain(rest, decimal)) is not None:
+        values[rows] = plain
+    else:
+        this, other = (r"\.", ",") if decimal == "." else (",", r"\.")
+        usual = matches(rest, rf"^-?(\d+|[1-9]\d{{0,2}}({other}\d{{3}})+)({this}\d+)?%?$")
+        bare = pc.utf8_rtrim(pc.replace_substring(rest.filter(usual), other[-1], ""), "%")
+        values[rows[usual]] = _plain(bare, decimal)
+        percent[rows] = flags(pc.ends_with(rest, "%"))
+        spellings, codes = distinct(rest.filter(~usual))
+        read = np.array([_one(cell, decimal, style) for cell in spellings.to_pylist()]).reshape(-1, 2)
+        values[rows[~usual]], percent[rows[~usual]] = read[codes].T
+    return Parsed(values, percent, present & ~np.isfinite(values))
+
+
+def _plain(texts: Texts, decimal: str) -> Floats | None:
+    """The numbers, if every cell is digits with at most a sign, an exponent and the decimal mark."""
+    if not len(texts):
+        return np.empty(0)
+    if texts.buffers()[2].to_pybytes().translate(None, b"0123456789+-eE" + decimal.encode()):
+        return None
+    try:
+        pointed = texts if decimal == "." else pc.replace_substring(texts, ",", ".")
+        return pc.cast(pointed, pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+
+
+def _one(cell: str, decimal: str, style: str) -> tuple[float, bool]:
+    """One cell in any spelling: its value (NaN if it is no number) and whether that is in percent."""
+    cell = " ".join(cell.translate(_SIGNS).split())
+    if len(cell) > 60:
+        return np.nan, False
+    if style == "price" and (ticks := _THIRTY_SECONDS.fullmatch(cell)):
+        handle, count, eighths, part, decimals = ticks.groups()
+        extra = int(eighths.replace("+", "4")) / 8 if eighths else float(f"0.{decimals or 0}")
+        return int(handle) + (int(count) + (_one(part, ".", "")[0] if part else extra)) / 32, False
+    if fraction := _FRACTION.fullmatch(cell.translate(_EIGHTHS).strip()):
+        units, above, below = (int(part or 0) for part in fraction.groups())
+        return units + above / below if above < below else np.nan, cell.endswith("%")
+    if not (found := _DRESSED.fullmatch(cell)):
+        return np.nan, False
+    whole, _, part = found["digits"].partition(decimal)
+    groups = rf"[{_GAPS}{',' if decimal == '.' else '.'}]"
+    grouped = re.fullmatch(rf"\d*|[1-9]\d{{0,2}}({groups}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}", whole)
+    signs = "".join(found[name] or "" for name in ("open", "sign", "inner", "close")).strip("% ")
+    unit = (found["unit"] or "").lower()
+    if not grouped or not re.fullmatch(r"\d*", part) or not whole + part:
+        return np.nan, False
+    if signs not in ("", "+", "-", "()") or (unit in _SIZES and style != "amount"):
+        return np.nan, False
+    value = float(f"{re.sub(groups, '', whole)}.{part}{found['power'] or ''}") * _SIZES.get(unit, 1)
+    value /= 100 if unit.startswith("bp") else 1
+    return -value if signs in ("-", "()") else value, "%" in cell or unit.startswith("bp")

@@ -1,0 +1,146 @@
+"""Finds a table of records, such as positions or scenarios, under its titles and above its footers."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from risk.core.arrays import Mask
+from risk.core.errors import InputError, listing
+from risk.tables.cells import TEXT, flags, matches
+from risk.tables.days import looks_like_date
+from risk.tables.numerals import NUMBER_LIKE
+from risk.tables.sources import Source, choose_sheet, read_files
+from risk.tables.table import Options, Table
+
+Known = Callable[[str], object]
+_HEADER_WITHIN = 60
+_FOOTER = re.compile(
+    r"(?i)[#*©]|(sources?|notes?|quelle|disclaimer)(:|$)|(generated|exported|printed|created|copyright|page \d|"
+    r"end of|(row|record) count|(number of )?(rows|records))\b|\(?\d+ (rows?|records?|positions)\b"
+)
+
+
+def read_table(
+    source: Source,
+    *,
+    known: Known | None = None,
+    dayfirst: bool | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+) -> Table:
+    """The one table in a file or DataFrame, without its titles, empty rows and footers.
+
+    `known` says whether a label is a column name that the caller expects, which helps to find the header
+    and the sheet. The other arguments are those of `Options`.
+
+    >>> import io
+    >>> table = read_table(io.StringIO("Shocks\\n\\nName;Day;10Y\\nRally;13.03.2023;(12,5)\\n"))
+    >>> table.header, table.text("name")[0], table.numbers(["10Y"]).tolist(), str(table.dates(["day"])[0, 0])
+    (['Name', 'Day', '10Y'], 'Rally', [[-12.5]], '2023-03-13')
+    """
+    tables = read_tables(source, Options(dayfirst, decimal, sheet), known)
+    if len(tables) > 1:
+        raise InputError(f"{listing(table.name for table in tables)}: these are several tables. Give one.")
+    return tables[0]
+
+
+def read_tables(source: Source, options: Options, known: Known | None = None) -> list[Table]:
+    """`read_table` for each file of the source."""
+    tables = []
+    for sheets in read_files(source, options):
+        if sheets[0].options.sheet is not None:
+            sheets = [choose_sheet(sheets, sheets[0].options.sheet)]
+        found = [_header(sheet, known) for sheet in sheets]
+        best = max(score for score, _ in found)
+        fitting = [table for score, table in found if score >= min(best, 3)]
+        fitting = [table for table in fitting if table.counts.any()] or fitting[:1]
+        if len(fitting) > 1:
+            names = [table.sheet for table in fitting]
+            message = (
+                f"{sheets[0].name} has a table on several sheets: {listing(names)}. Name one with sheet=."
+            )
+            raise InputError(message, "sheet", names)
+        tables.append(_body(fitting[0]))
+    return tables
+
+
+def _header(sheet: Table, known: Known | None) -> tuple[int, Table]:
+    """The rows under the likeliest header, and how many of its names are known."""
+    rows = sheet.above + sheet.rows(slice(0, _HEADER_WITHIN))
+    if not any(map(any, rows)):
+        return 0, replace(sheet.take(np.arange(0)), above=[])
+    sizes = np.array([sum(map(bool, row)) for row in rows])
+    cells = pa.array([cell or None for row in rows for cell in row], TEXT)
+    figures = (matches(cells, NUMBER_LIKE) | matches(cells, r"^\d+[-/.]\d+[-/.]\d+")).reshape(len(rows), -1)
+    scores = np.zeros(len(rows), dtype=int)
+    if known:
+        for at, row in enumerate(rows):
+            if 2 * figures[at].sum() <= sizes[at] and not (at and figures[at].any() and scores.max() > 1):
+                scores[at] = sum(bool(known(cell)) for cell in set(row) if cell)
+    wide = sizes >= 0.6 * sizes.max()
+    at = int(np.argmax(scores)) if scores.max() > 1 else int(np.argmax(wide & (sizes >= min(2, sizes.max()))))
+    if scores.max() <= 1 and not sheet.above:
+        while at + 2 < len(rows) and sizes[at] < sizes.max() - 1 and _is_title(rows[at], rows[at + 1]):
+            at += 1 + int(np.argmax(sizes[at + 1 :] > 0))
+    body = sheet.take(np.arange(max(at + 1 - len(sheet.above), 0), len(sheet)))
+    return int(scores[at]), replace(body, above=rows[: at + 1])
+
+
+def _is_title(row: list[str], following: list[str]) -> bool:
+    """Whether a row with few cells is a line such as "As of, 2024-08-29", rather than a header."""
+    return not any(following) or bool(looks_like_date(pa.array(row, TEXT)).any())
+
+
+def _body(table: Table) -> Table:
+    """Without empty rows, repeats of the header, rules, comments and the text under the table."""
+    if not any(table.header):
+        raise InputError(f"{table.place} is empty. Check that it was saved in full.")
+    named = [at for at, name in enumerate(table.header) if name]
+    first = table.columns[named[0]].text
+    keep = table.counts > 0
+    suspects = np.flatnonzero(matches(first, rf"^({re.escape(table.header[named[0]])}|[-=_:+ ]{{3,}})$"))
+    for at, row in zip(suspects, table.rows(suspects), strict=True):
+        repeated = [cell.lower() for cell in row] == [name.lower() for name in table.header]
+        keep[at] = not repeated and bool("".join(row).strip("-=_:+ "))
+    if len(named) > 1 and (table.separator or table.sheet):
+        keep &= ~_remarks(table, keep)
+    table = table.take(keep)
+    if not len(table):
+        raise InputError(f"{table.place} has a header but no rows. Check that it was saved in full.")
+    refuse_overflow(table, named[-1])
+    return table
+
+
+def _remarks(table: Table, rows: Mask) -> Mask:
+    """Comment lines, and the lines of text after the last row that holds a figure."""
+    lone = rows & (table.counts == 1)
+    remarks = lone & matches(table.columns[0].text, "^#") if lone.any() else lone
+    tail = np.flatnonzero(rows)[-_HEADER_WITHIN:]
+    for at, row in list(zip(tail, table.rows(tail), strict=True))[:0:-1]:
+        cells = [cell for cell in row if cell]
+        figures = matches(pa.array(cells, TEXT), r"^[-+($€£. ]*\d").any()
+        ragged = table.widths is not None and table.widths[at] != len(row)
+        prose = len(cells) == 1 or (len(cells[0].split()) > 2 and ragged and all(" " in c for c in cells))
+        if not (prose and not figures) and not (
+            _FOOTER.match(cells[0]) and len(cells) < max(3, len(row) - 1)
+        ):
+            break
+        remarks[at] = True
+    if remarks.any():
+        table.notes.append(f"{table.place}: passed over text on line {listing(table.lines[remarks], 6)}.")
+    return remarks
+
+
+def refuse_overflow(table: Table, last: int) -> None:
+    """A line with more cells than the header has its values under the wrong names."""
+    if table.widths is None:
+        return
+    for column in table.columns[last + 1 :]:
+        if (beyond := flags(column.text.is_valid())).any():
+            raise InputError(
+                f"{table.where(int(np.argmax(beyond)))} has more cells than the header has names. Name every "
+                f"column, and put quotes round any value that holds {table.separator!r}."
+            )

@@ -1,0 +1,208 @@
+"""Paths, folders, file objects, archives and DataFrames to sheets of cells."""
+
+import gzip
+import io
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from risk.core.errors import InputError, listing
+from risk.core.limits import MEGABYTES
+from risk.tables.cells import Cells, spell
+from risk.tables.delimited import COLUMNS, split_text
+from risk.tables.nested import records_of
+from risk.tables.table import Options, Table
+from risk.tables.workbooks import read_workbook
+
+One: TypeAlias = str | os.PathLike[str] | IO[Any] | pd.DataFrame | pd.Series
+Source: TypeAlias = One | Sequence[One]
+"""A path, a folder, a file object or a DataFrame, or a list of them."""
+
+_SUFFIXES = ".csv .tsv .txt .xlsx .xlsm .xlsb .xls .ods .parquet .pq .json .xml .gz .zip".split()  # noqa: SIM905
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp932"]
+
+
+def read_files(source: Source, options: Options) -> Iterator[list[Table]]:
+    """For each file of the source, its sheets with every row still in place."""
+    items = source if isinstance(source, list | tuple) else [source]
+    if not items:
+        raise InputError("The list of files is empty. Name at least one.")
+    for item in items:
+        if isinstance(item, pd.DataFrame | pd.Series):
+            yield [of_frame(pd.DataFrame(item), str(item.attrs.get("source", "DataFrame")), options)]
+        elif isinstance(item, str | os.PathLike):
+            for name, data in _on_disk(item):
+                yield from _unpacked(data, name, options)
+        elif hasattr(item, "read"):
+            label = getattr(item, "name", None)
+            name = PureWindowsPath(label).name if isinstance(label, str | os.PathLike) else "file"
+            yield from _unpacked(_contents(item, name), name, options)
+        else:
+            raise InputError(
+                f"Cannot read a {type(item).__name__}. Give a path, a file object or a DataFrame."
+            )
+
+
+def of_frame(frame: pd.DataFrame, name: str, options: Options) -> Table:
+    """A DataFrame as a table, with its index as the first columns unless that only counts rows."""
+    COLUMNS.check(frame.shape[1], name)
+    counter = frame.index.dtype.kind in "iu" and frame.index.name is None and not (frame.index > 17e6).any()
+    levels = [] if counter else [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]
+    columns = [*(pd.Series(level) for level in levels), *(column for _, column in frame.items())]
+    above = [
+        [spell(level.name) for level in levels] + [spell(name) for name in frame.columns.get_level_values(i)]
+        for i in range(frame.columns.nlevels)
+    ]
+    above = [[re.sub(r"^Unnamed: \d+(_level_\d+)?$", "", label) for label in row] for row in above]
+    return Table(name, [Cells.of_series(c) for c in columns], np.arange(1, len(frame) + 1), options, above)
+
+
+def choose_sheet(tables: list[Table], sheet: str | int) -> Table:
+    """The table that a name, a part of one or a position stands for."""
+    names = [table.sheet for table in tables]
+    if isinstance(sheet, str):
+        wanted = sheet.strip().lower()
+        found = [table for table in tables if table.sheet.strip().lower() == wanted]
+        found = found or [table for table in tables if wanted in table.sheet.lower()]
+    else:
+        found = tables[sheet : sheet + 1] if sheet >= 0 else []
+    if len(found) != 1:
+        advice = f"Use one of: {listing(names)}." if any(names) else "It has one table: leave the option out."
+        raise InputError(
+            f"{tables[0].name}: sheet={sheet!r} does not name one sheet. {advice}", "sheet", names
+        )
+    return found[0]
+
+
+def _on_disk(given: str | os.PathLike[str]) -> Iterator[tuple[str, bytes | str]]:
+    name = os.fsdecode(given)
+    if re.match(r"\w{2,}://", name) or "\n" in name or not name:
+        raise InputError(f"{name[:60]!r} is not a path. Save the data as a file, or pass a file object.")
+    try:
+        path = Path(os.path.expanduser(name))
+        files = (
+            sorted(p for p in path.iterdir() if _is_data(p.name) and p.is_file()) if path.is_dir() else [path]
+        )
+        if not files:
+            raise InputError(f"The folder {name} has no data files. They end in {listing(_SUFFIXES, 20)}.")
+        for file in files:
+            MEGABYTES.check(np.ceil(file.stat().st_size / 1e6), file.name)
+            with file.open("rb") as stream:
+                yield file.name, _contents(stream, file.name)
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot open {name[:300]}: {cause}. Check the path.") from error
+
+
+def _is_data(name: str) -> bool:
+    return name.lower().endswith(tuple(_SUFFIXES)) and not name.startswith((".", "~$"))
+
+
+def _contents(stream: Any, name: str) -> bytes | str:
+    """All of a file, from its start so that an upload can be read twice, and never past the limit."""
+    try:
+        if hasattr(stream, "seekable") and stream.seekable():
+            stream.seek(0)
+        pieces, size = [stream.read(2**24)], 0
+        while pieces[-1]:
+            size += len(pieces[-1])
+            MEGABYTES.check(np.ceil(size / 1e6), name)
+            pieces.append(stream.read(2**24))
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        raise InputError(f"Cannot read {name}: {error}. Check that it is whole and open.") from error
+    return pieces[-1].join(pieces[:-1])
+
+
+def _unpacked(data: bytes | str, name: str, options: Options, packed: bool = False) -> Iterator[list[Table]]:
+    """The sheets of a file, or of each file in an archive."""
+    if isinstance(data, str):
+        yield [_of_text(data, name, options)]
+    elif data.startswith(b"\x1f\x8b") and not packed:
+        inner = _contents(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
+        yield from _unpacked(inner, name, options, packed=True)
+    elif data.startswith(b"PK\x03\x04"):
+        members = _members(data, name)
+        if members is None or packed:
+            yield _sheets(data, name, options)
+        else:
+            for member, inner in members:
+                yield from _unpacked(inner, member, options, packed=True)
+    elif data.startswith(b"\xd0\xcf\x11\xe0"):
+        yield _sheets(data, name, options)
+    elif data.startswith(b"PAR1"):
+        yield [of_frame(_parquet(data, name), name, options)]
+    else:
+        text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+        if text is None:
+            raise InputError(f"{name} is not text, Excel or Parquet. Save it as CSV in UTF-8.")
+        yield [_of_text(str(text), name, options)]
+
+
+def _members(data: bytes, name: str) -> list[tuple[str, bytes]] | None:
+    """The data files in a zip archive; None if it is a workbook."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            MEGABYTES.check(np.ceil(sum(m.file_size for m in archive.infolist()) / 1e6), f"{name}, unpacked")
+            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+                return None
+            paths = [path for path in sorted(archive.namelist()) if _is_data(Path(path).name)]
+            members = [(Path(p).name, archive.read(p)) for p in paths if "readme" not in p.lower()]
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
+        raise InputError(f"{name} is damaged or locked ({error}). Save or download it again.") from error
+    if not members:
+        raise InputError(f"The archive {name} has no data files. They end in {listing(_SUFFIXES, 20)}.")
+    return members
+
+
+def _sheets(data: bytes, name: str, options: Options) -> list[Table]:
+    sheets = read_workbook(data, name, options)
+    if options.sheet is None:
+        return sheets
+    return [replace(choose_sheet(sheets, options.sheet), options=replace(options, sheet=None))]
+
+
+def _parquet(data: bytes, name: str) -> pd.DataFrame:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        cells = file.metadata.num_rows * file.metadata.num_columns
+        groups = (file.metadata.row_group(i) for i in range(file.num_row_groups))
+        MEGABYTES.check(max(cells, sum(group.total_byte_size for group in groups)) / 1e6, f"{name}, unpacked")
+        return file.read().to_pandas()
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{name} is a damaged Parquet file. Save or download it again.") from error
+
+
+def _of_text(text: str, name: str, options: Options) -> Table:
+    text = text.lstrip("\ufeff").rstrip("\x1a\x00")
+    start = text[:2000].lstrip().lower()
+    if not text or text.isspace():
+        raise InputError(f"{name} is empty. Check that it was saved or downloaded in full.")
+    if "\x00" in text or start.startswith("%pdf"):
+        raise InputError(f"{name} is not text, Excel or Parquet. Save it as CSV in UTF-8.")
+    if start.startswith("version https://git-lfs"):
+        raise InputError(f"{name} is a Git LFS pointer, not the data. Run `git lfs pull`.")
+    if re.match(r"<(!doctype html|html|head|body|table)|<[?!].*<html", start, re.DOTALL):
+        raise InputError(f"{name} is a web page, not a table. Download the data as CSV or Excel.")
+    if re.match(r'<\?xml|<[\w:]+[^,;\n]*>\s*<|\[\s*\{|\{\s*"', start):
+        return of_frame(records_of(text, name), name, options)
+    return split_text(text, name, options)

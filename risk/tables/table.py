@@ -1,0 +1,249 @@
+"""A table of cells with their line numbers, and its columns as text, numbers or dates."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from risk.core.arrays import Floats, Ints, Mask
+from risk.core.errors import InputError, choose, unknown
+from risk.tables.cells import Cells, Texts, spaced
+from risk.tables.days import parse_dates
+from risk.tables.numerals import Parsed, either_way, parse_numbers, shows_decimal
+
+Column = int | str
+"""A column's position, or its name in any letter case."""
+
+
+def words(label: object) -> str:
+    """A label in lower-case words without accents or punctuation, for comparing.
+
+    >>> words("  Échéance_Date (%)"), words("ParValue")
+    ('echeance date %', 'par value')
+    """
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", str(label)[:1000]).replace("%", " % ")
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return " ".join(re.findall(r"[^\W_]+|%", bare.lower()))
+
+
+def mapped(texts: pd.Series, convert: Callable[[str], str | None]) -> pd.Series:
+    """A text column with `convert` applied once to each different value. Empty cells stay empty."""
+    codes, spellings = pd.factorize(texts)
+    return pd.Series(
+        pd.array([convert(text) for text in spellings], dtype="str").take(codes, allow_fill=True)
+    )
+
+
+@dataclass(frozen=True)
+class Options:
+    """The answers to doubts that any file can raise. None leaves each to be inferred.
+
+    Parameters
+    ----------
+    dayfirst : bool
+        Whether 01/02/2024 is 1 February.
+    decimal : {".", ","}
+        The decimal mark.
+    sheet : str or int
+        A worksheet's name, or its position from 0. It also chooses among tables stacked in one file.
+    duplicates : {"first", "last"}
+        Which to keep of different values for one date.
+    """
+
+    dayfirst: bool | None = None
+    decimal: str | None = None
+    sheet: str | int | None = None
+    duplicates: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.dayfirst, bool | np.bool_ | None):
+            raise InputError(f"dayfirst is {self.dayfirst!r}. Give True or False.")
+        if not isinstance(self.sheet, str | int | None):
+            raise InputError(f"sheet is {self.sheet!r}. Give a sheet's name, or its position from 0.")
+        if self.decimal is not None:
+            choose("decimal mark", self.decimal, (".", ","))
+        if self.duplicates is not None:
+            choose("rule for duplicates", self.duplicates, ("first", "last"))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of cells under a header.
+
+    Attributes
+    ----------
+    name : str
+        The file's name, without its folder.
+    lines : array of int
+        Each row's line in the file, or its row in a worksheet or DataFrame, from 1.
+    above : list of list of str
+        The rows over the data; the last is the header.
+    separator : str
+        Of a text file; empty for other sources.
+    widths : array of int or None
+        How many cells each line of a text file has, where that varies.
+    notes : list of str
+        What was inferred or passed over so far.
+    """
+
+    name: str
+    columns: list[Cells]
+    lines: Ints
+    options: Options
+    above: list[list[str]] = field(default_factory=list)
+    sheet: str = ""
+    separator: str = ""
+    widths: Ints | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def header(self) -> list[str]:
+        """The columns' names as written."""
+        return self.above[-1] if self.above else [""] * len(self.columns)
+
+    @property
+    def title(self) -> str:
+        """The text over the header, a line for each row."""
+        return "\n".join(" ".join(filter(None, row)) for row in self.above[:-1] if any(row))
+
+    @property
+    def place(self) -> str:
+        """The file and sheet, for a message."""
+        return f"{self.name}, sheet {self.sheet!r}" if self.sheet else self.name
+
+    def where(self, row: int) -> str:
+        """The file and line of a row, for a message."""
+        return f"{self.place}, {'line' if self.separator else 'row'} {self.lines[row]}"
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many cells of each row hold anything."""
+        return sum((column.filled for column in self.columns), np.zeros(len(self), dtype=int))
+
+    def cells(self, column: Column) -> Cells:
+        """One column, unparsed."""
+        if not isinstance(column, str):
+            return self.columns[column]
+        names = self.header if column in self.header else [words(name) for name in self.header]
+        wanted = column if column in self.header else words(column)
+        if wanted not in names:
+            raise InputError(f"{self.place}: {unknown('column', column, filter(None, self.header))}")
+        return self.columns[names.index(wanted)]
+
+    def rows(self, rows: Ints | slice) -> list[list[str]]:
+        """A few rows as text."""
+        if not len(self.lines[rows]):
+            return []
+        texts = [column.take(rows).text.to_pylist() for column in self.columns]
+        return [[cell or "" for cell in row] for row in zip(*texts, strict=True)]
+
+    def take(self, rows: Ints | Mask) -> "Table":
+        """Only these rows, given in ascending order or as a mask. The notes stay shared."""
+        found = np.flatnonzero(rows) if rows.dtype == bool else rows
+        unbroken = len(found) and found[-1] - found[0] == len(found) - 1
+        chosen = slice(int(found[0]), int(found[-1]) + 1) if unbroken else found
+        return replace(
+            self,
+            columns=[column.take(chosen) for column in self.columns],
+            lines=self.lines[chosen],
+            widths=None if self.widths is None else self.widths[chosen],
+        )
+
+    def text(self, column: Column) -> pd.Series:
+        """A column as trimmed text, NaN where empty."""
+        return pd.Series(pd.array(self.cells(column).text, dtype="str"))
+
+    def has_value(self, column: Column) -> Mask:
+        """Which cells of a column are neither empty nor a mark such as N/A."""
+        return self.cells(column).valued
+
+    def numbers(self, columns: Sequence[Column], *, small: Collection[Column] = ()) -> Floats:
+        """Columns as a row x column array, NaN where missing. "4.25%" and "425bp" both give 4.25.
+
+        Columns in `small` never reach a thousand, so that 4,125 there shows a decimal comma.
+        """
+        return self.parse(columns, self.decimal_mark(columns, small)).values
+
+    def parse(
+        self, columns: Sequence[Column], decimal: str, style: str = "", *, strict: bool = True
+    ) -> Parsed:
+        """`numbers` with a known decimal mark, also saying which cells stated a unit.
+
+        Unless `strict`, cells that are no numbers are marked instead of refused.
+        """
+        cells = [self.cells(column) for column in columns]
+        shape = len(cells), len(self)
+        if all(column.written.null_count == len(self) for column in cells):
+            values, percent, bad = np.full(shape, np.nan), np.zeros(shape, bool), np.zeros(shape, bool)
+        else:
+            values, percent, bad = (a.reshape(shape) for a in parse_numbers(_written(cells), decimal, style))
+        for at, column in enumerate(cells):
+            if column.stored is not None:
+                np.copyto(values[at], column.stored, where=~np.isnan(column.stored))
+                bad[at] |= np.isinf(column.stored)
+        if strict and bad.any():
+            row, at = (int(i) for i in np.argwhere(bad.T)[0])
+            name = columns[at] if isinstance(columns[at], str) else self.header[int(columns[at])]
+            raise InputError(
+                f"{self.where(row)}: {name or 'a cell'} is {cells[at].text[row].as_py()[:40]!r}, which is "
+                f"not a number with {decimal!r} as its decimal mark. Correct the cell, or leave it empty."
+            )
+        return Parsed(values.T, percent.T, bad.T)
+
+    def decimal_mark(self, columns: Sequence[Column], small: Collection[Column] = ()) -> str:
+        """The decimal mark that these columns show, or else the rest of the table."""
+        cells = [self.cells(column) for column in columns]
+        if self.options.decimal or all(column.written.null_count == len(self) for column in cells):
+            return self.options.decimal or "."
+        wanted = _written(cells)
+        rates = _written([self.cells(column) for column in small]) if small else wanted[:0]
+        for most in (300, len(wanted)):
+            for texts, is_small in ((rates, True), (wanted, False)):
+                if mark := _shown(texts.take(spaced(len(texts), most)), is_small):
+                    return mark
+        doubtful = either_way(wanted)
+        if not doubtful.any():
+            return "."
+        if mark := _shown(_written(self.columns), False):
+            return mark
+        first = int(np.argmax(doubtful))
+        if self.separator in (",", "") and "." in wanted[first].as_py() and not self.sheet:
+            return "."
+        if self.separator == ",":
+            return "."
+        raise InputError(
+            f"{self.where(first % len(self))}: {wanted[first].as_py()!r} could hold a decimal mark or a "
+            "thousands mark, and no other number settles it. Give decimal='.' or decimal=','.",
+            "decimal",
+            (".", ","),
+        )
+
+    def dates(self, columns: Sequence[Column], *, ahead: bool = False) -> Floats:
+        """Columns as a row x column array of datetime64[D], NaT where missing.
+
+        All of them have the day first, or none. `ahead` is for dates to come: 2/15/53 is then in 2053.
+        """
+        texts = pa.concat_arrays([self.cells(column).text for column in columns])
+        days, note = parse_dates(
+            texts, lambda i: self.where(i % len(self)), self.options.dayfirst, ahead=ahead
+        )
+        self.notes.extend(filter(None, [note]))
+        return days.reshape(len(columns), len(self)).T
+
+
+def _written(cells: Sequence[Cells]) -> Texts:
+    return pa.concat_arrays([column.written for column in cells])
+
+
+def _shown(texts: Texts, small: bool) -> str:
+    """The decimal mark that most cells prove; empty if none does."""
+    points, commas = (int(shows_decimal(texts, mark, small).sum()) for mark in ".,")
+    return "" if not points + commas else "." if points >= commas else ","
