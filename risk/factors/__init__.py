@@ -2,5 +2,16 @@
 
 from risk.factors.basis import FactorBasis, factor_basis
 from risk.factors.curve import CurveFactors, curve_factors
+from risk.factors.moves import MoveSplit, split_move
+from risk.factors.rolling import RollingFactors, rolling_factors
 
-__all__ = ["CurveFactors", "FactorBasis", "curve_factors", "factor_basis"]
+__all__ = [
+    "CurveFactors",
+    "FactorBasis",
+    "MoveSplit",
+    "RollingFactors",
+    "curve_factors",
+    "factor_basis",
+    "rolling_factors",
+    "split_move",
+]

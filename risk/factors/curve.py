@@ -11,14 +11,14 @@ import pandas as pd
 from risk.core.arrays import Floats
 from risk.core.errors import InputError, listing, whole
 from risk.factors.panel import Curves, Day, Panel, curve_panel
-from risk.factors.shapes import find_shapes
+from risk.factors.shapes import find_shapes, fitted_tenors
 from risk.factors.windows import window_moments
 from risk.pca import charts
 from risk.pca.components import Components, neutral_names
 from risk.pca.eigen import leading_signs, sorted_eigh
 from risk.pca.gaps import expected_rows
 from risk.pca.model import Model
-from risk.pca.table import Table, decay_weights
+from risk.pca.table import centred_table, decay_weights
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -28,15 +28,17 @@ _FEW_ROWS = 20
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CurveFactors(Components):
-    """Curve factors, in bp. Scores are uncorrelated; loadings have unit length but need not be orthogonal.
-
-    `projection` (factor x tenor) gives the scores of any move: scores = projection @ move.
-    """
+    """Curve factors, in bp. Scores are uncorrelated; loadings have unit length but need not be orthogonal."""
 
     _: KW_ONLY
-    projection: pd.DataFrame
     panel: Panel
     on: str
+
+    @property
+    def projection(self) -> pd.DataFrame:
+        """Factor x tenor: the scores of any move are projection @ move."""
+        tenors = self.loadings.index
+        return pd.DataFrame(self.model.encode(np.eye(len(tenors))).T, self.loadings.columns, tenors)
 
     @property
     def volatility(self) -> pd.Series:
@@ -52,6 +54,10 @@ class CurveFactors(Components):
         """By factor: standard deviation in bp, share of variance and its running total."""
         unit = f"{self.panel.spacing} volatility" if self.on == "changes" else "standard deviation"
         table = super().summary().drop(columns="variance")
+        model, fitted = self.model, fitted_tenors(self.panel.years, self.panel.curves)
+        on_fitted = (model.slopes[fitted] ** 2).sum(axis=0)
+        if not fitted.all() and model.covariance is not None and on_fitted.any():
+            table["cumulative, from 1Y out"] = on_fitted.cumsum() / model.covariance.diagonal()[fitted].sum()
         return table.rename(columns={"standard deviation": f"{unit} (bp)"})
 
     def plot(self) -> "Figure":
@@ -76,20 +82,12 @@ class CurveFactors(Components):
         _, covariances = window_moments(self.model.table.values, weights[None], self.panel.places)
         names, variances, loadings, _ = _decompose(covariances[0], self.panel)
         columns = pd.Index(names).get_indexer(self.names)
-        columns = np.where(
-            [name in self.named for name in names[: len(columns)]] == np.isin(self.names, self.named),
-            columns,
-            -1,
-        )
-        signs = np.where(
-            np.isin(self.names, self.named),
-            1.0,
-            np.sign(np.vecdot(loadings[:, columns], self.model.loadings, axis=0)),
-        )
-        present = np.where(columns >= 0, 1.0, np.nan)
-        return loadings[:, columns] * signs * present, variances[columns] / max(
-            variances.sum(), 1e-300
-        ) * present
+        neutral = ~np.isin(self.names, self.panel.names)
+        same_shapes = [name for name in names if name in self.panel.names][: len(self.names)] == self.named
+        there = np.where((columns >= 0) & (same_shapes | ~neutral), 1.0, np.nan)
+        turned = neutral & (np.vecdot(loadings[:, columns], self.model.loadings, axis=0) < 0)
+        shares = variances[columns] / max(variances.sum(), 1e-300)
+        return loadings[:, columns] * np.where(turned, -there, there), shares * there
 
 
 def curve_factors(
@@ -153,25 +151,11 @@ def fit_panel(
         notes.append(
             f"Little history, so loadings lean on neighbouring tenors: {listing(frame.columns[thin])}."
         )
-    ones = np.ones(size)
-    table = Table(
-        values=values - mean,
-        index=frame.index[rows],
-        columns=frame.columns,
-        mean=mean,
-        divisor=ones,
-        weights=weights,
-        emphasis=ones,
-        centred=True,
-        scaled=False,
-        has_gaps=not seen[rows].all(),
-        provenance=panel.provenance.noting(notes),
-    )
-    encoder = partial(np.matvec, projection[:count])
+    table = centred_table(frame[rows], mean, weights, panel.provenance.noting(notes))
+    encoder = partial(np.matvec, projection)
     scores = expected_rows(table.values, covariance) @ projection.T
     model = Model(table, variances, loadings, scores, covariance.trace(), "eigh", covariance, encoder)
-    labelled = pd.DataFrame(projection, pd.Index(names, name="component"), frame.columns).iloc[:count]
-    return CurveFactors(model.first(count), names[:count], projection=labelled, panel=panel, on=on)
+    return CurveFactors(model, names, panel=panel, on=on).first(count)
 
 
 def _decompose(covariance: Floats, panel: Panel) -> tuple[list[str], Floats, Floats, Floats]:

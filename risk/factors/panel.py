@@ -81,7 +81,9 @@ def curve_panel(
     tables = [history.yields for history in histories]
     if tenors is not None:
         tables = _only(tables, tenors)
-    yields = pd.concat(tables, axis=1, join="inner").dropna(how="all")
+    yields = pd.concat(tables, axis=1, join="inner")
+    quoted = [table.notna().any(axis=1).reindex(yields.index) for table in tables]
+    yields = yields[np.logical_and.reduce(quoted)]
     if yields.empty:
         raise InputError(f"Curves {listing(named)} have no date in common. Give histories that overlap.")
     labels = [

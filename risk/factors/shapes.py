@@ -10,8 +10,11 @@ SHAPES = ("shift", "twist", "curvature")
 
 _CANDIDATES = 5
 _SMALL = 0.1  # of a component's largest loading: the sign of a smaller one is not counted
-_LIKENESS = 0.5  # the least cosine between a component and its ideal shape
 _DUST = 1e-10  # of the largest variance
+# The least cosine with the ideal shape. Above cos 45 degrees, only one component can have it, and two vectors
+# that have it cannot point against each other: so names are never swapped and signs never flip.
+_LIKENESS = 0.85
+_TRACE = 0.5  # the least cosine from which a component is turned into curvature
 
 
 @dataclass(frozen=True)
@@ -27,37 +30,10 @@ class Shapes:
     variances: Floats
 
 
-def fitted_tenors(years: Floats) -> Mask:
-    """The tenors that shapes are fitted on: from one year out, unless that leaves too little of the curve."""
+def fitted_tenors(years: Floats, curves: Ints) -> Mask:
+    """The tenors that shapes are fitted on: from one year out, unless that leaves a curve fewer than three."""
     long = years >= 0.99
-    return long if long.sum() >= min(4, len(years)) else np.ones(len(years), dtype=bool)
-
-
-def ideal_shapes(count: int) -> Floats:
-    """Tenor x shape: a level, a rising line and a hump over evenly spaced tenors, of unit length."""
-    line = np.linspace(-1, 1, count) if count > 1 else np.zeros(1)
-    ideal = np.column_stack([np.ones(count), line, (line**2).mean() - line**2])
-    return ideal / np.maximum(np.linalg.norm(ideal, axis=0), 1e-9)
-
-
-def classify(vectors: Floats) -> tuple[Ints, Floats]:
-    """The shape of each column (0, 1, 2, or -1 for none) and the sign that turns it the standard way.
-
-    A shift never changes sign along the curve, a twist does once and a curvature twice. Each must also
-    resemble its ideal shape, which the noise of a single tenor does not.
-    """
-    size = np.abs(vectors)
-    signs = np.sign(vectors) * (size >= _SMALL * size.max(axis=-2, keepdims=True))
-    last, crossings = signs[..., 0, :], np.zeros(signs[..., 0, :].shape, dtype=int)
-    for tenor in range(1, vectors.shape[-2]):
-        here = signs[..., tenor, :]
-        crossings += here * last < 0
-        last = np.where(here == 0, last, here)
-    shape = np.minimum(crossings, 2)
-    cosines = ideal_shapes(vectors.shape[-2]).T @ vectors
-    cosine = np.take_along_axis(cosines, shape[..., None, :], axis=-2)[..., 0, :]
-    alike = np.abs(cosine) > _LIKENESS * np.linalg.norm(vectors, axis=-2)
-    return np.where(alike & (crossings <= 2), shape, -1), np.sign(cosine)
+    return long | (np.bincount(curves, long) < 3)[curves]
 
 
 def find_shapes(covariances: Floats, years: Floats, curves: Ints | None = None) -> Shapes:
@@ -68,25 +44,85 @@ def find_shapes(covariances: Floats, years: Floats, curves: Ints | None = None) 
     them: three more factors follow, for the shapes on which the curves move against each other.
     """
     curves = np.zeros(len(years), dtype=int) if curves is None else curves
-    numbers = np.unique(curves)
-    fitted = np.flatnonzero(np.concatenate([fitted_tenors(years[curves == n]) for n in numbers]))
+    fitted = np.flatnonzero(fitted_tenors(years, curves))
+    members = curves[fitted] == np.unique(curves)[:, None]
     values, vectors = np.linalg.eigh(covariances[:, fitted[:, None], fitted])
-    leading = slice(None, -1 - _CANDIDATES * len(numbers), -1)
-    values, vectors = values[:, leading], vectors[:, :, leading]
-    shape, sign = classify(vectors[:, curves[fitted] == numbers[0]])
+    leading = slice(None, -1 - _CANDIDATES * len(members), -1)
+    values, vectors = values[:, leading], np.ascontiguousarray(vectors[:, :, leading])
+    real = values > _DUST * values[:, :1] + 1e-16
+    ideals = [_ideal_shapes(covariances[:, fitted[on], fitted[on]]) for on in members]
+    (shape, sign), *others = (
+        _classify(vectors[:, on], ideal) for on, ideal in zip(members, ideals, strict=True)
+    )
     against = np.zeros(shape.shape, dtype=bool)
-    for number in numbers[1:]:
-        other_shape, other_sign = classify(vectors[:, curves[fitted] == number])
+    for other_shape, other_sign in others:
         shape, against = np.where(other_shape == shape, shape, -1), against | (other_sign != sign)
-    shape = np.where((shape >= 0) & (values > _DUST * values[:, :1] + 1e-16), shape + 3 * against, -1)
-    matches = shape[:, :, None] == np.arange(3 if len(numbers) == 1 else 6)
-    found, pick = matches.any(axis=1), matches.argmax(axis=1)
+    matches = np.where(real & (shape >= 0), shape + 3 * against, -1)[:, :, None] == np.arange(
+        6 if others else 3
+    )
+    mix = (matches & (matches.cumsum(axis=1) == 1)) * sign[:, :, None]
+    if not others and (lacking := ~mix[:, :, 2].any(axis=1)).any():
+        free = real & ~mix.any(axis=2)
+        mix[lacking, :, 2] = _turned_curvature(vectors[lacking], ideals[0][lacking], free[lacking])
+    found = mix.any(axis=1)
+    # The score whose regression slopes are `vectors @ mix`. For one eigenvector, its weights are that vector.
+    inverse = mix / np.where(real, values, 1.0)[:, :, None]
+    variances = 1 / np.where(found, np.vecdot(mix, inverse, axis=1), 1.0)
     weights = np.zeros((*covariances.shape[:2], found.shape[1]))
-    turn = np.take_along_axis(sign, pick, axis=1) * found
-    weights[:, fitted] = np.take_along_axis(vectors, pick[:, None, :], axis=2) * turn[:, None, :]
-    variances = np.where(found, np.take_along_axis(values, pick, axis=1), 1.0)
+    weights[:, fitted] = vectors @ (inverse * variances[:, None, :])
     slopes = covariances @ weights / variances[:, None, :]
     length = np.where(found, np.sqrt(np.vecdot(slopes, slopes, axis=1)), 1.0)
     return Shapes(
         found, slopes / length[:, None, :], weights * length[:, None, :], variances * length**2 * found
     )
+
+
+def _ideal_shapes(variances: Floats) -> Floats:
+    """Window x shape x tenor: a level, a rising line and a hump, made orthonormal.
+
+    They are scaled by each tenor's volatility, so that they suit a pegged front end as well as a free one.
+    """
+    line, volatility = np.linspace(-1, 1, variances.shape[1]), np.sqrt(np.maximum(variances, 0))
+    ideal: list[Floats] = []
+    for pattern in (1, line, -(line**2)):
+        shape = volatility * pattern
+        for earlier in ideal:
+            shape -= earlier * np.vecdot(earlier, shape)[:, None]
+        ideal.append(shape / np.maximum(np.sqrt(np.vecdot(shape, shape)), 1e-9)[:, None])
+    return np.stack(ideal, axis=1)
+
+
+def _classify(vectors: Floats, ideal: Floats) -> tuple[Ints, Floats]:
+    """The shape of each column (0, 1, 2, or -1 for none) and the sign that turns it the standard way.
+
+    A shift never changes sign along the curve, a twist does once and a curvature twice. Each must also
+    resemble its ideal shape, which the noise of a single tenor does not.
+    """
+    along = np.ascontiguousarray(vectors.transpose(1, 0, 2))
+    size = np.abs(along)
+    signs = np.sign(along) * (size >= _SMALL * size.max(axis=0))
+    last, crossings = signs[0], np.zeros(signs[0].shape, dtype=int)
+    for here in signs[1:]:
+        crossings += here * last < 0
+        last = np.where(here == 0, last, here)
+    cosine = np.take_along_axis(ideal @ vectors, np.minimum(crossings, 2)[:, None, :], axis=1)[:, 0]
+    alike = cosine**2 > (_LIKENESS - 1e-9) ** 2 * (size**2).sum(axis=0)
+    return np.where(alike & (crossings <= 2), crossings, -1), np.sign(cosine)
+
+
+def _turned_curvature(vectors: Floats, ideal: Floats, free: Mask) -> Floats:
+    """Curvature as a mix of the `free` components, where it is spread over several; zero if it is not there.
+
+    That happens when a noisy tenor has about the same variance. The first component with a trace of the hump is
+    turned towards it, only as far as it takes to have its shape.
+    """
+    cosines = (ideal[:, 2:] @ vectors)[:, 0] * free
+    traces = np.abs(cosines) > _TRACE
+    start = (traces & (traces.cumsum(axis=1) == 1)) * np.sign(cosines)
+    own = np.vecdot(start, cosines)
+    towards = cosines - start * own[:, None]
+    rest = np.maximum(np.sqrt(np.vecdot(towards, towards)), 1e-12)
+    turn = np.arctan2(rest, own) - np.arccos(np.minimum(_LIKENESS / np.hypot(own, rest), 1))
+    mix = start * np.cos(turn)[:, None] + towards * (np.sin(turn) / rest)[:, None]
+    shape, _ = _classify(vectors @ mix[:, :, None], ideal)
+    return mix * ((shape == 2) & (own > 0)[:, None] & (turn > 0)[:, None])

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MOST_BARS = 20
 _MOST_ARROWS = 12
+_MOST_CELLS_ACROSS = 1500
 
 
 def axis_values(index: pd.Index) -> pd.Index | list[str]:
@@ -60,6 +61,20 @@ def line_chart(table: pd.DataFrame, title: str, unit: str, provenance: Provenanc
         line = {"color": theme.colour(name, place), "width": 1.2}
         chart.add_scatter(x=axis_values(table.index), y=table[name], name=theme.text(name), line=line)
     return chart
+
+
+def heat_chart(table: pd.DataFrame, title: str, provenance: Provenance) -> "Figure":
+    """Signed values by row (across) and column (up). A long table is thinned to what a screen can show."""
+    table = table.iloc[:: 1 + len(table) // _MOST_CELLS_ACROSS]
+    chart = theme.figure(title, "", "", provenance)
+    chart.add_heatmap(
+        x=axis_values(table.index),
+        y=theme.texts(table.columns),
+        z=table.T,
+        colorscale=theme.DIVERGING,
+        zmid=0,
+    )
+    return chart.update_yaxes(type="category", showgrid=False)
 
 
 def biplot_chart(

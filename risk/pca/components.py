@@ -1,9 +1,9 @@
 """The labelled result of a component analysis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,10 @@ from risk.core.errors import InputError, choose, whole
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.pca import charts
-from risk.pca.model import Model
+from risk.pca.model import Model, fit_model
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
-
-DUST = 1e-13
-"""A component with less than this share of the variance is rounding error."""
 
 
 def neutral_names(count: int) -> list[str]:
@@ -67,7 +64,9 @@ class Components(Result):
     @property
     def explained(self) -> pd.Series:
         """Each component's share of the table's whole variance, as a fraction."""
-        return (self.variances / self.model.total).rename("explained")
+        model = self.model
+        shares = (model.slopes**2).sum(axis=0) if model.regression else model.variances
+        return pd.Series(shares / model.total, self._labels, name="explained")
 
     @property
     def mean(self) -> pd.Series:
@@ -87,12 +86,7 @@ class Components(Result):
     @property
     def whitened(self) -> pd.DataFrame:
         """Scores with unit variance; zero for a component that has no variance."""
-        return self.scores * self._whitener
-
-    @property
-    def _whitener(self) -> Floats:
-        variances = self.model.variances
-        return np.where(variances > DUST * self.model.total, variances, np.inf) ** -0.5
+        return pd.DataFrame(self.model.scores @ self.model.whitener, self.scores.index, self._labels)
 
     @property
     def contributions(self) -> pd.DataFrame:
@@ -102,26 +96,26 @@ class Components(Result):
     @property
     def variable_explained(self) -> pd.DataFrame:
         """The share of each variable's variance that each component explains; zero for a constant."""
-        model, table = self._linear("shares by variable"), self.model.table
+        model, table = self.linear_model("shares by variable"), self.model.table
         if model.covariance is not None:
             whole_variance = model.covariance.diagonal()
         else:
             whole_variance = table.row_factors @ model.filled(table.values) ** 2
-        return (self.scaled_loadings**2).div(np.where(whole_variance > 0, whole_variance, np.inf), axis=0)
+        shares = model.slopes**2 / np.where(whole_variance > 0, whole_variance, np.inf)[:, None]
+        return pd.DataFrame(shares, table.columns, self._labels)
 
     def transform(self, rows: object, *, whiten: bool = False) -> pd.DataFrame:
         """The scores of new rows, in the table's units. They may have gaps."""
-        values, index = self._standardised(rows)
-        return pd.DataFrame(
-            self.model.encode(values) * (self._whitener if whiten else 1), index, self._labels
-        )
+        values, index = self.model.table.standardise(rows)
+        scores = self.model.encode(values)
+        return pd.DataFrame(scores @ self.model.whitener if whiten else scores, index, self._labels)
 
     def reconstruct(self, n_components: int | None = None, rows: object = None) -> pd.DataFrame:
         """The table (or new `rows`) as its first components give it, in its own units."""
-        model = self._linear("reconstruction")
+        model = self.linear_model("reconstruction")
         count = self._count(n_components)
         scores = self.scores if rows is None else self.transform(rows)
-        fitted = scores.to_numpy()[:, :count] @ model.loadings[:, :count].T
+        fitted = model.decode(scores.to_numpy()[:, :count])
         return pd.DataFrame(
             fitted * model.table.divisor + model.table.mean, scores.index, model.table.columns
         )
@@ -129,8 +123,29 @@ class Components(Result):
     def residuals(self, n_components: int | None = None, rows: object = None) -> pd.DataFrame:
         """What the first components leave of the table (or of new `rows`); NaN at gaps."""
         table = self.model.table
-        values = table.values if rows is None else self._standardised(rows)[0]
+        values = table.values if rows is None else table.standardise(rows)[0]
         return values * table.divisor + table.mean - self.reconstruct(n_components, rows)
+
+    def refitted(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Loadings and shares of variance under other row weights, matched to these in order and sign."""
+        from scipy.optimize import linear_sum_assignment
+
+        table, count, used = self.model.table, len(self.names), weights > 0
+        table = table.remade(table.original[used], weights[used])
+        model = fit_model(table, min(count + 2, *table.values.shape))
+        overlap = self.model.loadings.T @ model.loadings
+        mine, theirs = linear_sum_assignment(np.abs(overlap), maximize=True)
+        loadings, shares = np.full(self.model.loadings.shape, np.nan), np.full(count, np.nan)
+        loadings[:, mine] = model.loadings[:, theirs] * np.sign(overlap[mine, theirs])
+        shares[mine] = model.variances[theirs] / model.total
+        return loadings, shares
+
+    def first(self, n_components: int | None = None) -> Self:
+        """The same with only its leading components: by default three, or all of a fit that has fewer than its table."""
+        most = len(self.names)
+        usual = most if most < min(self.model.table.values.shape) else min(most, 3)
+        count = usual if n_components is None else whole("n_components", n_components, 1, most)
+        return replace(self, model=self.model.first(count), names=self.names[:count])
 
     def summary(self) -> pd.DataFrame:
         """By component: standard deviation, variance, share of variance and its running total."""
@@ -183,20 +198,24 @@ class Components(Result):
         most = len(self.names)
         return most if n_components is None else whole("n_components", n_components, 0, most)
 
-    def _standardised(self, rows: object) -> tuple[Floats, pd.Index]:
-        """New rows, without those that have no value at all."""
-        values, index = self.model.table.standardise(rows)
-        some = ~np.isnan(values).all(axis=1)
-        if not some.any():
-            raise InputError("Rows: there are no values. Give at least one.")
-        return values[some], index[some]
-
-    def _linear(self, what: str) -> Model:
+    def linear_model(self, what: str) -> Model:
+        """The fitted arrays, for a use that needs linear components."""
         if self.method == "kernel":
             raise InputError(
                 f'Kernel components are not linear, so they give no {what}. Use method="standard".'
             )
         return self.model
+
+
+def with_rows(fit: object, fewest: int) -> Components:
+    """`fit`, if it is a fit that holds at least `fewest` rows."""
+    if not isinstance(fit, Components):
+        raise InputError(
+            f"fit is a {type(fit).__name__}. Give a result of principal_components or curve_factors."
+        )
+    if len(fit.model.scores) < fewest:
+        raise InputError(f"The fit holds {len(fit.model.scores)} rows. Fit a table of at least {fewest}.")
+    return fit
 
 
 def aligned(given: object, index: pd.Index, name: str) -> pd.DataFrame:

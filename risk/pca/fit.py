@@ -1,24 +1,89 @@
 """The one call that fits components."""
 
-from risk.core.errors import choose, whole
+from numbers import Real
+
+import numpy as np
+
+from risk.core.errors import InputError, choose, finite, whole
+from risk.pca import variants
 from risk.pca.components import Components, neutral_names
-from risk.pca.model import SOLVERS, fit_model
+from risk.pca.counts import RULES, fit_by_rule, fraction
+from risk.pca.model import DUST, SOLVERS, Model, fit_model
+from risk.pca.robust import fit_reweighted, fit_robust
 from risk.pca.table import prepare
+
+METHODS = ("standard", "robust", "reweighted", "sparse", "kernel", "ica", "factor")
 
 
 def principal_components(
     table: object,
-    n_components: int | None = None,
+    n_components: int | float | str | None = None,
     scale: bool = False,
     solver: str = "auto",
     *,
+    method: str = "standard",
     center: bool = True,
     weights: object = None,
     halflife: float | None = None,
     variable_weights: object = None,
+    threshold: float | None = None,
+    sparsity: float | None = None,
+    max_variables: int | None = None,
+    gamma: float | None = None,
+    seed: int = 0,
 ) -> Components:
-    """Principal components of a table with a row for each observation and a column for each variable."""
+    """Principal components of a table with a row for each observation and a column for each variable.
+
+    Variances divide by n - 1. Each loading's largest entry is positive. Gaps (NaN) are allowed.
+
+    Parameters
+    ----------
+    table : DataFrame or two-dimensional array
+    n_components : int, fraction, "marchenko-pastur" or "bootstrap", optional
+        A count, a share of variance to reach, or a rule that tells components from noise. By default all
+        of them, or three for the sparse, kernel, ica and factor methods.
+    scale : bool
+        Divide each column by its standard deviation, for correlation PCA.
+    solver : {"auto", "eigh", "svd", "lanczos", "em", "nipals"}
+        Chosen by shape unless named. Only the last two take gaps.
+    method : {"standard", "robust", "reweighted", "sparse", "kernel", "ica", "factor"}
+        "robust" sets bad cells aside and "reweighted" weights outlying rows down.
+    center : bool
+        Without it, variances are mean squares about zero.
+    weights, halflife : optional
+        Weights of rows, and the number of rows back from the latest over which weight halves.
+    variable_weights : Series, dict or sequence, optional
+        Each multiplies its column's variance.
+    threshold : float, optional
+        Robust: how many times its column's usual noise makes a cell bad. By default 8.
+    sparsity, max_variables : optional
+        Sparse: an L1 penalty between 0 and 1 (by default 0.5), or else the most variables in a component.
+    gamma : float, optional
+        Kernel: the gamma of exp(-gamma |x - y|^2).
+    seed : int
+        For the methods and rules that draw random numbers.
+
+    Examples
+    --------
+    >>> rows = [(3, 4, 5), (1, 1, 2), (2, 3, 5), (3, 3, 2), (1, 5, 3)]
+    >>> principal_components(rows, scale=True).explained.round(4).tolist()
+    [0.5362, 0.2785, 0.1854]
+    """
     choose("solver", solver, SOLVERS)
+    choose("method", method, METHODS)
+    seed = whole("seed", seed, 0, 2**32 - 1)
+    _check_options(
+        method,
+        robust={"threshold": threshold},
+        kernel={"gamma": gamma},
+        sparse={"sparsity": sparsity, "max_variables": max_variables},
+    )
+    if sparsity is not None and max_variables is not None:
+        raise InputError("sparsity and max_variables are both given. Give one.")
+    if method in ("kernel", "ica") and (weights is not None or halflife is not None or not center):
+        raise InputError(
+            f"method={method!r} centres its rows and cannot weight them. Leave those options out."
+        )
     data = prepare(
         table,
         center=center,
@@ -27,6 +92,47 @@ def principal_components(
         halflife=halflife,
         variable_weights=variable_weights,
     )
-    most = min(data.values.shape)
-    count = most if n_components is None else whole("n_components", n_components, 1, most)
-    return Components(fit_model(data, count, solver), neutral_names(count))
+    most, model = min(data.values.shape), None
+    if isinstance(n_components, str):
+        model = fit_by_rule(data, choose("rule for n_components", n_components, RULES), solver, seed)
+    elif isinstance(n_components, Real) and 0 < float(n_components) < 1:
+        model = fit_by_rule(data, float(n_components), solver, seed)
+    if model:
+        count = len(model.variances)
+    elif n_components is None:
+        count = most if method in METHODS[:3] else min(3, most - (method == "factor" and most > 1))
+    else:
+        count = whole("n_components", n_components, 1, len(data.values) if method == "kernel" else most)
+    if method == "robust":
+        return fit_robust(data, count, solver, threshold or 8.0)
+    if method == "reweighted":
+        return fit_reweighted(data, count, solver)
+    model = model or fit_model(data, min(count, most), solver)
+    if method == "kernel":
+        model = variants.kernel(model, count, gamma, seed)
+    elif method != "standard":
+        model = _linear_variant(model, method, sparsity, max_variables, seed)
+    return Components(model, neutral_names(len(model.variances)), method)
+
+
+def _check_options(method: str, **by_method: dict[str, float | None]) -> None:
+    for owner, options in by_method.items():
+        for name, value in options.items():
+            if value is not None and owner != method:
+                raise InputError(f"{name} applies to method={owner!r} only. Choose that, or leave it out.")
+            if value is not None and finite(name, value) <= 0:
+                raise InputError(f"{name} is {value!r}. Give a number above zero.")
+
+
+def _linear_variant(
+    base: Model, method: str, sparsity: float | None, max_variables: int | None, seed: int
+) -> Model:
+    if (rank := np.count_nonzero(base.variances > DUST * base.total)) < len(base.variances):
+        raise InputError(f"Table: it varies in only {rank} directions. Ask for at most that many components.")
+    if method == "ica":
+        return variants.independent(base, seed)
+    if method == "factor":
+        return variants.common_factors(base)
+    if max_variables is not None:
+        return variants.sparse_by_count(base, whole("max_variables", max_variables))
+    return variants.sparse_by_penalty(base, fraction("sparsity", sparsity or 0.5), seed)

@@ -31,9 +31,7 @@ class Gaps:
     def expect(self, deviations: Floats, covariance: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Rows with each gap at its expected value, and the weighted sum of the doubt left (a covariance)."""
         size = len(covariance)
-        spread = np.sqrt(covariance.diagonal())
-        spread = np.where(spread > 0, spread, 1.0)
-        precision = np.linalg.inv(covariance / np.outer(spread, spread) + 1e-9 * np.eye(size))
+        precision, spread = _precision(covariance)
         filled = np.where(np.isnan(deviations), 0.0, deviations) / spread
         pull = filled @ precision
         doubt = np.zeros(size * size)
@@ -43,8 +41,28 @@ class Gaps:
             place = rows[:, None], patterns[which]
             filled[place] = -np.matvec(left[which], pull[place])
             np.add.at(doubt, cells.ravel(), (left * np.bincount(which, weights[rows])[:, None, None]).ravel())
-        live = np.sqrt(covariance.diagonal())
+        live = np.sqrt(covariance.diagonal().clip(0))
         return filled * spread, doubt.reshape(size, size) * np.outer(live, live)
+
+    def surprises(self, deviations: Floats, covariance: Floats) -> Floats:
+        """Each known cell less its expected value given the row's other known cells, in standard deviations."""
+        precision, spread = _precision(covariance)
+        filled, _ = self.expect(deviations, covariance, np.zeros(len(deviations)))
+        sharpness = np.tile(precision.diagonal(), (len(filled), 1))
+        for rows, patterns, which in self._batches:
+            across = precision[patterns]
+            among = np.take_along_axis(across, patterns[:, None, :], axis=2)
+            sharpness[rows] -= np.vecdot(across, np.linalg.solve(among, across), axis=1)[which]
+        return np.where(
+            np.isnan(deviations), np.nan, filled / spread @ precision / np.sqrt(sharpness.clip(1))
+        )
+
+
+def _precision(covariance: Floats) -> tuple[Floats, Floats]:
+    """The inverse of the correlation matrix, kept finite where it is singular, and the standard deviations."""
+    spread = np.sqrt(covariance.diagonal().clip(0))
+    spread = np.where(spread > 0, spread, 1.0)
+    return np.linalg.inv(covariance / np.outer(spread, spread) + 1e-9 * np.eye(len(spread))), spread
 
 
 def expected_rows(deviations: Floats, covariance: Floats) -> Floats:
@@ -65,16 +83,17 @@ def fit_covariance(table: Table) -> tuple[Table, Floats]:
     known = np.nan_to_num(table.values)
     spread = np.sqrt(weights @ known**2 / (weights @ ~missing))
     unit = np.where(spread > 0, spread, 1.0)
-    values, gaps = table.values / unit, Gaps(missing)
+    mass, values = _condensed(table.values / unit, weights)
+    gaps = Gaps(np.isnan(values))
     seen = (weights @ ~missing) ** 2 / (weights**2 @ ~missing)
     thin = missing.any(axis=0) & (seen < 3 * len(unit)) & (spread > 0)
     prior = np.diag(thin / table.effective_rows)
 
     def step(state: Floats) -> Floats:
-        filled, doubt = gaps.expect(values - state[0], state[1:], weights)
-        shift = weights @ filled * table.centred
-        filled -= shift
-        return np.vstack([state[0] + shift, (filled.T * weights) @ filled + doubt + prior])
+        filled, doubt = gaps.expect(values - np.outer(mass, state[0]), state[1:], mass**2)
+        shift = mass @ filled * table.centred
+        filled -= np.outer(mass, shift)
+        return np.vstack([state[0] + shift, filled.T @ filled + doubt + prior])
 
     state = step(np.vstack([np.zeros(len(unit)), np.diag(spread > 0)]))
     longest, notes = 2.0, ["The fit to the gaps did not settle: some columns share too few rows."]
@@ -106,6 +125,23 @@ def fit_covariance(table: Table) -> tuple[Table, Floats]:
     return refitted, covariance / np.outer(redo, redo)
 
 
+def _condensed(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The roots of the weights, and the rows times those. Many rows with the same gaps become the few rows of
+    their QR triangle, which have the same sums and sums of products."""
+    rows = np.sqrt(weights)[:, None] * np.column_stack([np.ones(len(values)), values])
+    packed = np.ascontiguousarray(np.packbits(np.isnan(rows), axis=1))
+    _, which, counts = np.unique(
+        packed.view(f"V{packed.shape[1]}")[:, 0], return_inverse=True, return_counts=True
+    )
+    many = counts > rows.shape[1]
+    parts = [rows[~many[which]]]
+    for pattern in np.flatnonzero(many):
+        alike = rows[which == pattern]
+        parts.append(np.where(np.isnan(alike[0]), np.nan, np.linalg.qr(np.nan_to_num(alike), "r")))
+    rows = np.vstack(parts)
+    return rows[:, 0], rows[:, 1:]
+
+
 def nipals(table: Table, count: int) -> tuple[Floats, Floats, Floats, bool]:
     """Variances, loadings and scores, one component at a time on the known cells, and whether all settled.
 
@@ -129,7 +165,7 @@ def nipals(table: Table, count: int) -> tuple[Floats, Floats, Floats, bool]:
             loading /= np.linalg.norm(loading)
             score = _ratio(rest @ loading, seen @ loading**2)
             score -= scores[:, :k] @ ((weights * score) @ scores[:, :k] / variances[:k])
-            if np.abs(loading - last).max() < (1e-8 if table.has_gaps else 1e-12):
+            if np.abs(loading - last).max() < (1e-6 if table.has_gaps else 1e-12):
                 break
         else:
             settled = False
@@ -144,12 +180,11 @@ def _ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.maximum(bottom, 0.01 * bottom.max())
 
 
-def scores_from_known(values: Floats, loadings: Floats, variances: Floats, noise: float) -> Floats:
-    """Expected scores given each row's known cells, if what the components leave has variance `noise`."""
-    seen = ~np.isnan(values)
-    scores = np.nan_to_num(values) @ np.linalg.pinv(loadings).T
-    ridge = np.diag(max(noise, 1e-10 * variances.max()) / np.maximum(variances, 1e-20 * variances.max()))
+def scores_from_known(values: Floats, slopes: Floats, noise: float) -> Floats:
+    """Expected whitened scores of the rows with gaps, if what the components leave has variance `noise`."""
+    seen, scores = ~np.isnan(values), np.zeros((len(values), slopes.shape[1]))
+    ridge = noise * np.eye(slopes.shape[1])
     for row in np.flatnonzero(~seen.all(axis=1)):
-        known = loadings[seen[row]]
+        known = slopes[seen[row]]
         scores[row] = np.linalg.solve(known.T @ known + ridge, values[row, seen[row]] @ known)
     return scores

@@ -13,7 +13,11 @@ from risk.pca.solvers import solve
 from risk.pca.table import Table
 
 SOLVERS = ("auto", "eigh", "svd", "lanczos", "em", "nipals")
-_WIDEST_EM = 300
+_WIDEST_EM = 600
+_EM_WORK = 3e9  # the sum, over patterns of gaps, of their number cubed
+_MOST_NIPALS = 10
+DUST = 1e-13
+"""A component with less than this share of the variance is rounding error."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,8 @@ class Model:
     """Components of `table.values`. `total` is the table's whole variance.
 
     `covariance` is kept where gaps were fitted, and `encoder` where scores are not a least-squares projection.
+    Where scores are correlated, `regression` holds the matrix that whitens them in turn, and the variables'
+    slopes on the whitened scores.
     """
 
     table: Table
@@ -31,6 +37,26 @@ class Model:
     solver: str
     covariance: Floats | None = None
     encoder: Callable[[Floats], Floats] | None = None
+    regression: tuple[Floats, Floats] | None = None
+
+    @property
+    def whitener(self) -> Floats:
+        """Scores times this matrix are uncorrelated with unit variance, or zero where they have none."""
+        if self.regression:
+            return self.regression[0]
+        return np.diag(np.where(self.variances > DUST * self.total, self.variances, np.inf) ** -0.5)
+
+    @property
+    def slopes(self) -> Floats:
+        """Variable x component: the move for one unit of each whitened score."""
+        return self.regression[1] if self.regression else self.loadings * np.sqrt(self.variances)
+
+    def decode(self, scores: Floats) -> Floats:
+        """Standardised rows, as the scores of the first few components give them."""
+        count = scores.shape[1]
+        if self.regression:
+            return scores @ self.whitener[:count, :count] @ self.slopes[:, :count].T
+        return scores @ self.loadings[:, :count].T
 
     def first(self, count: int) -> "Model":
         """The same with only its leading components."""
@@ -39,31 +65,48 @@ class Model:
             variances=self.variances[:count],
             loadings=self.loadings[:, :count],
             scores=self.scores[:, :count],
+            regression=self.regression and (self.whitener[:count, :count], self.slopes[:, :count]),
         )
+
+    def whole_covariance(self) -> Floats | None:
+        """The covariance of the variables, if there are rows enough to regress each on the others."""
+        table = self.table
+        if self.covariance is None and not table.has_gaps and gap_solver(table) == "em":
+            return (table.values.T * table.row_factors) @ table.values
+        return self.covariance
 
     def filled(self, values: Floats) -> Floats:
         """Standardised rows with each gap at its expected value."""
-        if self.covariance is not None:
-            return expected_rows(values, self.covariance)
         missing = np.isnan(values)
         if not missing.any():
             return values
-        if values.shape[1] <= min(_WIDEST_EM, len(self.scores) / 3) and not self.table.has_gaps:
-            return expected_rows(values, (self.table.values.T * self.table.row_factors) @ self.table.values)
-        noise = (self.total - self.variances.sum()) / max(1, values.shape[1] - len(self.variances))
-        scores = scores_from_known(values, self.loadings, self.variances, noise)
-        return np.where(missing, scores @ self.loadings.T, values)
+        if (covariance := self.whole_covariance()) is not None:
+            return expected_rows(values, covariance)
+        slopes = self.slopes[:, : min(_MOST_NIPALS, max(1, len(self.scores) // 3))]
+        noise = (self.total - (slopes**2).sum()) / max(1, values.shape[1] - slopes.shape[1])
+        scores = scores_from_known(values, slopes, max(noise, DUST * self.total))
+        return np.where(missing, scores @ slopes.T, values)
+
+    def completed(self) -> Floats:
+        """The table in its own units, with each gap at its expected value."""
+        return self.filled(self.table.values) * self.table.divisor + self.table.mean
 
     def encode(self, values: Floats) -> Floats:
         """The scores of standardised rows."""
         values = self.filled(values)
-        return self.encoder(values) if self.encoder else values @ np.linalg.pinv(self.loadings).T
+        scores = self.encoder(values) if self.encoder else values @ np.linalg.pinv(self.loadings).T
+        return scores[:, : len(self.variances)]
 
 
 def gap_solver(table: Table) -> str:
     """EM where there are rows enough to estimate a whole covariance, and NIPALS for wider tables."""
     rows, columns = table.values.shape
-    return "em" if columns <= 30 or columns <= min(_WIDEST_EM, rows / 3) else "nipals"
+    if columns <= min(30, rows):
+        return "em"
+    if columns > min(_WIDEST_EM, rows / 3):
+        return "nipals"
+    gaps = np.bitwise_count(np.unique(np.packbits(np.isnan(table.values), axis=1), axis=0)).sum(axis=1)
+    return "em" if (gaps.astype(float) ** 3).sum() < _EM_WORK else "nipals"
 
 
 def fit_model(table: Table, count: int, solver: str = "auto") -> Model:
@@ -72,7 +115,7 @@ def fit_model(table: Table, count: int, solver: str = "auto") -> Model:
         solver = gap_solver(table)
     if solver == "em":
         table, covariance = fit_covariance(table)
-        total = _some_variance(covariance.trace())
+        total = some_variance(covariance.trace())
         variances, loadings = sorted_eigh(covariance, count)
         scores = expected_rows(table.values, covariance) @ loadings
         return Model(table, variances, loadings, scores, total, solver, covariance)
@@ -84,24 +127,38 @@ def fit_model(table: Table, count: int, solver: str = "auto") -> Model:
     even = factors.min() == factors.max()
     matrix, factor = (table.values, factors[0]) if even else (table.values * np.sqrt(factors)[:, None], 1.0)
     flat = matrix.ravel(order="K")
-    total = _some_variance(flat @ flat * factor)
+    total = some_variance(flat @ flat * factor)
     squares, loadings, solver = solve(matrix, count, solver)
     return Model(table, squares * factor, loadings, (loadings.T @ table.values.T).T, total, solver)
 
 
 def _by_nipals(table: Table, count: int) -> Model:
-    _some_variance(np.nansum(table.weights @ np.nan_to_num(table.values) ** 2))
-    variances, loadings, scores, settled = nipals(table, count)
+    some_variance(np.nansum(table.values**2))
+    leading = min(count, _MOST_NIPALS) if table.has_gaps else count
+    variances, loadings, scores, settled = nipals(table, leading)
     residual = np.nan_to_num(table.values - scores @ loadings.T)
     rest = table.row_factors @ residual**2 / (table.weights @ ~np.isnan(table.values))
+    total = variances.sum() + rest.sum()
+    if count > leading:
+        # Small components are too close together for NIPALS: they come from what the leading ones leave.
+        residual -= residual @ loadings @ loadings.T
+        weighted = residual * np.sqrt(table.row_factors)[:, None]
+        squares, more, _ = solve(weighted, count - leading, "eigh")
+        variances = np.append(variances, squares * rest.sum() / max((weighted**2).sum(), 1e-300))
+        loadings, scores = np.hstack([loadings, more]), np.hstack([scores, residual @ more])
+        loadings, triangle = np.linalg.qr(loadings)
+        order = np.argsort(-variances, kind="stable")
+        loadings = loadings * np.where(triangle.diagonal() < 0, -1, 1)
+        variances, loadings, scores = variances[order], loadings[:, order], scores[:, order]
     if not settled:
         note = "NIPALS did not settle on every component: those with nearly equal variances may be mixed."
-        table = replace(table, provenance=table.provenance.noting([note]))
+        table = table.noting([note])
     signs = leading_signs(loadings)
-    return Model(table, variances, loadings * signs, scores * signs, variances.sum() + rest.sum(), "nipals")
+    return Model(table, variances, loadings * signs, scores * signs, total, "nipals")
 
 
-def _some_variance(total: float) -> float:
+def some_variance(total: float) -> float:
+    """A table's total variance, refused if there is none."""
     if not total > 0:
         raise InputError("Table: every column is constant, so it has no components. Give values that vary.")
     return float(total)

@@ -1,7 +1,8 @@
 """Checks a table and puts it in the centred, scaled and weighted form that the solvers work on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,10 @@ class Table:
         """The values in the table's own units."""
         return self.values * self.divisor + self.mean
 
+    def noting(self, notes: Iterable[str]) -> "Table":
+        """The same with further notes."""
+        return replace(self, provenance=self.provenance.noting(notes))
+
     def remade(self, values: Floats, weights: Floats | None = None) -> "Table":
         """Other values of the same shape, in the table's own units, centred and scaled in the same way."""
         weights = self.weights if weights is None else weights / weights.sum()
@@ -78,8 +83,8 @@ class Table:
         return replace(self, values=standard, mean=mean, divisor=divisor, weights=weights, has_gaps=has_gaps)
 
     def standardise(self, rows: object) -> tuple[Floats, pd.Index]:
-        """New rows in this table's form, and their labels. Labelled columns may come in any order."""
-        frame = as_frame(rows.to_frame().T if isinstance(rows, pd.Series) else rows, "Rows", one_row=True)
+        """New rows that have a value, in this table's form, and their labels. Columns are matched by label."""
+        frame = as_frame(rows, "Rows", one_row=True)
         if isinstance(rows, pd.Series | pd.DataFrame):
             if absent := [name for name in self.columns if name not in frame.columns]:
                 raise InputError(f"Rows: no column {listing(absent)}. Give each one, with NaN where unknown.")
@@ -88,11 +93,26 @@ class Table:
             raise InputError(
                 f"Rows: {frame.shape[1]} columns. Give the {len(self.columns)} that were fitted."
             )
-        return (numbers(frame, "Rows") - self.mean) / self.divisor, frame.index
+        values = numbers(frame, "Rows")
+        some = ~np.isnan(values).all(axis=1)
+        if not some.any():
+            raise InputError("Rows: there are no values. Give at least one.")
+        return (values[some] - self.mean) / self.divisor, frame.index[some]
+
+
+def centred_table(frame: pd.DataFrame, mean: Floats, weights: Floats, provenance: Provenance) -> Table:
+    """An unscaled table about a mean that was found by other means."""
+    values, ones = frame.to_numpy() - mean, np.ones(len(mean))
+    has_gaps = bool(np.isnan(values).any())
+    return Table(
+        values, frame.index, frame.columns, mean, ones, weights, ones, True, False, has_gaps, provenance
+    )
 
 
 def as_frame(table: object, where: str = "Table", *, one_row: bool = False) -> pd.DataFrame:
-    """A DataFrame, or a two-dimensional array as one. `one_row` reads a flat array as a single row."""
+    """A DataFrame, or a two-dimensional array as one. `one_row` reads a Series or flat array as a single row."""
+    if one_row and isinstance(table, pd.Series):
+        table = table.to_frame().T
     if not isinstance(table, pd.DataFrame):
         try:
             array = np.asarray(table, dtype=float)
@@ -157,6 +177,16 @@ def _by_label(name: str, given: object, labels: pd.Index) -> Floats:
     return weights
 
 
+def last_date(index: pd.Index) -> date | None:
+    """The latest date of an index of dates."""
+    return index.max().date() if isinstance(index, pd.DatetimeIndex) and not index.hasnans else None
+
+
+def provenance_of(frame: pd.DataFrame) -> Provenance:
+    """The source that a reader recorded on a table."""
+    return Provenance(source=str(frame.attrs.get("source", "")), simulated=bool(frame.attrs.get("simulated")))
+
+
 def prepare(
     table: object,
     *,
@@ -172,9 +202,8 @@ def prepare(
             raise InputError(f"{name} is {flag!r}. Give True or False.")
     frame = as_frame(table)
     values, index = numbers(frame), frame.index
-    dated = isinstance(index, pd.DatetimeIndex) and not index.hasnans
     row_weights = decay_weights(len(index), halflife)
-    if dated and halflife is not None:
+    if halflife is not None and last_date(index):
         row_weights = row_weights[index.argsort(kind="stable").argsort()]
     if weights is not None:
         row_weights = row_weights * _by_label("weights", weights, index)
@@ -192,12 +221,7 @@ def prepare(
             f"Table: {np.count_nonzero(row_weights)} usable rows and {frame.shape[1]} columns. "
             "Give at least two rows with weight, and one column."
         )
-    provenance = Provenance(
-        as_of=index.max().date() if dated else None,
-        source=str(frame.attrs.get("source", "")),
-        simulated=bool(frame.attrs.get("simulated", False)),
-        notes=notes,
-    )
+    provenance = replace(provenance_of(frame), as_of=last_date(index), notes=notes)
     blank = Table(
         values,
         index,

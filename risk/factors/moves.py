@@ -1,0 +1,132 @@
+"""A curve's move between two dates, as shift, twist, curvature and residual."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import InputError, whole
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.factors.basis import WINDOW
+from risk.factors.curve import CurveFactors, fit_panel
+from risk.factors.panel import Curves, Day, curve_panel
+from risk.market.history import to_timestamp
+from risk.market.spacing import follows, spacing_of, weekdays_between
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_FEWEST_MOVES = 30
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MoveSplit(Result):
+    """`parts` is tenor x part in bp, and sums across to `move`.
+
+    `scores` (bp) and `sigmas` (standard deviations over `periods`) are by part. The residual's score is its
+    length, and its sigma that length over the usual one.
+    """
+
+    provenance: Provenance
+    start: date
+    end: date
+    periods: int
+    move: pd.Series
+    parts: pd.DataFrame
+    scores: pd.Series
+    sigmas: pd.Series
+    factors: CurveFactors
+
+    def summary(self) -> pd.DataFrame:
+        """By part: its score, its size in standard deviations, and the tenor that it moved most."""
+        tenors = self.parts.abs().idxmax()
+        return pd.DataFrame(
+            {
+                "score (bp)": self.scores,
+                "standard deviations": self.sigmas,
+                "largest move (bp)": [self.parts.loc[tenor, part] for part, tenor in tenors.items()],
+                "at": tenors,
+            }
+        )
+
+    def plot(self) -> "Figure":
+        """The parts stacked at each tenor, with the whole move."""
+        chart = theme.figure(f"Move from {self.start} to {self.end}", "", "bp", self.provenance)
+        tenors = theme.texts(self.parts.index)
+        for place, part in enumerate(self.parts):
+            chart.add_bar(x=tenors, y=self.parts[part], name=part, marker_color=theme.colour(part, place))
+        chart.add_scatter(
+            x=tenors, y=self.move, name="whole move", mode="lines+markers", line={"color": theme.RED}
+        )
+        return chart.update_layout(barmode="relative").update_xaxes(type="category")
+
+
+def split_move(curves: Curves, start: date | str, end: Day = None, *, window: int = WINDOW) -> MoveSplit:
+    """Split the move from `start` to `end` (by default the last date), on the tenors that both dates quote.
+
+    The factors and their volatilities come from the `window` moves up to `start`, so a move is judged by what
+    was known before it. Standard deviations grow with the square root of the periods between the dates.
+    """
+    window = whole("window", window, _FEWEST_MOVES)
+    panel = curve_panel(curves, end=end)
+    dates = panel.yields.index
+    first, last = _row(dates, start, "start"), _row(dates, dates[-1] if end is None else end, "end")
+    if first >= last:
+        raise InputError(f"start is {start} and end is {dates[last]:%Y-%m-%d}. Give a start before the end.")
+    move = (panel.yields.iloc[last] - panel.yields.iloc[first]).rename("move") * 100
+    if move.isna().all():
+        raise InputError(
+            f"No tenor is quoted on both {dates[first]:%Y-%m-%d} and {dates[last]:%Y-%m-%d}. Choose others."
+        )
+    panel, move = panel.select(move.notna().to_numpy()), move.dropna()
+    until = first if first >= _FEWEST_MOVES else min(last, window)
+    factors = fit_panel(
+        replace(panel, yields=panel.yields.iloc[max(0, until - window) : until + 1]), "changes"
+    )
+    named = factors.named
+    scores = factors.projection.loc[named] @ move
+    parts = factors.loadings[named] * scores
+    parts["residual"] = move - parts.sum(axis=1)
+    scores["residual"] = np.linalg.norm(parts["residual"])
+    variances = factors.variances[named]
+    variances["residual"] = factors.variances.drop(named).sum()
+    periods = _periods(dates[first : last + 1], dates)
+    sigmas = scores / np.sqrt(variances.clip(lower=1e-12) * periods)
+    seen = factors.scores.index
+    basis = f"Factors from {len(seen):,} moves, {seen[0]:%Y-%m-%d} to {seen[-1]:%Y-%m-%d}"
+    notes = [
+        f"Move from {dates[first]:%Y-%m-%d}, over {periods:,} {panel.spacing} period{'s' * (periods > 1)}.",
+        basis + ("." if until == first else ", as there is too little history before the move."),
+    ]
+    return MoveSplit(
+        factors.provenance.noting(notes),
+        dates[first].date(),
+        dates[last].date(),
+        periods,
+        move,
+        parts.rename_axis(columns="part"),
+        scores.rename("score").rename_axis("part"),
+        sigmas.rename("sigma").rename_axis("part"),
+        factors,
+    )
+
+
+def _row(dates: pd.DatetimeIndex, day: object, name: str) -> int:
+    """The last row on or before a date, which may be a weekend or holiday."""
+    stamp = to_timestamp(day, name)
+    row = int(dates.searchsorted(stamp, side="right")) - 1
+    if row < 0 or not follows(pd.DatetimeIndex([dates[row], stamp]), spacing_of(dates))[0]:
+        raise InputError(
+            f"{name}: there is no curve on {stamp:%Y-%m-%d}. The nearest date to use is {dates[max(row, 0)]:%Y-%m-%d}."
+        )
+    return row
+
+
+def _periods(span: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> int:
+    """One for each row, and for a gap as many as would fit in it."""
+    usual = max(float(np.median(weekdays_between(dates))), 1.0)
+    return round(np.where(follows(span, spacing_of(dates)), 1, weekdays_between(span) / usual).sum())

@@ -1,0 +1,235 @@
+"""Curve factors through time, refitted on every date."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats, Ints, Mask
+from risk.core.errors import InputError, choose, whole
+from risk.core.executor import Progress, run_tasks
+from risk.core.limits import DATES
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.factors.panel import Curves, Day, Panel, curve_panel
+from risk.factors.shapes import Shapes, find_shapes, fitted_tenors
+from risk.factors.windows import window_moments
+from risk.market.history import to_timestamp
+from risk.market.spacing import PERIODS_PER_YEAR
+from risk.pca import charts
+from risk.pca.eigen import subspace_angle
+from risk.pca.table import decay_weights
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_BATCH_CELLS = 2_000_000
+_BATCH_WINDOWS = 256
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RollingFactors(Result):
+    """Named factors by the last date of their window. A factor is NaN while its shape is not there."""
+
+    provenance: Provenance
+    dates: pd.DatetimeIndex
+    window: int
+    halflife: float | None
+    panel: Panel
+    shapes: Shapes
+    live: Mask
+    totals: Floats
+
+    @property
+    def named(self) -> pd.DataFrame:
+        """Date x factor: whether the window shows that shape."""
+        return pd.DataFrame(self.shapes.found, self.dates, pd.Index(self.panel.names, name="factor"))
+
+    @property
+    def volatility(self) -> pd.DataFrame:
+        """Date x factor: the standard deviation of the score, in bp."""
+        return self._by_factor(np.sqrt(self.shapes.variances))
+
+    @property
+    def explained(self) -> pd.DataFrame:
+        """Date x factor: the share of the variance of all tenors, as a fraction."""
+        return self._by_factor(self.shapes.variances / np.maximum(self.totals, 1e-300)[:, None])
+
+    @cached_property
+    def loadings(self) -> pd.DataFrame:
+        """Date x (factor, tenor), so that `loadings["twist"]` is date x tenor. NaN for a tenor not quoted."""
+        there = self.shapes.found[:, :, None] & self.live[:, None, :]
+        columns = pd.MultiIndex.from_product([self.named.columns, self.panel.yields.columns])
+        values = np.where(there, self.shapes.loadings.mT, np.nan)
+        return pd.DataFrame(values.reshape(len(self.dates), -1), self.dates, columns)
+
+    def loadings_on(self, day: Day = None) -> pd.DataFrame:
+        """Tenor x factor, from the last window that ends on or before `day`."""
+        row = len(self.dates) if day is None else self.dates.searchsorted(to_timestamp(day), side="right")
+        if not row:
+            raise InputError(f"No window ends by {day}. Choose a date from {self.dates[0]:%Y-%m-%d} on.")
+        table = pd.DataFrame(self.shapes.loadings[row - 1], self.panel.yields.columns, self.named.columns)
+        return table.loc[self.live[row - 1], self.shapes.found[row - 1]]
+
+    @cached_property
+    def angle(self) -> pd.Series:
+        """Degrees by which the factor space has turned since the window before."""
+        return self.turned(1)
+
+    def turned(self, lag: int | None = None) -> pd.Series:
+        """Degrees by which the factor space has turned in `lag` rows (by default, a whole window).
+
+        It is the largest principal angle, on the fitted tenors and the factors that both windows have.
+        """
+        lag = self.window if lag is None else whole("lag", lag)
+        found, panel = self.shapes.found, self.panel
+        fitted = fitted_tenors(panel.years, panel.curves)
+        common = np.hstack([found[lag:] & found[:-lag], self.live[lag:] & self.live[:-lag] & fitted])
+        angles = np.full(len(common), np.nan)
+        kinds, which = np.unique(common, axis=0, return_inverse=True)
+        for kind, (factors, tenors) in enumerate(np.split(row, [found.shape[1]]) for row in kinds):
+            if factors.any() and tenors.any():
+                rows = np.flatnonzero(which == kind)
+                before, after = (self.shapes.loadings[np.ix_(r, tenors, factors)] for r in (rows, rows + lag))
+                angles[rows] = subspace_angle(before, after)
+        return pd.Series(angles, self.dates[lag:], name="degrees").dropna()
+
+    def summary(self) -> pd.DataFrame:
+        """By factor: how often it is named, and its latest and usual volatility and share of variance."""
+        volatility, explained = self.volatility, self.explained
+        return pd.DataFrame(
+            {
+                "share of windows named": self.named.mean(),
+                "latest volatility (bp)": volatility.iloc[-1],
+                "median volatility (bp)": volatility.median(),
+                "latest explained": explained.iloc[-1],
+                "median explained": explained.median(),
+            }
+        )
+
+    def plot(self) -> "Figure":
+        """Each factor's share of variance through time."""
+        return charts.line_chart(self.explained * 100, "Variance explained", "share (%)", self.provenance)
+
+    def plot_volatility(self) -> "Figure":
+        """Each factor's volatility through time."""
+        return charts.line_chart(self.volatility, "Factor volatility", "bp", self.provenance)
+
+    def plot_angle(self, lag: int | None = None) -> "Figure":
+        """The angle that `turned` gives."""
+        title = f"Turn of the factor space in {lag or self.window:,} rows"
+        return charts.line_chart(self.turned(lag).to_frame(), title, "degrees", self.provenance)
+
+    def plot_loadings(self, factor: str = "shift") -> "Figure":
+        """One factor's loadings through time, as a heat map."""
+        table = self.loadings[choose("factor", factor, self.panel.names)]
+        return charts.heat_chart(table, f"Loadings of {factor}", self.provenance)
+
+    def _by_factor(self, values: Floats) -> pd.DataFrame:
+        return pd.DataFrame(np.where(self.shapes.found, values, np.nan), self.dates, self.named.columns)
+
+
+def rolling_factors(
+    curves: Curves,
+    window: int | None = None,
+    *,
+    halflife: float | None = None,
+    start: Day = None,
+    end: Day = None,
+    on: str = "changes",
+    tenors: Sequence[str] | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> RollingFactors:
+    """The named factors that `curve_factors` gives for the window ending on each date, with no later data.
+
+    Factors keep their order and sign from one window to the next because they are named by shape.
+
+    Parameters
+    ----------
+    window : int, optional
+        Rows in a window. By default a year's (at least 36), or ten half-lives.
+    halflife : float, optional
+        Weights rows exponentially. Without `window`, figures then start after two half-lives.
+    start, end : date or "YYYY-MM-DD", optional
+        The history that is used: the first window begins at `start`.
+    """
+    panel = curve_panel(curves, start, end, tenors)
+    frame = panel.table(on)
+    decay_weights(1, halflife)
+    if window is not None:
+        first = window = whole("window", window, 3, DATES.most)
+    elif halflife is None:
+        first = window = max(PERIODS_PER_YEAR[panel.spacing], 36)
+    else:
+        first, window = max(3, round(2 * halflife)), min(round(10 * halflife), DATES.most)
+    if len(frame) < first:
+        raise InputError(
+            f"{panel.provenance.source}: a window needs {first:,} {on}, and there are {len(frame):,}. "
+            "Give a longer history, or a shorter window."
+        )
+    values, kernel = frame.to_numpy(), decay_weights(window, halflife)
+    live = panel.yields.notna().to_numpy()[len(panel.yields) - len(frame) + first - 1 :]
+    size = int(
+        np.clip(_BATCH_CELLS // (window + _BATCH_WINDOWS) // len(panel.years) ** 2 * 64, 1, _BATCH_WINDOWS)
+    )
+    starts = range(0, len(live), size)
+    batches = [
+        _Batch(
+            values[max(0, at + first - window) : at + first - 1 + size],
+            live[at : at + size],
+            kernel,
+            panel.years,
+            panel.curves,
+            panel.places,
+            len(panel.names),
+        )
+        for at in starts
+    ]
+    parts = zip(*run_tasks(_fit_batch, batches, executor, progress), strict=True)
+    totals, found, loadings, weights, variances = map(np.concatenate, parts)
+    shapes = Shapes(found, loadings, weights, variances)
+    return RollingFactors(
+        panel.provenance, frame.index[first - 1 :], window, halflife, panel, shapes, live, totals
+    )
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Consecutive windows: they end on the last `len(live)` rows of `values`."""
+
+    values: Floats
+    live: Mask
+    kernel: Floats
+    years: Floats
+    curves: Ints
+    places: Floats
+    factors: int
+
+
+def _fit_batch(batch: _Batch) -> tuple[Floats, Mask, Floats, Floats, Floats]:
+    count, rows = len(batch.live), len(batch.values)
+    padded = np.concatenate([np.zeros(count), batch.kernel, np.zeros(count - 1)])
+    row_weights = np.lib.stride_tricks.sliding_window_view(padded, rows)[::-1][:count].copy()
+    row_weights *= ~np.isnan(batch.values).all(axis=1)
+    totals, variances = np.zeros(count), np.zeros((count, batch.factors))
+    found = np.zeros((count, batch.factors), dtype=bool)
+    loadings, weights = np.zeros((2, count, len(batch.years), batch.factors))
+    kinds = np.unique(
+        np.packbits(batch.live, axis=1).copy().view(f"V{-(-len(batch.years) // 8)}"), return_index=True
+    )
+    for tenors in batch.live[kinds[1]]:
+        alike = np.flatnonzero((batch.live == tenors).all(axis=1))
+        _, covariances = window_moments(batch.values[:, tenors], row_weights[alike], batch.places[tenors])
+        shapes = find_shapes(covariances, batch.years[tenors], batch.curves[tenors])
+        totals[alike], found[alike], variances[alike] = (
+            np.einsum("wii->w", covariances),
+            shapes.found,
+            shapes.variances,
+        )
+        loadings[np.ix_(alike, tenors)], weights[np.ix_(alike, tenors)] = shapes.loadings, shapes.weights
+    return totals, found, loadings, weights, variances

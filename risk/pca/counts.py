@@ -1,0 +1,179 @@
+"""How many components a table supports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import InputError, finite, whole
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.pca import charts
+from risk.pca.components import neutral_names
+from risk.pca.model import DUST, Model, fit_model, gap_solver
+from risk.pca.table import Table, prepare
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+RULES = ("marchenko-pastur", "bootstrap")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ComponentCount(Result):
+    """The number of components by each rule.
+
+    `edge` is the largest variance that noise would give, as a share of the total. `p_values` are the
+    bootstrap's, for each component up to the first that fails.
+    """
+
+    provenance: Provenance
+    by_variance: int
+    marchenko_pastur: int
+    bootstrap: int
+    edge: float
+    p_values: pd.Series
+    explained: pd.Series
+
+    def summary(self) -> pd.DataFrame:
+        """Each rule's count, and the share of variance that those components explain."""
+        counts = {
+            "variance threshold": self.by_variance,
+            "Marchenko-Pastur edge": self.marchenko_pastur,
+            "parametric bootstrap": self.bootstrap,
+        }
+        shares = [self.explained.iloc[:count].sum() for count in counts.values()]
+        return pd.DataFrame({"components": pd.Series(counts), "explained": shares})
+
+    def plot(self) -> "Figure":
+        """The scree chart, with the noise edge."""
+        chart = charts.scree_chart(self.explained, self.provenance)
+        line = {"color": theme.RED, "dash": "dash", "width": 1}
+        return chart.add_hline(self.edge * 100, line=line, annotation_text="noise edge")
+
+
+def count_components(
+    table: object,
+    scale: bool = False,
+    *,
+    threshold: float = 0.95,
+    level: float = 0.05,
+    draws: int = 1000,
+    seed: int = 0,
+) -> ComponentCount:
+    """Count components by a variance `threshold`, by the Marchenko-Pastur edge and by a bootstrap at `level`.
+
+    The last two compare with independent noise of equal variance in every column.
+    """
+    threshold, level = fraction("threshold", threshold), fraction("level", level)
+    draws, seed = whole("draws", draws, 20, 100_000), whole("seed", seed, 0)
+    data = prepare(table, scale=scale)
+    for model in _growing_fits(data, "auto"):
+        p_values = _bootstrap(model, level, draws, seed)
+        above, edge = _marchenko_pastur(model)
+        counts = _by_variance(model, threshold), above, sum(p <= level for p in p_values)
+        if max(counts) < len(model.variances):
+            break
+    return ComponentCount(
+        data.provenance,
+        *counts,
+        edge / model.total,
+        pd.Series(p_values, neutral_names(len(p_values)), name="p-value", dtype=float),
+        pd.Series(model.variances / model.total, neutral_names(len(model.variances)), name="explained"),
+    )
+
+
+def fit_by_rule(table: Table, rule: float | str, solver: str, seed: int) -> Model:
+    """Ordinary components: as many as a share of variance or one of `RULES` asks for, and at least one."""
+    for model in _growing_fits(table, solver):
+        if not isinstance(rule, str):
+            count = _by_variance(model, rule)
+        elif rule == "bootstrap":
+            count = sum(p <= 0.05 for p in _bootstrap(model, 0.05, 1000, seed))
+        else:
+            count, _ = _marchenko_pastur(model)
+        if count < len(model.variances):
+            break
+    notes = [] if count else ["No component stands out from noise; the first is shown all the same."]
+    return replace(model.first(max(count, 1)), table=model.table.noting(notes))
+
+
+def fraction(name: str, found: object) -> float:
+    """A number strictly between 0 and 1, or an `InputError`."""
+    if not 0 < (number := finite(name, found)) < 1:
+        raise InputError(f"{name} is {found!r}. Give a fraction between 0 and 1, such as 0.95 for 95%.")
+    return number
+
+
+def _growing_fits(table: Table, solver: str) -> Iterator[Model]:
+    """Fits with more and more components, where fitting all at once would be slow."""
+    most = min(table.values.shape)
+    stepwise = solver == "nipals" or (table.has_gaps and solver == "auto" and gap_solver(table) == "nipals")
+    count = 4 if stepwise else most
+    while count < most:
+        yield fit_model(table, count, solver)
+        count *= 2
+    yield fit_model(table, most, solver)
+
+
+def _by_variance(model: Model, threshold: float) -> int:
+    short = np.count_nonzero(model.variances.cumsum() < model.total * (threshold - 1e-12))
+    return min(int(short) + 1, len(model.variances))
+
+
+def _shape(model: Model) -> tuple[float, int]:
+    """The rows' degrees of freedom, counting those that a typical pair of columns shares, and varying columns."""
+    table = model.table
+    seen = 1 - np.isnan(table.values).mean() if table.has_gaps else 1.0
+    varying = int((np.nanmax(np.abs(table.values), axis=0) > 0).sum())
+    return max(table.effective_rows * seen**2 - table.centred, 1.0), varying
+
+
+def _marchenko_pastur(model: Model) -> tuple[int, float]:
+    """Components above noise variance x (1 + sqrt(columns / rows))^2, the noise being what they leave."""
+    rows, columns = _shape(model)
+    count = 0
+    while True:
+        noise = (model.total - model.variances[:count].sum()) / max(columns - count, 1)
+        noise *= rows / max(rows - count, 1)
+        edge = max(noise * (1 + np.sqrt(columns / rows)) ** 2, DUST * model.total * columns)
+        above = int(np.count_nonzero(model.variances > edge))
+        if above <= count:
+            return count, float(edge)
+        count = above
+
+
+def _bootstrap(model: Model, level: float, draws: int, seed: int) -> list[float]:
+    """The simple parametric bootstrap of Forkman and Piepho: is a component's share of what is left more than
+    the first component of pure noise would have?"""
+    rows, columns = _shape(model)
+    generator, p_values, left = np.random.default_rng(seed), [], model.total
+    for done, variance in enumerate(model.variances):
+        short, long = sorted((round(rows) - done, columns - done))
+        if short < 2 or variance < DUST * model.total * columns:
+            break
+        p_values.append((1 + _noise_wins(variance / left, short, long, draws, generator)) / (1 + draws))
+        if p_values[-1] > level:
+            break
+        left -= variance
+    return p_values
+
+
+def _noise_wins(share: float, short: int, long: int, draws: int, generator: np.random.Generator) -> int:
+    """In how many normal tables of this shape the first component has more than `share` of the variance.
+
+    Such a table has the singular values of a bidiagonal matrix of chi variables (Dumitriu and Edelman), and
+    the signs of the pivots tell whether any eigenvalue is above a bound. So a draw costs O(short).
+    """
+    diagonal = generator.chisquare(long - np.arange(short)[:, None], (short, draws))
+    below = generator.chisquare(short - np.arange(1, short)[:, None], (short - 1, draws))
+    bound = share * (diagonal.sum(axis=0) + below.sum(axis=0))
+    pivot = bound - diagonal[0]
+    wins = pivot <= 0
+    for before, off, here in zip(diagonal, below, diagonal[1:], strict=False):
+        pivot = bound - here - off - before * off / np.where(wins, 1.0, pivot)
+        wins |= pivot <= 0
+    return int(wins.sum())

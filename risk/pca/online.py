@@ -1,0 +1,80 @@
+"""Components of rows that arrive over time, in memory that does not grow with them."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from risk.core.errors import InputError, whole
+from risk.pca.components import Components, neutral_names
+from risk.pca.eigen import sorted_eigh
+from risk.pca.model import Model, some_variance
+from risk.pca.table import Table, as_frame, centred_table, decay_weights, last_date, numbers, provenance_of
+
+
+class OnlineComponents:
+    """Takes complete rows, oldest first. `fit()` equals `principal_components` of all the rows so far.
+
+    >>> online = OnlineComponents().update([[1, 2], [3, 5]]).update([4, 9])
+    >>> online.rows, online.fit().variances.round(3).tolist()
+    (3, [14.524, 0.143])
+    """
+
+    def __init__(self, *, scale: bool = False, halflife: float | None = None) -> None:
+        self.rows = 0
+        self._scale, self._halflife = scale, halflife
+        self._decay = decay_weights(2, halflife)[0]
+        self._layout: Table | None = None
+        self._mass = self._squared_mass = 0.0
+
+    def update(self, rows: object) -> Self:
+        """Add a row or a table of rows. Rows that are refused change nothing."""
+        layout = self._layout or self._first_layout(rows)
+        values, index = layout.standardise(rows)
+        if np.isnan(values).any():
+            row, column = np.argwhere(np.isnan(values))[0]
+            raise InputError(
+                f"Rows: {layout.columns[column]} is missing in row {index[row]}. "
+                "Give complete rows, or fit gaps with principal_components."
+            )
+        if self._layout is None:
+            self._mean, self._scatter = np.zeros(values.shape[1]), np.zeros((values.shape[1],) * 2)
+        weights, kept = decay_weights(len(values), self._halflife), self._decay ** len(values)
+        old, new = self._mass * kept, weights.sum()
+        mean = weights @ values / new
+        deviations, step = values - mean, mean - self._mean
+        self._scatter *= kept
+        self._scatter += (deviations.T * weights) @ deviations + np.outer(step, step) * old * new / (
+            old + new
+        )
+        self._mean = self._mean + step * new / (old + new)
+        self._mass, self._squared_mass = old + new, self._squared_mass * kept**2 + weights @ weights
+        self.rows += len(values)
+        self._layout = replace(layout, provenance=replace(layout.provenance, as_of=last_date(index)))
+        return self
+
+    def fit(self, n_components: int | None = None) -> Components:
+        """The components so far. Past rows are not kept, so `scores` is empty: use `transform`."""
+        if self._layout is None or self.rows < 2:
+            raise InputError(f"There are {self.rows} rows so far. Add at least two with update().")
+        covariance = self._scatter / (self._mass - self._squared_mass / self._mass)
+        spread = np.sqrt(covariance.diagonal())
+        divisor = np.where((spread > 0) & self._scale, spread, 1.0)
+        covariance = covariance / np.outer(divisor, divisor)
+        most = min(self.rows, len(divisor))
+        count = most if n_components is None else whole("n_components", n_components, 1, most)
+        table = replace(
+            self._layout, mean=self._layout.mean + self._mean, divisor=divisor, scaled=self._scale
+        )
+        total = some_variance(covariance.trace())
+        model = Model(table, *sorted_eigh(covariance, count), np.zeros((0, count)), total, "eigh", covariance)
+        return Components(model, neutral_names(count))
+
+    @staticmethod
+    def _first_layout(rows: object) -> Table:
+        """No rows, but their columns. Sums are taken about the first row, so that far means lose no digits."""
+        frame = as_frame(rows, "Rows", one_row=True)
+        origin = numbers(frame.dropna(how="all"), "Rows")[:1].sum(axis=0)
+        empty = pd.DataFrame(np.zeros((0, frame.shape[1])), columns=frame.columns)
+        return centred_table(empty, origin, np.zeros(0), provenance_of(frame))
