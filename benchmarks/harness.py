@@ -64,7 +64,7 @@ class Bench:
     ) -> None:
         """Time ours beside a peer, and stop unless `same(our answer, the peer's)`.
 
-        `scale` multiplies the peer's time where it did only a part of the job. `target` is the ratio aimed for.
+        `scale` multiplies the time of a peer that did a part of the job. `target` is the ratio aimed for.
         """
         repeat = 1 if self.quick else 5
         seconds, answer = best_time(ours, repeat)

@@ -52,7 +52,9 @@ class Oracle:
         self._vols = []
         if quote != "zero":
             helpers = [self._helper(tenor, q) for tenor, q in zip(self.base.index, self.quotes, strict=True)]
-            self._solver = ql.PiecewiseLogLinearDiscount(self.today, helpers, A365, ql.IterativeBootstrap(1e-15))
+            self._solver = ql.PiecewiseLogLinearDiscount(
+                self.today, helpers, A365, ql.IterativeBootstrap(1e-15)
+            )
         self.move(np.zeros(len(self.base)))
 
     def _helper(self, tenor, quote):
@@ -65,9 +67,13 @@ class Oracle:
         if end <= self.today + ql.Period("6M"):
             return ql.DepositRateHelper(handle, period(tenor), 0, NO_HOLIDAYS, ql.Unadjusted, False, A365)
         # A par bond is a swap of its coupons against a floating leg that is worth par.
-        floating = ql.IborIndex("par", ql.Period("6M"), 0, ql.USDCurrency(), NO_HOLIDAYS, ql.Unadjusted, False, A365)
+        floating = ql.IborIndex(
+            "par", ql.Period("6M"), 0, ql.USDCurrency(), NO_HOLIDAYS, ql.Unadjusted, False, A365
+        )
         icma = DAY_COUNTS["ACT/ACT ICMA"]
-        return ql.SwapRateHelper(handle, period(tenor), NO_HOLIDAYS, ql.Semiannual, ql.Unadjusted, icma, floating)
+        return ql.SwapRateHelper(
+            handle, period(tenor), NO_HOLIDAYS, ql.Semiannual, ql.Unadjusted, icma, floating
+        )
 
     def move(self, shocks_bp, vol_bp=0.0):
         """Relink the one handle to the curve with these shocks."""
@@ -127,16 +133,27 @@ class Oracle:
 
     def bond(self, row):
         if not row.get("coupon"):
-            return self._at_spread(ql.ZeroCouponBond(0, NO_HOLIDAYS, 100, day(row["maturity"]), ql.Unadjusted), row)
+            return self._at_spread(
+                ql.ZeroCouponBond(0, NO_HOLIDAYS, 100, day(row["maturity"]), ql.Unadjusted), row
+            )
         dates, count = self._bond_schedule(row, 2), DAY_COUNTS[row.get("day_count", "ACT/ACT ICMA")]
         if count == DAY_COUNTS["ACT/ACT ICMA"] and "start" in row:
             count = ql.ActualActual(ql.ActualActual.ISMA, dates)
         calendar = self.calendar if "calendar" in row else NO_HOLIDAYS
         coupons = [row["coupon"] / 100]
-        return self._at_spread(ql.FixedRateBond(0, 100, dates, coupons, count, ql.Following, 100, ql.Date(), calendar), row)
+        return self._at_spread(
+            ql.FixedRateBond(0, 100, dates, coupons, count, ql.Following, 100, ql.Date(), calendar), row
+        )
 
     def _swap(self, row, kind):
-        dates = schedule(day(row["start"]), day(row["maturity"]), row.get("frequency", 1), self.calendar, ql.ModifiedFollowing, False)
+        dates = schedule(
+            day(row["start"]),
+            day(row["maturity"]),
+            row.get("frequency", 1),
+            self.calendar,
+            ql.ModifiedFollowing,
+            False,
+        )
         count = DAY_COUNTS[row["day_count"]] if "day_count" in row else self.index.dayCounter()
         swap = ql.OvernightIndexedSwap(
             kind, 100, dates, row["coupon"] / 100, count, self.index, row.get("margin", 0) / 1e4,
@@ -168,8 +185,18 @@ class Oracle:
     def cap(self, row):
         count, rule = self.index.dayCounter(), ql.ModifiedFollowing
         dates = schedule(day(row["start"]), day(row["maturity"]), 4, self.calendar, rule, False)
-        term = ql.IborIndex("term", ql.Period("3M"), 0, self.index.currency(), self.calendar, rule, False, count, self.handle)
-        leg = ql.IborLeg([100], dates, term, count, paymentCalendar=self.calendar, paymentLag=self.pay_lag, withIndexedCoupons=False)
+        term = ql.IborIndex(
+            "term", ql.Period("3M"), 0, self.index.currency(), self.calendar, rule, False, count, self.handle
+        )
+        leg = ql.IborLeg(
+            [100],
+            dates,
+            term,
+            count,
+            paymentCalendar=self.calendar,
+            paymentLag=self.pay_lag,
+            withIndexedCoupons=False,
+        )
         option = (ql.Cap if row["type"] == "cap" else ql.Floor)(leg, [row["coupon"] / 100])
         vol, is_black = self._vol(row)
         if is_black:
@@ -180,5 +207,7 @@ class Oracle:
 
     def frn(self, row):
         dates = self._bond_schedule(row, 4)
-        leg = ql.OvernightLeg([100], dates, self.index, self.index.dayCounter(), ql.Unadjusted, [1], [row["margin"] / 1e4], True)
+        leg = ql.OvernightLeg(
+            [100], dates, self.index, self.index.dayCounter(), ql.Unadjusted, [1], [row["margin"] / 1e4], True
+        )
         return self._at_spread(ql.Bond(0, NO_HOLIDAYS, dates[0], leg), row)

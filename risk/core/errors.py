@@ -2,7 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
+from itertools import islice
 from numbers import Integral, Real
 
 
@@ -25,9 +26,9 @@ class DataUnavailable(InputError):
 
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Join items with commas, counting those past `most`."""
-    names = [str(item) for item in items]
+    names = items if isinstance(items, Sized) else list(items)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return ", ".join(map(str, islice(names, most))) + rest
 
 
 def unknown(what: str, found: object, known: Iterable[object]) -> InputError:

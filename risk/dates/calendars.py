@@ -34,7 +34,7 @@ class Calendar:
         is_open = (days + 3) % 7 < 5
         is_open[np.array(holidays, dtype=np.int64) - TABLE_START] = False
         self._open = days[is_open]
-        self._next = np.cumsum(is_open) - is_open
+        self._next: Ints = np.cumsum(is_open) - is_open
 
     def advance(self, days: Ints, count: int = 0) -> Ints:
         """`count` business days after the first business day on or after each day."""

@@ -35,7 +35,7 @@ def year_fractions(codes: Ints, start: Ints, end: Ints, icma_year: Floats) -> Fl
     if codes.any():
         for code in np.flatnonzero(np.bincount(codes)[1:]) + 1:
             rows = np.flatnonzero(codes == code)
-            years[rows] = _year_fraction(code, start[rows], end[rows])
+            years[rows] = _year_fraction(int(code), start[rows], end[rows])
     return years
 
 

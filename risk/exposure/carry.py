@@ -22,7 +22,7 @@ class _SameYields(Curve):
 
 
 def after_horizon(pricer: Pricer, horizon: int) -> Pricer:
-    """The book `horizon` weekdays later at today's quotes. Its values less today's are carry and roll-down."""
+    """The book `horizon` weekdays later at today's quotes. The gain in value is carry and roll-down."""
     today = np.datetime64(pricer.snapshot.day, "D")
     later = np.busday_offset(today, horizon, roll="backward")
     return pricer.aged(pricer.snapshot.rolled(int(later.astype(np.int64))))

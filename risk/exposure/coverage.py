@@ -9,8 +9,8 @@ _MEASURES = {"spread": ("CS01", -1), "vol": ("vega", 1)}
 
 
 def unmodelled_exposures(pricer: Pricer) -> pd.Series:
-    """CS01 and vega, net and gross per bp, to spreads and volatilities with no history or stated volatility."""
-    figures = {}
+    """CS01 and vega, net and gross, to drivers that have neither a history nor a stated volatility."""
+    figures: dict[str, float] = {}
     for kind, (name, sign) in _MEASURES.items():
         direction = pricer.layout.all_of(kind) * np.isin(pricer.drivers, pricer.unmodelled)
         if direction.any():

@@ -90,7 +90,8 @@ def explain_pnl(
     last = closing.snapshot()
     if first.day >= last.day:
         raise InputError(
-            f"start {to_date(first.day)} is not before end {closing.as_of}. Give an earlier start in the history."
+            f"start {to_date(first.day)} is not before end {closing.as_of}. "
+            "Give an earlier start in the history."
         )
     before = _on_common_tenors(first, last)
     opening = Pricer(today.portable.followed(today.snapshot, first), before)
@@ -105,7 +106,8 @@ def explain_pnl(
     still = np.isin(drivers, [*aged.stated, *aged.unmodelled])
     if (unknown := np.isnan(move) & ~still).any():
         raise InputError(
-            f"{listing(np.array(drivers)[unknown])} has no level on {to_date(first.day)} or {closing.as_of}. Choose other dates."
+            f"{listing(np.array(drivers)[unknown])} has no level on {to_date(first.day)} or "
+            f"{closing.as_of}. Choose other dates."
         )
     move, used = np.nan_to_num(move), pd.Index(drivers).get_indexer(aged.drivers)
     parts = factor_basis(closing, drivers).split(move)

@@ -106,7 +106,7 @@ class Sensitivities(Result):
         return self.cash_flows.groupby(self.cash_flows.index.year.rename("year")).sum()
 
     def by(self, tag: str, table: str = "positions") -> pd.DataFrame:
-        """`positions`, `key_rate`, `factor` or `factor_sd`, summed by a tag, "type", "curve" or "currency"."""
+        """`positions`, `key_rate`, `factor` or `factor_sd`, summed by a tag, type, curve or currency."""
         rows = getattr(self, choose("table", table, ("positions", "key_rate", "factor", "factor_sd")))
         return rows.groupby(self.pricer.groups(tag)).sum()
 

@@ -70,7 +70,8 @@ class Curve:
         logs, failed = self._bootstrap.solve(rates[:, None], as_zero[:, None])
         if failed[0] != SOLVED:
             raise InputError(
-                f"Curve {self.name} on {to_date(self.day)}: no discount factor fits the {self.tenors[failed[0]]} "
+                f"Curve {self.name} on {to_date(self.day)}: "
+                f"no discount factor fits the {self.tenors[failed[0]]} "
                 f"par rate of {self.quotes[failed[0]]:g}% beside the shorter ones. Check that quote, or pass "
                 'quote="zero" if these are zero rates.'
             )

@@ -221,7 +221,8 @@ class Market:
         for name, table in tables:
             if PERIODS_PER_YEAR[spacing := spacing_of(table.index)] < PERIODS_PER_YEAR[self._first.spacing]:
                 raise InputError(
-                    f"Market: the {name} history is {spacing}, but {self._first.source} is {self._first.spacing}. "
+                    f"Market: the {name} history is {spacing}, "
+                    f"but {self._first.source} is {self._first.spacing}. "
                     "Give histories of the same frequency."
                 )
             columns[name] = slice(len(labels), len(labels) + table.shape[1])
@@ -264,7 +265,8 @@ class Market:
             ):
                 raise InputError(
                     f"{self._first.source} has no curve on {to_timestamp(when):%Y-%m-%d}. It runs from "
-                    f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}; the nearest date to use is {dates[max(row, 0)]:%Y-%m-%d}."
+                    f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}; "
+                    f"the nearest date to use is {dates[max(row, 0)]:%Y-%m-%d}."
                 )
         return row
 
@@ -312,7 +314,8 @@ class Market:
                 moves[:, columns] *= 100 / levels[:-1, columns]
         moves[~follows(dates)] = np.nan
         if self.spacing == "daily":
-            moves[np.diff(seen, axis=0) > HOLIDAY_SPAN] = np.nan
+            absent = (np.diff(seen, axis=0) > HOLIDAY_SPAN) | (seen[:, :1] - seen >= HOLIDAY_SPAN)[1:]
+            moves[absent] = np.nan
         return pd.DataFrame(moves, dates[1:], table.labels, copy=False)
 
 

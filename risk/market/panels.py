@@ -36,7 +36,8 @@ def checked(table: object, what: str, *, positive: bool = False) -> pd.DataFrame
     if (bad := np.argwhere(np.isinf(values) | (positive & (values <= 0)))).size:
         row, column = bad[0]
         raise InputError(
-            f"Market: {what} has {values[row, column]:g} for {tidy.columns[column]} on {dates[row]:%Y-%m-%d}. "
+            "Market: "
+            f"{what} has {values[row, column]:g} for {tidy.columns[column]} on {dates[row]:%Y-%m-%d}. "
             "Give levels, not returns, and leave a missing value blank."
         )
     tidy = tidy.sort_index()

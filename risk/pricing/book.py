@@ -83,7 +83,8 @@ class Book:
         check_terms(self.terms, frame, problems)
         if len(unsupported) and not skip_unsupported:
             refusal = (
-                f"{source}: {len(unsupported):,} of {len(known):,} positions are of a type that cannot be priced: "
+                f"{source}: "
+                f"{len(unsupported):,} of {len(known):,} positions are of a type that cannot be priced: "
                 f"{count_by_type(unsupported['type'])}. The types are {listing(c.TYPES)}. {SKIP_ADVICE}"
             )
             problems.refuse(refusal)
@@ -170,7 +171,7 @@ class Book:
         frame, types, sizes = self.positions, self.terms.type, np.asarray(sizes, dtype=float)
         counted, swap = np.isin(types, (c.EQUITY, c.FUTURE)), types == c.SWAP
         if swap.any():
-            sides = frame["side"] if "side" in frame else None
+            sides = frame.get("side", pd.NA)
             frame["side"] = np.where(swap, np.where(sizes < 0, "pay", "receive"), sides)
         for name, rows in (("quantity", counted), ("notional", ~counted)):
             if rows.any():

@@ -35,7 +35,7 @@ class BookPricer(Pricer):
 
     @cached_property
     def portable(self) -> Placement:
-        """The book for valuing on other days: prices have become spreads, while tenors and par coupons stay open.
+        """The book for other days: prices have become spreads, while tenors and par coupons stay open.
 
         `Pricer(portable.shifted(other.day - snapshot.day), other)` keeps its remaining maturities.
         """
@@ -114,11 +114,7 @@ class BookPricer(Pricer):
             "Past overnight fixings are estimated from the curve's short end for": self.valuation.estimated,
             "Valued from the market, not at the book's price": self.rows[unused],
         }
-        notes = [
-            f"{text}: {listing(ids[rows[:6]])}{f' and {len(rows) - 6:,} more' * (len(rows) > 6)}."
-            for text, rows in cases.items()
-            if len(rows)
-        ]
+        notes = [f"{text}: {listing(ids[rows], 6)}." for text, rows in cases.items() if len(rows)]
         if book.as_of and book.as_of != self.market.as_of:
             notes.insert(0, f"The book is dated {book.as_of}, but the market is as of {self.market.as_of}.")
         return notes
@@ -136,7 +132,7 @@ def as_scenarios(shocks: Any) -> pd.DataFrame:
         shocks = shocks.to_frame().T
     if not isinstance(shocks, pd.DataFrame):
         raise InputError(
-            'shocks must name their drivers. Give a DataFrame, scenario x driver, or a dict such as {"10Y": 50}.'
+            'shocks must name their drivers. Give a DataFrame, scenario x driver, or a dict like {"10Y": 50}.'
         )
     return shocks
 

@@ -11,7 +11,7 @@ from risk.dates.days import EARLIEST, LATEST, split, to_day
 
 @dataclass(frozen=True)
 class Contract:
-    """`point` is dollars per point of price. `months` is a SOFR contract's period, and 0 for a Treasury one."""
+    """`point` is dollars per point of price. `months` is a SOFR contract's period, and otherwise 0."""
 
     tickers: tuple[str, ...]
     point: float

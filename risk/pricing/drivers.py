@@ -68,8 +68,10 @@ class Drivers:
                 pillar = failed[stuck[0]]
                 raise InputError(
                     f"No {curve.name} curve fits a scenario: with {curve.tenors[pillar]} at "
-                    f"{curve.quotes[pillar] + moves[pillar, stuck[0]] / 100:.2f}% ({moves[pillar, stuck[0]]:+g} bp), "
-                    "its discount factor would not be positive. Make the shock smaller, move the neighbouring "
+                    f"{curve.quotes[pillar] + moves[pillar, stuck[0]] / 100:.2f}% "
+                    f"({moves[pillar, stuck[0]]:+g} bp), "
+                    "its discount factor would not be positive. Make the shock smaller, "
+                    "move the neighbouring "
                     "tenors with it, or state it on zero rates."
                 )
             scaled[stuck] = True

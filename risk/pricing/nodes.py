@@ -130,7 +130,9 @@ class Nodes:
 
     @staticmethod
     def _by_curve(codes: Ints) -> list[tuple[int, Ints]]:
-        return [(code, np.flatnonzero(codes == code)) for code in np.flatnonzero(np.bincount(codes + 1)[1:])]
+        return [
+            (int(code), np.flatnonzero(codes == code)) for code in np.flatnonzero(np.bincount(codes + 1)[1:])
+        ]
 
     def _matrix(self, line: Ints, column: Ints, weight: Floats) -> Any:
         """The map from the state to every centre, and then to the slopes of the wide nodes."""

@@ -131,7 +131,7 @@ class _Placer:
         codes: Floats | None = None,
         more: Ints | None = None,
     ) -> Ints:
-        """Codes of the labels that `find` gives, calling it once for each distinct case among the masked rows."""
+        """Codes of the labels that `find` gives, called once for each distinct case in the mask."""
         found, rows = np.full(len(mask), NONE), np.flatnonzero(mask)
         if not len(rows):
             return found
@@ -189,7 +189,8 @@ class _Placer:
                 )
             if (kind == "real") != (histories[names[0]].kind == "real"):
                 raise _Unclear(
-                    f'curve {named} is {histories[names[0]].kind}, but linkers, and only they, need one read with kind="real".'
+                    f"curve {named} is {histories[names[0]].kind}, but linkers, and only they, "
+                    'need one read with kind="real".'
                 )
         else:
             currency = currency or self._default_currency()
@@ -227,7 +228,8 @@ class _Placer:
         prices = self.market.prices
         if prices is not None and ticker in prices and (dates := prices[ticker].dropna().index).size:
             raise _Lacking(
-                f"{ticker} has no price near {self.market.as_of}; its prices run from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."
+                f"{ticker} has no price near {self.market.as_of}; "
+                f"its prices run from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."
             )
         raise _Lacking(f"the market has no prices for {ticker}.")
 
@@ -259,7 +261,8 @@ class _Placer:
         if series:
             held = [n.partition(":")[2] for n in self.snapshot.levels if n.startswith(f"{kind}:")]
             raise _Unclear(
-                f"the market has no {kind} history {series!r} on {self.market.as_of} (it has {listing(held) or 'none'}). "
+                f"the market has no {kind} history {series!r} on {self.market.as_of} (it has "
+                f"{listing(held) or 'none'}). "
                 f"Add it, or state {kind}_vol in bp a day."
             )
         return f"{kind}:{default}"

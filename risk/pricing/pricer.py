@@ -59,7 +59,7 @@ class Pricer:
         return self.grouping(np.zeros(len(self.values), dtype=np.int64), 1)
 
     def prepare(self) -> None:
-        """Do now what the first scenario would, so that tasks on other threads or machines do not repeat it."""
+        """Do now what the first scenario would, so that tasks elsewhere do not each repeat it."""
         self.pnl(np.zeros((1, len(self.drivers))))
 
     def pnl(self, shocks: Floats, *, scale_back: bool = False) -> Floats:
@@ -116,7 +116,7 @@ class Pricer:
         return grouping.delta if grouping else self._whole.delta[0].copy()
 
     def delta_along(self, directions: Floats, points: Mask | None = None) -> Floats:
-        """Position x direction: the derivative of value along each row of shocks, through any chosen `points`."""
+        """Position x direction: the derivative of value along each row of shocks, through any `points`."""
         nodes, count = self.nodes, len(self.values)
         shocks = self._by_driver(directions)
         lines = nodes.lines @ self.layout.first_order(shocks)

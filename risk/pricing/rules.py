@@ -57,7 +57,8 @@ def _check_amounts(t: Terms, problems: Problems) -> None:
     )
     problems.add(
         ~security & (np.abs(t.spread) > 0),
-        "spread is only for bonds, bills, linkers and floating-rate notes. For a spread on a swap's floating leg, use margin.",
+        "spread is only for bonds, bills, linkers and floating-rate notes. "
+        "For a spread on a swap's floating leg, use margin.",
     )
     problems.add(
         (t.margin != 0) & ~np.isin(t.type, (c.FRN, c.SWAP)),
@@ -70,7 +71,8 @@ def _check_amounts(t: Terms, problems: Problems) -> None:
     amortises = t.amortisation != c.BULLET
     problems.add(
         amortises & ((t.type != c.BOND) | t.first_coupon.given | np.isnan(t.coupon)),
-        "only a bond with a stated coupon and no first_coupon can amortise. Change those, or clear amortisation.",
+        "only a bond with a stated coupon and no first_coupon can amortise. Change those, "
+        "or clear amortisation.",
     )
 
 
@@ -95,7 +97,8 @@ def _check_dates(t: Terms, problems: Problems) -> None:
     )
     problems.add(
         rows[~ordered],
-        "first_coupon is for a bond or linker, and must be a date after a start date and up to its maturity date.",
+        "first_coupon is for a bond or linker, "
+        "and must be a date after a start date and up to its maturity date.",
     )
     rows, first, maturity = rows[ordered], first[ordered], maturity[ordered]
     (month, day), first_month = split(maturity), split(first)[0]
@@ -103,7 +106,8 @@ def _check_dates(t: Terms, problems: Problems) -> None:
     on_cycle &= join(first_month, np.where(is_month_end(maturity), 31, day)) == first
     problems.add(
         rows[~on_cycle],
-        "first_coupon is not a whole number of coupon periods before maturity. Check both dates and the frequency.",
+        "first_coupon is not a whole number of coupon periods before maturity. "
+        "Check both dates and the frequency.",
     )
 
 
@@ -128,7 +132,8 @@ def _check_futures(t: Terms, problems: Problems) -> None:
     one_bond = futures.expiry.given & futures.maturity.given & ~np.isnan(futures.coupon)
     problems.add(
         rows[treasury & ~(one_bond | (has_basket & (futures.expiry.given | futures.maturity.given)))],
-        "a Treasury future needs expiry (its delivery date) and a basket, or the coupon and maturity of one deliverable bond.",
+        "a Treasury future needs expiry (its delivery date) and a basket, "
+        "or the coupon and maturity of one deliverable bond.",
     )
     problems.add(
         rows[~treasury & ~futures.start.given & ~futures.maturity.given],

@@ -122,7 +122,7 @@ class Valuation:
 
     @cached_property
     def struck(self) -> Terms:
-        """The terms as the market fixed them: dates for tenors, par coupons, implied spreads, volatilities."""
+        """The terms as the market fixed them: dates for tenors, par coupons, spreads, volatilities."""
         return self.placement.terms.updated(self._struck)
 
     @property

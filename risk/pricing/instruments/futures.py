@@ -124,7 +124,7 @@ def _leg(
     price = np.full(len(terms), np.nan)
     if count:
         price[live] = payoff.prices(
-            sum(np.bincount(f.sum, f.value, len(sum_owner)) for f in inputs)[:, None]
+            np.sum([np.bincount(f.sum, f.value, len(sum_owner)) for f in inputs], axis=0)[:, None]
         )[:, 0]
     if setting.since == setting.day:
         payoff = replace(payoff, settled=price[live])

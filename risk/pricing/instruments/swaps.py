@@ -15,7 +15,7 @@ from risk.pricing.terms import NONE, Terms
 
 @dataclass(frozen=True)
 class SwapLegs:
-    """By period and per 1 of notional: the value of a fixed rate of 1, and the floating coupon's two terms."""
+    """By period, per 1 of notional: the value of a fixed rate of 1, and the floating coupon's terms."""
 
     annuity: Flows
     grown: Flows

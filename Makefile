@@ -1,0 +1,44 @@
+# Each target sets up what it needs in .venv. Only Python 3.11 or later and make are required.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: run var report test test-browser test-install lint bench
+
+run: .venv/installed
+	$(BIN)/risk app $(ARGS)
+
+var: .venv/installed
+	$(BIN)/risk var $(ARGS)
+
+report: .venv/installed
+	$(BIN)/risk report --sample mixed --out reports $(ARGS)
+
+test: .venv/installed-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+test-browser: .venv/installed-dev
+	$(BIN)/pytest -q -m browser $(ARGS)
+
+test-install: .venv/installed-dev
+	$(BIN)/pytest -q -m install $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e '.[test,lint]'
+	touch $@ .venv/installed
