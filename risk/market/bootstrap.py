@@ -1,32 +1,79 @@
 """Solves par curves for their log discount factors, pillar by pillar and for many scenarios at once."""
 
-from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from risk.core.arrays import Floats, Ints
-from risk.core.series import exp_outer
+from risk.core.series import FACTORIALS, terms_needed
 from risk.market.pillars import ParEquations, interpolation, locate
 
 SOLVED = -1
 _MOST_STEPS = 40
+_HIGHEST_ORDER = 16
 _LARGEST_STEP = 30.0  # in the log discount factor across one segment
 
 
-@dataclass(frozen=True)
 class _Segment:
-    """The terms that depend on this pillar and no later one.
+    """The terms that depend on one pillar and no later one.
 
     With x the step of the log discount factor over the segment, a term is the previous pillar's
-    discount factor times exp(along * x), and for a few swap periods (`crossing`) also
-    exp(earlier @ log discount factors).
+    discount factor times exp(along * x). The first few, swap periods that begin on an earlier segment,
+    are also times exp(earlier @ log discount factors). `own` is this pillar's fixed and coupon amount
+    for each term, and `later` holds those of all later pillars.
     """
 
-    along: Floats
-    crossing: Ints
-    earlier: Floats
-    own: Floats  # this pillar's fixed and coupon amounts, times 1, along and along squared
-    later: Floats  # (later pillar, fixed or coupon) x term
+    def __init__(self, along: Floats, earlier: Floats, own: Floats, later: Floats) -> None:
+        self.along, self.earlier, self.own = along, earlier, own
+        self._amounts = np.concatenate([own, own * along, own * along**2, later])
+        self._by_order = {0: self._amounts}
+
+    def solve(self, rate: Floats, known: Floats, logs: Floats, step: Floats) -> tuple[Floats, Floats, Floats]:
+        """The step that makes known + sum(amount * term) zero, or NaN, with features and later amounts."""
+        if len(self.along) == 1 and not len(self.earlier):
+            term = known / (-self.own[0, 0] - rate * self.own[1, 0])
+            return np.log(term) / self.along[0], term[None], self._amounts[6:]
+        crossing = self.earlier @ logs if len(self.earlier) else None
+        for _ in range(_MOST_STEPS):
+            features, amounts = self._features(step, crossing)
+            moments = amounts[:6] @ features
+            moments[1::2] *= rate
+            value, slope, bend = moments[0::2] + moments[1::2]
+            value += known
+            value /= slope
+            size = np.abs(value).max()
+            if size < 1e-15:
+                return step, features, amounts[6:]
+            halley = 1 - 0.5 * value * bend / slope
+            step = step - (value / halley if size < 0.5 else np.clip(value / np.clip(halley, 0.5, 2), -2, 2))
+            if size < 2e-5:  # Halley's method cubes the error, so what is left is lost in rounding
+                break
+        else:
+            step[~(np.abs(value) < 2e-5)] = np.nan
+        features, amounts = self._features(step, crossing)
+        return step, features, amounts[6:]
+
+    def _features(self, step: Floats, crossing: Floats | None) -> tuple[Floats, Floats]:
+        """Rows, and amounts that turn them into sums of terms: powers of the step if they are cheaper."""
+        order, direct = 0, len(self.along)
+        if len(step) > 64 and direct > len(self.earlier) + 1:
+            needed = int(terms_needed(max(step.max(), -step.min())))
+            if needed <= _HIGHEST_ORDER:
+                order, direct = max(needed, 2), len(self.earlier)
+        features = np.empty((direct + order, len(step)))
+        if direct:
+            np.multiply(self.along[:direct, None], step, out=features[:direct])
+            if crossing is not None:
+                features[: len(crossing)] += crossing
+            np.exp(features[:direct], out=features[:direct])
+        if order:
+            features[direct], features[direct + 1] = 1, step
+            for row in range(direct + 2, direct + order):
+                np.multiply(features[row - 1], step, out=features[row])
+        if order not in self._by_order:
+            series = self.along[direct:, None] ** np.arange(order) / FACTORIALS[:order]
+            self._by_order[order] = np.hstack([self._amounts[:, :direct], self._amounts[:, direct:] @ series])
+        return features, self._by_order[order]
 
 
 class Bootstrap:
@@ -53,16 +100,19 @@ class Bootstrap:
         earlier[rows, level] = 0
         earlier[rows, level - 1] -= (1 - along) * (level > 0)
         crossing = np.abs(earlier).max(axis=1) > 1e-13
-        own = self._amounts[level, :, rows].T
-        own = np.concatenate([own, own * along, own * along**2])
-        self._segments = []
-        for k in range(count):
-            terms = np.flatnonzero(level == k)
-            cross = np.flatnonzero(crossing[terms])
-            later = self._amounts[k + 1 :, :, terms].reshape(-1, len(terms))
-            self._segments.append(
-                _Segment(along[terms], cross, earlier[terms[cross], :k], own[:, terms], later)
+        order = np.lexsort((~crossing, level))
+        edges = np.searchsorted(level[order], np.arange(count + 1)).tolist()
+        crossings = np.bincount(level[crossing & (level >= 0)], minlength=count).tolist()
+        amounts, along, earlier = self._amounts.reshape(2 * count, -1)[:, order], along[order], earlier[order]
+        self._segments = [
+            _Segment(
+                along[first:last],
+                earlier[first : first + crossings[k], :k],
+                amounts[2 * k : 2 * k + 2, first:last],
+                amounts[2 * k + 2 :, first:last],
             )
+            for k, (first, last) in enumerate(pairwise(edges))
+        ]
 
     def solve(self, rates: Floats, guess: Floats) -> tuple[Floats, Ints]:
         """Log discount factors for decimal `rates`, starting from `guess`. All are pillar x scenario.
@@ -79,16 +129,15 @@ class Bootstrap:
             for k, segment in enumerate(self._segments):
                 scale = np.exp(previous)
                 known = (sums[2 * k] + rates[k] * sums[2 * k + 1]) / scale
-                cross = np.exp(segment.earlier @ logs[:k]) if len(segment.crossing) else None
-                step, terms = _solve_segment(segment, rates[k], known, cross, steps[k])
+                step, features, later = segment.solve(rates[k], known, logs[:k], steps[k])
                 if not np.abs(step).max() < _LARGEST_STEP:
                     bad = ~(np.abs(step) < _LARGEST_STEP)
                     failed[bad & (failed == SOLVED)] = k
-                    step[bad], terms[:, bad] = 0, 1
+                    step[bad], features[:, bad] = 0, 0
                 previous = np.add(previous, step, out=logs[k])
-                if k + 1 < count and segment.later.any():
-                    terms *= scale
-                    sums[2 * k + 2 :] += segment.later @ terms
+                if later.any():
+                    features *= scale
+                    sums[2 * k + 2 :] += later @ features if len(features) > 1 else later * features
         return logs, failed
 
     def jacobian(self, rates: Floats, logs: Floats) -> Floats:
@@ -96,26 +145,3 @@ class Bootstrap:
         valued = self._amounts * np.exp(self._weights @ logs)
         to_logs = (valued[:, 0] + rates[:, None] * valued[:, 1]) @ self._weights
         return -np.linalg.solve(to_logs, np.diag(valued[:, 1].sum(axis=1)))
-
-
-def _solve_segment(
-    segment: _Segment, rate: Floats, known: Floats, cross: Floats | None, step: Floats
-) -> tuple[Floats, Floats]:
-    """The step that makes known + sum(amount * term) zero, NaN where there is none, and the terms there."""
-    if len(segment.along) == 1 and cross is None:
-        term = -known / (segment.own[0, 0] + rate * segment.own[1, 0])
-        return np.log(term) / segment.along[0], term[None]
-    for _ in range(_MOST_STEPS):
-        terms = exp_outer(segment.along, step)
-        if cross is not None:
-            terms[segment.crossing] *= cross
-        moments = segment.own @ terms
-        value, slope, bend = moments[0::2] + rate * moments[1::2]
-        move = -(value + known) / slope
-        size = np.abs(move).max()
-        if size < 1e-8:  # what one more Newton step leaves is lost in rounding
-            terms *= 1 + segment.along[:, None] * move
-            return step + move, terms
-        halley = 1 + 0.5 * move * bend / slope
-        step = step + (move / halley if size < 0.5 else np.clip(move / np.clip(halley, 0.5, 2), -2, 2))
-    return np.where(np.abs(move) < 1e-8, step, np.nan), terms

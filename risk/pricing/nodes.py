@@ -201,25 +201,45 @@ class Nodes:
 
 
 class Moments:
-    """The moments of groups of flows, group x node for each power, computed as scenarios call for them."""
+    """The moments of groups of flows on each node, computed to the power that scenarios call for."""
 
     def __init__(self, cell: Ints, value: Floats, place: Floats, shape: tuple[int, int]) -> None:
-        self._cell, self._value, self._place, self._shape = cell, value, place, shape
-        self._powers: list[Floats] = []
-        self._last: tuple[list[int], Floats] | None = None
+        self._value, self._place, self._groups = value, place, shape[0]
+        if shape[0] == 1:
+            self._entry, cells = cell, np.arange(shape[1])
+        else:
+            self._entry, cells = pd.factorize(cell, sort=True)
+        self._group, self._node = np.divmod(cells, max(shape[1], 1))
+        self._sparse = shape[0] * shape[1] > max(_DENSE_UP_TO, 8 * len(cells))
+        self._powers = np.zeros((len(cells), 0))
+        self._last: tuple[list[int], Any] | None = None
 
-    def weights(self, counts: list[int]) -> Floats:
-        """Group x feature, to multiply `Nodes.features` by."""
+    def weights(self, counts: list[int]) -> Any:
+        """Group x feature, dense or sparse, to multiply `Nodes.features` by."""
         if (last := self._last) and last[0] == counts:
             return last[1]
-        powers = self._powers
-        if len(powers) < len(counts):
-            powers, value = [], self._value.copy()
-            for power in range(len(counts) + 2 * (len(counts) > 2)):
-                total = np.bincount(self._cell, value, self._shape[0] * self._shape[1])
-                powers.append(total.reshape(self._shape) / FACTORIALS[min(power, 150)])
-                value *= self._place
-            self._powers = powers
-        weights = np.hstack([moment[:, :count] for moment, count in zip(powers, counts, strict=False)])
+        powers = self._up_to(len(counts))
+        entry, power = np.nonzero(self._node[:, None] < counts)
+        column = np.cumsum([0, *counts])[power] + self._node[entry]
+        if self._sparse:
+            from scipy.sparse import csr_array
+
+            starts = np.searchsorted(self._group[entry], np.arange(self._groups + 1))
+            weights = csr_array((powers[entry, power], column, starts), (self._groups, sum(counts)))
+        else:
+            weights = np.zeros((self._groups, sum(counts)))
+            weights[self._group[entry], column] = powers[entry, power]
         self._last = counts, weights
         return weights
+
+    def _up_to(self, count: int) -> Floats:
+        """Entry x power."""
+        known = self._powers
+        if known.shape[1] < count:
+            columns, value = [], self._value.copy()
+            for power in range(count):
+                if power >= known.shape[1]:
+                    columns.append(np.bincount(self._entry, value, len(known)) / FACTORIALS[power])
+                value *= self._place
+            known = self._powers = np.column_stack([known, *columns])
+        return known

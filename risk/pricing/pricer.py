@@ -19,7 +19,7 @@ from risk.pricing.valuation import Valuation
 ZeroShift = Mapping[str, Callable[[Floats], Floats]]
 """By curve name: a function from times in years to shifts of continuous zero rates in bp, time x scenario."""
 
-_STATE_BLOCK = 2048  # scenarios bootstrapped at once
+_STATE_BLOCK = 4096  # scenarios bootstrapped at once
 _BLOCK_CELLS = 2**17  # numbers in the widest array of one step, so that it stays in cache
 _BUMP = 0.01  # bp or percent
 
@@ -84,7 +84,7 @@ class Pricer:
             logs = nodes.point_logs(nodes.lines @ state[:, part])
             sums = nodes.sums_by_point @ np.expm1(logs if shifts is None else logs + shifts[:, part])
             sums = sums.reshape(-1, logs.shape[1])
-            for position, change in self._payoff_changes(sums[count:], shocks[:, part]):
+            for position, change in self._payoff_changes(sums[count:].__getitem__, shocks[:, part]):
                 _add_rows(sums, position, change)
             pnl[part] = sums[:count].T
         return pnl
@@ -182,33 +182,39 @@ class Pricer:
 
     @cached_property
     def _vol_rows(self) -> list[Ints]:
-        rows = np.array([self.layout.row.get(label, NONE) for label in self.placement.labels] + [NONE])
-        return [rows[self.placement.terms.vol_driver[placed.position]] for placed in self.valuation.payoffs]
+        """For each payoff, its units' volatility drivers: one if they share it, and none for futures."""
+        row = np.array([self.layout.row.get(label, NONE) for label in self.placement.labels] + [NONE])
+        each = [row[self.placement.terms.vol_driver[placed.position]] for placed in self.valuation.payoffs]
+        return [rows[: int(rows[0] != NONE)] if (rows == rows[0]).all() else rows for rows in each]
 
     def _payoff_pnl(
         self, features: Floats, counts: list[int], shocks: Floats
     ) -> Iterator[tuple[Ints, Floats]]:
         if not self.linear:
-            yield from self._payoff_changes(self._inputs.weights(counts) @ features, shocks)
+            weights = self._inputs.weights(counts)
+            yield from self._payoff_changes(lambda sums: weights[sums] @ features, shocks)
 
-    def _payoff_changes(self, changes: Floats, shocks: Floats) -> Iterator[tuple[Ints, Floats]]:
+    def _payoff_changes(
+        self, changes: Callable[[slice], Floats], shocks: Floats
+    ) -> Iterator[tuple[Ints, Floats]]:
         """For each payoff, its units' positions and their P&L, given the changes of the sums it reads."""
         valuation = self.valuation
         base = valuation.sums[len(self.values) :, None]
         for placed, before, rows in zip(
             valuation.payoffs, valuation.unit_values, self._vol_rows, strict=True
         ):
-            vol = None
-            if rows[0] != NONE and shocks[np.unique(rows)].any():
-                vol = shocks[rows[:1] if (rows == rows[0]).all() else rows]
-            value = placed.payoff.value(base[placed.sums] + changes[placed.sums], vol)
+            sums, vol = changes(placed.sums), shocks[rows]
+            sums += base[placed.sums]
+            value = placed.payoff.value(sums, vol if vol.any() else None)
             value -= before
             yield placed.position, value
 
     def _payoff_slopes(self, slopes: Floats, shocks: Floats) -> Iterator[tuple[Ints, Floats]]:
         """The same for derivatives along shocks, by a central difference on the payoff's formula alone."""
         step = _BUMP / np.maximum(np.abs(shocks).max(axis=0, initial=0), 1e-300)
-        ups, downs = (self._payoff_changes(slopes * side, shocks * side) for side in (step, -step))
+        ups, downs = (
+            self._payoff_changes((slopes * side).__getitem__, shocks * side) for side in (step, -step)
+        )
         for (position, up), (_, down) in zip(ups, downs, strict=True):
             yield position, (up - down) / (2 * step)
 
@@ -253,10 +259,12 @@ class Grouping:
         """Group x driver."""
         pricer, nodes = self._pricer, self._pricer.nodes
         counts = [nodes.count, nodes.wide]
-        delta = pricer.layout.to_shock_units(self._moments.weights(counts) @ nodes.lines)
+        delta = pricer.layout.to_shock_units(_dense(self._moments.weights(counts) @ nodes.lines))
         if not pricer.linear:
             moving = np.flatnonzero([not label.startswith("equity:") for label in pricer.drivers])
-            slopes = pricer.layout.to_shock_units(pricer._inputs.weights(counts) @ nodes.lines)[:, moving]
+            slopes = pricer.layout.to_shock_units(_dense(pricer._inputs.weights(counts) @ nodes.lines))[
+                :, moving
+            ]
             shocks = 1.0 * (np.arange(len(pricer.drivers))[:, None] == moving)
             extra = np.zeros((self.count, len(moving)))
             self._add(extra, pricer._payoff_slopes(slopes, shocks))
@@ -283,3 +291,7 @@ def _add_rows(total: Any, rows: Ints, values: Floats) -> None:
     if len(rows):
         first = np.flatnonzero(np.diff(rows, prepend=-1))
         total[rows[first]] += values if len(first) == len(rows) else np.add.reduceat(values, first)
+
+
+def _dense(matrix: Any) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

@@ -22,6 +22,7 @@ from risk.pricing.placement import Placement
 from risk.pricing.problems import Problems
 from risk.pricing.terms import NONE, Terms
 
+_UNITS_AT_ONCE = 64  # times a block of scenarios, few enough to stay in cache
 _VALUERS: dict[int, Callable[[Terms, Setting], Leg]] = {
     **dict.fromkeys(c.FIXED_BONDS, value_bonds),
     c.FRN: value_floaters,
@@ -76,10 +77,12 @@ class Valuation:
                 self.flows.append(flows if fx == 1 else flows.times(fx))
             if leg.payoff and len(leg.payoff.owner):
                 owners.append(rows[leg.payoff.sum_owner])
-                sums = slice(inputs, inputs + len(owners[-1]))
-                self.payoffs.append(PlacedPayoff(leg.payoff, rows[leg.payoff.owner], sums))
+                self.payoffs += [
+                    PlacedPayoff(part, rows[part.owner], slice(inputs + sums.start, inputs + sums.stop))
+                    for part, sums in leg.payoff.parts(_UNITS_AT_ONCE)
+                ]
                 self.flows += [f.into(f.sum + count + inputs).times(fx) for f in leg.payoff_flows]
-                inputs = sums.stop
+                inputs += len(owners[-1])
         if (held := np.flatnonzero(terms.curve == NONE)).size:
             self.flows.append(Flows(held, (terms.size * scale)[held], np.full(len(held), snapshot.day)))
         self.sum_position = np.concatenate(owners)
@@ -89,7 +92,7 @@ class Valuation:
         self.values: Floats = self.sums[:count].copy()
         self.unit_values = [p.payoff.value(self.sums[count:][p.sums, None], None) for p in self.payoffs]
         for placed, value in zip(self.payoffs, self.unit_values, strict=True):
-            self.values += np.bincount(placed.position, value[:, 0], count)
+            np.add.at(self.values, placed.position, value[:, 0])
 
     def _check_market(self, scale: Floats) -> None:
         terms, labels = self.placement.terms, self.placement.labels

@@ -29,6 +29,9 @@ class Futures:
     logged: Mask
     settled: Floats
 
+    def parts(self, most: int) -> list[tuple["Futures", slice]]:
+        return [(self, slice(0, len(self.sum_owner)))]
+
     def prices(self, sums: Floats) -> Floats:
         count = len(self.owner)
         ratio = np.minimum.reduceat(sums[2 * count :], self.first) / sums[count : 2 * count]

@@ -1,5 +1,6 @@
 """What an instrument's code is given and what it returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -50,6 +51,9 @@ class Payoff(Protocol):
 
     @property
     def sum_owner(self) -> Ints: ...
+
+    def parts(self, most: int) -> Sequence[tuple["Payoff", slice]]:
+        """Payoffs of about `most` units that make up this one, each with its share of the sums."""
 
     def value(self, sums: Floats, vol_shocks: Floats | None) -> Floats:
         """Unit x scenario, from sum x scenario and any unit x scenario shocks to volatility in bp."""

@@ -1,7 +1,7 @@
 """European swaptions, caps and floors, under Bachelier's model or shifted Black."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,6 +59,16 @@ class RateOptions:
     @property
     def sum_owner(self) -> Ints:
         return np.repeat(self.owner, 2)
+
+    def parts(self, most: int) -> list[tuple["RateOptions", slice]]:
+        columns = {name: column for name, column in vars(self).items() if name != "is_black"}
+        return [
+            (
+                replace(self, **{name: c[at : at + most] for name, c in columns.items()}),
+                slice(2 * at, 2 * min(at + most, len(self.owner))),
+            )
+            for at in range(0, len(self.owner), most)
+        ]
 
     def value(self, sums: Floats, vol_shocks: Floats | None) -> Floats:
         annuity = sums[0::2]
