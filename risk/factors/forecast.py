@@ -125,16 +125,21 @@ class Forecast:
     def root(self) -> tuple[Floats, Floats | None]:
         """Component x driver loadings, largest first, whose Gram matrix is the covariance.
 
-        With hundreds of drivers only the leading components are kept, and the second array is the
-        standard deviation that each driver has left.
+        With hundreds of drivers, stocks keep only their leading components and their covariance with
+        all else. The second array is then the standard deviation that each driver has left.
         """
-        volatility = self.volatility
         if len(self.drivers) <= _WIDE:
             return matrix_root(self.covariance), None
-        recent = self.rows[-_RECENT:]
-        even = recent / np.where(volatility > 0, volatility, 1)
-        loadings = np.linalg.eigh(even @ even.T)[1][:, : -_COMPONENTS - 1 : -1].T @ recent
-        return _signed(loadings), np.sqrt(np.maximum(volatility**2 - (loadings**2).sum(axis=0), 0))
+        volatility = self.volatility
+        scale = np.where(volatility > 0, volatility, 1)
+        exact = np.array([group_of(label) != "equity" for label in self.drivers])
+        axes, sizes, _ = np.linalg.svd(self.rows[:, exact] / scale[exact], full_matrices=False)
+        axes = axes[:, sizes > 1e-7]
+        shared = axes.T @ self.rows
+        rest = (self.rows[-_RECENT:] - axes[-_RECENT:] @ shared) / scale
+        leading = np.linalg.eigh(rest @ rest.T)[1][:, : -_COMPONENTS - 1 : -1].T @ rest * scale
+        loadings = _signed(np.vstack([shared, leading]))
+        return loadings, np.sqrt(np.maximum(volatility**2 - (loadings**2).sum(axis=0), 0))
 
     def notes(self) -> list[str]:
         """What a reader should know about the history behind the forecast."""

@@ -9,11 +9,12 @@ from risk.core.executor import Progress, serial_blas
 from risk.factors.basis import factor_basis
 from risk.factors.forecast import Forecast
 from risk.market.market import Market
+from risk.market.quality import recent_warnings
 from risk.pricing import Book, BookPricer, pricer_for
 from risk.var.engine import losses_by_position, measure, scenario_moves
 from risk.var.outcome import Outcome, Weighted
 from risk.var.result import VaRResult
-from risk.var.settings import DEFAULT_PATHS, Settings
+from risk.var.settings import Settings
 
 _MOST_CELLS = 200_000_000
 
@@ -24,7 +25,7 @@ def value_at_risk(
     confidence: float = 0.99,
     horizon: int = 1,
     method: str = "monte-carlo",
-    paths: int = DEFAULT_PATHS,
+    paths: int | None = None,
     seed: int = 0,
     executor: Executor | None = None,
     *,
@@ -49,6 +50,8 @@ def value_at_risk(
         "historical", "filtered-historical": past moves, as they were or at today's volatility.
         "parametric", "delta-gamma": normal moves, and P&L to first or second order.
         "factor-normal": the textbook model, with `factors` normal components of each curve.
+    paths : int, optional
+        By default 65,536; fewer for a book with over 512 drivers, and more at a very high confidence.
     window : int, optional
         Past moves used by "historical" and "factor-normal" (500) and "filtered-historical" (1,000).
 
@@ -71,7 +74,7 @@ def simulated_scenarios(
     market: Market,
     horizon: int = 1,
     method: str = "monte-carlo",
-    paths: int = DEFAULT_PATHS,
+    paths: int | None = None,
     seed: int = 0,
     *,
     factors: int = 3,
@@ -83,9 +86,9 @@ def simulated_scenarios(
     """
     settings = Settings(0.5, horizon, method, paths, seed, factors, window)
     pricer = pricer_for(book, market)
-    if settings.paths * len(pricer.drivers) > _MOST_CELLS:
+    if (count := settings.paths_for(len(pricer.drivers))) * len(pricer.drivers) > _MOST_CELLS:
         raise InputError(
-            f"{settings.paths:,} paths of {len(pricer.drivers):,} drivers are too many to hold as a table. "
+            f"{count:,} paths of {len(pricer.drivers):,} drivers are too many to hold as a table. "
             f"Ask for at most {_MOST_CELLS // len(pricer.drivers):,} paths."
         )
     moves = scenario_moves(pricer.delta(), forecast_for(pricer, settings), settings)
@@ -101,7 +104,7 @@ def forecast_for(pricer: BookPricer, settings: Settings) -> Forecast:
 
 def forecast_notes(pricer: BookPricer, forecast: Forecast) -> list[str]:
     """What a reader should know about the history and the drivers behind a book's figure."""
-    notes = forecast.notes()
+    notes = [*forecast.notes(), *recent_warnings(pricer.market, forecast.past.drivers)]
     if pricer.stated:
         notes.append(
             f"Simulated at a stated volatility, uncorrelated with rates: {listing(pricer.stated, 4)}."

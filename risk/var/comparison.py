@@ -16,7 +16,7 @@ from risk.market.market import Market
 from risk.pricing import Book, pricer_for
 from risk.var.analysis import forecast_for, forecast_notes
 from risk.var.engine import measure
-from risk.var.settings import DEFAULT_PATHS, METHODS, Settings
+from risk.var.settings import METHODS, Settings
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -58,7 +58,7 @@ def compare_methods(
     market: Market,
     confidence: float = 0.99,
     horizon: int = 1,
-    paths: int = DEFAULT_PATHS,
+    paths: int | None = None,
     seed: int = 0,
     executor: Executor | None = None,
     *,

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from risk.core.arrays import Floats
+from risk.core.errors import InputError
 from risk.core.executor import Progress, serial_blas
 from risk.factors.forecast import Forecast
 from risk.pricing import Pricer
@@ -56,6 +57,8 @@ def measure_valued(
     progress: Progress | None = None,
 ) -> Outcome:
     """The same for any `value` of moves, such as one group of a book, whose derivative is `exposure`."""
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(f"executor is {executor!r}. Give a concurrent.futures.Executor, or None.")
     with serial_blas():
         if settings.method == "parametric":
             return _delta_normal(exposure, forecast, settings)

@@ -10,6 +10,7 @@ from risk.market.snapshot import RELATIVE
 from risk.var.draws import Draws
 from risk.var.tails import Tail, book_tail
 
+_ROUNDING = 1e-12  # a book's variance below this share of its drivers' is rounding error
 _SOFT_FLOOR = -50.0  # percent; below it a fall is bent so that it never reaches -100
 
 
@@ -97,7 +98,7 @@ def bounded(moves: Floats, relative: Mask) -> Floats:
 
 def _aim(exposure: Floats, covariances: Floats, root: Floats) -> Floats:
     """The exposure, or the leading component for a book with no first-order risk."""
-    if exposure @ covariances > 0 or not root.size:
-        return exposure
     variances = (root**2).sum(axis=0)
+    if exposure @ covariances > _ROUNDING * (exposure**2 @ variances) or not root.size:
+        return exposure
     return np.divide(root[0], variances, out=np.zeros(len(exposure)), where=variances > 0)

@@ -19,7 +19,7 @@ METHODS = {
 }
 """Each method's name and title."""
 
-DEFAULT_PATHS = 65_536
+_FEWEST_PATHS, _USUAL_PATHS, _USUAL_MOVES = 4096, 65_536, 2**25
 _WINDOWS = {"filtered-historical": 1000}
 _WITHOUT_PATHS = ("historical", "filtered-historical", "parametric")
 
@@ -31,7 +31,7 @@ class Settings:
     confidence: float = 0.99
     horizon: int = 1
     method: str = "monte-carlo"
-    paths: int = DEFAULT_PATHS
+    paths: int | None = None
     seed: int = 0
     factors: int = 3
     window: int | None = None
@@ -46,19 +46,24 @@ class Settings:
         checked = {
             "confidence": confidence,
             "horizon": whole("horizon", self.horizon, most=LONGEST_HORIZON),
-            "paths": whole("paths", self.paths, least=100),
+            "paths": None if self.paths is None else whole("paths", self.paths, least=100),
             "seed": whole("seed", self.seed, least=0),
             "factors": whole("factors", self.factors),
             "window": None if self.window is None else whole("window", self.window, LEAST_MOVES, MEMORY),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
-        PATHS.check(self.paths, "paths")
-        if self.simulates and self.paths * self.tail < 1 - 1e-9:
+        PATHS.check(self.paths_for(1), "paths" if self.paths else f"A confidence of {confidence}")
+        if self.simulates and self.paths and self.paths * self.tail < 1 - 1e-9:
             raise InputError(
                 f"{self.paths:,} paths leave none beyond a confidence of {confidence}. "
                 f"Ask for at least {10 / self.tail:,.0f} paths, or a lower confidence."
             )
+
+    def paths_for(self, drivers: int) -> int:
+        """The paths to simulate: by default 65,536, fewer past 512 drivers, and always ten beyond VaR."""
+        usual = min(max(_USUAL_MOVES // max(drivers, 1), _FEWEST_PATHS), _USUAL_PATHS)
+        return self.paths or max(usual, round(10 / self.tail))
 
     @property
     def tail(self) -> float:

@@ -67,7 +67,7 @@ class _Job:
 
 def plan_for(sampler: Sampler, settings: Settings) -> Plan:
     """The draws that a simulation with these settings uses."""
-    return Plan(settings.paths, sampler.axes, settings.seed, sampler.fat_tails)
+    return Plan(settings.paths_for(len(sampler.exposure)), sampler.axes, settings.seed, sampler.fat_tails)
 
 
 def simulate(
@@ -80,7 +80,8 @@ def simulate(
     progress: Progress | None = None,
 ) -> Outcome:
     """VaR and ES of `value` over the sampler's scenarios, the same on any executor."""
-    plan, beyond = plan_for(sampler, settings), settings.tail * settings.paths
+    plan = plan_for(sampler, settings)
+    beyond = settings.tail * plan.paths
     edges = _linear_quantiles(sampler, np.array([beyond, *np.arange(1, min(beyond, 32))]) / plan.paths)
     job, batches = _Job(sampler, value, plan, settings.tail, edges[0]), plan.batches
     size = -(-plan.paths // len(batches))
@@ -99,15 +100,15 @@ def simulate(
         done.append(batch if place in detailed else replace(batch, moves=None))
 
     losses = np.concatenate([batch.worst for batch in done])
-    worst = np.sort(losses)
+    order = np.argsort(losses, kind="stable")
+    worst, replicate = losses[order], np.concatenate([batch.replicate for batch in done])[order]
     var, es = tail_measures(worst, beyond)
-    replicate, excess = np.concatenate([batch.replicate for batch in done]), np.maximum(-var - losses, 0)
     outcome = Outcome(
         var,
         es,
-        _var_error(worst, beyond, np.bincount(replicate, excess > 0, plan.replicates)),
+        _var_error(worst, replicate, beyond, plan.replicates),
         _es_error(
-            np.bincount(replicate, excess, plan.replicates),
+            np.bincount(replicate, np.maximum(-var - worst, 0), plan.replicates),
             np.concatenate([batch.linear_excess for batch in done]),
             np.diff(np.sort(edges)),
         )
@@ -141,15 +142,20 @@ def _spread(count: int, wanted: int) -> set[int]:
     return {(2 * place + 1) * count // (2 * wanted) for place in range(wanted)}
 
 
-def _var_error(worst: Floats, beyond: float, counts: Floats) -> float:
+def _var_error(worst: Floats, replicate: Ints, beyond: float, replicates: int) -> float:
     """The error in the count of paths beyond VaR, times the P&L from one rank to the next.
 
     Neighbouring replicates hold neighbouring strata, so their counts differ by noise and by one step
-    where VaR's own stratum lies. The draw within that stratum adds a variance of 0.07.
+    where VaR's own stratum lies. The draw within that stratum adds a variance of 0.07. The noise is
+    averaged over ranks near VaR's, since at one rank it is a small whole number.
     """
-    variance = max((np.diff(counts) ** 2).sum() - 1, 0) / 2 * len(counts) / (len(counts) - 1) + 0.07
     low, high = int(0.7 * beyond), min(int(1.3 * beyond) + 1, len(worst) - 1)
-    return float(np.sqrt(variance) * (worst[high] - worst[low]) / (high - low))
+    ranks = np.unique(np.linspace(low + 1, high, 16).astype(int))
+    band = np.searchsorted(ranks, np.arange(high), side="right")
+    counts = np.bincount(band * replicates + replicate[:high], minlength=len(ranks) * replicates)
+    steps = np.diff(counts.reshape(len(ranks), replicates).cumsum(axis=0), axis=1)
+    noise = np.maximum((steps**2).sum(axis=1) - 1, 0).mean() / 2 * replicates / (replicates - 1)
+    return float(np.sqrt(noise + 0.07) * (worst[high] - worst[low]) / (high - low))
 
 
 def _es_error(totals: Floats, linear: Floats, widths: Floats) -> float:
@@ -157,10 +163,9 @@ def _es_error(totals: Floats, linear: Floats, widths: Floats) -> float:
 
     The part that follows first-order P&L errs only by the draws within strata of known `widths`.
     """
-    steps, trend = np.diff(totals), np.diff(linear)
-    slope = max(steps @ trend / (trend @ trend), 0) if trend.any() else 0.0
-    noise = ((steps - slope * trend) ** 2).sum() / 2 * len(totals) / (len(totals) - 2)
-    return float(np.sqrt(noise + slope**2 * (widths[:30] ** 2).sum() / 12))
+    slope = totals.sum() / linear.sum() if linear.any() else 0.0
+    beside = len(totals) * np.var(totals - slope * linear, ddof=1) + slope**2 * (widths[:30] ** 2).sum() / 12
+    return float(np.sqrt(min(beside, len(totals) * np.var(totals, ddof=1))))
 
 
 def _explained(

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -145,12 +144,12 @@ def test_stepping_through_a_history_equals_a_fresh_forecast_on_each_date():
         np.testing.assert_allclose(stepped, forecast_covariance(fresh, horizon=5), rtol=1e-12)
 
 
-def test_a_wide_root_keeps_each_variance_and_the_common_factor():
+def test_a_wide_root_keeps_the_curve_exact_and_each_stocks_variance():
     yields = yields_from(curve_moves(400))
-    prices = stock_prices(yields.index, 600)
-    forecast = Forecast.of(
-        market_of(yields, prices), pd.Index(prices.columns).map("equity:{}".format).tolist()
-    )
+    market = market_of(yields, stock_prices(yields.index, 600))
+    forecast = Forecast.of(market, market.drivers)
     root, spare = forecast.root
-    np.testing.assert_allclose((root**2).sum(axis=0) + spare**2, np.diag(forecast.covariance))
-    assert (root.sum(axis=1) ** 2).sum() + spare @ spare == pytest.approx(forecast.covariance.sum(), rel=0.01)
+    kept = root.T @ root + np.diag(spare**2)
+    np.testing.assert_allclose(np.diag(kept), np.diag(forecast.covariance))
+    np.testing.assert_allclose(kept[:8], forecast.covariance[:8], atol=1e-8)
+    assert kept.sum() == pytest.approx(forecast.covariance.sum(), rel=0.01)

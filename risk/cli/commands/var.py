@@ -44,8 +44,8 @@ def command(
     """Value at risk and expected shortfall, by factor and position."""
     with progress_bar("Downloading") as progress:
         book, market = inputs.load(progress)
-    options: dict[str, Any] = {"seed": seed, "factors": factors, "window": window, "executor": executor}
-    options |= {} if paths is None else {"paths": paths}
+    options: dict[str, Any] = {"paths": paths, "seed": seed, "executor": executor}
+    options |= {"factors": factors, "window": window}
     with progress_bar("Simulating") as progress:
         result = risk.value_at_risk(book, market, confidence, horizon, method, progress=progress, **options)
     tables = {f"By {tag}": result.by(tag) for tag in by or ()}
