@@ -1,0 +1,219 @@
+"""The backtest of a book over its market's history."""
+
+import math
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.errors import InputError, listing, whole
+from risk.core.executor import Progress
+from risk.core.provenance import Provenance
+from risk.market.history import to_timestamp
+from risk.market.market import Market
+from risk.market.spacing import PERIODS_PER_YEAR, follows, weekdays_between
+from risk.pricing import Book, BookPricer, pricer_for
+from risk.pricing.placement import Placement
+from risk.var.backtesting.replay import Replay, Scored
+from risk.var.backtesting.result import WHOLE_BOOK, BacktestResult
+from risk.var.settings import Settings
+from risk.var.spreading import spread
+
+DEFAULT_FORECASTS = 500
+"""How many of the latest forecasts are tested when no start is given."""
+
+DAILY_PATHS = 2048
+"""Paths for each day's simulation, at a confidence of up to 99%."""
+
+_WARM_UP = 250  # moves before the first forecast, unless a start is given or the history is short
+_MOST_GROUPS = 200
+
+
+def backtest(
+    book: Book,
+    market: Market,
+    start: date | str | None = None,
+    end: date | str | None = None,
+    confidence: float | Sequence[float] = 0.99,
+    horizon: int | None = None,
+    method: str | Sequence[str] = "monte-carlo",
+    paths: int | None = None,
+    seed: int = 0,
+    executor: Executor | None = None,
+    *,
+    by: str | Sequence[str] = (),
+    overlapping: bool = False,
+    factors: int = 3,
+    window: int | None = None,
+    progress: Progress | None = None,
+) -> BacktestResult:
+    """Each past day's VaR and ES, from the data known then, against the fully revalued P&L of the next move.
+
+    The book keeps its remaining maturities on every day, and each forecast is the one that `value_at_risk`
+    gives for it with the same arguments. Days that cannot be scored are left out and counted.
+
+    Parameters
+    ----------
+    start, end : date or "YYYY-MM-DD", optional
+        The first and last day on which a forecast is made. By default the latest 500 forecasts.
+    confidence, method : one or a list
+        As in `value_at_risk`. All run in one pass; the first of each leads the result, and
+        `result.of(...)` gives the others.
+    horizon : int, optional
+        Business days. By default one step of the history: 1 if it is daily, 5 if weekly.
+    paths : int, optional
+        For each day. By default 2,048, and more above a confidence of 99%.
+    executor : concurrent.futures.Executor, optional
+        By default a long run starts a process for each core. The figures are the same on any.
+    by : str or list of str
+        Also test each group of these tags as a book of its own.
+    overlapping : bool
+        Forecast on every day, not only when the last horizon has ended. Tests still use horizons that
+        do not overlap.
+
+    Examples
+    --------
+    >>> import risk
+    >>> result = risk.backtest(*risk.sample(), start="2026-11-01")
+    >>> list(result.days)
+    ['pnl', 'var', 'es', 'breach']
+    """
+    pricer = pricer_for(book, market)
+    horizon, span = _horizon(market, horizon)
+    cases = [
+        _settings(level, horizon, name, paths, seed, factors, window)
+        for name in _several("method", method)
+        for level in _several("confidence", confidence)
+    ]
+    cases = list(dict.fromkeys(cases))
+    books = _books(pricer, by)
+    rows = _rows(market, start, end, span, 1 if overlapping else span)
+    unbroken = _unbroken(market, rows, span)
+    days = spread(Replay(market, books, cases, span), rows[unbroken].tolist(), executor, progress)
+
+    provenance, ends = _provenance(pricer), pd.Series(market.dates[rows + span], market.dates[rows])
+    family: dict[tuple[str, str, float], BacktestResult] = {}
+    untested = []
+    for group in books:
+        for case in cases:
+            scores = np.full(len(rows), "The history has a gap before the next date.", dtype=object)
+            scores[unbroken] = [day[group, case] for day in days]
+            if any(isinstance(score, Scored) for score in scores):
+                stride = span if overlapping else 1
+                result = _result(scores, ends, group, case, stride, provenance)
+                family[group, case.method, case.confidence] = result
+                continue
+            untested.append(f"No day could be tested for {group} by {case.method}. {scores[-1]}")
+            if not family:
+                raise InputError(untested[0])
+    first = next(iter(family.values()))
+    return replace(first, family=family, provenance=first.provenance.noting(untested))
+
+
+def _several(name: str, given: Any) -> list[Any]:
+    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not values:
+        raise InputError(f"{name} is an empty list. Give at least one.")
+    return values
+
+
+def _settings(
+    confidence: float, horizon: int, method: str, paths: int | None, seed: int, *more: Any
+) -> Settings:
+    if paths is None:
+        tail = Settings(confidence, method="parametric").tail
+        paths = DAILY_PATHS * 2 ** max(math.ceil(math.log2(0.01 / tail) - 1e-9), 0)
+    return Settings(confidence, horizon, method, paths, seed, *more)
+
+
+def _horizon(market: Market, horizon: int | None) -> tuple[int, int]:
+    """The horizon in business days, and in rows of the history."""
+    step = round(PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[market.spacing])
+    horizon = step if horizon is None else whole("horizon", horizon)
+    if horizon % step:
+        raise InputError(
+            f"horizon is {horizon}, but the history is {market.spacing}, so it has no moves of that length "
+            f"to test against. Give a multiple of {step} business days, or load daily data."
+        )
+    return horizon, horizon // step
+
+
+def _books(pricer: BookPricer, by: str | Sequence[str]) -> dict[str, Placement]:
+    """The whole book and each group, named like "desk: Rates"."""
+    book = pricer.portable
+    if not len(book.terms):
+        raise InputError(f"{pricer.book.source} has no position that can be priced, so nothing to backtest.")
+    books = {WHOLE_BOOK: book}
+    for tag in _several("by", by) if by else ():
+        codes, names = pd.factorize(pricer.groups(str(tag)), sort=True)
+        if len(names) > _MOST_GROUPS:
+            raise InputError(
+                f"by={tag!r} makes {len(names):,} groups, and a backtest takes at most {_MOST_GROUPS}. "
+                "Choose a broader tag, or select part of the book."
+            )
+        books |= {f"{tag}: {name}": book.with_terms(book.terms[codes == n]) for n, name in enumerate(names)}
+    return books
+
+
+def _rows(market: Market, start: date | str | None, end: date | str | None, span: int, step: int) -> Any:
+    """The rows of the calendar on which forecasts are made."""
+    dates = market.dates
+    last = len(dates) - 1 - span
+    if end is not None:
+        last = min(last, int(dates.searchsorted(to_timestamp(end), side="right")) - 1)
+    if start is None:
+        rows = np.arange(last, min(_WARM_UP, last // 2) - 1, -step)[:DEFAULT_FORECASTS][::-1]
+    else:
+        rows = np.arange(dates.searchsorted(to_timestamp(start)), last + 1, step)
+    if last < 0 or not len(rows):
+        raise InputError(
+            f"No forecast from {start or 'the start'} to {end or 'the end'} has a later move to test it: the "
+            f"history runs from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, and each move takes {span} "
+            f"{market.spacing} step(s). Choose other dates, or load a longer history."
+        )
+    return rows
+
+
+def _unbroken(market: Market, rows: Any, span: int) -> Any:
+    """Which rows are followed by `span` steps of the history's own length."""
+    usual = PERIODS_PER_YEAR["daily"] // PERIODS_PER_YEAR[market.spacing]
+    regular = follows(market.dates) & (weekdays_between(market.dates) >= (usual + 1) // 2 * (usual > 1))
+    breaks = np.append(0, np.cumsum(~regular))
+    return breaks[rows + span] == breaks[rows]
+
+
+def _provenance(pricer: BookPricer) -> Provenance:
+    notes = []
+    if still := [*pricer.stated, *pricer.unmodelled]:
+        notes.append(
+            f"Not tested, and held still in both VaR and P&L for lack of a history: {listing(still, 4)}."
+        )
+    if pricer.market.spacing != "daily":
+        notes.append(f"The history is {pricer.market.spacing}, and so are the moves tested.")
+    return pricer.provenance.noting(notes)
+
+
+def _result(
+    scores: Any, ends: pd.Series, group: str, case: Settings, stride: int, provenance: Provenance
+) -> BacktestResult:
+    scored = np.array([isinstance(score, Scored) for score in scores])
+    dates = ends.index.rename("date")
+    figures = [(score.pnl, score.var, score.es, score.theoretical) for score in scores[scored]]
+    table = pd.DataFrame(figures, dates[scored], ["pnl", "var", "es", "theoretical"])
+    table["until"] = ends.to_numpy()[scored]
+    table["tested"] = (np.arange(len(scores)) % stride == np.argmax(scored) % stride)[scored]
+    causes = {day: s.by_factor for day, s in zip(table.index, scores[scored], strict=True) if s.by_factor}
+    return BacktestResult.of_table(
+        table,
+        pd.Series(scores[~scored], dates[~scored], dtype="str", name="reason"),
+        provenance,
+        confidence=case.confidence,
+        horizon=case.horizon,
+        method=case.method,
+        group=group,
+        causes=pd.DataFrame(list(causes.values()), list(causes)),
+    )

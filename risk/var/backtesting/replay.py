@@ -1,0 +1,128 @@
+"""Takes a book back to past days: each day's forecast, and the P&L of the move that followed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from risk.core.arrays import Floats
+from risk.core.errors import InputError, listing
+from risk.dates.days import to_date
+from risk.factors.basis import factor_basis
+from risk.factors.forecast import Forecast
+from risk.factors.forecast_history import MoveHistory, group_of, is_rate
+from risk.market.market import Market
+from risk.market.snapshot import Snapshot
+from risk.pricing import Pricer
+from risk.pricing.placement import Placement
+from risk.var.engine import losses_by_position, measure
+from risk.var.historical import factor_rows
+from risk.var.outcome import Weighted
+from risk.var.settings import Settings
+
+_ROUNDING = 1e-13  # of the gross value: what is left when positions cancel
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One forecast and what followed. `theoretical` is the P&L as the method itself would value the move."""
+
+    pnl: float
+    var: float
+    es: float
+    theoretical: float
+    by_factor: dict[str, float] | None
+
+
+Day = dict[tuple[str, Settings], Scored | str]
+"""By group and settings: the figures, or why there are none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """Scores `books`, which are placed on the market's own date, over moves of `span` rows of its history."""
+
+    market: Market
+    books: Mapping[str, Placement]
+    cases: Sequence[Settings]
+    span: int
+
+    def __call__(self, rows: Sequence[int]) -> list[Day]:
+        """A `Day` for each of these rows of the market's calendar. No day depends on another."""
+        dates, today = self.market.dates, self.market.snapshot().day
+        days: list[Day] = []
+        for row in rows:
+            start, end = (self.market.snapshot(dates[at]) for at in (row, row + self.span))
+            day: Day = {}
+            for group, book in self.books.items():
+                try:
+                    pricer = Pricer(book.shifted(start.day - today), start)
+                    scores = self._scores(pricer, self._move(pricer, row, end))
+                except InputError as error:
+                    scores = [str(error)] * len(self.cases)
+                day |= {(group, case): score for case, score in zip(self.cases, scores, strict=True)}
+            days.append(day)
+        return days
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {label: place for place, label in enumerate(self.market.changes().columns)}
+
+    def _move(self, pricer: Pricer, row: int, end: Snapshot) -> Floats:
+        """The move of the pricer's drivers. Those that the market never has a history for stand still."""
+        start, labels = pricer.snapshot, _with_history(pricer)
+        move = np.zeros(len(pricer.drivers))
+        move[[label in labels for label in pricer.drivers]] = seen = start.move(start, end, list(labels))
+        steps = self.market.memo("known changes", lambda: self.market.changes().notna().to_numpy())
+        known = steps[row : row + self.span, [self._columns[label] for label in labels]]
+        for placed in pricer.layout.curves:  # one tenor's move is enough to interpolate the others'
+            known[:, placed.rows] = known[:, placed.rows].any(axis=1, keepdims=True)
+        if (unknown := np.isnan(seen) | ~known.all(axis=0)).any():
+            names = (label for label, lacks in zip(labels, unknown, strict=True) if lacks)
+            kinds = dict.fromkeys(f"curve {group_of(n)}".strip() if is_rate(n) else n for n in names)
+            raise InputError(f"The move of {listing(kinds, 4)} is not known.")
+        return move
+
+    def _scores(self, pricer: Pricer, move: Floats) -> list[Scored | str]:
+        known = tuple(_with_history(pricer))
+        history = self.market.memo(("whole history", known), lambda: MoveHistory(self.market, known))
+        dust = _ROUNDING * np.abs(pricer.values).sum()
+        pnl = float(pricer.pnl(move[None])[0])
+        forecasts, by_factor = {}, None
+        scores: list[Scored | str] = []
+        for case in self.cases:
+            try:
+                if case.model not in forecasts:
+                    past = history.until(pricer.snapshot.day, case.model.lag)
+                    forecasts[case.model] = Forecast(past, pricer.drivers, case.horizon, case.model)
+                outcome = measure(pricer, forecasts[case.model], case)
+            except InputError as error:
+                scores.append(str(error))
+                continue
+            theoretical = pnl
+            if outcome.order:
+                realised = Weighted(move[None], np.ones(1), np.array([pnl]))
+                theoretical = -losses_by_position(pricer, realised, outcome.order).sum()
+            elif case.method == "factor-normal":
+                rows = factor_rows(forecasts[case.model], case)
+                theoretical = pricer.simulate((np.linalg.lstsq(rows.T, move, 1e-9)[0] @ rows)[None])[0][0]
+            made, var, es, modelled = (
+                float(x) if abs(x) > dust else 0.0 for x in (pnl, outcome.var, outcome.es, theoretical)
+            )
+            if breach := made < -var:
+                by_factor = by_factor or self._by_factor(pricer, move, pnl)
+            scores.append(Scored(made, var, es, modelled, by_factor if breach else None))
+        return scores
+
+    def _by_factor(self, pricer: Pricer, move: Floats, pnl: float) -> dict[str, float]:
+        """First-order P&L on the factors known that day. Convexity is the rest."""
+        basis = factor_basis(self.market.at(to_date(pricer.snapshot.day)), pricer.drivers)
+        exposure = pricer.delta()
+        parts = {name: float(exposure @ part) for name, part in basis.split(move).items()}
+        return {**parts, "convexity": pnl - sum(parts.values())}
+
+
+def _with_history(pricer: Pricer) -> dict[str, None]:
+    still = {*pricer.stated, *pricer.unmodelled}
+    return dict.fromkeys(label for label in pricer.drivers if label not in still)

@@ -1,0 +1,199 @@
+"""A backtest: forecasts, what followed, and the tests of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.errors import InputError, unknown
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.var.backtesting import charts, coverage
+from risk.var.backtesting.attribution import PnLAttribution, pnl_attribution
+from risk.var.backtesting.coverage import BASEL_DAYS, ZONES, TrafficLight
+from risk.var.backtesting.verdicts import run_tests
+from risk.var.settings import METHODS, Settings
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+WHOLE_BOOK = "Book"
+"""The name of the group that holds every position."""
+
+_CURVE_CAUSES = ["shift", "twist", "curvature", "residual", "convexity"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class BacktestResult(Result):
+    """One series of forecasts. VaR and ES are positive losses, and P&L is negative for a loss.
+
+    `table` is `days` with all that is known of each: "until", the date on which its move ended;
+    "theoretical", the P&L as the method values that move; and "tested", false where horizons overlap.
+    `left_out` gives the reason for each day that could not be scored.
+    """
+
+    table: pd.DataFrame
+    left_out: pd.Series
+    provenance: Provenance
+    confidence: float
+    horizon: int
+    method: str | None = None
+    group: str = WHOLE_BOOK
+    causes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    family: Mapping[tuple[str, str, float], "BacktestResult"] = field(default_factory=dict)
+
+    @classmethod
+    def of_table(
+        cls, table: pd.DataFrame, left_out: pd.Series, provenance: Provenance, **more: Any
+    ) -> "BacktestResult":
+        """Mark the breaches, and note which days are in the tests."""
+        table = table.assign(breach=table["pnl"] < -table["var"])
+        first, last = table.index[[0, -1]].astype("str")
+        notes = [f"{len(table):,} forecasts from {first} to {last}."]
+        if not table["tested"].all():
+            notes.append(f"Their horizons overlap, so the tests use {table['tested'].sum():,} that do not.")
+        if len(left_out):
+            day, reason = left_out.index.astype("str")[-1], left_out.iloc[-1]
+            notes.append(f"{len(left_out):,} more could not be scored. The latest is {day}: {reason}")
+        if "es" in table and (table["es"][table["breach"]] <= 0).any():
+            notes.append("ES is not tested: on the day of a breach it was not a loss.")
+        return cls(table, left_out, provenance.noting(notes), **more)
+
+    @property
+    def days(self) -> pd.DataFrame:
+        """By the date of the forecast: the "pnl" of the move that followed, "var", "es" and "breach"."""
+        return self.table[[name for name in ("pnl", "var", "es", "breach") if name in self.table]]
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """Test x ("statistic", "p_value", "verdict", "detail"). A p-value below 5% rejects the model."""
+        return run_tests(self._tested, 1 - self.confidence, self.traffic_light, self.attribution)
+
+    @property
+    def breach_rate(self) -> float:
+        """The share of forecasts whose loss passed VaR. The aim is 1 - `confidence`."""
+        return float(self.table["breach"].mean())
+
+    @property
+    def quantile_loss(self) -> float:
+        """The mean pinball loss of VaR, in currency. Of two methods on the same days, the lower is better."""
+        room = self.table["pnl"] + self.table["var"]
+        return float((room * (1 - self.confidence - self.table["breach"])).mean())
+
+    @property
+    def traffic_light(self) -> TrafficLight:
+        """The Basel zone and multipliers on the latest 250 forecasts, or on all if there are fewer."""
+        latest = self._tested["breach"].iloc[-BASEL_DAYS:]
+        return coverage.traffic_light(int(latest.sum()), len(latest), self.confidence, self.horizon)
+
+    @property
+    def attribution(self) -> PnLAttribution | None:
+        """FRTB's P&L attribution test on the latest 250 forecasts. None without risk-theoretical P&L."""
+        days = self._tested
+        return pnl_attribution(days["pnl"], days["theoretical"]) if "theoretical" in days else None
+
+    @property
+    def zones(self) -> pd.DataFrame:
+        """By date: the "breaches" in the 250 forecasts up to it, and their "zone"."""
+        hits = self._tested["breach"]
+        window = min(BASEL_DAYS, len(hits))
+        counts = hits.rolling(window).sum().dropna().astype(int)
+        codes = coverage.zone_codes(counts.to_numpy(), window, 1 - self.confidence)
+        return pd.DataFrame({"breaches": counts, "zone": np.array(ZONES)[codes]})
+
+    @property
+    def breaches(self) -> pd.DataFrame:
+        """Each breach. For a book, also its P&L by factor, which sums to "pnl", and the main "cause"."""
+        table = self.table[self.table["breach"]]
+        table = table[[name for name in ("until", "pnl", "var", "es") if name in table]]
+        table = table.assign(excess=-table["pnl"] - table["var"])
+        if self.method is None:
+            return table
+        others = [name for name in self.causes if name not in _CURVE_CAUSES and self.causes[name].any()]
+        causes = self.causes.reindex(table.index, columns=_CURVE_CAUSES + others).astype(float)
+        return pd.concat([table, causes], axis=1).assign(cause=causes.idxmin(axis=1))
+
+    @property
+    def by_year(self) -> pd.DataFrame:
+        """By calendar year: forecasts, breaches, their rate, mean VaR and the worst P&L."""
+        if not isinstance(self.table.index, pd.DatetimeIndex):
+            raise InputError("These series have no dates. Index them by date to see them by year.")
+        return self.table.groupby(self.table.index.year.rename("year")).agg(
+            days=("breach", "size"),
+            breaches=("breach", "sum"),
+            breach_rate=("breach", "mean"),
+            mean_var=("var", "mean"),
+            worst_pnl=("pnl", "min"),
+        )
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        """A row of headline figures and p-values for each group, method and confidence of the run."""
+        family = self.family or {(self.group, self.method or "own", self.confidence): self}
+        index = pd.MultiIndex.from_tuples(family, names=["group", "method", "confidence"])
+        return pd.DataFrame([member._headline() for member in family.values()], index)
+
+    def of(
+        self, group: str | None = None, method: str | None = None, confidence: float | None = None
+    ) -> "BacktestResult":
+        """Another series of the same run. A group is named "desk: Rates", or "Rates" if that is enough."""
+        groups = list(dict.fromkeys(key[0] for key in self.family))
+        short = [name for name in groups if name.partition(": ")[2] == group]
+        group = short[0] if len(short) == 1 and group not in groups else group
+        wanted = (group or self.group, method or self.method, confidence or self.confidence)
+        keys = list(self.family)
+        for place, what in enumerate(("group", "method", "confidence")):
+            known = [key[place] for key in keys]
+            if not (keys := [key for key in keys if key[place] == wanted[place]]):
+                raise unknown(f"backtested {what}", wanted[place], known)
+        return self.family[keys[0]]
+
+    @property
+    def label(self) -> str:
+        """Such as "1-day 99% VaR, Monte Carlo, desk: Rates"."""
+        parts = [f"{Settings(self.confidence, self.horizon, 'parametric').label} VaR"]
+        parts += [METHODS[self.method]] if self.method else []
+        return ", ".join(parts + [self.group] * (self.group != WHOLE_BOOK))
+
+    def summary(self) -> pd.DataFrame:
+        """The tests and their verdicts."""
+        return self.tests.rename_axis(index=None, columns=self.label)
+
+    def plot(self) -> "Figure":
+        """P&L against VaR and ES, with the breaches marked."""
+        return charts.outcomes(self.table, self.breaches, self.label, self.provenance)
+
+    def plot_zones(self) -> "Figure":
+        """The rolling count of breaches against the Basel zones."""
+        window = min(BASEL_DAYS, len(self._tested))
+        codes = coverage.zone_codes(np.arange(window + 1), window, 1 - self.confidence)
+        return charts.zones(self.zones["breaches"], codes, self.label, self.provenance)
+
+    def plot_breaches(self, most: int = 20) -> "Figure":
+        """The `most` breaches that passed VaR furthest, by factor."""
+        return charts.breaches(self.breaches, most, self.label, self.provenance)
+
+    def plot_comparison(self) -> "Figure":
+        """Each series' breach rate, against the range in which 95% of a right model's fall."""
+        return charts.comparison(self.comparison, self.provenance)
+
+    @property
+    def _tested(self) -> pd.DataFrame:
+        return self.table[self.table["tested"]]
+
+    def _headline(self) -> dict[str, object]:
+        hits = self._tested["breach"].to_numpy()
+        return {
+            "days": len(hits),
+            "breaches": int(hits.sum()),
+            "breach_rate": float(hits.mean()),
+            "zone": self.traffic_light.zone,
+            "red_share": float((self.zones["zone"] == "red").mean()),
+            "kupiec_p": coverage.kupiec(int(hits.sum()), len(hits), 1 - self.confidence).p_value,
+            "independence_p": coverage.christoffersen(hits).p_value,
+            "mean_var": float(self.table["var"].mean()),
+            "quantile_loss": self.quantile_loss,
+        }
