@@ -1,1 +1,43 @@
-"""portfolios"""
+"""Principal portfolios, diversification, allocation, selection and walk-forward tests on asset returns."""
+
+from risk.portfolios.absorption import Absorption, absorption_ratio
+from risk.portfolios.allocation import METHODS, allocate, efficient_frontier
+from risk.portfolios.allocations import Allocation, Frontier
+from risk.portfolios.bets import Diversification, diversification
+from risk.portfolios.cleaning import CLEANINGS, Covariance, estimate_covariance
+from risk.portfolios.performance import WalkForward
+from risk.portfolios.prediction import SignalPortfolios, signal_portfolios
+from risk.portfolios.principal import PrincipalPortfolios, principal_portfolios
+from risk.portfolios.reversion import ResidualScores, residual_scores
+from risk.portfolios.strategies import STRATEGIES
+from risk.portfolios.structure import Structure, market_structure
+from risk.portfolios.universe import asset_groups, asset_returns
+from risk.portfolios.walking import walk_forward
+
+__all__ = [
+    "CLEANINGS",
+    "METHODS",
+    "STRATEGIES",
+    "Absorption",
+    "Allocation",
+    "Covariance",
+    "Diversification",
+    "Frontier",
+    "PrincipalPortfolios",
+    "ResidualScores",
+    "SignalPortfolios",
+    "Structure",
+    "WalkForward",
+    "absorption_ratio",
+    "allocate",
+    "asset_groups",
+    "asset_returns",
+    "diversification",
+    "efficient_frontier",
+    "estimate_covariance",
+    "market_structure",
+    "principal_portfolios",
+    "residual_scores",
+    "signal_portfolios",
+    "walk_forward",
+]

@@ -1,0 +1,240 @@
+"""Covariance of asset returns, with the sampling noise taken out of its correlations."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.arrays import Floats
+from risk.core.errors import InputError, choose, listing, whole
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.pca import sorted_eigh
+from risk.pca.solvers import solve
+from risk.pca.table import as_frame, numbers
+from risk.portfolios.completion import Completed
+from risk.portfolios.panel import Panel, to_panel
+from risk.portfolios.synchrony import synchronised
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+CLEANINGS = ("shrinkage", "clip", "factor", "sample")
+BASES = ("covariance", "correlation")
+_NULL = 1e-10  # an eigenvalue below this share of the largest is rounding
+_FLOOR = 1e-8  # of a cleaned correlation's eigenvalues, so that exact duplicates can be inverted
+
+
+def noise_edge(assets: int, observations: float) -> float:
+    """The largest eigenvalue in the sample correlation of independent assets (Marchenko and Pastur)."""
+    return float((1 + np.sqrt(assets / observations)) ** 2)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Covariance(Result):
+    """`matrix` is the annual covariance of returns as fractions, and `mean` the annual mean return.
+
+    Risk was measured on returns over `horizon` periods, worth `observations` independent ones.
+    """
+
+    matrix: pd.DataFrame
+    mean: pd.Series
+    horizon: int
+    observations: float
+    provenance: Provenance
+    _sample: Floats | None
+
+    @cached_property
+    def eigenvalues(self) -> pd.DataFrame:
+        """The correlation's eigenvalues by rank, as sampled and as cleaned."""
+        cleaned = np.linalg.eigvalsh(self.correlation)[::-1].clip(0)
+        table = {"sample": cleaned if self._sample is None else self._sample, "cleaned": cleaned}
+        return pd.DataFrame(table, pd.RangeIndex(1, len(cleaned) + 1, name="rank"))
+
+    @property
+    def noise_edge(self) -> float:
+        """Eigenvalues above this are more than chance."""
+        return noise_edge(len(self.matrix), self.observations)
+
+    @property
+    def volatility(self) -> pd.Series:
+        """Annual volatility by asset, as a fraction."""
+        return pd.Series(np.sqrt(np.diag(self.matrix)), self.matrix.index, name="volatility")
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        """The correlations, asset x asset."""
+        return self.matrix / np.outer(self.volatility, self.volatility)
+
+    def summary(self) -> pd.DataFrame:
+        """Annual mean return and volatility by asset, in percent."""
+        return pd.DataFrame({"mean return (%)": self.mean, "volatility (%)": self.volatility}) * 100
+
+    def plot(self) -> "Figure":
+        """The correlation's eigenvalues before and after cleaning, against the edge of noise."""
+        chart = theme.figure("Eigenvalues of the correlation", "rank", "eigenvalue", self.provenance)
+        for name, values in self.eigenvalues.items():
+            chart.add_scatter(
+                x=values.index, y=values.where(values > _FLOOR), name=name, mode="lines+markers"
+            )
+        edge = {"y": [self.noise_edge] * 2, "mode": "lines", "line": {"dash": "dot", "color": theme.GREY}}
+        chart.add_scatter(x=[1, len(self.eigenvalues)], name="edge of noise", **edge)
+        return chart.update_yaxes(type="log", dtick="D2").update_traces(marker_size=4)
+
+
+def estimate_covariance(
+    returns: Any, cleaning: str = "shrinkage", *, n_factors: int | None = None, horizon: int | None = None
+) -> Covariance:
+    """Annual covariance from all of each asset's history. Cleaning keeps every asset's own variance.
+
+    Parameters
+    ----------
+    returns : DataFrame, file, Market or CurveHistory
+        Date x asset simple returns as fractions, NaN at gaps.
+    cleaning : {"shrinkage", "clip", "factor", "sample"}
+        Ledoit and Wolf's nonlinear shrinkage; noise eigenvalues set to their mean; leading components plus
+        independent residuals; or none.
+    n_factors : int, optional
+        Components that "clip" and "factor" keep. By default those above the edge of noise.
+    horizon : int, optional
+        Periods in each overlapping return. By default 1, or 5 or 10 if markets close at different hours.
+    """
+    return estimate(to_panel(returns).usable(), cleaning, n_factors, horizon)
+
+
+def estimate(
+    panel: Panel, cleaning: str, n_factors: int | None = None, horizon: int | None = None
+) -> Covariance:
+    """`estimate_covariance` of checked returns."""
+    choose("cleaning", cleaning, CLEANINGS)
+    if n_factors is not None and cleaning not in ("clip", "factor"):
+        raise InputError(f'n_factors has no effect on cleaning="{cleaning}". Use "clip" or "factor" with it.')
+    data, horizon, notes = synchronised(panel, horizon)
+    if cleaning == "sample":
+        matrix, sample = data.covariance(), None
+    else:
+        matrix, sample = _cleaned(data, cleaning, n_factors)
+    scale = np.sqrt(data.variances * panel.periods / matrix.diagonal())
+    matrix *= scale
+    matrix *= scale[:, None]
+    return Covariance(
+        pd.DataFrame(matrix, panel.assets, panel.assets, copy=False),
+        pd.Series(data.mean * panel.periods, panel.assets, name="mean return"),
+        horizon,
+        data.observations,
+        panel.provenance.noting(notes),
+        sample,
+    )
+
+
+def _cleaned(data: Completed, cleaning: str, kept: int | None) -> tuple[Floats, Floats]:
+    """The cleaned correlation, but for the scale of each asset, and the sample's eigenvalues."""
+    sample, vectors = _spectrum(data, np.sqrt(data.variances))
+    size, degrees = len(sample), data.observations - 1
+    if kept is None:
+        kept = max(1, int((sample > noise_edge(size, data.observations)).sum()))
+    kept = whole("n_factors", kept, 1, int((sample > _NULL * sample[0]).sum()))
+    if cleaning == "factor":
+        matrix = (vectors[:, :kept] * sample[:kept]) @ vectors[:, :kept].T
+        np.fill_diagonal(matrix, 1 + _FLOOR)
+        return matrix, sample
+    cleaned = _shrunk(sample, degrees) if cleaning == "shrinkage" else _clipped(sample, kept, degrees)
+    # An optimiser levers up whatever looks riskless, so nothing may look safer than the sample can show.
+    noise = sample[min(kept, size - 1) :].mean()
+    cleaned = np.maximum(cleaned, max(0.5 * min(1.0, size / degrees) * noise, _FLOOR))
+    # Directions that have no vector all share the last eigenvalue, which goes on the diagonal.
+    base = cleaned[-1] if vectors.shape[1] < size else 0.0
+    matrix = (vectors * (cleaned[: vectors.shape[1]] - base)) @ vectors.T
+    np.fill_diagonal(matrix, matrix.diagonal() + base)
+    return matrix, sample
+
+
+def _spectrum(data: Completed, spread: Floats) -> tuple[Floats, Floats]:
+    """Every eigenvalue of the correlation, and vectors for all but the zeros of a wide table."""
+    rows, size = data.deviations.shape
+    if len(data.gappy) or size < rows:
+        correlation = data.covariance()
+        correlation /= spread
+        correlation /= spread[:, None]
+        return sorted_eigh(correlation)
+    values, vectors, _ = solve(data.deviations / (spread * np.sqrt(rows - 1)), rows - 1, "eigh")
+    return np.pad(values, (0, size - len(values))), vectors
+
+
+def _shrunk(sample: Floats, degrees: float) -> Floats:
+    """Quadratic-inverse shrinkage (Ledoit and Wolf, 2022) of eigenvalues that come largest first."""
+    rank = int((sample > _NULL * sample[0]).sum())
+    wide = len(sample) > degrees and rank >= int(degrees)
+    size = len(sample) if wide else rank  # short of that, a zero is a duplicate and not a lack of data
+    inverse = 1 / sample[: max(1, int(degrees)) if wide else rank]
+    ratio = size / (len(inverse) if wide else degrees)
+    width = min(ratio**2, ratio**-2) ** 0.35 / size**0.35
+    transform = np.array([np.mean(inverse / (inverse * (1 - 1j * width) - own)) for own in inverse])
+    cleaned = np.zeros(len(sample))
+    if wide:
+        cleaned[:] = 1 / ((ratio - 1) * inverse.mean())
+        cleaned[: len(inverse)] = 1 / (inverse * np.abs(transform) ** 2)
+    else:
+        cleaned[:rank] = 1 / (inverse * np.abs(1 - ratio + ratio * transform) ** 2)
+    return cleaned * sample.sum() / cleaned.sum()
+
+
+def _clipped(sample: Floats, kept: int, degrees: float) -> Floats:
+    """Noise at its mean. Eigenvalues far below the band of noise are real (two share classes) and stay."""
+    cleaned, noise = sample.copy(), sample[kept:]
+    if len(noise):
+        lowest = noise.mean() * max(0.0, 1 - np.sqrt(len(sample) / degrees)) ** 2
+        band = noise >= lowest / 4
+        cleaned[kept:][band] = noise[band].mean()
+    return cleaned
+
+
+def eigenportfolios(matrix: Floats, basis: str) -> tuple[Floats, Floats]:
+    """Eigenvalues that are not zero, and as columns the uncorrelated portfolios that have those variances."""
+    scale = (
+        np.sqrt(matrix.diagonal()) if choose("basis", basis, BASES) == "correlation" else np.ones(len(matrix))
+    )
+    values, vectors = sorted_eigh(matrix / scale / scale[:, None])
+    real = values > 1e-14 * values[0]
+    return values[real], long_biased(vectors[:, real] / scale[:, None])
+
+
+def long_biased(weights: Floats) -> Floats:
+    """Each column with the sign that makes it net long."""
+    return weights * np.where(weights.sum(axis=0) < -1e-12 * np.abs(weights).sum(axis=0), -1.0, 1.0)
+
+
+def given_covariance(given: object, panel: Panel) -> Floats:
+    """A user's own annual covariance on the panel's assets, checked."""
+    table = given.matrix if isinstance(given, Covariance) else given
+    frame = as_frame(table, "covariance")
+    if not isinstance(table, pd.DataFrame) and frame.shape == (len(panel.universe),) * 2:
+        frame = frame.set_axis(panel.universe).set_axis(panel.universe, axis=1)
+    absent = panel.assets[~(panel.assets.isin(frame.index) & panel.assets.isin(frame.columns))]
+    if len(absent) or frame.index.has_duplicates:
+        raise InputError(
+            f"covariance does not fit {listing(absent) or 'the assets'}. Give one row and column each."
+        )
+    matrix = numbers(frame.loc[panel.assets, panel.assets], "covariance")
+    if not _is_covariance(matrix):
+        raise InputError(
+            "covariance is not symmetric and positive semi-definite. Make it with estimate_covariance."
+        )
+    ratio = np.median(matrix.diagonal() / np.nanvar(panel.values, axis=0))
+    if ratio < np.sqrt(panel.periods) / 4 or ratio > 100 * panel.periods:
+        raise InputError(
+            f"covariance is {ratio:.3g} times that of one period's returns. Give an annual covariance of "
+            f"fractions: {panel.periods} times one period's."
+        )
+    return matrix
+
+
+def _is_covariance(matrix: Floats) -> bool:
+    try:
+        np.linalg.cholesky(matrix + np.diag(1e-7 * matrix.diagonal()))
+    except np.linalg.LinAlgError:
+        return False
+    return bool(np.abs(matrix - matrix.T).max() <= 1e-8 * matrix.max())

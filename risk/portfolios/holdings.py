@@ -1,0 +1,78 @@
+"""Turns weights on stocks and curve tenors into a book."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.errors import InputError, finite, listing
+from risk.core.provenance import Provenance
+from risk.market.market import Market
+from risk.portfolios.universe import tenor_of
+
+if TYPE_CHECKING:
+    from risk.pricing import Book
+
+_DUST = 1e-12
+_FACE = 100.0
+
+
+def book_of(
+    weights: pd.Series, market: Market, value: float, sectors: pd.Series | None, provenance: Provenance
+) -> "Book":
+    """Positions whose values on the market's date are `value` times the weights, in its currency."""
+    from risk.pricing import Book, price
+
+    if not isinstance(market, Market):
+        raise InputError(f"market is a {type(market).__name__}. Give a risk.Market with the assets' prices.")
+    if finite("value", value) <= 0:
+        raise InputError(f"value is {value:g}. Give the portfolio's worth, above zero.")
+    if (
+        provenance.as_of
+        and provenance.as_of > market.as_of
+        and np.busday_count(market.as_of, provenance.as_of) > 5
+    ):
+        raise InputError(
+            f"The weights use returns up to {provenance.as_of}, but the market is as of {market.as_of}, "
+            "which would look ahead. Allocate on returns up to that date, or use a later market."
+        )
+    held = weights[weights.abs() > _DUST]
+    stocks = {label.partition(":")[2].upper() for label in market.drivers if label.startswith("equity:")}
+    rows = [_one_unit(str(label), stocks, market) for label in held.index]
+    if unpriced := [label for label, row in zip(held.index, rows, strict=True) if row is None]:
+        raise InputError(
+            f"The market has no price or curve for {listing(unpriced)} on {market.as_of}. "
+            "Give it their prices: risk.Market(curves, prices)."
+        )
+    frame = pd.DataFrame(rows).assign(id=held.index.astype(str))
+    if sectors is not None:
+        frame["sector"] = sectors[held.index].to_numpy()
+    terms: dict[str, Any] = {"source": "Allocation", "simulated": provenance.simulated}
+    units = held.to_numpy() * value / price(Book(frame, **terms), market)["value"].to_numpy()
+    for size in frame.columns.intersection(["quantity", "notional"]):
+        frame[size] *= units
+    return Book(frame, **terms)
+
+
+def _one_unit(label: str, stocks: set[str], market: Market) -> dict[str, Any] | None:
+    ticker = label.removeprefix("equity:")
+    if ticker.upper() in stocks:
+        return {"type": "equity", "ticker": ticker, "quantity": 1.0}
+    name = label.rpartition(":")[0]
+    if not name and len(market.curves) == 1:
+        name = next(iter(market.curves))
+    if not (tenor := tenor_of(label)):
+        return None
+    if name not in market.curves:
+        raise InputError(
+            f"{label} does not say which of the market's curves it is on ({listing(market.curves)}). "
+            f"Label it like {next(iter(market.curves))}:{tenor}, as asset_returns(market) does."
+        )
+    return {
+        "type": "bond",
+        "notional": _FACE,
+        "maturity": str(tenor),
+        "frequency": market.curves[name].coupons_per_year,
+        "curve": name,
+        "currency": market.currencies[name],
+    }

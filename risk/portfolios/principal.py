@@ -1,0 +1,171 @@
+"""Principal portfolios: uncorrelated portfolios, in order of the variance that they explain."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.arrays import Floats, Mask
+from risk.core.errors import choose, whole
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.pca.charts import scree_chart
+from risk.pca.solvers import solve
+from risk.portfolios.charts import paired_bars
+from risk.portfolios.cleaning import BASES, CLEANINGS, eigenportfolios, estimate, long_biased, noise_edge
+from risk.portfolios.completion import Completed
+from risk.portfolios.panel import Panel, to_panel
+from risk.portfolios.synchrony import synchronised
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+def portfolio_names(count: int, prefix: str = "PP") -> pd.Index:
+    """PP1, PP2, ..."""
+    return pd.Index([f"{prefix}{place}" for place in range(1, count + 1)], name="portfolio")
+
+
+def above_noise(weights: Floats, variances: Floats, asset_variances: Floats, observations: float) -> Mask:
+    """Which portfolios vary more than any could, by chance, if the assets were independent.
+
+    A portfolio's variance over what it would be without correlation is at most the correlation's largest
+    eigenvalue, so the Marchenko-Pastur edge tests portfolios from the covariance too.
+    """
+    return variances / (asset_variances @ weights**2) > noise_edge(len(weights), observations)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PrincipalPortfolios(Result):
+    """`weights` is asset x portfolio; each is net long with a gross weight of one.
+
+    `returns` is date x portfolio, as fractions over `horizon` periods. `volatility` is annual, `explained` is
+    each one's share of the assets' variance, and `above_noise` marks those that chance cannot account for.
+    """
+
+    weights: pd.DataFrame
+    returns: pd.DataFrame
+    volatility: pd.Series
+    explained: pd.Series
+    above_noise: pd.Series
+    basis: str
+    horizon: int
+    provenance: Provenance
+    _panel: Panel
+    _data: Completed
+    _scale: Floats
+    _matrix: Floats | None
+
+    def express(self, weights: Any = None) -> pd.DataFrame:
+        """A portfolio (weights by asset, or an allocation; equal by default) as holdings of these ones.
+
+        `holding` is the weight in each principal portfolio, `volatility` the annual volatility that it
+        brings and `share` its fraction of the variance. The "residual" row is the risk outside them.
+        """
+        held = self._panel.holdings(weights)
+        scaled = self.weights.loc[self._panel.assets].to_numpy() * self._scale[:, None]
+        holding = (held * self._scale) @ scaled / np.einsum("ij,ij->j", scaled, scaled)
+        parts = (holding * self.volatility.to_numpy()) ** 2
+        if self._matrix is None:
+            total = self._data.variance_of(held) * self._panel.periods
+        else:
+            total = held @ self._matrix @ held
+        parts = np.append(parts, total - parts.sum() if total > parts.sum() * (1 + 1e-10) else 0.0)
+        table = {"holding": np.append(holding, np.nan), "volatility": np.sqrt(parts), "share": parts / total}
+        return pd.DataFrame(table, self.weights.columns.append(pd.Index(["residual"], name="portfolio")))
+
+    def summary(self) -> pd.DataFrame:
+        """Each portfolio's share of variance, annual volatility and net weight in percent."""
+        return pd.DataFrame(
+            {
+                "share of variance (%)": self.explained * 100,
+                "cumulative (%)": self.explained.cumsum() * 100,
+                "volatility (%)": self.volatility * 100,
+                "net weight (%)": self.weights.sum() * 100,
+                "above noise": self.above_noise,
+            }
+        )
+
+    def plot(self) -> "Figure":
+        """Shares of variance, with the portfolios that may be noise in grey."""
+        chart = scree_chart(self.explained, self.provenance)
+        colours = np.where(self.above_noise, theme.BLUE, theme.GREY)[: len(chart.data[0].x)]
+        chart.update_traces(marker_color=colours, selector={"type": "bar"})
+        return chart.update_xaxes(title_text="blue: above noise")
+
+    def plot_weights(self, portfolio: str = "PP1") -> "Figure":
+        """One portfolio's weights."""
+        weights = self.weights[[choose("portfolio", portfolio, self.weights.columns)]] * 100
+        ordered = weights.sort_values(portfolio, ascending=False)
+        return paired_bars(ordered, f"Weights of {portfolio}", "weight (%)", self.provenance)
+
+
+def principal_portfolios(
+    returns: Any,
+    n_components: int | None = None,
+    *,
+    basis: str = "covariance",
+    cleaning: str = "sample",
+    horizon: int | None = None,
+) -> PrincipalPortfolios:
+    """The eigenportfolios of asset returns, using all of each asset's history.
+
+    Parameters
+    ----------
+    returns : DataFrame, file, Market or CurveHistory
+        Date x asset simple returns as fractions. A gap takes the value expected from the other assets.
+    n_components : int, optional
+        By default every portfolio that has any variance.
+    basis : {"covariance", "correlation"}
+        With "correlation" the weights are eigenvectors over volatilities, so that quiet assets count too.
+    cleaning : {"sample", "shrinkage", "clip", "factor"}
+        With "sample" the portfolios' returns are exactly uncorrelated; otherwise they are uncorrelated under
+        the cleaned covariance (see `estimate_covariance`).
+    horizon : int, optional
+        Periods in each overlapping return. By default 1, or 5 or 10 if markets close at different hours.
+    """
+    choose("cleaning", cleaning, CLEANINGS)
+    scaled = choose("basis", basis, BASES) == "correlation"
+    panel = to_panel(returns).usable()
+    data, horizon, notes = synchronised(panel, horizon)
+    rows, size = data.deviations.shape
+    most = min(rows - 1, size) if cleaning == "sample" else size
+    count = most if n_components is None else whole("n_components", n_components, 1, most)
+    own = data.variances
+    scale, matrix = np.sqrt(own) if scaled else np.ones(size), None
+    if cleaning == "sample":
+        standard = data.deviations / (scale * np.sqrt(rows - 1))
+        values, weights = _exact(standard, count)
+        total, weights = np.einsum("ij,ij->", standard, standard), long_biased(weights / scale[:, None])
+    else:
+        matrix = estimate(panel, cleaning, horizon=horizon).matrix.to_numpy()
+        values, weights = eigenportfolios(matrix / panel.periods, basis)
+        total, values, weights = values.sum(), values[:count], weights[:, :count]
+    gross, names = np.abs(weights).sum(axis=0), portfolio_names(len(values))
+    weights, variances = weights / gross, values / gross**2
+    earned = data.deviations @ weights * np.sqrt(horizon) + horizon * data.mean @ weights
+    return PrincipalPortfolios(
+        pd.DataFrame(weights, panel.assets, names).reindex(panel.universe, fill_value=0.0),
+        pd.DataFrame(earned, panel.index[horizon - 1 :], names, copy=False),
+        pd.Series(np.sqrt(variances * panel.periods), names, name="volatility"),
+        pd.Series(values / total, names, name="explained"),
+        pd.Series(above_noise(weights, variances, own, data.observations), names, name="above noise"),
+        basis,
+        horizon,
+        panel.provenance.noting(notes),
+        panel,
+        data,
+        scale,
+        matrix,
+    )
+
+
+def _exact(standard: Floats, count: int) -> tuple[Floats, Floats]:
+    """Eigenpairs whose scores are uncorrelated to rounding. Those of a duplicate or an empty direction go."""
+    values, vectors, used = solve(standard, count)
+    if used != "svd" and values[-1] < 1e-5 * values[0]:
+        values, vectors, _ = solve(standard, count, "svd")
+    real = values > 1e-14 * values[0]
+    return values[real], vectors[:, real]

@@ -1,0 +1,116 @@
+"""Avellaneda and Lee's scores: how far each asset has strayed from its principal portfolios."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.arrays import Floats
+from risk.core.errors import InputError, whole
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.pca.solvers import solve
+from risk.portfolios.charts import paired_bars
+from risk.portfolios.completion import complete
+from risk.portfolios.panel import by_label, to_panel
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+OPEN, CLOSE_SHORT, CLOSE_LONG = 1.25, 0.75, -0.50
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ResidualScores(Result):
+    """`scores` are in standard deviations, negative if cheap, for the assets that revert fast enough.
+
+    `speed` is the reversion's rate a year, for the same assets. `positions` are +1, -1 or 0 for every asset.
+    `weights` hold those positions in equal size, hedged with principal portfolios, at a gross weight of one.
+    """
+
+    scores: pd.Series
+    speed: pd.Series
+    positions: pd.Series
+    weights: pd.Series
+    provenance: Provenance
+
+    def summary(self) -> pd.DataFrame:
+        """Score, half-life and position by asset, cheapest first."""
+        side = self.positions[self.scores.index].map({1: "long", -1: "short", 0: ""})
+        table = {"score": self.scores, "half-life (days)": 252 * np.log(2) / self.speed, "position": side}
+        return pd.DataFrame(table).sort_values("score")
+
+    def plot(self) -> "Figure":
+        """The furthest scores, and the levels at which a position opens."""
+        chart = paired_bars(
+            self.summary()[["score"]], "Residual scores", "standard deviations", self.provenance
+        )
+        for level in (-OPEN, OPEN):
+            chart.add_hline(level, line={"dash": "dot", "color": theme.GREY})
+        return chart
+
+
+def residual_scores(
+    returns: Any, n_components: int | None = None, *, window: int = 252, fit: int = 60, held: Any = None
+) -> ResidualScores:
+    """Mean-reversion scores on the last date.
+
+    The last `fit` returns of each asset are regressed on the principal portfolios of the last `window` rows'
+    correlation, and an AR(1) is fitted to the cumulated residual. Only assets whose reversion time is under
+    half of `fit` get a score. Positions open beyond 1.25; a long closes above -0.50, a short below 0.75.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        By default 15, or a fifth of the assets or a quarter of `fit` if fewer.
+    held : Series by asset, optional
+        The `positions` of the last run, to which the closing levels apply.
+    """
+    whole_panel = to_panel(returns)
+    window = whole("window", window, 20)
+    fit = whole("fit", fit, 20, window)
+    panel = whole_panel.rows(-window).usable(traded=True)
+    rows, size = panel.values.shape
+    if rows < fit or size < 3:
+        raise InputError(f"Returns: {rows} rows of {size} assets. Give at least {fit} rows of three assets.")
+    count = max(1, min(15, size // 5, fit // 4))
+    if n_components is not None:
+        count = whole("n_components", n_components, 1, min(size - 2, fit // 2))
+    data = complete(panel.values)
+    spread = np.sqrt(data.variances)
+    portfolios = solve(data.deviations / spread, count)[1] / spread[:, None]
+    recent = data.deviations[-fit:] - data.deviations[-fit:].mean(axis=0)
+    factors = recent @ portfolios
+    betas = np.linalg.lstsq(factors, recent)[0]
+    slope, centre, deviation = _autoregression(np.cumsum(recent - factors @ betas, axis=0))
+    quoted = np.isnan(panel.values[-fit:]).mean(axis=0) <= 0.1
+    fast = quoted & (slope > 0) & (slope < np.exp(-2 / fit)) & (deviation > 1e-8 * spread)
+    scores = np.zeros(size)
+    if fast.any():
+        scores[fast] = (centre[fast].mean() - centre[fast]) / deviation[fast]
+    before = by_label("held", {} if held is None else held, panel.universe, 0.0)[
+        panel.universe.isin(panel.assets)
+    ]
+    long = (scores < -OPEN) | ((before > 0) & (scores < CLOSE_LONG))
+    short = (scores > OPEN) | ((before < 0) & (scores > CLOSE_SHORT))
+    positions = long.astype(float) - short
+    weights = positions - portfolios @ (betas @ positions)
+    panel = panel.leaving_out(panel.assets[~quoted], "gaps in the fitted rows")
+    return ResidualScores(
+        pd.Series(scores[fast], panel.assets[fast], name="score"),
+        pd.Series(-panel.periods * np.log(slope[fast]), panel.assets[fast], name="speed"),
+        panel.spread(positions, "position").astype(int),
+        panel.spread(weights / (np.abs(weights).sum() or 1.0)),
+        panel.provenance.noting([f"{fast.sum():,} of {size:,} assets revert fast enough to be scored."]),
+    )
+
+
+def _autoregression(levels: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each column x[t+1] = a + b x[t] + error: b, and the long-run mean and deviation if |b| < 1."""
+    before, after = levels[:-1] - levels[:-1].mean(axis=0), levels[1:] - levels[1:].mean(axis=0)
+    slope = (before * after).sum(axis=0) / np.maximum((before**2).sum(axis=0), 1e-300)
+    stable = np.where(np.abs(slope) < 1, slope, 0.0)
+    centre = (levels[1:].mean(axis=0) - slope * levels[:-1].mean(axis=0)) / (1 - stable)
+    return slope, centre, (after - slope * before).std(axis=0, ddof=1) / np.sqrt(1 - stable**2)

@@ -1,0 +1,75 @@
+"""Turns the ways of naming a strategy into rules that map a window of returns to weights."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from risk.core.errors import InputError, choose, unknown
+from risk.portfolios.allocation import METHODS, allocate
+from risk.portfolios.panel import Panel, by_label
+from risk.portfolios.prediction import signal_portfolios
+from risk.portfolios.reversion import residual_scores
+
+STRATEGIES = (*METHODS, "mean-reversion", "signal")
+BENCHMARK = "equal-weight"
+_SELECTORS: dict[str, Callable[..., Any]] = {"mean-reversion": residual_scores, "signal": signal_portfolios}
+_FITTED_ELSEWHERE = ("returns", "method", "held", "covariance")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A built-in method with its options, or a user's function of a DataFrame of returns."""
+
+    method: str | Callable[[pd.DataFrame], Any]
+    options: Mapping[str, Any]
+
+    def __call__(self, panel: Panel, last: Any) -> tuple[pd.Series, Any]:
+        """Weights over the universe, and what the next call should get as `last`."""
+        if callable(self.method):
+            chosen = self.method(pd.DataFrame(panel.values, panel.index, panel.assets, copy=True))
+            weights = by_label(
+                "The strategy's weights", getattr(chosen, "weights", chosen), panel.assets, 0.0
+            )
+            return panel.spread(weights), None
+        if self.method == "mean-reversion":
+            scores = residual_scores(panel, held=last, **{"window": len(panel.values), **self.options})
+            return scores.weights, scores.positions
+        if self.method == "signal":
+            return signal_portfolios(panel, **self.options).weights, None
+        if self.method == BENCHMARK and set(self.options) <= {"risk_free"}:
+            return panel.spread(panel.holdings(None)), None
+        return allocate(panel, self.method, **self.options).weights, None
+
+
+def rules_of(strategies: Any, shared: Mapping[str, Any], risk_free: float) -> dict[str, Rule]:
+    """Rules by name, ending with equal weight. `shared` options go to each allocation but that benchmark."""
+    if isinstance(strategies, str) or callable(strategies):
+        strategies = [strategies]
+    if isinstance(strategies, list | tuple):
+        strategies = {getattr(one, "__name__", str(one)): one for one in strategies}
+    if not isinstance(strategies, Mapping):
+        raise InputError(f"strategies is {strategies!r}. Give a list of methods, or a dict of them by name.")
+    _check(shared, allocate)
+    rules = {}
+    for name, spec in strategies.items():
+        options = dict(spec) if isinstance(spec, Mapping) else {"method": spec}
+        method = options.pop("method", name)
+        if not callable(method):
+            _check(options, _SELECTORS.get(choose("strategy", method, STRATEGIES), allocate))
+            if method in METHODS and name != BENCHMARK:
+                options = {"risk_free": risk_free, **shared, **options}
+        rules[str(name)] = Rule(method, options)
+    rules.setdefault(BENCHMARK, Rule(BENCHMARK, {}))
+    return rules
+
+
+def _check(options: Mapping[str, Any], function: Callable[..., Any]) -> None:
+    if "covariance" in options:
+        raise InputError("One covariance for every date would look ahead. Give cleaning= instead.")
+    known = [name for name in inspect.signature(function).parameters if name not in _FITTED_ELSEWHERE]
+    for name in options:
+        if name not in known:
+            raise unknown("option", name, known)

@@ -1,0 +1,83 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import risk
+from risk.portfolios import STRATEGIES, walk_forward
+from tests.portfolios.helpers import large_caps, simulated
+
+
+@pytest.mark.parametrize("lag", [0, 2])
+def test_matches_a_ledger_of_shares_and_cash(lag):
+    returns, _ = simulated(3, 100)
+    prices, target = (1 + returns).cumprod().to_numpy(), np.array([0.7, 0.4, -0.3])
+    shares, cash, values = np.zeros(3), 1.0, []
+    for day in range(29 + lag, 99):
+        if (day - 29 - lag) % 10 == 0:
+            worth = shares @ prices[day] + cash
+            worth -= 0.0025 * np.abs(target * worth - shares * prices[day]).sum()
+            shares, cash = target * worth / prices[day], 0.2 * worth
+        cash *= 1 + 0.03 / 252
+        values.append(shares @ prices[day + 1] + cash)
+    options = {"window": 30, "rebalance": 10, "cost": 25, "lag": lag, "risk_free": 0.03}
+    found = walk_forward(returns, {"fixed": lambda past: target}, **options)
+    np.testing.assert_allclose(found.wealth["fixed"], values)
+    row, path = found.summary().loc["fixed"], np.array([1, *values])
+    daily = path[1:] / path[:-1] - 1
+    assert row["return (%)"] == pytest.approx(100 * (values[-1] ** (252 / len(values)) - 1))
+    assert row["Sharpe ratio"] == pytest.approx(
+        (daily.mean() * 252 - 0.03) / daily.std(ddof=1) / np.sqrt(252)
+    )
+    assert row["worst drawdown (%)"] == pytest.approx(100 * (1 - path / np.maximum.accumulate(path)).max())
+    assert found.turnover["fixed"].iloc[0] == pytest.approx(1.4)
+
+
+def test_changing_the_future_changes_no_earlier_decision():
+    returns, _ = simulated(12, 300)
+    returns.iloc[:130, 0] = np.nan
+    other = returns.copy()
+    other.iloc[200:] = simulated(12, 100, seed=9)[0].to_numpy()
+    other.iloc[200:, 1] = np.nan
+    first, second = (walk_forward(table, STRATEGIES, window=100, rebalance=20) for table in (returns, other))
+    last = returns.index[199]
+    pd.testing.assert_frame_equal(first.returns[:last], second.returns[:last])
+    for name in STRATEGIES:
+        pd.testing.assert_frame_equal(first.weights[name][:last], second.weights[name][:last])
+        assert not first.weights[name].equals(second.weights[name])
+    assert first.weights["equal-weight"]["S0"].iloc[[0, -1]].tolist() == pytest.approx([0, 1 / 12])
+    assert "without a return" in repr(second)
+
+
+def test_each_decision_is_a_fresh_allocation_and_the_benchmark_has_no_limits():
+    returns, _ = simulated(8, 400)
+    steps = []
+    with ThreadPoolExecutor(2) as pool:
+        options = {"executor": pool, "progress": lambda *step: steps.append(step)}
+        found = walk_forward(returns, "min-variance", max_weight={"S0": 0.05}, **options)
+    day = found.turnover.index[3]
+    fresh = risk.allocate(returns[:day].iloc[-252:], "min-variance", max_weight={"S0": 0.05})
+    np.testing.assert_allclose(found.weights["min-variance"].loc[day], fresh.weights, atol=1e-12)
+    np.testing.assert_allclose(found.weights["equal-weight"], 1 / 8)
+    assert steps[-1] == (2, 2)
+
+
+def test_ruin_ends_a_strategy():
+    returns, _ = simulated(3, 100)
+    returns.iloc[50, 0] = -0.6
+    found = walk_forward(returns, {"levered": lambda past: {"S0": 3.0}}, window=30)
+    assert found.summary().loc["levered", ["return (%)", "worst drawdown (%)"]].tolist() == [-100, 100]
+    assert "lost everything" in repr(found)
+
+
+def test_cleaning_lowers_out_of_sample_volatility_on_real_stocks(real_data):
+    strategies = {
+        (cleaning, long_only): {"method": "min-variance", "cleaning": cleaning, "long_only": long_only}
+        for cleaning in ("shrinkage", "sample")
+        for long_only in (True, False)
+    }
+    found = walk_forward(large_caps(real_data), dict(zip("abcd", strategies.values(), strict=True)), cost=0)
+    cleaned, cleaned_short, sample, sample_short, equal = found.volatility
+    assert cleaned < sample < equal
+    assert cleaned_short < min(sample_short, equal)
