@@ -72,7 +72,7 @@ def split_move(curves: Curves, start: date | str, end: Day = None, *, window: in
     was known before it. Standard deviations grow with the square root of the periods between the dates.
     """
     window = whole("window", window, _FEWEST_MOVES)
-    panel = curve_panel(curves, end=end)
+    panel = curve_panel(curves)
     dates = panel.yields.index
     first, last = _row(dates, start, "start"), _row(dates, dates[-1] if end is None else end, "end")
     if first >= last:

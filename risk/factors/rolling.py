@@ -27,7 +27,7 @@ from risk.pca.table import decay_weights
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_BATCH_CELLS = 2_000_000
+_BATCH_CELLS = 4_000_000
 _BATCH_WINDOWS = 256
 
 
@@ -174,9 +174,7 @@ def rolling_factors(
         )
     values, kernel = frame.to_numpy(), decay_weights(window, halflife)
     live = panel.yields.notna().to_numpy()[len(panel.yields) - len(frame) + first - 1 :]
-    size = int(
-        np.clip(_BATCH_CELLS // (window + _BATCH_WINDOWS) // len(panel.years) ** 2 * 64, 1, _BATCH_WINDOWS)
-    )
+    size = int(np.clip(_BATCH_CELLS // (len(panel.years) * max(len(panel.years), window)), 1, _BATCH_WINDOWS))
     starts = range(0, len(live), size)
     batches = [
         _Batch(

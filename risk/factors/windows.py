@@ -38,7 +38,7 @@ def _moments(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     size = values.shape[1]
     total = np.maximum(weights.sum(axis=1), 1e-150)
     means = weights @ values / total[:, None]
-    if len(weights) < 8:
+    if len(weights) < 8 or size > 64:
         products = (weights[:, None, :] * values.T) @ values
     else:
         left, right = np.triu_indices(size)

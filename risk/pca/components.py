@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 def neutral_names(count: int) -> list[str]:
     """PC1, PC2, ..."""
     return [f"PC{place}" for place in range(1, count + 1)]
+
+
+@lru_cache(maxsize=64)
+def _component_index(names: tuple[str, ...]) -> pd.Index:
+    """Cached, because making an index of text takes as long as a small fit."""
+    return pd.Index(names, name="component")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,7 +50,7 @@ class Components(Result):
 
     @cached_property
     def _labels(self) -> pd.Index:
-        return pd.Index(self.names, name="component")
+        return _component_index(tuple(self.names)).view()
 
     @cached_property
     def loadings(self) -> pd.DataFrame:
@@ -54,7 +60,7 @@ class Components(Result):
     @cached_property
     def scores(self) -> pd.DataFrame:
         """Row x component. A row with gaps gets its expected scores, given the values that it has."""
-        return pd.DataFrame(self.model.scores, self.model.table.index, self._labels)
+        return pd.DataFrame(self.model.scores, self.model.table.index, self._labels, copy=False)
 
     @property
     def variances(self) -> pd.Series:

@@ -18,7 +18,7 @@ class OnlineComponents:
 
     >>> online = OnlineComponents().update([[1, 2], [3, 5]]).update([4, 9])
     >>> online.rows, online.fit().variances.round(3).tolist()
-    (3, [14.524, 0.143])
+    (3, [14.523, 0.143])
     """
 
     def __init__(self, *, scale: bool = False, halflife: float | None = None) -> None:

@@ -65,11 +65,10 @@ class Table:
                 )
             total = weights @ np.nan_to_num(values)
         mean = total / share if self.centred else np.zeros(len(total))
-        if self.centred:
-            # A rounded mean would leave a constant column with noise, which scaling would blow up.
-            suspects = np.flatnonzero(~(np.abs(values[0] - values[-1]) > 0))
+        # A rounded mean would leave a constant column with noise, which scaling would blow up.
+        if self.centred and (suspects := ~(np.abs(values[0] - values[-1]) > 0)).any():
             low, high = np.nanmin(values[:, suspects], axis=0), np.nanmax(values[:, suspects], axis=0)
-            mean[suspects[low == high]] = low[low == high]
+            mean[suspects] = np.where(low == high, low, mean[suspects])
         standard = values - mean
         divisor = 1 / self.emphasis
         if self.scaled:
@@ -134,14 +133,16 @@ def as_frame(table: object, where: str = "Table", *, one_row: bool = False) -> p
 
 def numbers(frame: pd.DataFrame, where: str = "Table") -> Floats:
     """The frame's values as floats, which may be a view of it. Text, dates and infinities are refused."""
-    if any(dtype.kind not in "fiub" for dtype in set(frame.dtypes.to_numpy())):
+    values = frame.to_numpy()
+    if values.dtype.kind not in "fiub":
         frame = frame.infer_objects()
         if text := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiub"]:
             raise InputError(
                 f"{where}: column {listing(text)} does not hold numbers. "
                 "Make dates or labels the index, and drop other text."
             )
-    values = frame.to_numpy(dtype=float)
+        values = frame.to_numpy(dtype=float)
+    values = values.astype(float, copy=False)
     flat = values.ravel(order="K")
     with np.errstate(over="ignore", invalid="ignore"):
         plain = flat @ flat < _LARGEST**2
