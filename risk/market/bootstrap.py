@@ -119,7 +119,7 @@ class Bootstrap:
 
         Also returns, by scenario, the first pillar that has no solution, or `SOLVED`.
         """
-        count, scenarios = rates.shape
+        scenarios = rates.shape[1]
         logs = np.empty_like(rates)
         failed = np.full(scenarios, SOLVED)
         sums = np.repeat(self._today.reshape(-1, 1), scenarios, axis=1)
