@@ -43,12 +43,7 @@ def markets(folder: Path, seed: int) -> Iterator[tuple[str, bool, Books]]:
 
 def curve_books(moves: pd.DataFrame, short: tuple[str, str], random: np.random.Generator) -> dict:
     """Twelve books as DV01 by tenor. Each is run long and short."""
-    steady = [t for t in moves.columns if moves[t].notna().mean() > 0.85 and 1 <= tenor_years([t])[0] <= 30]
-    steady = (
-        steady
-        if len(steady) < 16
-        else [t for t in steady if t[:-1] in ["1", "2", "3", "5", "7", "10", "15", "20", "25"]]
-    )
+    steady = [t for t in moves.columns if moves[t].notna().mean() > 0.85 and 1 <= tenor_years([t])[0] <= 25]
     far = "20Y" if "20Y" in steady else steady[-1]
     books = {
         **{("bills", tenor): {tenor: 1} for tenor in short},

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal, stats
 
 from risk.factors.forecast import CURRENT
-from risk.factors.forecast_model import running_mean, serial_lag
+from risk.factors.forecast_model import Model, running_mean, serial_lag
 from risk.var.tails import WARM_UP, WINDOW, Tail, calibrate, standardise
 
 START = 500
@@ -23,9 +23,9 @@ MEASURES = (("var", 0.99), ("var", 0.95), ("var", 0.975), ("es", 0.975))
 Forecasts = np.ndarray  # side (long, short) x measure x row from START
 
 
-def default(pnl: np.ndarray, horizon: int = 1) -> Forecasts:
+def default(pnl: np.ndarray, horizon: int = 1, model: Model = CURRENT) -> Forecasts:
     """The product's own calibration. For a linear book its closed form is the Monte Carlo figure."""
-    scales, surprises = standardise(pnl, CURRENT, horizon)
+    scales, surprises = standardise(pnl, model, horizon)
     first, values = WARM_UP + serial_lag(horizon), []
     full = min(first + WINDOW - 1, len(pnl))
     for row in range(START, full):

@@ -15,6 +15,7 @@ from scipy import special
 from benchmarks import model_forecasts
 from benchmarks.model_books import markets
 from benchmarks.model_forecasts import START
+from risk.factors.forecast import THROUGH_THE_CYCLE
 
 RIVALS = {
     "historical": model_forecasts.historical,
@@ -40,6 +41,7 @@ def scores(pnl: pd.Series, forecasts: np.ndarray) -> dict:
         "loss": ((0.01 - hit) * (var99 - loss)).mean(),
         "Z2": 1
         - np.divide(loss, es975, out=np.zeros(days), where=(loss > var975) & (es975 > 0)).mean() / 0.025,
+        "change": 100 * np.abs(np.log(var99[21:] / var99[:-21])).mean() if (var99 > 0).all() else np.nan,
         "worst rate": years.max(),
         "worst year": years.idxmax(),
         "2022": years.get(2022, np.nan),
@@ -50,9 +52,10 @@ def book_rows(pnl: pd.Series) -> Iterator[dict]:
     """The scores of every model on one book, long and short, at one day and at ten."""
     values = pnl.to_numpy()
     daily = {"default": model_forecasts.default(values)} | {name: f(values) for name, f in RIVALS.items()}
+    steady = {"through the cycle": model_forecasts.default(values, 1, THROUGH_THE_CYCLE)}
     ten = {"default": model_forecasts.default(values, 10)}
     ten |= {SQUARE_ROOT if name == "default" else name: f * np.sqrt(10) for name, f in daily.items()}
-    for horizon, models in ((1, daily), (10, ten)):
+    for horizon, models in ((1, daily | steady), (10, ten)):
         outcomes = pnl.rolling(horizon).sum().iloc[START + horizon :]
         for model, sides in models.items():
             for side, sign, forecasts in zip(("long", "short"), (1, -1), sides, strict=True):
@@ -78,7 +81,7 @@ def tables(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """The published tables."""
     one, ten = rows[rows["horizon"] == 1], rows[rows["horizon"] == 10]
     own, own_ten = one[one["model"] == "default"], ten[ten["model"] == "default"]
-    columns = ["99%", "Kupiec", "red", "loss", "95%", "Z2"]
+    columns = ["99%", "Kupiec", "red", "loss", "95%", "Z2", "change"]
     for title, held_out in (("five main markets", False), ("held-out markets", True)):
         yield (
             f"One day, {title}",

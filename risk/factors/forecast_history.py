@@ -72,6 +72,14 @@ class Past:
         """Business days from one row to the next."""
         return PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[self.spacing]
 
+    def completed(self, seed: int) -> Floats:
+        """`moves` for use as scenarios: a missing one also takes a normal draw of its unexplained part."""
+        if not len(self.gapped):
+            return self.moves
+        moves, noise = self.moves.copy(), np.random.default_rng([seed, 1]).normal(size=self.missing.shape)
+        moves[:, self.gapped] += noise * self.missing * np.sqrt(self.unexplained)
+        return moves
+
     @property
     def relative(self) -> Mask:
         """Which drivers move in percent."""
@@ -111,7 +119,7 @@ class MoveHistory:
 
     def until(self, day: date | np.datetime64 | int | None = None, lag: int = 0) -> Past:
         """The moves up to `day` (a date or day number), less the last `lag` where there are enough."""
-        last = np.datetime64(self._as_of if day is None else day, "D")  # type: ignore[arg-type]
+        last = np.datetime64(self._as_of if day is None else day, "D")  # type: ignore[call-overload]
         end = int(np.searchsorted(self._calendar, last, side="right"))
         start, stop = np.searchsorted(self._rows, [end - MEMORY, end])
         if stop - start < LEAST_MOVES and self.drivers:

@@ -114,7 +114,7 @@ def _delta_normal(exposure: Floats, forecast: Forecast, settings: Settings) -> O
     from scipy.special import ndtri
 
     covariances = forecast.times(exposure)
-    deviation, z = np.sqrt(max(exposure @ covariances, 0)), ndtri(settings.confidence)
+    deviation, z = np.sqrt(max(float(exposure @ covariances), 0)), ndtri(settings.confidence)
     losses = deviation * np.array([z, np.exp(-z * z / 2) / np.sqrt(2 * np.pi) / settings.tail])
     direction = covariances / deviation**2 if deviation else covariances
     at_var, in_tail = (Weighted(-loss * direction[None], np.ones(1), np.array([-loss])) for loss in losses)

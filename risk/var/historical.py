@@ -26,7 +26,9 @@ def past_scenarios(forecast: Forecast, settings: Settings) -> Floats:
     from scipy.special import ndtri
 
     past, span = forecast.past, max(round(forecast.periods), 1)
-    moves = _filtered(forecast) if settings.method == "filtered-historical" else past.moves
+    moves = past.completed(settings.seed)
+    if settings.method == "filtered-historical":
+        moves = _filtered(moves, forecast)
     moves, relative = moves[-(settings.periods + span - 1) :], past.relative
     count = len(moves) - span + 1 if past.drivers else settings.periods
     if count * settings.tail < 1 - 1e-9:
@@ -73,7 +75,7 @@ def replay(moves: Floats, value: Valuer, settings: Settings, *, explain: bool = 
 def factor_rows(forecast: Forecast, settings: Settings) -> Floats:
     """Rows whose Gram matrix is the textbook covariance: equal weights, and few components of each curve."""
     past = forecast.past
-    moves = past.moves[-settings.periods :]
+    moves = past.completed(settings.seed)[-settings.periods :]
     rows = (
         (moves - moves.mean(axis=0)) * np.sqrt(forecast.periods / max(len(moves) - 1, 1))
         if moves.size
@@ -86,9 +88,8 @@ def factor_rows(forecast: Forecast, settings: Settings) -> Floats:
     return np.vstack([forecast.widened(rows), forecast.stated_rows])
 
 
-def _filtered(forecast: Forecast) -> Floats:
+def _filtered(moves: Floats, forecast: Forecast) -> Floats:
     """Each move times its driver's volatility now, over the volatility forecast for that move."""
-    moves = forecast.past.moves
     if not moves.size:
         return moves
     squares = moves**2

@@ -46,7 +46,7 @@ class Sampler:
             root, spare = matrix_root(rows.T @ rows) if len(rows) > rows.shape[1] else rows, None
             times = lambda exposure: (rows @ exposure) @ rows  # noqa: E731
         aim = _aim(exposure, times(exposure), root)
-        tail = Tail.plain(np.sqrt(max(aim @ times(aim), 0)))
+        tail = Tail.plain(np.sqrt(max(float(aim @ times(aim)), 0)))
         return cls._along(aim, times(aim), tail, root, spare, forecast, False)
 
     @classmethod

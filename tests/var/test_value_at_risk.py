@@ -294,3 +294,14 @@ def test_new_york_fed_holdings_match_independent_estimates(capsys, real_data):
     assert printed["dv01"] == pytest.approx(3.44e9, rel=0.01)
     assert printed["var"] == pytest.approx(43e9, rel=0.1)
     assert printed["left_out"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_newly_listed_stock_carries_its_own_risk_in_every_method(method):
+    yields = yields_from(curve_moves())
+    prices = stock_prices(yields.index)
+    pair = book_of(stock("S0", 1e4 / prices["S0"].iloc[-1]), stock("S1", -1e4 / prices["S1"].iloc[-1]))
+    prices.iloc[:-40, :2] = np.nan
+    result = risk.value_at_risk(pair, market_of(yields, prices), method=method, paths=2000)
+    assert result.var == pytest.approx(Z99 * 100 * np.sqrt(2), rel=0.3)
+    assert "equity:S0, equity:S1 are missing" in str(result)
