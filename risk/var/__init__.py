@@ -2,20 +2,32 @@
 
 from risk.var.analysis import simulated_scenarios, value_at_risk
 from risk.var.backtesting import BacktestResult, backtest, backtest_series, pnl_attribution, traffic_light
+from risk.var.change import VaRChange, explain_var_change
 from risk.var.comparison import MethodComparison, compare_methods
+from risk.var.incremental import IncrementalVaR, incremental_var
+from risk.var.proposals import WhatIf, what_if
 from risk.var.result import VaRResult
 from risk.var.settings import METHODS
+from risk.var.stressed import StressedVaR, stressed_var
 
 __all__ = [
     "METHODS",
     "BacktestResult",
+    "IncrementalVaR",
     "MethodComparison",
+    "StressedVaR",
+    "VaRChange",
     "VaRResult",
+    "WhatIf",
     "backtest",
     "backtest_series",
     "compare_methods",
+    "explain_var_change",
+    "incremental_var",
     "pnl_attribution",
     "simulated_scenarios",
+    "stressed_var",
     "traffic_light",
     "value_at_risk",
+    "what_if",
 ]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import risk
+from risk.cli.measures import Seed
 from risk.cli.options import Json, shared_options
 from risk.cli.output import progress_bar, show
 from risk.core.errors import InputError
@@ -36,7 +37,7 @@ def command(
         bool, typer.Option("--overlapping", help="Forecast every day, even over a longer horizon.")
     ] = False,
     paths: Annotated[int | None, typer.Option(help="Scenarios for each day. Default: 2,048.")] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same figures.")] = 0,
+    seed: Seed = 0,
     factors: Annotated[int, typer.Option(help="Components of each curve, for factor-normal.")] = 3,
     window: Annotated[int | None, typer.Option(help="Past moves, for historical methods.")] = None,
     series: Annotated[
@@ -52,7 +53,7 @@ def command(
     """Past VaR and ES against the P&L that followed, with the statistical tests."""
     levels = confidence or [0.99]
     if series is not None:
-        if start or end or method or by or len(levels) > 1 or inputs.curves or inputs.book or inputs.as_of:
+        if start or end or method or by or len(levels) > 1 or inputs.sources or inputs.sample or inputs.as_of:
             raise InputError(
                 "--series tests the whole of one file at one confidence. Leave out the options that choose "
                 "a book, a market, dates, groups or a method."

@@ -51,18 +51,18 @@ class Replay:
     def __call__(self, rows: Sequence[int]) -> list[Day]:
         """A `Day` for each of these rows of the market's calendar. No day depends on another."""
         dates, today = self.market.dates, self.market.snapshot().day
-        days: list[Day] = []
-        for row in rows:
-            start, end = (self.market.snapshot(dates[at]) for at in (row, row + self.span))
-            day: Day = {}
-            for group, book in self.books.items():
+        snapshots = {
+            at: self.market.snapshot(dates[at]) for at in {*rows, *(row + self.span for row in rows)}
+        }
+        days: list[Day] = [{} for _ in rows]
+        for group, book in self.books.items():  # outermost, so that a group's draws are reused
+            for row, day in zip(rows, days, strict=True):
                 try:
-                    pricer = Pricer(book.shifted(start.day - today), start)
-                    scores = self._scores(pricer, self._move(pricer, row, end))
+                    pricer = Pricer(book.shifted(snapshots[row].day - today), snapshots[row])
+                    scores = self._scores(pricer, self._move(pricer, row, snapshots[row + self.span]))
                 except InputError as error:
                     scores = [str(error)] * len(self.cases)
                 day |= {(group, case): score for case, score in zip(self.cases, scores, strict=True)}
-            days.append(day)
         return days
 
     @cached_property

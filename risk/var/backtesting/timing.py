@@ -1,4 +1,4 @@
-"""Tests of when breaches came. Their chi-squared limits reject right models too often, so p-values are simulated.
+"""Tests of when breaches came. P-values are simulated: chi-squared ones reject right models too often.
 
 Statistics take `places`, sample x breach: the ascending rows of the breaches, padded with rows past the end.
 """

@@ -1,0 +1,188 @@
+"""Why VaR changed between two dates."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.arrays import Floats, Mask
+from risk.core.errors import InputError
+from risk.core.executor import Progress, serial_blas
+from risk.core.provenance import Provenance
+from risk.core.result import Result, format_figure
+from risk.factors.forecast import Forecast
+from risk.factors.forecast_history import MoveHistory
+from risk.market.market import Market
+from risk.market.snapshot import RELATIVE
+from risk.pricing import Book, Pricer, pricer_for
+from risk.var.analysis import forecast_for, value_at_risk
+from risk.var.engine import measure, measure_valued, scenario_moves
+from risk.var.historical import factor_rows
+from risk.var.options import settings_from
+from risk.var.result import VaRResult
+from risk.var.sampler import bounded
+from risk.var.settings import Settings
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+CAUSES = ("time", "market level", "volatility", "correlation", "tail shape", "positions")
+"""In the order in which they are applied."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class VaRChange(Result):
+    """`causes` is cause x ("var", "es"), and sums to the change from `before` to `after`."""
+
+    before: VaRResult
+    after: VaRResult
+    causes: pd.DataFrame
+    provenance: Provenance
+
+    @property
+    def change(self) -> float:
+        """VaR now less VaR then."""
+        return self.after.var - self.before.var
+
+    @property
+    def by_cause(self) -> pd.Series:
+        """The change of VaR by cause. It sums to `change`."""
+        return self.causes["var"]
+
+    def summary(self) -> pd.DataFrame:
+        """VaR and ES then, each cause of their change, and VaR and ES now."""
+        then, now = (
+            pd.DataFrame({"var": result.var, "es": result.es}, [f"On {result.as_of}"])
+            for result in (self.before, self.after)
+        )
+        names = [f"{self.after.settings.label} {name}" for name in ("VaR", "ES")]
+        return pd.concat([then, self.causes, now]).set_axis(names, axis=1)
+
+    def plot(self) -> "Figure":
+        """The causes as steps from VaR then to VaR now."""
+        steps = self.summary().iloc[:, 0]
+        chart = theme.figure(f"Why {steps.name} changed", "", f"VaR ({self.currency})", self.provenance)
+        return chart.add_waterfall(
+            x=list(steps.index),
+            y=steps,
+            measure=["absolute", *["relative"] * len(CAUSES), "total"],
+            text=[format_figure(step) for step in steps],
+            textposition="outside",
+            cliponaxis=False,
+            increasing_marker_color=theme.LOSS,
+            decreasing_marker_color=theme.GAIN,
+            totals_marker_color=theme.GREY,
+            connector_line={"color": theme.GREY, "width": 1},
+        )
+
+
+def explain_var_change(
+    book: Book,
+    market: Market,
+    start: date | str | None = None,
+    earlier_book: Book | None = None,
+    *,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> VaRChange:
+    """Split the change of VaR and ES from `start` to the market's date into causes that sum to it exactly.
+
+    One thing at a time moves from then to now: the date, the level of the market, each driver's
+    volatility, their correlations, the shape of the tails, and last the positions. Both ends are the
+    figures of `value_at_risk`.
+
+    Parameters
+    ----------
+    start : date or "YYYY-MM-DD", optional
+        By default the date before the market's.
+    earlier_book : Book, optional
+        The book held on `start`. By default the same one.
+    **options
+        `confidence`, `horizon`, `method`, `paths`, `seed`, `factors` and `window`, as in `value_at_risk`.
+
+    Examples
+    --------
+    >>> import risk
+    >>> result = explain_var_change(*risk.sample(), start="2026-06-30", paths=4096)
+    >>> bool(abs(result.by_cause.sum() - result.change) < 1e-6), float(result.by_cause["positions"])
+    (True, 0.0)
+    """
+    settings, held = settings_from(options), book if earlier_book is None else earlier_book
+    pricer_for(book, market)
+    earlier = market.at(market.dates[-2:][0] if start is None else start)
+    if earlier.as_of > market.as_of or (earlier.as_of == market.as_of and earlier_book is None):
+        raise InputError(
+            f"start {earlier.as_of} is not before the market's date {market.as_of}. Give an earlier date."
+        )
+    after = value_at_risk(book, market, executor=executor, **options)
+    now = pricer_for(held, market)
+    before = value_at_risk(held, earlier, executor=executor, **options)
+
+    aged = Pricer(before.pricer.portable, earlier.snapshot().rolled(now.snapshot.day))
+    new = forecast_for(now, settings)
+    history = MoveHistory(market, new.past.drivers)
+    old = replace(new, past=history.until(earlier.as_of, settings.model.lag))
+    volatility, correlation = _rescalings(old, new, now.delta(), settings)
+    relative = np.array([label.startswith(RELATIVE) for label in now.drivers], dtype=bool)
+
+    def scaled(scale: Floats) -> Any:
+        value = _Scaled(now, scale, relative)
+        return measure_valued(value, now.delta() * scale, old, settings, executor=executor)
+
+    stages = [
+        lambda: measure(aged, forecast_for(before.pricer, settings), settings, executor=executor),
+        lambda: measure(now, old, settings, executor=executor),
+        lambda: scaled(volatility),
+        lambda: scaled(correlation),
+        lambda: after.outcome if held is book else measure(now, new, settings, executor=executor),
+        lambda: after.outcome,
+    ]
+    outcomes = [before.outcome]
+    for done, stage in enumerate(stages, 1):
+        outcomes.append(stage())
+        if progress:
+            progress(done, len(stages))
+    steps = np.diff([(outcome.var, outcome.es) for outcome in outcomes], axis=0)
+    causes = pd.DataFrame(steps, pd.Index(CAUSES, name="cause"), ["var", "es"])
+    notes = ["The same book is held on both dates."] * (earlier_book is None)
+    if before.provenance.left_out != after.provenance.left_out:
+        notes.append(f"Left out on {earlier.as_of}: {before.provenance.left_out or 'nothing'}.")
+    return VaRChange(before, after, causes, after.provenance.noting(notes))
+
+
+@dataclass(frozen=True, eq=False)
+class _Scaled:
+    """Values a book on moves that are first stretched, driver by driver."""
+
+    pricer: Pricer
+    scale: Floats
+    relative: Mask
+
+    def __call__(self, moves: Floats) -> tuple[Floats, int]:
+        return self.pricer.simulate(bounded(moves * self.scale, self.relative))
+
+
+def _rescalings(old: Forecast, new: Forecast, exposure: Floats, settings: Settings) -> tuple[Floats, Floats]:
+    """Scales for the old moves: to each driver's new volatility, and from there to the book's own."""
+    with serial_blas():
+        (old_rows, old_own), (new_rows, new_own) = (_spread(f, exposure, settings) for f in (old, new))
+        then, now = (old_rows**2).sum(axis=0) + old_own, (new_rows**2).sum(axis=0) + new_own
+        scale = np.sqrt(np.divide(now, then, out=np.ones(len(now)), where=then > 0))
+        mixed = ((old_rows @ (exposure * scale)) ** 2).sum() + old_own @ (exposure * scale) ** 2
+        final = ((new_rows @ exposure) ** 2).sum() + new_own @ exposure**2
+    return scale, scale * (np.sqrt(final / mixed) if mixed > 0 else 1.0)
+
+
+def _spread(forecast: Forecast, exposure: Floats, settings: Settings) -> tuple[Floats, Floats]:
+    """The covariance that the method itself works with, as rows and independent variances."""
+    if settings.method == "factor-normal":
+        return factor_rows(forecast, settings), np.zeros(len(exposure))
+    if settings.method in ("historical", "filtered-historical"):
+        moves = scenario_moves(exposure, forecast, settings)
+        return moves / np.sqrt(len(moves)), np.zeros(len(exposure))
+    return forecast.rows, forecast.specific

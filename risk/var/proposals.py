@@ -1,0 +1,114 @@
+"""What a proposed trade would do to VaR."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from risk.core import theme
+from risk.core.executor import Progress
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.market.market import Market
+from risk.pricing import Book
+from risk.var.analysis import value_at_risk
+from risk.var.options import settings_from
+from risk.var.result import VaRResult
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class WhatIf(Result):
+    """The results of `value_at_risk` for the book `before` and `after` a trade, and for the trade `alone`."""
+
+    before: VaRResult
+    after: VaRResult
+    alone: VaRResult
+    provenance: Provenance
+
+    @property
+    def change(self) -> float:
+        """The change of VaR. Negative if the trade lowers risk."""
+        return self.after.var - self.before.var
+
+    @property
+    def es_change(self) -> float:
+        """The change of ES."""
+        return self.after.es - self.before.es
+
+    @property
+    def by_factor(self) -> pd.DataFrame:
+        """Factor x ("before", "after", "change"): contributions to VaR."""
+        table = pd.concat({"before": self.before.by_factor, "after": self.after.by_factor}, axis=1).fillna(
+            0.0
+        )
+        return table.assign(change=table["after"] - table["before"])
+
+    def summary(self) -> pd.DataFrame:
+        """VaR, ES, DV01, value and carry: before, after, their change, and of the trade alone."""
+        label = self.before.settings.label
+        names = {
+            "var": f"{label} VaR",
+            "es": f"{label} ES",
+            "dv01": "DV01",
+            "value": "Value",
+            "carry": "Carry",
+        }
+        if self.after.has_options:
+            names["var_including_carry"] = "VaR including carry and time decay"
+        results = {"Before": self.before, "After": self.after, "Trade alone": self.alone}
+        figures = {title: [getattr(result, name) for name in names] for title, result in results.items()}
+        table = pd.DataFrame(figures, list(names.values()))
+        table.insert(2, "Change", table["After"] - table["Before"])
+        return table
+
+    def plot(self) -> "Figure":
+        """VaR and its contributions by factor, before and after."""
+        title = f"{self.before.settings.label} VaR before and after the trade"
+        chart = theme.figure(title, f"Contribution ({self.currency})", "", self.provenance)
+        table = self.by_factor
+        table.loc["Total"] = table.sum()
+        for column, colour in (("before", theme.GREY), ("after", theme.BLUE)):
+            name = column.capitalize()
+            chart.add_bar(x=table[column], y=table.index, name=name, orientation="h", marker_color=colour)
+        return chart.update_yaxes(autorange="reversed").update_layout(margin_b=70)
+
+
+def what_if(
+    book: Book,
+    market: Market,
+    trade: Any,
+    *,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> WhatIf:
+    """VaR with and without a proposed trade. `after` is exactly `value_at_risk(book + trade, market)`.
+
+    Parameters
+    ----------
+    trade : Book, DataFrame, path, dict or list of dicts
+        One or more positions, with a book's columns.
+    **options
+        `confidence`, `horizon`, `method`, `paths`, `seed`, `factors` and `window`, as in `value_at_risk`.
+
+    Examples
+    --------
+    >>> import risk
+    >>> what_if(*risk.sample(), {"type": "bond", "maturity": "10Y", "notional": -20e6}).change < 0
+    True
+    """
+    from risk.ingest import read_book
+
+    settings_from(options)
+    rows = [trade] if isinstance(trade, dict) else trade
+    if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
+        trade = pd.DataFrame([{"id": f"trade {number}", **row} for number, row in enumerate(rows, 1)])
+    trade = trade if isinstance(trade, Book) else read_book(trade)
+    alone = value_at_risk(trade, market, executor=executor, **options)  # first, to refuse a bad trade quickly
+    before = value_at_risk(book, market, executor=executor, **options)
+    after = value_at_risk(book + trade, market, executor=executor, progress=progress, **options)
+    return WhatIf(before, after, alone, after.provenance)

@@ -1,0 +1,226 @@
+"""Stressed VaR and ES: today's book on the twelve months of history that would hurt it most."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from risk.core import theme
+from risk.core.errors import InputError, choose, listing
+from risk.core.executor import serial_blas
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.factors.forecast import Forecast
+from risk.factors.forecast_history import MEMORY, MoveHistory, Past
+from risk.market.history import to_timestamp
+from risk.market.market import Market
+from risk.market.spacing import PERIODS_PER_YEAR
+from risk.pricing import Book, BookPricer, pricer_for
+from risk.var.analysis import explained
+from risk.var.engine import measure, scenario_moves
+from risk.var.outcome import tail_measures
+from risk.var.result import VaRResult
+from risk.var.settings import Settings
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_YEAR = 250  # daily moves
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class StressedVaR(Result):
+    """Historical simulation on the moves from `start` to `end`. Losses are positive.
+
+    `at_var` and `at_es` are the full results at the confidence of each measure, with contributions.
+    `search` has the "start", "var" and "es" of every period tried, by its end.
+    """
+
+    start: date
+    end: date
+    at_var: VaRResult
+    at_es: VaRResult
+    search: pd.DataFrame
+    provenance: Provenance
+
+    @property
+    def var(self) -> float:
+        """Stressed VaR, by default at 99%."""
+        return self.at_var.var
+
+    @property
+    def es(self) -> float:
+        """Stressed expected shortfall, by default at 97.5%."""
+        return self.at_es.es
+
+    @property
+    def factors(self) -> pd.DataFrame:
+        """Factor x ("var", "es"): contributions that sum to each measure."""
+        return pd.concat([self.at_var.by_factor, self.at_es.es_by_factor], axis=1)
+
+    @property
+    def positions(self) -> pd.DataFrame:
+        """The same by id."""
+        return pd.concat([self.at_var.by_position, self.at_es.es_by_position], axis=1)
+
+    def by(self, tag: str) -> pd.DataFrame:
+        """The same by a tag, "type", "curve" or "currency"."""
+        return self.positions.groupby(self.at_var.pricer.groups(tag)).sum()
+
+    def summary(self) -> pd.DataFrame:
+        """Both measures by factor and in total, beside those of the latest period of the same length."""
+        table = self.factors
+        table.loc["Total"] = self.var, self.es
+        table.loc["On the latest period"] = self.search[["var", "es"]].iloc[-1]
+        names = pd.Index(self._labels, name=f"Stressed, {self.start} to {self.end}")
+        return table.set_axis(names, axis=1).rename_axis(None)
+
+    def plot(self) -> "Figure":
+        """Both measures on every period tried, with the chosen one shaded."""
+        title = f"Stress period: {self.start} to {self.end}"
+        chart = theme.figure(title, "End of the period", f"Loss ({self.currency})", self.provenance)
+        for column, name in zip(("var", "es"), self._labels, strict=True):
+            chart.add_scatter(x=self.search.index, y=self.search[column], name=name, mode="lines")
+        chart.add_vrect(self.start, self.end, fillcolor=theme.LOSS, opacity=0.12, line_width=0, layer="below")
+        return chart.update_yaxes(rangemode="tozero").update_layout(margin_b=70)
+
+    @property
+    def _labels(self) -> list[str]:
+        return [f"{self.at_var.settings.label} VaR", f"{self.at_es.settings.label} ES"]
+
+
+def stressed_var(
+    book: Book,
+    market: Market,
+    confidence: float = 0.99,
+    horizon: int = 1,
+    *,
+    es_confidence: float = 0.975,
+    search: str = "es",
+    window: int | None = None,
+    end: date | str | None = None,
+    seed: int = 0,
+) -> StressedVaR:
+    """VaR and ES of today's book, fully revalued on the moves of its worst twelve months up to `as_of`.
+
+    Parameters
+    ----------
+    horizon : int
+        Business days. Over several, the scenarios are overlapping moves of that length.
+    search : "es" or "var"
+        The measure that the period makes largest. Of equals, the most volatile period is taken.
+    window : int, optional
+        Scenarios in a period. By default a year's: 250 of daily data.
+    end : date or "YYYY-MM-DD", optional
+        Take the period that ends then, such as one agreed with a supervisor, instead of the worst.
+
+    Examples
+    --------
+    >>> import risk
+    >>> result = stressed_var(*risk.sample())
+    >>> bool(result.es >= result.search["es"].iloc[-1])
+    True
+    """
+    pricer, search = pricer_for(book, market), choose("measure to search on", search, ("es", "var"))
+    year = _YEAR if market.spacing == "daily" else PERIODS_PER_YEAR[market.spacing]
+    cases = [
+        Settings(c, horizon, "historical", seed=seed, window=window) for c in (confidence, es_confidence)
+    ]
+    count, least = cases[0].window or year, round(1 / min(case.tail for case in cases))
+    if count < least:
+        raise InputError(
+            f"A period of {count} {market.spacing} moves is too short for this confidence. "
+            f"Give a window of {least:,} or more, or a lower confidence."
+        )
+    cases = [replace(case, window=count) for case in cases]
+    with serial_blas():
+        blocks = list(_searched(pricer, cases))
+    tried = pd.concat([table.assign(block=place) for place, (_, table) in enumerate(blocks)]).sort_index()
+    chosen = _chosen(tried, search, end)
+    past = blocks[chosen["block"]][0]
+    period = slice(chosen["first"], chosen["last"] + 1)
+    forecast = Forecast(_part(past, period, seed), pricer.drivers, cases[0].horizon, stated=pricer.stated)
+    notes = _notes(pricer, past, period, tried)
+    at_var, at_es = (explained(pricer, c, measure(pricer, forecast, c, explain=True), notes) for c in cases)
+    first, last = chosen["start"].date(), chosen.name.date()
+    return StressedVaR(first, last, at_var, at_es, tried[["start", "var", "es"]], at_var.provenance)
+
+
+def _searched(pricer: BookPricer, cases: list[Settings]) -> Iterator[tuple[Past, pd.DataFrame]]:
+    """Stretches of history, latest first and overlapping by a period, with the figures of each period."""
+    market, first = pricer.market, cases[0]
+    live = set(market.drivers)
+    if not (known := [label for label in pricer.drivers if label in live]):
+        raise InputError(
+            f"{pricer.book.source} holds nothing that has a history, so it has no stress period."
+        )
+    history = MoveHistory(market, known)
+    past = history.until()
+    length = first.periods + max(round(first.horizon / past.days_per_period), 1) - 1
+    if len(past.moves) < length:
+        raise InputError(
+            f"A stress period takes {length:,} {past.spacing} moves, and the book's drivers have "
+            f"{len(past.moves):,} together up to {market.as_of}. Load a longer history, or lower window."
+        )
+    while len(past.moves) >= length:
+        forecast = Forecast(_part(past, slice(None), first.seed), pricer.drivers, first.horizon)
+        moves = scenario_moves(pricer.delta(), forecast, replace(first, window=MEMORY))
+        ordered = np.sort(sliding_window_view(pricer.simulate(moves)[0], first.periods))
+        rows = np.arange(len(ordered))
+        table = {
+            "start": market.dates[market.dates.searchsorted(past.days[rows]) - 1],
+            "var": [tail_measures(pnl, cases[0].tail * len(pnl))[0] for pnl in ordered],
+            "es": [tail_measures(pnl, cases[1].tail * len(pnl))[1] for pnl in ordered],
+            "volatility": ordered.std(axis=1),
+            "first": rows,
+            "last": rows + length - 1,
+        }
+        yield past, pd.DataFrame(table, pd.DatetimeIndex(past.days[length - 1 :], name="end").as_unit("us"))
+        try:
+            past = history.until(past.days[length - 2])
+        except InputError:  # too few moves are left
+            return
+
+
+def _part(past: Past, rows: slice, seed: int) -> Past:
+    """Some of the moves, with the missing ones settled, so that every period sees the same scenarios."""
+    moves = past.completed(seed)[rows]
+    whole = {
+        "gapped": past.gapped[:0],
+        "missing": past.missing[rows, :0],
+        "unexplained": past.unexplained[:0],
+    }
+    return replace(past, days=past.days[rows], moves=moves, **whole)
+
+
+def _chosen(tried: pd.DataFrame, search: str, end: date | str | None) -> pd.Series:
+    if end is None:
+        worst = tried[tried[search] >= tried[search].max() - 1e-12 * tried[search].abs().max()]
+        return worst.iloc[worst["volatility"].argmax()]
+    day, (first, last) = to_timestamp(end), tried.index[[0, -1]]
+    if not first <= day <= last:
+        raise InputError(
+            f"end is {day:%Y-%m-%d}. Give a date from {first:%Y-%m-%d} to {last:%Y-%m-%d}, when periods end."
+        )
+    return tried.loc[:day].iloc[-1]
+
+
+def _notes(pricer: BookPricer, past: Past, period: slice, tried: pd.DataFrame) -> list[str]:
+    first = tried["start"].iloc[0]
+    notes = [f"{len(tried):,} periods since {first:%Y-%m-%d} were tried."]
+    if first.year > 2007:
+        notes.append("The history of the book's drivers does not reach back to 2007, as FRTB's search must.")
+    if len(thin := past.gapped[past.missing[period].mean(axis=0) > 0.1]):
+        labels = listing([past.drivers[column] for column in thin], 6)
+        notes.append(f"Moves of {labels} are missing or stale in the period; similar drivers stand in.")
+    if pricer.stated:
+        notes.append(
+            f"At a stated volatility, unstressed and not in the search: {listing(pricer.stated, 4)}."
+        )
+    if pricer.unmodelled:
+        notes.append(f"Held still, with no history or stated volatility: {listing(pricer.unmodelled, 4)}.")
+    return notes
