@@ -1,0 +1,89 @@
+"""The tables of docs/hedging.md: `RISK_TEST_DATA=... python -m benchmarks.hedge_study [walk] [breaches]`."""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import risk
+from risk.hedging import walk_forward
+
+ZERO = {"quote": "zero", "unit": "decimal"}
+HISTORIES = {
+    "Treasury": ("ust_par_1990_2026_joined.csv", {}),
+    "ECB": ("ecb_aaa_spot_2004_2024.csv", {**ZERO, "currency": "EUR"}),
+    "Gilt": ("boe_spot_2000_2024.csv", {**ZERO, "currency": "GBP"}),
+}
+INSTRUMENTS = ["2Y", "5Y", "10Y", "30Y"]
+MATURITIES = ["1Y", "2Y", "3Y", "5Y", "7Y", "10Y", "20Y", "30Y"]
+START = "2007-12-31"
+
+
+def random_book(random: np.random.Generator, anywhere: bool) -> risk.Book:
+    """Long par bonds of random notionals: at eight benchmark maturities, or at twelve random ones."""
+    maturities = [f"{months}M" for months in random.integers(12, 361, 12)] if anywhere else MATURITIES
+    return risk.Book(
+        pd.DataFrame({"maturity": maturities, "notional": random.uniform(0, 1e7, len(maturities))})
+    )
+
+
+def walk(market: risk.Market, books: list[risk.Book]) -> pd.DataFrame:
+    """By method, means over the books. Risk is daily, in bp of the book's latest DV01."""
+    tables = []
+    for book in books:
+        test = walk_forward(book, market, INSTRUMENTS, start=START)
+        summary, months, dv01 = test.summary(), test.monthly_risk, risk.sensitivities(book, market).dv01
+        columns = {
+            "risk (bp)": summary["risk"] / dv01,
+            "of duration hedge": summary["risk"] / summary["risk"]["dv01"],
+            "worst month of unhedged": months.div(months["unhedged"], axis=0).max(),
+            "months riskier": summary["months riskier"],
+            "turnover (DV01s a year)": summary["turnover a year"] / dv01,
+            "refused": summary["refused"],
+        }
+        tables.append(pd.DataFrame(columns))
+    grouped = pd.concat(tables).groupby("method", sort=False)
+    return grouped.mean().assign(**grouped[["worst month of unhedged", "months riskier"]].max())
+
+
+def breaches(market: risk.Market, random: np.random.Generator, step: int) -> pd.Series:
+    """Each day a fresh book is hedged, and its `after` VaR is set against the next day's P&L."""
+    dates, breached = market.dates[market.dates >= START], []
+    for day, following in list(zip(dates, dates[1:], strict=False))[::step]:
+        then = market.at(day)
+        hedged = risk.hedge(random_book(random, bool(random.integers(2))), then, INSTRUMENTS)
+        pnl = risk.revalue(hedged.hedged, then, then.move(day, following)).iloc[0]
+        breached.append(-pnl > hedged.after.var)
+    return pd.Series({"days": len(breached), "breaches": sum(breached), "percent": 100 * np.mean(breached)})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=["walk", "breaches"])
+    parser.add_argument("--curves", nargs="*", default=list(HISTORIES), choices=list(HISTORIES))
+    parser.add_argument("--books", type=int, default=5, help="of each kind")
+    parser.add_argument("--step", type=int, default=1, help="days between tests of VaR")
+    options = parser.parse_args()
+    for name in options.curves:
+        file, reading = HISTORIES[name]
+        market = risk.Market(
+            risk.read_curves(Path(os.environ["RISK_TEST_DATA"]) / "curves" / file, **reading)
+        )
+        for anywhere in (False, True) if "walk" in options.tables else ():
+            random = np.random.default_rng(0)
+            table = walk(market, [random_book(random, anywhere) for _ in range(options.books)])
+            print(
+                f"\n{name}, {'random' if anywhere else 'benchmark'} maturities\n{table.round(3).to_string()}",
+                flush=True,
+            )
+        if "breaches" in options.tables:
+            print(
+                f"\n{name}\n{breaches(market, np.random.default_rng(0), options.step).round(2).to_string()}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

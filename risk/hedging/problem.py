@@ -1,0 +1,146 @@
+"""A hedge as arrays: what is minimised, what must be neutral, and what limits the sizes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.core.errors import InputError
+
+_JITTER = 1e-12  # splits a trade evenly between identical instruments
+
+
+class NoHedge(InputError):
+    """The request is well formed, but no sound hedge meets it."""
+
+
+class OverLimits(NoHedge):
+    """No sizes meet every limit."""
+
+
+class IllPosed(NoHedge):
+    """The instruments cannot reach neutrality, or only by huge trades."""
+
+
+@dataclass(frozen=True, eq=False)
+class Neutrality:
+    """Sizes x must give `rows @ x + exposure = 0`. `gross` is each exposure before any netting."""
+
+    labels: list[str]
+    rows: Floats
+    exposure: Floats
+    gross: Floats
+
+    @classmethod
+    def none(cls, count: int) -> "Neutrality":
+        """No condition on `count` sizes."""
+        return cls([], np.zeros((0, count)), np.zeros(0), np.zeros(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Scenarios:
+    """P&L of the book by scenario, and of a unit of each candidate. ES is the mean of the worst `tail`."""
+
+    book: Floats
+    units: Floats
+    tail: float
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Sizes x, by candidate, leave a variance of `variance + 2 cross @ x + x @ matrix @ x`.
+
+    With `scenarios` their ES is minimised instead. `neutral` gives the conditions on a choice of
+    candidates. `dv01` is the gross key-rate DV01 of a unit, and `book_dv01` that of what is hedged.
+    """
+
+    names: list[str]
+    matrix: Floats
+    cross: Floats
+    variance: float
+    lower: Floats
+    upper: Floats
+    costs: Floats
+    dv01: Floats
+    book_dv01: float
+    budget: float = np.inf
+    neutral: Callable[[Ints], Neutrality] | None = None
+    scenarios: Scenarios | None = None
+
+    @property
+    def usable(self) -> Ints:
+        """The candidates that carry risk and may be traded, and those that must be."""
+        return np.flatnonzero((self.matrix.diagonal() > 0) & (self.lower < self.upper) | self.forced)
+
+    @property
+    def forced(self) -> Floats:
+        """Which candidates must be traded to bring a holding within its limits."""
+        return (self.lower > 0) | (self.upper < 0)
+
+    def variance_left(self, sizes: Floats) -> float:
+        """The variance of the hedged P&L."""
+        return max(float(self.variance + sizes @ (2 * self.cross + self.matrix @ sizes)), 0.0)
+
+    def risk_left(self, sizes: Floats) -> float:
+        """What is minimised, in currency: the standard deviation, or ES."""
+        if self.scenarios is None:
+            return self.variance_left(sizes) ** 0.5
+        pnl = self.scenarios.book + self.scenarios.units @ sizes
+        count = tail_count(self.scenarios)
+        return -float(np.partition(pnl, count - 1)[:count].mean())
+
+    def scaled(self, chosen: Ints) -> "Scaled":
+        """The problem on some candidates, in numbers near one."""
+        money = self.variance**0.5 or 1.0
+        spread = np.sqrt(self.matrix.diagonal()[chosen])
+        unit = money / np.where(spread > 0, spread, money)
+        neutral = self.neutral(chosen) if self.neutral else Neutrality.none(len(chosen))
+        rows = neutral.rows * unit
+        length = np.maximum(np.linalg.norm(rows, axis=1), np.maximum(neutral.gross * 1e-6, 1e-300))
+        costs = self.costs[chosen] * unit
+        dearest = costs.max(initial=0) or 1.0
+        scenarios = self.scenarios and replace(
+            self.scenarios,
+            book=self.scenarios.book / money,
+            units=self.scenarios.units[:, chosen] * unit / money,
+        )
+        return Scaled(
+            unit,
+            self.matrix[np.ix_(chosen, chosen)] * np.outer(unit, unit) / money**2
+            + _JITTER * np.eye(len(unit)),
+            self.cross[chosen] * unit / money**2,
+            Neutrality(
+                neutral.labels, rows / length[:, None], neutral.exposure / length, neutral.gross / length
+            ),
+            self.lower[chosen] / unit,
+            self.upper[chosen] / unit,
+            costs / dearest,
+            self.budget / dearest,
+            scenarios,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """A problem in which a size of 1, which is `unit` of a candidate, carries as much risk as the book."""
+
+    unit: Floats
+    matrix: Floats
+    cross: Floats
+    neutral: Neutrality
+    lower: Floats
+    upper: Floats
+    costs: Floats
+    budget: float
+    scenarios: Scenarios | None
+
+    def allows(self, sizes: Floats, slack: float = 1e-10) -> bool:
+        """Whether sizes are within their bounds and the budget."""
+        inside = (sizes >= self.lower - slack).all() and (sizes <= self.upper + slack).all()
+        return bool(inside and self.costs @ np.abs(sizes) <= self.budget + slack)
+
+
+def tail_count(scenarios: Scenarios) -> int:
+    """How many scenarios make the tail."""
+    return max(round(scenarios.tail * len(scenarios.book)), 1)

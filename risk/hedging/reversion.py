@@ -1,0 +1,67 @@
+"""How far series stand from their means, and how fast they have come back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+
+STATIONARY_AT = 0.05
+"""The p-value below which a series is called stationary."""
+
+_DUST = 1e-6  # bp
+
+
+@dataclass(frozen=True, eq=False)
+class Reversion:
+    """Statistics of each column of `series` (period x series, in bp), as of its last row."""
+
+    series: Floats
+
+    @cached_property
+    def moving(self) -> Floats:
+        """Which series vary by more than rounding."""
+        return self.series[:-1].std(axis=0) > _DUST
+
+    @cached_property
+    def deviation(self) -> Floats:
+        """The last value less the mean."""
+        return (self.series[-1] - self.series.mean(axis=0)) * self.moving
+
+    @property
+    def z_score(self) -> Floats:
+        """`deviation` in standard deviations."""
+        return self.deviation / np.maximum(self.series.std(axis=0, ddof=1), _DUST)
+
+    @cached_property
+    def _fit(self) -> tuple[Floats, Floats]:
+        """The slope of an AR(1), with Kendall's correction for its bias in a short sample, and its noise."""
+        before, after = (part - part.mean(axis=0) for part in (self.series[:-1], self.series[1:]))
+        slope = np.vecdot(before, after, axis=0) / np.maximum(np.vecdot(before, before, axis=0), _DUST**2)
+        noise = (after - slope * before).std(axis=0, ddof=2)
+        return np.where(self.moving, np.clip(slope + (1 + 3 * slope) / len(before), 0, 1), 1.0), noise
+
+    @property
+    def half_life(self) -> Floats:
+        """The periods in which a deviation is expected to halve; infinite if it does not revert."""
+        with np.errstate(divide="ignore"):
+            return np.log(2) / np.log(1 / self._fit[0])
+
+    def expected_move(self, periods: float) -> Floats:
+        """The move towards the mean over the next `periods`."""
+        return (self._fit[0] ** periods - 1) * self.deviation
+
+    def volatility(self, periods: float) -> Floats:
+        """The standard deviation of the move over the next `periods`."""
+        slope, noise = self._fit
+        span = np.divide(1 - slope ** (2 * periods), 1 - slope**2, out=0 * slope + periods, where=slope < 1)
+        return noise * np.sqrt(span)
+
+    def p_values(self, columns: Ints) -> Floats:
+        """Of the augmented Dickey-Fuller test of a unit root, with a constant and one lag."""
+        from statsmodels.tsa.stattools import adfuller
+
+        return np.array(
+            [adfuller(self.series[:, i], 1, autolag=None)[1] if self.moving[i] else 1.0 for i in columns]
+        )

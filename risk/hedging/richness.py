@@ -1,0 +1,171 @@
+"""Each tenor of a curve, rich or cheap against shift, twist and curvature."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import InputError, listing, unknown, whole
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.factors.basis import factor_basis
+from risk.factors.shapes import SHAPES, fitted_tenors
+from risk.hedging.reversion import STATIONARY_AT, Reversion
+from risk.market.history import CurveHistory
+from risk.market.market import Market
+from risk.market.spacing import PERIODS_PER_YEAR
+from risk.market.tenors import parse_tenor, tenor_years
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Curves = Market | CurveHistory | Mapping[str, CurveHistory]
+
+_LEAST_DATES = 30
+_MOSTLY_QUOTED = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """One curve's latest `yields` in bp, date x tenor with no gaps, and its `loadings`, tenor x shape."""
+
+    market: Market
+    curve: str
+    yields: pd.DataFrame
+    loadings: pd.DataFrame
+    provenance: Provenance
+
+    @property
+    def days_per_period(self) -> float:
+        """Business days from one date to the next."""
+        return PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[self.market.spacing]
+
+
+def latest_window(curves: Curves, curve: str | None, window: int) -> Window:
+    """The last `window` dates of a curve up to the market's own, on the tenors that were quoted steadily."""
+    market = curves if isinstance(curves, Market) else Market(curves)
+    names = {name.lower(): name for name in market.snapshot().curves}
+    if curve is not None and str(curve).lower() not in names:
+        raise unknown("curve", curve, names.values())
+    name = next(iter(names.values())) if curve is None else names[curve.lower()]
+    tenors, drivers = list(market.snapshot().curves[name].tenors), market.curve_drivers(name)
+    history = market.curves[name].yields.loc[: pd.Timestamp(market.as_of), tenors]
+    history = history.iloc[-whole("window", window, _LEAST_DATES) :]
+    steady = history.notna().mean() >= _MOSTLY_QUOTED
+    yields = 100 * history.loc[:, steady].dropna()
+    if len(yields) < _LEAST_DATES or not steady.any():
+        raise InputError(
+            f"Curve {name} has {len(yields) * steady.any()} dates of steady quotes up to {market.as_of}, and relative "
+            f"value needs {_LEAST_DATES}. Load a longer history, or choose a later date."
+        )
+    loadings = (
+        factor_basis(market, drivers).loadings.set_axis(tenors).rename(columns=lambda f: f.rpartition(":")[2])
+    )
+    notes = [f"Curve {name}, {len(yields):,} dates from {yields.index[0]:%Y-%m-%d}."]
+    if not steady.all():
+        notes.append(f"Too few quotes to be scored: {listing(history.columns[~steady])}.")
+    if absent := [shape for shape in SHAPES if shape not in loadings]:
+        notes.append(f"The history does not show {listing(absent)}.")
+    return Window(market, name, yields, loadings, market.provenance.noting(notes))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RichCheap(Result):
+    """A positive residual is a yield above the model's, so the tenor is cheap.
+
+    `residuals` (date x tenor, in bp) is the window seen through today's model: only its last row is a signal.
+    """
+
+    tenors: pd.DataFrame
+    residuals: pd.DataFrame
+    provenance: Provenance
+
+    def summary(self) -> pd.DataFrame:
+        """`tenors`: yield and model in percent, residual in bp, z-score, half-life in business days, ADF p-value."""
+        return self.tenors
+
+    def plot(self) -> "Figure":
+        """Today's residuals, against one standard deviation either way."""
+        chart = theme.figure("Cheap (above) and rich (below)", "", "Yield less model (bp)", self.provenance)
+        today, spread = self.tenors["residual"], self.residuals.std()
+        chart.add_bar(
+            x=today.index, y=today, marker_color=np.where(today > 0, theme.GAIN, theme.LOSS), showlegend=False
+        )
+        dashes = {"symbol": "line-ew", "size": 22, "line": {"width": 2, "color": theme.GREY}}
+        chart.add_scatter(
+            x=[*today.index] * 2,
+            y=[*spread, *-spread],
+            mode="markers",
+            marker=dashes,
+            name="one standard deviation",
+        )
+        return chart.update_xaxes(type="category").update_layout(showlegend=True)
+
+    def plot_history(self, tenor: str | None = None) -> "Figure":
+        """One tenor's residual through the window; by default that with the furthest z-score."""
+        tenor = self.tenors["z_score"].abs().idxmax() if tenor is None else str(parse_tenor(tenor))
+        if tenor not in self.residuals:
+            raise unknown("tenor", tenor, self.residuals.columns)
+        return band_chart(self.residuals[tenor], f"{tenor} against the factor model", self.provenance)
+
+
+def band_chart(series: pd.Series, title: str, provenance: Provenance) -> "Figure":
+    """A series in bp, with its mean and two standard deviations either side."""
+    chart = theme.figure(title, "", "bp (lines: mean and 2 standard deviations)", provenance)
+    chart.add_scatter(
+        x=series.index, y=series, mode="lines", line={"width": 1.4}, name=theme.text(series.name)
+    )
+    for count in (-2, 0, 2):
+        line = {"color": theme.GREY, "width": 1, "dash": "dot" if count else "solid"}
+        chart.add_hline(series.mean() + count * series.std(), line=line)
+    return chart
+
+
+def rich_cheap(curves: Curves, curve: str | None = None, *, window: int = 250, factors: int = 3) -> RichCheap:
+    """How far each yield lies from the factor model on the market's date, and whether such gaps have closed.
+
+    Parameters
+    ----------
+    curves : Market or CurveHistory
+        No data after a market's `as_of` is used.
+    curve : str, optional
+        By default the market's first.
+    window : int
+        The latest dates, over which residuals have a mean of zero.
+    factors : int
+        The first 1, 2 or 3 of shift, twist and curvature.
+
+    Examples
+    --------
+    >>> import risk
+    >>> list(rich_cheap(risk.sample()[1]).tenors)
+    ['yield', 'model', 'residual', 'z_score', 'view', 'half_life', 'p_value', 'stationary']
+    """
+    latest = latest_window(curves, curve, window)
+    yields, shapes = latest.yields, SHAPES[: whole("factors", factors, most=len(SHAPES))]
+    loadings = latest.loadings.loc[yields.columns].filter(shapes).to_numpy()
+    years = np.array(tenor_years(yields.columns))
+    fitted = fitted_tenors(years, np.zeros(len(years), dtype=int))
+    if not 0 < loadings.shape[1] < fitted.sum():
+        raise InputError(
+            f"Curve {latest.curve} has {loadings.shape[1]} factors on {listing(yields.columns[fitted])}, which leaves "
+            "nothing to compare. Give a moving curve with more tenors than factors, or ask for fewer factors."
+        )
+    centred = yields - yields.mean()
+    residuals = centred - centred.to_numpy()[:, fitted] @ np.linalg.pinv(loadings[fitted]).T @ loadings.T
+    reversion = Reversion(residuals.to_numpy())
+    today, p_values = reversion.deviation, reversion.p_values(np.arange(len(years)))
+    table = {
+        "yield": yields.iloc[-1] / 100,
+        "model": (yields.iloc[-1] - today) / 100,
+        "residual": today,
+        "z_score": reversion.z_score,
+        "view": np.select([reversion.z_score > 1, reversion.z_score < -1], ["cheap", "rich"], "fair"),
+        "half_life": reversion.half_life * latest.days_per_period,
+        "p_value": p_values,
+        "stationary": p_values < STATIONARY_AT,
+    }
+    return RichCheap(pd.DataFrame(table), residuals, latest.provenance)

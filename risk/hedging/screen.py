@@ -1,0 +1,214 @@
+"""A ranked screen of spreads that are neutral to shift, and butterflies that are neutral to shift and twist."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.arrays import Floats
+from risk.core.errors import InputError, choose, finite, listing, unknown, whole
+from risk.core.limits import Limit
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.exposure.carry import after_horizon, carry_and_roll
+from risk.factors.shapes import SHAPES
+from risk.hedging.candidates import par_terms, unit_book
+from risk.hedging.neutrality import tents
+from risk.hedging.reversion import STATIONARY_AT, Reversion
+from risk.hedging.richness import Curves, Window, band_chart, latest_window
+from risk.hedging.rounding import nearest_lots, usual_lot
+from risk.hedging.tickets import struck, tickets
+from risk.market.tenors import parse_tenor, tenor_years
+from risk.pricing import Book, BookPricer, pricer_for
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_LEGS = {"spread": 2, "butterfly": 3}
+_MOST_GROSS = 4.0  # DV01 of all legs, for 1 in the main leg
+_TENORS = Limit(50, "tenors", "Choose some with tenors=.")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CurveTrades(Result):
+    """Trades from best to worst. Each is turned so that it gains if its level goes back to the mean.
+
+    A trade's main leg is a spread's longer tenor or a butterfly's belly, and figures in bp are P&L over that
+    leg's DV01. `weights` (trade x tenor) is each leg's DV01 on the same scale, positive to buy or receive.
+    `levels` (date x trade, in bp) is the main leg's yield less the weighted others, at today's weights.
+    """
+
+    trades: pd.DataFrame
+    weights: pd.DataFrame
+    levels: pd.DataFrame
+    units: BookPricer
+    horizon: int
+    provenance: Provenance
+
+    def summary(self) -> pd.DataFrame:
+        """`trades`, less the columns that others imply."""
+        return self.trades.drop(columns=["kind", "stationary", "deviation"])
+
+    def tickets(self, trade: str | int = 0, dv01: float = 10_000, lot: float | None = None) -> Book:
+        """A trade, by name or place, as a book with `dv01` of the reporting currency in its main leg.
+
+        `lot` is as in `hedge`. A negative `dv01` takes the other side.
+        """
+        name = self._name(trade)
+        sizes = self.weights.loc[name].to_numpy() * finite("dv01", dv01) / _dv01(self.units)
+        lots = usual_lot(np.abs(sizes).max()) if lot is None else abs(finite("lot", lot))
+        return tickets(self.units, nearest_lots(sizes, lots), f"{name} leg")
+
+    def _name(self, trade: str | int) -> str:
+        names = self.trades.index
+        if isinstance(trade, str):
+            return choose("trade", trade.upper(), names)
+        return names[whole("trade", trade, 0, len(names) - 1)]
+
+    def plot(self) -> "Figure":
+        """The expected gain of the best trades, by source."""
+        best, title = self.trades.iloc[:12], f"Expected gain over {self.horizon} business days"
+        chart = theme.figure(title, "bp of the main leg", "", self.provenance)
+        for name in ("reversion", "carry", "roll"):
+            chart.add_bar(
+                y=best.index, x=best[name], name=name, orientation="h", marker_color=theme.colour(name)
+            )
+        return chart.update_layout(barmode="relative").update_yaxes(type="category", autorange="reversed")
+
+    def plot_history(self, trade: str | int = 0) -> "Figure":
+        """One trade's level through the window."""
+        name = self._name(trade)
+        return band_chart(self.levels[name], f"{name} {self.trades.loc[name, 'kind']}", self.provenance)
+
+
+def curve_trades(
+    curves: Curves,
+    curve: str | None = None,
+    *,
+    kind: str | None = None,
+    tenors: Sequence[str] | None = None,
+    window: int = 250,
+    horizon: int = 21,
+    top: int = 20,
+) -> CurveTrades:
+    """Factor-neutral spreads and butterflies in par instruments, ranked by expected gain over risk.
+
+    Parameters
+    ----------
+    curves, curve, window
+        As in `rich_cheap`.
+    kind : {"spread", "butterfly"}, optional
+        By default both.
+    tenors : list of str, optional
+        The possible legs. By default every tenor from one year out.
+    horizon : int
+        Business days of reversion, carry and roll-down.
+    top : int
+        How many trades to keep.
+    """
+    latest = latest_window(curves, curve, window)
+    horizon, top = whole("horizon", horizon, most=250), whole("top", top)
+    legs, market = _legs(latest, tenors), latest.market
+    units = struck(pricer_for(unit_book({leg: par_terms(market, latest.curve, leg) for leg in legs}), market))
+    dv01, years = _dv01(units), market.snapshot().curves[latest.curve].years
+    key_rates = units.delta_by_position()[:, : len(years)] / -dv01[:, None]
+    exposures = pd.DataFrame(key_rates @ latest.loadings.to_numpy(), legs, latest.loadings.columns)
+    kinds = list(_LEGS) if kind is None else [choose("kind of trade", kind, _LEGS)]
+    weights = np.vstack([_neutral_weights(exposures, _LEGS[name]) for name in kinds])
+    on_quoted = key_rates @ tents(years, np.array(tenor_years(latest.yields.columns))).T
+    levels = latest.yields.to_numpy() @ on_quoted.T @ weights.T
+    moving = Reversion(levels).moving
+    if not moving.any():
+        raise InputError(
+            f"Curve {latest.curve} has no factor-neutral {' or '.join(kinds)} on {listing(legs) or 'its tenors'} "
+            "that moves. Give more tenors, or a longer history."
+        )
+    weights, reversion = weights[moving], Reversion(levels[:, moving])
+    side, periods = np.where(reversion.deviation < 0, -1.0, 1.0), horizon / latest.days_per_period
+    weights = weights * side[:, None] + 0.0
+    carry, roll = (weights @ (part / dv01) for part in _funded_carry(units, latest.curve, horizon))
+    gain, risk = np.abs(reversion.expected_move(periods)), np.maximum(reversion.volatility(periods), 1e-9)
+    score = (gain + carry + roll) / risk
+    kept = np.argsort(-score, kind="stable")[:top]
+    p_values = reversion.p_values(kept)
+    measures = {
+        "level": reversion.series[-1],
+        "deviation": reversion.deviation,
+        "z_score": reversion.z_score,
+        "half_life": reversion.half_life * latest.days_per_period,
+        "reversion": gain,
+        "carry": carry,
+        "roll": roll,
+        "risk": risk,
+        "score": score,
+    }
+    chosen = weights[kept]
+    names = pd.Index(["-".join(np.array(legs)[row != 0]) for row in chosen], name="trade")
+    table = {
+        "kind": np.where(np.count_nonzero(chosen, axis=1) == 2, *_LEGS),
+        "weights": [" ".join(f"{weight:+.2f}" for weight in row[row != 0]) for row in chosen],
+        **{name: values[kept] for name, values in measures.items()},
+        "p_value": p_values,
+        "stationary": p_values < STATIONARY_AT,
+    }
+    note = f"Reversion, carry, roll and risk are in bp over {horizon} business days, before trading costs."
+    return CurveTrades(
+        pd.DataFrame(table, names),
+        pd.DataFrame(chosen, names, pd.Index(legs, name="tenor")),
+        pd.DataFrame(reversion.series[:, kept], latest.yields.index, names),
+        units,
+        horizon,
+        latest.provenance.noting([note]),
+    )
+
+
+def _legs(latest: Window, tenors: Sequence[str] | None) -> list[str]:
+    quoted = list(latest.yields.columns)
+    if tenors is None:
+        legs = [tenor for tenor in quoted if parse_tenor(tenor).years >= 1]
+    elif not pd.api.types.is_list_like(tenors):
+        raise InputError(f'tenors is {tenors!r}. Give a list such as ["2Y", "5Y", "10Y"].')
+    else:
+        wanted = [str(parse_tenor(tenor)) for tenor in tenors]
+        for tenor in set(wanted) - set(quoted):
+            raise unknown("tenor with steady quotes", tenor, quoted)
+        legs = [tenor for tenor in quoted if tenor in wanted]
+    _TENORS.check(len(legs), f"Curve {latest.curve}")
+    if len(legs) < 2:
+        raise InputError(
+            f"Curve {latest.curve} has {len(legs)} tenors to trade. Name two or more with tenors=."
+        )
+    return legs
+
+
+def _dv01(units: BookPricer) -> Floats:
+    return -units.delta_along(units.layout.all_of("rates")[None])[:, 0]
+
+
+def _neutral_weights(exposures: pd.DataFrame, count: int) -> Floats:
+    """Trade x leg: 1 in the second leg, and the others sold so as to offset `count` - 1 factors.
+
+    Sets that need a bought wing, or huge ones, are left out.
+    """
+    factors = exposures.filter(SHAPES[: count - 1]).to_numpy()
+    sets = np.array(list(combinations(range(len(factors)), count)), dtype=int).reshape(-1, count)
+    if factors.shape[1] < count - 1:
+        return np.zeros((0, len(factors)))
+    sets = sets[np.abs(np.linalg.det(factors[np.delete(sets, 1, axis=1)])) > 1e-12]
+    wings = np.delete(sets, 1, axis=1)
+    sold = np.linalg.solve(factors[wings].mT, factors[sets[:, 1], :, None])[..., 0]
+    weights, rows = np.zeros((len(sets), len(factors))), np.arange(len(sets))
+    weights[rows, sets[:, 1]], weights[rows[:, None], wings] = 1, -sold
+    return weights[(sold > 0).all(axis=1) & (1 + sold.sum(axis=1) <= _MOST_GROSS)]
+
+
+def _funded_carry(units: BookPricer, curve: str, horizon: int) -> tuple[Floats, Floats]:
+    """Carry, less the cost of borrowing each unit's value on its own curve, and roll-down."""
+    aged = after_horizon(units, horizon)
+    carry, roll = carry_and_roll(units, aged)
+    growth = 1 / units.snapshot.curves[curve].discount(np.array([aged.snapshot.day]))
+    return carry - units.values * (growth - 1), roll

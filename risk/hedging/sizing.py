@@ -1,0 +1,146 @@
+"""From exposures and a request to the size of each trade."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats
+from risk.hedging.exposures import Exposures
+from risk.hedging.neutrality import neutrality
+from risk.hedging.problem import OverLimits, Problem, Scenarios
+from risk.hedging.request import DEFAULT_COST, by_instrument, holding_limits
+from risk.hedging.rounding import in_lots, usual_lot
+from risk.hedging.solving import conflict, solve
+from risk.hedging.subsets import best_subset
+from risk.pricing import columns as c
+from risk.var.draws import Plan, draw
+from risk.var.sampler import Sampler, bounded
+
+_PATHS = 16_384
+_LEAST_IN_TAIL = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Sizing:
+    """A problem with its lots (NaN where the usual one applies), and what was assumed in posing it."""
+
+    problem: Problem
+    lots: Floats
+    best: int | None
+    notes: list[str]
+
+    @classmethod
+    def of(cls, exposures: Exposures, table: pd.DataFrame) -> "Sizing":
+        """`table` is the candidates by id, with any columns cost, lot, min and max."""
+        request, names = exposures.request, list(table.index)
+        counted = np.isin(exposures.units.placement.terms.type, (c.EQUITY, c.FUTURE))
+        lots = by_instrument("lot", request.lot, table)
+        if np.isscalar(request.lot) and request.lot and not counted.all():
+            lots[counted] = by_instrument("lot", None, table)[counted]
+        lots[counted & np.isnan(lots)] = 1
+        cost = by_instrument("cost", request.cost, table)
+        neutral, notes = neutrality(exposures)
+        if np.isnan(cost).any():
+            notes.append(f"Trading is assumed to cost {DEFAULT_COST} bp of the quote where no cost is given.")
+        scenarios = _scenarios(exposures) if request.method == "min-es" else None
+        moments = (
+            _moments(exposures) if scenarios is None else np.cov(np.c_[scenarios.units, scenarios.book].T)
+        )
+        problem = Problem(
+            names,
+            moments[:-1, :-1],
+            moments[:-1, -1],
+            float(moments[-1, -1]),
+            *_bounds(exposures, table, np.nan_to_num(lots)),
+            np.nan_to_num(cost, nan=DEFAULT_COST) * exposures.quote_value,
+            np.abs(exposures.unit) @ exposures.rates,
+            float(np.abs(exposures.gap) @ exposures.rates),
+            np.inf if request.budget is None else request.budget,
+            neutral,
+            scenarios,
+        )
+        return cls(problem, lots, request.best, notes)
+
+    def within(self, budget: float) -> "Sizing":
+        """The same with another budget."""
+        return replace(self, problem=replace(self.problem, budget=budget))
+
+    def solved(self) -> tuple[Floats, Floats, bool]:
+        """Sizes in lots, the same unrounded, and whether no other choice of instruments can be better."""
+        problem = self.problem
+        try:
+            if self.best is None:
+                exact, proven = solve(problem, problem.usable), True
+            else:
+                exact, proven = best_subset(problem, self.best)
+        except OverLimits:
+            try:
+                solve(problem, problem.usable)
+            except OverLimits:
+                raise conflict(problem) from None
+            raise
+        usual = np.isnan(self.lots)
+        lots = np.where(usual, usual_lot(np.abs(exact[usual]).max(initial=0)), self.lots)
+        lower, upper = _whole_lots(problem.lower, problem.upper, lots)
+        odd = usual & ((exact <= lower) | (exact >= upper))  # a limit that binds is met exactly
+        lots[odd], lower[odd], upper[odd] = 0, problem.lower[odd], problem.upper[odd]
+        return in_lots(replace(problem, lower=lower, upper=upper), exact, lots), exact, proven
+
+
+def _moments(exposures: Exposures) -> Floats:
+    """The covariance of the P&L of each unit and, last, of the book less its target."""
+    forecast, apart = exposures.forecast, exposures.out_of_reach
+    both = np.vstack([exposures.unit, exposures.gap - apart])
+    pnl, own = forecast.rows @ both.T, _own_moves(exposures)
+    moments = pnl.T @ pnl + (both * forecast.specific) @ both.T + own.T @ own
+    moments[-1, -1] += apart @ forecast.times(apart)
+    return moments
+
+
+def _own_moves(exposures: Exposures) -> Floats:
+    """For each candidate, the P&L of each unit and of the book when it alone moves apart from its curve."""
+    noise = exposures.own_noise
+    return np.column_stack([np.diag(noise), noise * exposures.excess_holdings if noise.any() else noise])
+
+
+def _scenarios(exposures: Exposures) -> Scenarios:
+    """P&L about its mean: scenarios hold the date, so an option's convexity would otherwise look free."""
+    request, tail = exposures.request, 1 - exposures.request.confidence
+    sampler = Sampler.calibrated(exposures.forecast, exposures.gap)
+    plan = Plan(min(max(_PATHS, round(_LEAST_IN_TAIL / tail)), 8 * _PATHS), sampler.axes, request.seed, True)
+    parts, random = [], np.random.default_rng(request.seed)
+    for batch in plan.batches:
+        moves = bounded(sampler.moves(draw(plan, batch))[0], sampler.relative)
+        apart = moves @ exposures.out_of_reach
+        gap = exposures.gap_pnl(moves) - apart + random.permutation(apart)
+        parts.append(np.column_stack([exposures.unit_pnl(moves), gap]))
+    pnl, own = np.vstack(parts), _own_moves(exposures)
+    pnl += random.standard_normal((len(pnl), len(own))) @ own
+    pnl -= pnl.mean(axis=0)
+    return Scenarios(pnl[:, -1], pnl[:, :-1], tail)
+
+
+def _bounds(exposures: Exposures, table: pd.DataFrame, lots: Floats) -> tuple[Floats, Floats]:
+    """The least and the most that may be traded, in whole lots."""
+    least, most = holding_limits(exposures.request, table)
+    held = exposures.holdings
+    if exposures.request.long_only:
+        least = np.maximum(least, np.minimum(held, 0))
+    lower, upper = _whole_lots(least - held, most - held, lots)
+    for place in np.flatnonzero((lower > upper) | (lower == np.inf) | (upper == -np.inf))[:1]:
+        causes = " and long-only" * exposures.request.long_only
+        lot = f" in lots of {lots[place]:,.6g}" if least[place] <= most[place] else ""
+        raise OverLimits(
+            f"The limits{causes} ask for at least {least[place]:,.0f} and at most {most[place]:,.0f} of "
+            f"{table.index[place]}, which no trade{lot} gives. Widen that range."
+        )
+    return lower, upper
+
+
+def _whole_lots(lower: Floats, upper: Floats, lots: Floats) -> tuple[Floats, Floats]:
+    step = np.where(lots > 0, lots, 1)
+    return (
+        np.where(lots > 0, np.ceil(lower / step - 1e-9) * step, lower),
+        np.where(lots > 0, np.floor(upper / step + 1e-9) * step, upper),
+    )

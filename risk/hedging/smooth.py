@@ -1,0 +1,136 @@
+"""Smooth zero curves fitted to bond prices: Nelson-Siegel, Svensson and a cubic spline."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+
+LEAST_BONDS = {"svensson": 8, "nelson-siegel": 6, "spline": 6}
+"""Each model, and the fewest bonds that it is fitted to."""
+
+_DECAYS = np.geomspace(0.4, 25, 12)  # years
+_STARTS = 4
+_OUTLIER = 2.0  # bp of yield, beyond which a bond's pull on the curve stops growing
+_RIDGE = 1e-3  # bp of error for each percent of a hump: it only stops two equal humps from cancelling
+
+Basis = Callable[[Floats], Floats]
+"""Times in years -> time x coefficient: the zero rate in percent for 1 of each coefficient."""
+
+
+@dataclass(frozen=True, eq=False)
+class Quotes:
+    """Bonds' payments per 100 (`amount` at `years`, of bond `owner`), `dirty` prices, and price per bp of yield."""
+
+    owner: Ints
+    years: Floats
+    amount: Floats
+    dirty: Floats
+    per_bp: Floats
+
+    def prices(self, rates: Floats) -> Floats:
+        """Dirty prices, given the zero rate in percent of each payment."""
+        return np.bincount(self.owner, self.present(rates), len(self.dirty))
+
+    def present(self, rates: Floats) -> Floats:
+        """The present value of each payment."""
+        return self.amount * np.exp(np.minimum(-rates * self.years / 100, 50))
+
+    def errors(self, rates: Floats) -> Floats:
+        """Model less market price, in bp of yield."""
+        return (self.prices(rates) - self.dirty) / self.per_bp
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothCurve:
+    """Continuous ACT/365F zero rates. `parameters` are in percent, except decay times in years."""
+
+    basis: Basis
+    coefficients: Floats
+    parameters: dict[str, float]
+
+    def zero_rates(self, years: Floats) -> Floats:
+        """In percent."""
+        return self.basis(np.maximum(np.asarray(years, dtype=float), 1e-9)) @ self.coefficients
+
+
+def fit_curve(quotes: Quotes, model: str, level: float) -> SmoothCurve:
+    """The curve with the least errors in yield, under a loss that resists outliers. `level` is a first guess."""
+    times, place = np.unique(quotes.years, return_inverse=True)
+    if model == "spline":
+        basis = _spline(np.maximum.reduceat(quotes.years, np.flatnonzero(np.diff(quotes.owner, prepend=-1))))
+        shapes = basis(times)
+        found = _refined(lambda x: quotes.errors((shapes @ x)[place]), np.full(shapes.shape[1], level)).x
+        return SmoothCurve(basis, found, {f"c{i}": float(value) for i, value in enumerate(found)})
+
+    humps = 2 if model == "svensson" else 1
+    starts = sorted(
+        (_given_decays(quotes, _exponentials(np.array(d), times)[place], level) + (d,) for d in _grid(humps)),
+        key=lambda start: start[0],
+    )
+
+    def errors(x: Floats) -> Floats:
+        rates = _exponentials(np.exp(x[-humps:]), times) @ x[:-humps]
+        return np.append(quotes.errors(rates[place]), _RIDGE * x[2:-humps])
+
+    free = np.full(2 + humps, np.inf)
+    bounds = np.append(-free, [np.log(0.1)] * humps), np.append(free, [np.log(40)] * humps)
+    fits = (_refined(errors, np.append(betas, np.log(d)), bounds=bounds) for _, betas, d in starts[:_STARTS])
+    found = min(fits, key=lambda fit: fit.cost).x
+    betas, decays = found[:-humps], np.exp(found[-humps:])
+    named = {f"beta{i}": b for i, b in enumerate(betas)} | {f"tau{i}": d for i, d in enumerate(decays, 1)}
+    return SmoothCurve(partial(_exponentials, decays), betas, {name: float(x) for name, x in named.items()})
+
+
+def _grid(humps: int) -> list[tuple[float, ...]]:
+    """Decay times to start from. The first also sets the slope's, so the order matters."""
+    ascending = list(combinations(_DECAYS, humps))
+    return list(dict.fromkeys([*ascending, *(decays[::-1] for decays in ascending)]))
+
+
+def _exponentials(decays: Floats, years: Floats) -> Floats:
+    x = years[:, None] / decays
+    slope = -np.expm1(-x) / x
+    return np.column_stack([np.ones(len(years)), slope[:, 0], slope - np.exp(-x)])
+
+
+def _given_decays(quotes: Quotes, shapes: Floats, level: float) -> tuple[float, Floats]:
+    """The loss and the betas after a few reweighted Gauss-Newton steps."""
+    first = np.flatnonzero(np.diff(quotes.owner, prepend=-1))
+    betas, weights = np.eye(shapes.shape[1])[0] * level, np.ones(len(first))
+    for _ in range(4):
+        rates = shapes @ betas
+        slopes = np.add.reduceat(shapes * (quotes.present(rates) * quotes.years / 100)[:, None], first)
+        step = np.linalg.lstsq(
+            slopes * (weights / quotes.per_bp)[:, None], weights * quotes.errors(rates), 1e-7
+        )
+        betas = betas + step[0]
+        losses = np.hypot(1, quotes.errors(shapes @ betas) / _OUTLIER)
+        weights = losses**-0.5
+    return float(losses.sum()), betas
+
+
+def _refined(errors: Callable[[Floats], Floats], start: Floats, **options: Any) -> Any:
+    from scipy.optimize import least_squares
+
+    return least_squares(
+        errors, start, loss="soft_l1", f_scale=_OUTLIER, x_scale="jac", max_nfev=200, **options
+    )
+
+
+def _spline(maturities: Floats) -> Basis:
+    """Cubic B-splines with as many bonds between each pair of knots, flat beyond the shortest and longest."""
+    distinct = np.unique(maturities)
+    count = min(max(round(len(distinct) ** 0.5), 4), 14)
+    knots = np.quantile(distinct, np.linspace(0, 1, count - 2))
+    return partial(_b_splines, np.pad(knots, 3, mode="edge"))
+
+
+def _b_splines(knots: Floats, years: Floats) -> Floats:
+    from scipy.interpolate import BSpline
+
+    return BSpline.design_matrix(np.clip(years, knots[0], knots[-1]), knots, 3).toarray()

@@ -1,0 +1,152 @@
+"""The best n of many instruments: every subset is bounded at once, and only the promising ones are solved."""
+
+from dataclasses import replace
+from math import comb
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.core.errors import listing
+from risk.hedging.problem import IllPosed, NoHedge, OverLimits, Problem, Scaled
+from risk.hedging.solving import solve
+
+_MOST_CELLS = 2e7  # numbers held while ranking
+_MOST_SOLVES = 2000
+_MOST_SHORTFALLS = 128
+_PENALTY = 1e4  # on exposure that must be neutral; any value gives a true bound
+
+
+def best_subset(problem: Problem, count: int) -> tuple[Floats, bool]:
+    """The unrounded sizes of the best hedge with at most `count` instruments, and whether none can be better."""
+    usable = problem.usable
+    if count >= len(usable):
+        return solve(problem, usable), True
+    forced = problem.forced[usable]
+    if forced.sum() > count:
+        raise OverLimits(
+            f"The limits require trades in {listing(np.array(problem.names)[problem.forced])}, but best is "
+            f"{count}. Allow more instruments, or loosen those limits."
+        )
+    scaled = _relaxed(problem, usable)
+    pool = _shortlist(scaled, forced, count)
+    subsets, gains = _gains(scaled.matrix[np.ix_(pool, pool)], scaled.cross[pool], count)
+    subsets = pool[subsets]
+    if forced.any():
+        complete = forced[subsets].sum(axis=1) == forced.sum()
+        subsets, gains = subsets[complete], gains[complete]
+    search, money = _Search(problem), problem.variance or 1.0
+    bounds = problem.variance / money + scaled.neutral.exposure @ scaled.neutral.exposure - gains
+    search.attempt(usable[subsets[bounds.argmin()]])
+    if problem.scenarios is None:
+        open_ = np.flatnonzero(bounds < search.risk**2 / money + 1e-8)
+        subsets, bounds = subsets[open_], bounds[open_] + _price_of_bounds(scaled, subsets[open_])
+    most, proven = _MOST_SOLVES if problem.scenarios is None else _MOST_SHORTFALLS, len(pool) == len(usable)
+    for place, row in enumerate(np.argsort(bounds)):
+        if problem.scenarios is None and bounds[row] > search.risk**2 / money + 1e-8:
+            break
+        if place == most:
+            proven = False
+            break
+        search.attempt(usable[subsets[row]])
+    if not proven and problem.scenarios is None:
+        search.exchange(usable)
+    if search.sizes is None:
+        kind = OverLimits if isinstance(search.refusal, OverLimits) else IllPosed
+        raise kind(f"No {count} of the {len(usable)} instruments will do. {search.refusal} Raise best.")
+    return search.sizes, proven
+
+
+class _Search:
+    """The best of the subsets solved so far."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.risk = problem, np.inf
+        self.sizes: Floats | None = None
+        self.chosen: Ints = np.zeros(0, dtype=int)
+        self.refusal: NoHedge | None = None
+
+    def attempt(self, chosen: Ints) -> bool:
+        try:
+            sizes = solve(self.problem, np.sort(chosen))
+        except NoHedge as refusal:
+            self.refusal = self.refusal or refusal
+            return False
+        if better := (risk := self.problem.risk_left(sizes)) < self.risk * (1 - 1e-9):
+            self.risk, self.sizes, self.chosen = risk, sizes, chosen
+        return better
+
+    def exchange(self, usable: Ints) -> None:
+        """Swap one instrument for another for as long as that helps, within the allowance of solutions."""
+        solved, improved = 0, True
+        while improved:
+            improved = False
+            for place in np.flatnonzero(~self.problem.forced[self.chosen]):
+                for other in usable:
+                    if other not in self.chosen and (solved := solved + 1) < 2 * _MOST_SOLVES:
+                        improved |= self.attempt(
+                            np.append(other, self.chosen)[_without(place, len(self.chosen))]
+                        )
+
+
+def _without(place: int, count: int) -> Ints:
+    """Indices into [new, *old] that put the new one at `place`."""
+    return np.where(np.arange(count) == place, 0, np.arange(count) + 1)
+
+
+def _relaxed(problem: Problem, usable: Ints) -> Scaled:
+    """The problem with neutrality as a penalty, if every subset has the same conditions, or else without it."""
+    if problem.neutral and problem.neutral(usable).labels != problem.neutral(usable[:0]).labels:
+        problem = replace(problem, neutral=None)
+    scaled = problem.scaled(usable)
+    rows, exposure = (_PENALTY**0.5 * part for part in (scaled.neutral.rows, scaled.neutral.exposure))
+    return replace(
+        scaled,
+        matrix=scaled.matrix + rows.T @ rows,
+        cross=scaled.cross + exposure @ rows,
+        neutral=replace(scaled.neutral, rows=rows, exposure=exposure),
+    )
+
+
+def _shortlist(scaled: Scaled, forced: Floats, count: int) -> Ints:
+    """Every candidate, or if their subsets are too many, those that forward selection takes first."""
+    size = room = len(forced)
+    while room > count and comb(room - 1, count - 1) * room * count > _MOST_CELLS:
+        room -= 1
+    if room == size:
+        return np.arange(size)
+    matrix, cross, taken = scaled.matrix.copy(), scaled.cross.copy(), np.zeros(size, dtype=bool)
+    for _ in range(room):
+        gain = np.where(forced, np.inf, cross**2 / np.maximum(matrix.diagonal(), 1e-10))
+        taken[best := np.where(taken, -1, gain).argmax()] = True
+        share = matrix[best] / max(matrix[best, best], 1e-10)
+        cross -= share * cross[best]
+        matrix -= np.outer(share, matrix[best])
+    return np.flatnonzero(taken)
+
+
+def _gains(matrix: Floats, cross: Floats, count: int) -> tuple[Ints, Floats]:
+    """Every subset, and the variance that it removes: a Cholesky factor grows by a row for each member."""
+    size = len(cross)
+    subsets, last, gains = np.zeros((1, 0), dtype=int), np.array([-1]), np.zeros(1)
+    factor, spare, left = np.zeros((1, 0, size)), matrix.diagonal()[None], cross[None]
+    for depth in range(count):
+        parent, last = np.nonzero(last[:, None] < np.arange(size - count + depth + 1))
+        root = np.sqrt(np.maximum(spare[parent, last], 1e-13))
+        score = left[parent, last] / root
+        subsets, gains = np.column_stack([subsets[parent], last]), gains[parent] + score**2
+        if depth < count - 1:
+            row = (matrix[last] - np.vecmat(factor[parent, :, last], factor[parent])) / root[:, None]
+            factor = np.concatenate([factor[parent], row[:, None]], axis=1)
+            spare, left = spare[parent] - row**2, left[parent] - score[:, None] * row
+    return subsets, gains
+
+
+def _price_of_bounds(scaled: Scaled, subsets: Ints) -> Floats:
+    """For each subset, the variance added by obeying just the one limit that costs it most."""
+    inverse = np.linalg.inv(scaled.matrix[subsets[:, :, None], subsets[:, None, :]])
+    sizes = -np.matvec(inverse, scaled.cross[subsets])
+    excess = sizes - np.clip(sizes, scaled.lower[subsets], scaled.upper[subsets])
+    prices = (excess**2 / inverse.diagonal(axis1=1, axis2=2)).max(axis=1)
+    charge = scaled.costs[subsets] * np.sign(sizes)
+    over = np.maximum(np.vecdot(charge, sizes) - scaled.budget, 0)
+    return np.maximum(prices, over**2 / np.maximum(np.vecdot(charge, np.matvec(inverse, charge)), 1e-300))
