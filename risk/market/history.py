@@ -14,7 +14,10 @@ from risk.core.errors import InputError, choose, listing
 from risk.core.limits import DATES, TENORS
 from risk.core.provenance import Provenance
 from risk.core.result import Result
-from risk.market.spacing import follows, spacing_of
+from risk.dates.swaps import swap_convention
+from risk.market.constant_maturity import total_returns
+from risk.market.returns import yield_changes, yield_moves
+from risk.market.spacing import spacing_of
 from risk.market.tenors import parse_tenor
 
 if TYPE_CHECKING:
@@ -94,11 +97,61 @@ class CurveHistory(Result):
             )
         return self if len(rows) == len(self.yields) else replace(self, yields=rows)
 
-    def changes(self, tenors: Sequence[str] | None = None) -> pd.DataFrame:
-        """Yield changes in bp, date x tenor. NaN where either quote is missing or a gap lies between."""
-        moves = self.yields[list(tenors or self.tenors)].diff().iloc[1:] * 100
-        moves.loc[~follows(self.dates)] = np.nan
-        return moves
+    def changes(
+        self,
+        tenors: Sequence[str] | None = None,
+        frequency: str | None = None,
+        *,
+        relative: bool = False,
+        extrapolate: bool = False,
+    ) -> pd.DataFrame:
+        """Yield changes in bp, date x tenor. NaN where either quote is missing or a gap lies between.
+
+        Parameters
+        ----------
+        tenors : list of str, optional
+            Any maturities. One that the history lacks is interpolated between tenors quoted on both dates.
+        frequency : {"daily", "weekly", "monthly", "quarterly", "yearly"}, optional
+            By default the history's own. A last period that has not ended is left out.
+        relative : bool
+            Give each change as a fraction of the starting yield; NaN where that is not above zero.
+        extrapolate : bool
+            Hold the curve flat beyond its ends. Otherwise a maturity beyond them is refused.
+        """
+        moves = yield_moves(self.yields, tenors, frequency, extrapolate, self.source)
+        return self._sourced(yield_changes(moves, relative))
+
+    def returns(
+        self,
+        tenors: Sequence[str] | None = None,
+        frequency: str | None = None,
+        *,
+        part: str = "total",
+        extrapolate: bool = False,
+    ) -> pd.DataFrame:
+        """Constant-maturity total returns as fractions (0.01 is 1%), date x tenor.
+
+        Each period buys a new par bond, or a zero-coupon bond on a zero curve, and sells it at the end at the
+        yield of its shorter maturity. `part` may be "carry", "roll" or "price", which add up to "total". A
+        real curve gives returns before inflation. The other arguments and the NaNs are as in `changes`.
+        """
+        moves = yield_moves(self.yields, tenors, frequency, extrapolate, self.source)
+        if self.quote == "swap":
+            basis = swap_convention(self.currency or "USD").days_a_year
+            return self._sourced(total_returns(moves, part, 1, 365 / basis))
+        return self._sourced(
+            total_returns(moves, part, self.coupons_per_year if self.quote == "par" else None)
+        )
+
+    def labelled_yields(self) -> pd.DataFrame:
+        """The yields under headings such as "EUR zero 10Y (%)", so that a saved copy keeps its meaning."""
+        kind, quote = self.kind.replace("nominal", ""), self.quote.replace("swap", "OIS")
+        meaning = " ".join(filter(None, [self.currency, kind, quote]))
+        return self.yields.rename(columns=lambda tenor: f"{meaning} {tenor} (%)")
+
+    def _sourced(self, table: pd.DataFrame) -> pd.DataFrame:
+        table.attrs = {"source": self.source, "simulated": self.simulated, "currency": self.currency}
+        return table
 
     def summary(self) -> pd.DataFrame:
         """By tenor: the span and number of quotes, and the last one."""

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from risk.core.arrays import Ints, Mask
+from risk.core.errors import InputError, choose
 
 HOLIDAY_SPAN = 3
 """Most weekdays that one daily move may span. Easter, from Thursday to Tuesday, spans three."""
@@ -17,6 +18,7 @@ _SPACINGS = {
     "yearly": (np.inf, 270, 1),
 }
 PERIODS_PER_YEAR = {name: periods for name, (_, _, periods) in _SPACINGS.items()}
+_CALENDAR_PERIODS = {"weekly": "W-SUN", "monthly": "M", "quarterly": "Q", "yearly": "Y"}
 
 
 def weekdays_between(dates: pd.Index) -> Ints:
@@ -34,3 +36,28 @@ def spacing_of(dates: pd.Index) -> str:
 def follows(dates: pd.Index, spacing: str | None = None) -> Mask:
     """For each date but the first: is it one period after the one before, with no gap between?"""
     return weekdays_between(dates) <= _SPACINGS[spacing or spacing_of(dates)][1]
+
+
+def periods(
+    dates: pd.Index, frequency: str | None, source: str, spacing: str | None = None
+) -> tuple[Ints, Mask]:
+    """The rows that end each period of a frequency, and for each but the first: is its period whole?
+
+    The frequency is by default the dates' own `spacing`. A last period that has not ended is left out.
+    """
+    spacing = spacing or spacing_of(dates)
+    frequency = spacing if frequency is None else choose("frequency", frequency, _SPACINGS)
+    if frequency == spacing:
+        return np.arange(len(dates)), follows(dates, spacing)
+    if PERIODS_PER_YEAR[frequency] > PERIODS_PER_YEAR[spacing]:
+        raise InputError(
+            f"{source} is {spacing}, so it has no {frequency} moves. Ask for {spacing} or longer."
+        )
+    period = dates.to_period(_CALENDAR_PERIODS[frequency])
+    rows = np.flatnonzero(np.diff(period.asi8, append=period.asi8[-1] + 1))
+    last, end = (index[rows].to_numpy().astype("datetime64[D]") + 1 for index in (dates, period.end_time))
+    left, step = np.busday_count(last, end), 261 // PERIODS_PER_YEAR[spacing]
+    ended = left < _SPACINGS[spacing][1]
+    if left[-1] >= step:
+        rows, ended = rows[:-1], ended[:-1]
+    return rows, ended[:-1] & ended[1:] & (np.diff(period.asi8[rows]) == 1)

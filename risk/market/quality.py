@@ -1,0 +1,281 @@
+"""The quality of market data: a report on a whole history, and warnings about today's risk."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import InputError, choose, listing
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.market import panels
+from risk.market.findings import Finding, grouped, subject, when_of
+from risk.market.gaps import absences
+from risk.market.history import CurveHistory, to_timestamp
+from risk.market.market import Market
+from risk.market.snapshot import curve_label
+from risk.market.tenors import find_tenor
+from risk.market.ticks import suspects
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+SEVERITIES = ("error", "warning", "note")
+_COLUMNS = ["severity", "problem", "table", "series", "first", "last", "detail"]
+_DRIVER_TABLES = {"equity": "prices", "fx": "fx", "spread": "spreads", "vol": "vols"}
+_SERIES = (*_DRIVER_TABLES.values(), "fixings")
+_RECENT_ROWS = 1000
+_SLOW_DECAY = 0.98  # a day's weight in a slow volatility forecast falls by this each day
+_MOST_WARNINGS = 5
+_PEERS = 100  # stocks that are enough to show what the market did
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DataQuality(Result):
+    """What `check_data` found. The data itself is unchanged.
+
+    `findings` has a row for each: severity, problem, table, series, first and last date, and detail. An
+    "error" is a value that cannot be right; a "warning" deserves a look; a "note" is for the record.
+    `provenance.notes` says what the readers inferred.
+    """
+
+    findings: pd.DataFrame
+    tables: Mapping[str, pd.DataFrame]
+    provenance: Provenance
+    _originals: Mapping[str, CurveHistory | pd.DataFrame]
+    _found: Mapping[str, list[Finding]]
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no error."""
+        return not (self.findings["severity"] == "error").any()
+
+    def summary(self) -> pd.DataFrame:
+        """By table: its span, its size, and its numbers of errors, warnings and notes."""
+        counts = self.findings.value_counts(["table", "severity"])
+        rows = {
+            name: {
+                "first": table.index[0],
+                "last": table.index[-1],
+                "dates": len(table),
+                "series": table.shape[1],
+            }
+            | {f"{severity}s": counts.get((name, severity), 0) for severity in SEVERITIES}
+            for name, table in self.tables.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+    def cleaned(self, table: str | None = None) -> Any:
+        """A table, by default the first, with the values that are errors left blank. Nothing else changes.
+
+        A curve comes back as a `CurveHistory`, with a note of how many values were blanked.
+        """
+        name = self._choose(table)
+        frame, original = self.tables[name].copy(), self._originals[name]
+        for finding in self._found[name]:
+            if finding.severity == "error" and finding.problem != "duplicate date":
+                frame.iloc[finding.first : finding.last + 1, list(finding.columns)] = np.nan
+        count = int(self.tables[name].count().sum() - frame.count().sum())
+        notes = (f"Values left blank as errors in {name}: {count:,}.",) if count else ()
+        if isinstance(original, CurveHistory):
+            return replace(original, yields=frame, notes=(*original.notes, *notes))
+        frame.attrs = {**original.attrs, "notes": (*original.attrs.get("notes", ()), *notes)}
+        return frame
+
+    def plot(self, table: str | None = None) -> "Figure":
+        """A table's series, by default the first table's, with errors and warnings marked."""
+        name = self._choose(table)
+        frame, found = self.tables[name], [f for f in self._found[name] if f.severity != "note"]
+        unit = "yield (%)" if isinstance(self._originals[name], CurveHistory) else "level"
+        chart = theme.figure(f"Data quality: {name}", "", unit, self.provenance)
+        spread = np.linspace(0, frame.shape[1] - 1, 3).astype(int).tolist()
+        shown = list(dict.fromkeys([*(f.columns[0] for f in sorted(found)), *spread]))[:6]
+        colours = theme.BLUE, theme.GREEN, theme.SKY, theme.PINK, theme.GREY, theme.YELLOW
+        for column, colour in zip(sorted(shown), colours, strict=False):
+            line = {"width": 1, "color": colour}
+            chart.add_scatter(
+                x=frame.index, y=frame.iloc[:, column], name=theme.text(frame.columns[column]), line=line
+            )
+        filled = frame.ffill().bfill().to_numpy()
+        for severity, colour, symbol in (("error", theme.RED, "x"), ("warning", theme.ORANGE, "circle-open")):
+            if marked := [f for f in found if f.severity == severity]:
+                chart.add_scatter(
+                    x=frame.index[[f.first for f in marked]],
+                    y=[filled[f.first, f.columns[0]] for f in marked],
+                    hovertext=theme.texts(f"{subject(frame.columns, f)} {f.detail}" for f in marked),
+                    name=f"{severity}s",
+                    mode="markers",
+                    marker={
+                        "color": colour,
+                        "symbol": symbol,
+                        "size": 10,
+                        "line": {"width": 2 * (symbol != "x")},
+                    },
+                )
+        return chart
+
+    def lines(self, severities: Iterable[str] = SEVERITIES) -> list[str]:
+        """The findings of some severities as sentences, worst and latest first."""
+        rows = self.findings[self.findings["severity"].isin(list(severities))]
+        return [
+            f"{row.severity}: {row.table}, {when_of(row.first, row.last)}: {row.series} {row.detail}."
+            for row in rows.itertuples()
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.lines(SEVERITIES[:2])[:20]])
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + self.findings.to_html(index=False, max_rows=40)
+
+    def _choose(self, table: str | None) -> str:
+        return next(iter(self.tables)) if table is None else choose("table", table, self.tables)
+
+
+def check_data(
+    data: Market | CurveHistory | Mapping[str, CurveHistory] | pd.DataFrame | None = None,
+    *,
+    as_of: date | str | None = None,
+    **series: pd.DataFrame | None,
+) -> DataQuality:
+    """Look for gaps, stale runs, spikes that reverse, jumps of 100 times, false zeros and repeated dates.
+
+    Parameters
+    ----------
+    data : Market, CurveHistory, dict of them by name, or DataFrame
+        A DataFrame by date is taken as yields in percent if its columns are tenors, or else as prices.
+    as_of : date or "YYYY-MM-DD", optional
+        Later rows are not looked at. By default a market's own date, or else the last.
+    prices, fx, spreads, vols, fixings : DataFrame, optional
+        Further tables, as in `Market`. They may hold values that `Market` would refuse.
+    """
+    given = _gathered(data, {choose("table", name, _SERIES): table for name, table in series.items()})
+    as_of = as_of or (data.as_of if isinstance(data, Market) else None)
+    end = None if as_of is None else to_timestamp(as_of, "as_of")
+    tables, originals, found = {}, {}, {}
+    rows: list[tuple[Any, ...]] = []
+    for name, (kind, original) in given.items():
+        table, repeats = _prepared(original, name, kind, end)
+        tables[name], originals[name] = table, original
+        found[name] = grouped([*repeats, *suspects(table, kind), *absences(table)])
+        rows += [
+            (
+                f.severity,
+                f.problem,
+                name,
+                subject(table.columns, f),
+                *table.index[[f.first, f.last]],
+                f.detail,
+            )
+            for f in found[name]
+        ]
+    rows.sort(key=lambda row: (SEVERITIES.index(row[0]), -row[5].toordinal()))
+    facts = [vars(each) if isinstance(each, CurveHistory) else each.attrs for each in originals.values()]
+    provenance = Provenance(
+        max(table.index[-1] for table in tables.values()).date(),
+        source=listing(dict.fromkeys(fact.get("source", "DataFrame") for fact in facts)),
+        simulated=any(fact.get("simulated") for fact in facts),
+    ).noting(note for fact in facts for note in fact.get("notes", ()))
+    return DataQuality(pd.DataFrame(rows, columns=_COLUMNS), tables, provenance, originals, found)
+
+
+def recent_warnings(market: Market, drivers: Iterable[str] | None = None) -> list[str]:
+    """Sentences that name the suspect values which would distort the risk of `drivers` on `market.as_of`.
+
+    They cover errors in the last 1,000 rows, doubtful moves that still add a tenth to a slow forecast of
+    variance, and quotes that are stale today. No later data is used, so a value on the last day is judged by
+    its neighbours. Moves that the rest of the market shared are not named. Unknown drivers are passed over.
+    """
+    held = frozenset(market.drivers if drivers is None else drivers)
+    return list(market.memo(("recent warnings", held), lambda: _recent_warnings(market, held)))
+
+
+def _recent_warnings(market: Market, held: frozenset[str]) -> list[str]:
+    tables = [(name, "curve", history.yields) for name, history in market.curves.items()]
+    tables += [(prefix, kind, getattr(market, kind)) for prefix, kind in _DRIVER_TABLES.items()]
+    warnings = []
+    for prefix, kind, whole in tables:
+        if whole is None:
+            continue
+        table = whole.loc[: pd.Timestamp(market.as_of)].iloc[-_RECENT_ROWS:]
+        if kind == "fx":
+            table = panels.fx_rates(table, market.currency)
+        labels = pd.Index(
+            [curve_label(prefix, name, kind != "curve" or len(market.curves) > 1) for name in table]
+        )
+        if table.empty or not (wanted := labels.isin(held)).any():
+            continue
+        if kind != "curve":
+            kept = wanted | (np.arange(len(labels)) % -(-len(labels) // _PEERS) == 0)
+            table, labels, wanted = table.loc[:, kept], labels[kept], wanted[kept]
+        mine = [f._replace(columns=tuple(c for c in f.columns if wanted[c])) for f in suspects(table, kind)]
+        for f in grouped([f for f in mine if f.columns and _distorts(f, len(table) - 1 - f.last)]):
+            when = when_of(*table.index[[f.first, f.last]])
+            text = f"Suspect data, {when}: {subject(labels, f)} {f.detail}. It is in these figures as given."
+            warnings.append((f.severity, -table.index[f.last].toordinal(), text))
+    texts = [text for *_, text in sorted(warnings)]
+    rest = len(texts) - _MOST_WARNINGS
+    return texts[:_MOST_WARNINGS] + [f"Suspect data: {rest:,} more findings; check_data lists them."] * (
+        rest > 0
+    )
+
+
+def _distorts(finding: Finding, age: int) -> bool:
+    if finding.problem == "stale":
+        return age == 0
+    weight = (1 - _SLOW_DECAY) * _SLOW_DECAY**age
+    return finding.severity == "error" or (finding.severity == "warning" and weight * finding.size**2 > 0.1)
+
+
+def _gathered(data: object, series: Mapping[str, Any]) -> dict[str, tuple[str, Any]]:
+    """Each table's kind and contents, by its name."""
+    if isinstance(data, Market):
+        data, series = data.curves, {**{name: getattr(data, name) for name in _SERIES}, **series}
+    if isinstance(data, pd.DataFrame | pd.Series):
+        frame = pd.DataFrame(data).__finalize__(data)
+        tenors = all(find_tenor(str(label)) for label in frame.columns)
+        tables: dict[str, tuple[str, Any]] = (
+            {"curve": ("curve", frame)} if tenors else {"prices": ("prices", frame)}
+        )
+    else:
+        curves: Mapping[str, Any] = data if isinstance(data, Mapping) else {} if data is None else {"": data}
+        if not all(isinstance(history, CurveHistory) for history in curves.values()):
+            raise InputError(
+                "check_data takes a Market, curves or a DataFrame. Load files with risk.read_curves."
+            )
+        tables = {name or history.currency or "curve": ("curve", history) for name, history in curves.items()}
+    tables |= {name: (name, table) for name, table in series.items() if table is not None}
+    if not tables:
+        raise InputError("check_data was given no data. Give a Market, curves or a table of prices.")
+    return tables
+
+
+def _prepared(
+    given: Any, name: str, kind: str, end: pd.Timestamp | None
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """The table in order up to `end`, with the last row of each repeated date, and those repeats."""
+    repeated: dict[pd.Timestamp, bool] = {}
+    if isinstance(given, CurveHistory):
+        table = given.yields
+    else:
+        if isinstance(given, pd.DataFrame) and isinstance(given.index, pd.DatetimeIndex):
+            days = given.index.tz_localize(None).normalize()
+            twice = days.duplicated(keep=False)
+            repeated = (given[twice].groupby(days[twice]).nunique() > 1).any(axis=1).to_dict()
+            given = given[~days.duplicated(keep="last")]
+        table = panels.checked(given, name)
+        if kind == "curve":
+            table = CurveHistory(table).yields
+    table = table.loc[:end]
+    if table.empty:
+        raise InputError(f"{name} has no rows up to {end:%Y-%m-%d}. Choose a later date.")
+    every, repeats = tuple(range(table.shape[1])), []
+    for row in np.flatnonzero(table.index.isin(list(repeated))).tolist():
+        differ = repeated[table.index[row]]
+        detail = f"has this date more than once, with {'different' if differ else 'the same'} values"
+        repeats.append(Finding("error" if differ else "warning", "duplicate date", every, row, row, detail))
+    return table, repeats
