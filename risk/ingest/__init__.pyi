@@ -1,5 +1,6 @@
 from .books import read_book as read_book
 from .curves import read_curves as read_curves
+from .downloads.store import Store as Store
 from .fetch import fetch_curves as fetch_curves
 from .fetch import fetch_prices as fetch_prices
 from .inputs import Inputs as Inputs

@@ -1,0 +1,129 @@
+"""The local store of downloads: one Parquet file for each curve or ticker, replaced whole or not at all."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import filelock
+import pandas as pd
+import platformdirs
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from risk.core.errors import DataUnavailable, InputError
+from risk.ingest.downloads.spans import Span, merged
+
+FORMAT_VERSION = 1
+_HEADER = b"eigenrisk"
+_WAIT_SECONDS = 900
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A date x series table, the spans of dates that it is known to hold in full, and its currency."""
+
+    table: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(index=pd.DatetimeIndex([], name="date")))
+    spans: tuple[Span, ...] = ()
+    currency: str | None = None
+
+    def updated(self, newer: "Entry") -> "Entry":
+        """With the rows of `newer` added, or in place of those on the same dates."""
+        kept = self.table[~self.table.index.isin(newer.table.index)]
+        table = pd.concat([kept, newer.table], sort=False).sort_index() if len(kept) else newer.table
+        return Entry(table, merged([*self.spans, *newer.spans]), newer.currency or self.currency)
+
+
+class Store:
+    """Downloads kept in `folder`: by default the one named by RISK_STORE, or else the user's data folder."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        if not isinstance(folder, str | os.PathLike | None):
+            raise InputError(f"store is {folder!r}. Give the path of a folder.")
+        default = os.environ.get("RISK_STORE") or platformdirs.user_data_path("eigenrisk", False) / "store"
+        self.folder = Path(folder or default).expanduser()
+
+    def contents(self) -> pd.DataFrame:
+        """By name: the first and last date, the numbers of dates and series, and the spans held in full."""
+        names = sorted(unquote(path.stem) for path in self.folder.glob("*.parquet"))
+        rows = [
+            (
+                entry.table.index.min(),
+                entry.table.index.max(),
+                *entry.table.shape,
+                ", ".join(map(str, entry.spans)),
+            )
+            for entry in map(self.read, names)
+        ]
+        return pd.DataFrame(
+            rows, pd.Index(names, name="name"), ["first", "last", "dates", "series", "complete"]
+        )
+
+    def read(self, name: str) -> Entry:
+        """What is stored under a name, which may be nothing. Reading needs no lock."""
+        path = self._path(name, ".parquet")
+        try:
+            stored = pq.ParquetFile(pa.BufferReader(path.read_bytes()), page_checksum_verification=True)
+            header = json.loads(stored.schema_arrow.metadata[_HEADER])
+            if header["format"] <= FORMAT_VERSION:
+                spans = tuple(Span(*map(date.fromisoformat, span)) for span in header["spans"])
+                return Entry(stored.read().to_pandas().set_index("date"), spans, header["currency"])
+        except FileNotFoundError:
+            return Entry()
+        except (PermissionError, NotADirectoryError) as error:
+            raise self._unusable(error) from error
+        except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+            raise InputError(f"The stored file {path} is damaged. Delete it and download again.") from error
+        raise InputError(
+            f"{path} has store format {header['format']}, and this version reads up to {FORMAT_VERSION}. "
+            "Upgrade eigenrisk, or name another folder in RISK_STORE."
+        )
+
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        """Keeps other jobs from updating a name. The system frees the lock if its holder is killed."""
+        lock = filelock.FileLock(self._path(name, ".lock"), timeout=_WAIT_SECONDS)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise DataUnavailable(
+                f"Another job is still downloading {name}. Try again when it ends."
+            ) from error
+        except OSError as error:
+            raise self._unusable(error) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def write(self, name: str, entry: Entry) -> None:
+        """Replace what is stored under a name. The caller holds its lock."""
+        spans = [[str(day) for day in span] for span in entry.spans]
+        header = {"format": FORMAT_VERSION, "spans": spans, "currency": entry.currency}
+        columns = {"date": entry.table.index.as_unit("us"), **dict(entry.table.items())}
+        table = pa.table(columns, metadata={_HEADER: json.dumps(header)})
+        draft = self._path(name, ".draft")
+        try:
+            with draft.open("wb") as file:
+                pq.write_table(table, file, write_page_checksum=True)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, self._path(name, ".parquet"))
+        except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
+            raise self._unusable(error) from error
+
+    def _path(self, name: str, suffix: str) -> Path:
+        return self.folder / (quote(name, safe="") + suffix)
+
+    def _unusable(self, error: OSError) -> DataUnavailable:
+        return DataUnavailable(
+            f"The store in {self.folder} cannot be used: {error.strerror or error}. What it held is "
+            "unharmed. Free some space or mend the folder, or name another in RISK_STORE."
+        )

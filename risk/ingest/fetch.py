@@ -1,0 +1,231 @@
+"""Curves and prices from their publishers, by way of the local store."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import date
+from itertools import islice
+
+import pandas as pd
+
+from risk.core.errors import DataUnavailable, InputError, choose, listing
+from risk.core.executor import Progress, run_tasks
+from risk.ingest.downloads import spans, yahoo
+from risk.ingest.downloads.services import SERVICES, Service, joined
+from risk.ingest.downloads.spans import Span
+from risk.ingest.downloads.store import Entry, Store
+from risk.ingest.downloads.transport import Transport
+from risk.market.history import CurveHistory, to_timestamp
+from risk.market.spacing import HOLIDAY_SPAN
+
+CURVE_SOURCES = (*SERVICES, "yahoo")
+_REQUESTS_AT_ONCE = 4
+
+
+def fetch_curves(
+    source: str = "ust",
+    start: date | str | None = None,
+    end: date | str | None = None,
+    *,
+    offline: bool = False,
+    refresh: bool = False,
+    store: str | os.PathLike[str] | None = None,
+    base_url: str | None = None,
+    timeout: float = 45.0,
+    retries: int = 3,
+    backoff: float = 1.0,
+    progress: Progress | None = None,
+) -> CurveHistory:
+    """Download a curve's history, in percent. Only dates that the local store lacks are asked for.
+
+    If any part fails, `DataUnavailable` says why. Older or partial data is never returned in its place.
+
+    Parameters
+    ----------
+    source : {"ust", "ust-real", "fred", "ecb", "yahoo"}
+        The US Treasury's par curve (from 1990) or real par curve (2003), Treasury par yields from FRED
+        (1962), the ECB's AAA zero curve (2004), or Yahoo's four Treasury yield indexes.
+    start, end : date or "YYYY-MM-DD", optional
+        Both included. By default, all that there is.
+    offline : bool
+        Use the store alone.
+    refresh : bool
+        Download stored dates again, to pick up old revisions.
+    store : path, optional
+        The store's folder. By default RISK_STORE, or else the user's data folder.
+    base_url : str, optional
+        A mirror of the service; or set RISK_TREASURY_URL, RISK_FRED_URL or RISK_ECB_URL.
+    timeout, retries, backoff
+        Seconds of silence to allow, further tries of a request, and seconds before the first of them.
+    progress : callable, optional
+        Called with the number of requests done and their total.
+    """
+    transport, kept = Transport(timeout, retries, backoff), Store(store)
+    if choose("source of curves", source, CURVE_SOURCES) == "yahoo":
+        if base_url is not None:
+            raise InputError("yfinance chooses Yahoo's address itself. Leave out base_url.")
+        yields = _prices(list(yahoo.YIELD_INDEXES), start, end, offline, refresh, kept, transport, progress)
+        return CurveHistory(yields, currency="USD", source=yahoo.TITLE, notes=yields.attrs["notes"])
+    service, name = SERVICES[source], f"curves-{source}"
+    wanted = _wanted(start, end, service.first, service.title)
+    if offline:
+        entry = _stored(kept, name, wanted, start is None, end is None)
+    else:
+        base = service.address(base_url)
+        with kept.locked(name):
+            entry = _download(service, base, wanted, refresh, kept, name, transport, progress)
+    yields = wanted.rows(entry.table)
+    if yields.empty:
+        refusal = DataUnavailable if wanted.recent else InputError
+        raise refusal(f"{service.title} has no quotes from {wanted}. Choose other dates.")
+    return CurveHistory(yields, source=service.title, notes=_offline_notes(yields, offline), **service.terms)
+
+
+def fetch_prices(
+    tickers: str | Iterable[str],
+    start: date | str | None = None,
+    end: date | str | None = None,
+    *,
+    offline: bool = False,
+    refresh: bool = False,
+    store: str | os.PathLike[str] | None = None,
+    timeout: float = 45.0,
+    retries: int = 3,
+    backoff: float = 1.0,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """Download closing prices from Yahoo Finance, date x ticker, adjusted for splits and dividends.
+
+    Each is in its own currency, named in `.attrs["currencies"]`; pence become pounds. A market's holidays
+    are NaN. Yahoo's Treasury indexes (^IRX, ^FVX, ^TNX, ^TYX) come as bond-equivalent yields in percent,
+    under their tenors. Every ticker loads, or none does. The other arguments are those of `fetch_curves`.
+    """
+    names = yahoo.tickers_of(tickers)
+    if (indexes := [name for name in names if name in yahoo.YIELD_INDEXES]) and indexes != names:
+        raise InputError(f'{listing(indexes)}: yields are not prices. Get them with fetch_curves("yahoo").')
+    return _prices(
+        names, start, end, offline, refresh, Store(store), Transport(timeout, retries, backoff), progress
+    )
+
+
+def _wanted(start: date | str | None, end: date | str | None, first: date, title: str) -> Span:
+    whole = Span(first, spans.today())
+    wanted = Span(
+        whole.first if start is None else max(to_timestamp(start, "start").date(), whole.first),
+        whole.last if end is None else min(to_timestamp(end, "end").date(), whole.last),
+    )
+    if not wanted.weekdays:
+        raise InputError(
+            f"{title} has no business day from {start or 'its start'} to {end or 'today'}. "
+            f"Choose dates from {whole}, with start before end."
+        )
+    return wanted
+
+
+def _stored(store: Store, name: str, wanted: Span, open_start: bool, open_end: bool) -> Entry:
+    """The stored entry, if it has every date that is wanted. An open end reaches as far as the store does."""
+    entry = store.read(name)
+    if not entry.spans:
+        raise DataUnavailable(
+            f"The store in {store.folder} has no {name}. Download it once with the network on."
+        )
+    first = max(wanted.first, entry.spans[0].first) if open_start else wanted.first
+    last = min(wanted.last, entry.spans[-1].last) if open_end else wanted.last
+    if missing := Span(first, last).less(entry.spans):
+        raise DataUnavailable(
+            f"The store holds {name} for {listing(entry.spans)}, and lacks {listing(missing)}. "
+            "Download the rest, or choose dates that it holds."
+        )
+    return entry
+
+
+def _offline_notes(table: pd.DataFrame, offline: bool) -> tuple[str, ...]:
+    held = Span(table.index[0].date(), table.index[-1].date())
+    return (f"Taken from the local store without an update: {held}.",) if offline else ()
+
+
+def _download(
+    service: Service,
+    base: str,
+    wanted: Span,
+    refresh: bool,
+    store: Store,
+    name: str,
+    transport: Transport,
+    progress: Progress | None,
+) -> Entry:
+    """Download what is missing, newest first, storing each window as it arrives."""
+    entry = store.read(name)
+    windows = service.windows([wanted] if refresh else wanted.less(entry.spans))[::-1]
+    requests = [(window, part) for window in windows for part in service.parts(window)]
+
+    def ask(request: tuple[Span, str]) -> Entry:
+        return transport.retrying(lambda: service.download(transport, base, *request))
+
+    pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
+    try:
+        replies = run_tasks(ask, requests, pool, progress)
+        for window in windows:
+            if (newer := joined(list(islice(replies, len(service.parts(window)))))).spans:
+                entry = entry.updated(newer)
+                store.write(name, entry)
+    except DataUnavailable as error:
+        held = store.read(name).spans
+        kept = f" The store holds {listing(held)}, which can be used offline." if held else ""
+        raise DataUnavailable(f"{error}{kept}") from error
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return entry
+
+
+def _prices(
+    tickers: list[str],
+    start: date | str | None,
+    end: date | str | None,
+    offline: bool,
+    refresh: bool,
+    store: Store,
+    transport: Transport,
+    progress: Progress | None,
+) -> pd.DataFrame:
+    wanted = _wanted(start, end, yahoo.FIRST, yahoo.TITLE)
+
+    def closes(ticker: str) -> Entry:
+        name = f"prices-{ticker}"
+        if offline:
+            return _stored(store, name, wanted, start is None, end is None)
+        with store.locked(name):
+            entry = store.read(name)
+            if refresh or wanted.less(entry.spans):
+                entry = yahoo.extended(entry, ticker, wanted, transport, refresh)
+                store.write(name, entry)
+        return entry
+
+    entries = {}
+    for done, ticker in enumerate(tickers, 1):
+        with suppress(yahoo.UnknownTicker):
+            entries[ticker] = closes(ticker)
+        if progress:
+            progress(done, len(tickers))
+    series = {ticker: wanted.rows(entry.table)["close"] for ticker, entry in entries.items()}
+    if lacking := [ticker for ticker in tickers if not len(series.get(ticker, ()))]:
+        raise InputError(
+            f"{yahoo.TITLE} has no prices for {listing(lacking)} from {wanted}: unknown, or not listed then. "
+            "Check the spelling and the exchange's suffix, as in VOD.L."
+        )
+    table = pd.concat(series, axis=1, sort=True)
+    notes = [*_offline_notes(table, offline)]
+    if ended := [
+        t
+        for t, s in series.items()
+        if Span(s.index[-1].date(), table.index[-1].date()).weekdays > HOLIDAY_SPAN + 1
+    ]:
+        notes.append(f"Prices end earlier than the others: {listing(ended)}.")
+    if "^IRX" in table:
+        table["^IRX"] = yahoo.bond_equivalent(table["^IRX"])
+        notes.append("^IRX is a discount rate, and was converted to a bond-equivalent yield.")
+    currencies = {ticker: entry.currency for ticker, entry in entries.items()}
+    table = table.rename(columns=yahoo.YIELD_INDEXES)
+    table.attrs = {"source": yahoo.TITLE, "notes": tuple(notes), "currencies": currencies}
+    return table
