@@ -124,7 +124,7 @@ def _executor_option(
         str | None, _many("--scheduler", "ADDRESS", "Run on this Dask cluster. Default: local threads.")
     ] = None,
 ) -> Iterator[Executor | None]:
-    if scheduler is None:
+    if not scheduler:
         yield None
         return
     try:
@@ -132,7 +132,7 @@ def _executor_option(
     except ImportError:
         raise InputError("--scheduler needs Dask. Install it with: pip install 'eigenrisk[dask]'.") from None
     try:
-        client = Client(scheduler or "?", timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except ValueError:
         raise InputError(f"--scheduler is {scheduler!r}. Give an address such as tcp://host:8786.") from None
     except OSError:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 SERIES = ("prices", "fx", "spreads", "vols", "fixings")
 TABLES = ("book", *SERIES)
+_UNITS = {"spreads": "bp", "vols": "bp", "fixings": "percent"}
 _REMOTE = ("fetch:", "store:")
 
 
@@ -81,7 +82,10 @@ class Source:
             for place in places:
                 if hasattr(place, "seekable") and place.seekable():
                     place.seek(0)
-            return reader(places if len(places) > 1 else places[0], **self._options_of(reader, what))
+            unit = {"unit": _UNITS[what]} if what in _UNITS else {}
+            return reader(
+                places if len(places) > 1 else places[0], **(unit | dict(self._options_of(reader, what)))
+            )
         if len(places) > 1 or what not in ("curves", "prices", "fx"):
             raise InputError(
                 f"{what}: {listing(filter(_is_remote, places))} cannot be used here. A download stands "
@@ -99,11 +103,11 @@ class Source:
         return self.options
 
     def _expanded(self) -> list[Any]:
-        places = []
+        places: list[Any] = []
         for place in self.places:
             if _is_path(place):
                 path = os.path.expanduser(place)
-                places += [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
+                places += [path] if os.path.exists(path) else _matches(Path(path)) or [path]
             else:
                 places.append(place)
         return places
@@ -258,6 +262,12 @@ class Inputs:
                 table,
             )
         return found
+
+
+def _matches(pattern: Path) -> list[str]:
+    """The files that match. A folder that exists is taken as it is spelt, brackets and all."""
+    folder = glob.escape(str(pattern.parent)) if pattern.parent.is_dir() else pattern.parent
+    return sorted(glob.glob(os.path.join(folder, pattern.name)))
 
 
 def _is_remote(place: object) -> bool:
