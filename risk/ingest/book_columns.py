@@ -13,48 +13,52 @@ from risk.core.errors import InputError, listing, unknown
 from risk.dates.daycounts import find_day_count
 from risk.pricing.columns import COLUMNS, DATE_COLUMNS, NUMBER_COLUMNS
 from risk.tables import Table, words
+from risk.tables.cells import has_value, spaced
 
 CURRENCIES = "usd|eur|gbp|jpy|chf|cad|aud|nzd|sek|nok|dkk|cny|hkd|sgd"
 
 # Each role's spellings after its own name, best first. Roles that are not book columns help to read them.
 _SYNONYMS = {
-    "id": "position id, trade id, deal id, ref, reference, security id, cusip, isin, sedol, identifier, figi, "
-    "instrument id, bond id, wkn, cusip number, isin code",
-    "type": "instrument type, security type, sec type, product type, asset type, product, investment type, "
-    "asset class, asset category, security class, instrument class, kind, typ, gattung",
-    "notional": "par value, par, par amount, par held, current face, current face value, current par, face value, "
-    "face, face amount, nominal, nominal value, nominal amount, notional amount, principal, principal amount, "
-    "nennwert, nominale, nominalwert, current notional, notional value, original face",
-    "size": "shares par, par shares, shares par value, par value shares, shares or principal amount, quantity par, "
-    "quantity nominal, nominal quantity, shares principal, quantity face, position, position size, size, amount, "
-    "holding, holdings, balance, bestand",
-    "quantity": "qty, shares, shares held, number of shares, no of shares, units, contracts, lots, stuck, anzahl",
-    "maturity": "maturity date, mat date, maturity dt, mat, mty, matures, final maturity, stated maturity, "
-    "redemption date, end date, termination date, due date, falligkeit, endfalligkeit, echeance, vencimiento, "
-    "scadenza, years to maturity, time to maturity, tenor, term",
-    "coupon": "coupon rate, cpn, cpn rate, fixed rate, strike, strike rate, annual coupon, interest rate, rate, "
-    "kupon, zinssatz, cupon, cedola, taux",
-    "frequency": "freq, coupon frequency, coupon freq, cpn freq, cpn frequency, payment frequency, pay freq, "
-    "pay frequency, interest frequency, fixed frequency, payments per year, coupons per year",
-    "day_count": "day count convention, day count basis, dcc, day basis, accrual basis, day cnt, day cnt des, "
-    "interest basis, zinsmethode",
-    "start": "start date, dated date, accrual date, accrual start, accrual start date, interest accrual date, "
-    "effective date, effective",
+    "id": "position id, trade id, deal id, ref, reference, security id, cusip, isin, sedol, identifier, "
+    "figi, instrument id, bond id, wkn, cusip number, isin code",
+    "type": "instrument type, security type, sec type, product type, asset type, product, "
+    "investment type, asset class, asset category, security class, instrument class, kind, typ, gattung",
+    "notional": "par value, par, par amount, par held, current face, current face value, current par, "
+    "face value, face, face amount, nominal, nominal value, nominal amount, notional amount, principal, "
+    "principal amount, nennwert, nominale, nominalwert, current notional, notional value, original face",
+    "size": "shares par, par shares, shares par value, par value shares, shares or principal amount, "
+    "quantity par, quantity nominal, nominal quantity, shares principal, quantity face, position, "
+    "position size, size, amount, holding, holdings, balance, bestand",
+    "quantity": "qty, shares, shares held, number of shares, no of shares, units, contracts, lots, "
+    "stuck, anzahl",
+    "maturity": "maturity date, mat date, maturity dt, mat, mty, matures, final maturity, "
+    "stated maturity, redemption date, end date, termination date, due date, falligkeit, endfalligkeit, "
+    "echeance, vencimiento, scadenza, years to maturity, time to maturity, tenor, term",
+    "coupon": "coupon rate, cpn, cpn rate, fixed rate, strike, strike rate, annual coupon, "
+    "interest rate, rate, kupon, zinssatz, cupon, cedola, taux",
+    "frequency": "freq, coupon frequency, coupon freq, cpn freq, cpn frequency, payment frequency, "
+    "pay freq, pay frequency, interest frequency, fixed frequency, payments per year, coupons per year",
+    "day_count": "day count convention, day count basis, dcc, day basis, accrual basis, day cnt, "
+    "day cnt des, interest basis, zinsmethode",
+    "start": "start date, dated date, accrual date, accrual start, accrual start date, "
+    "interest accrual date, effective date, effective",
     "expiry": "expiry date, expiration, expiration date, option expiry, exercise date, delivery date",
     "first_coupon": "first coupon date, first cpn dt, first payment date, first interest payment date",
-    "side": "pay receive, pay rec, pay or receive, payer receiver, p r, direction, long short, l s, buy sell, b s, "
-    "long or short, position side, position type, payoff profile",
+    "side": "pay receive, pay rec, pay or receive, payer receiver, p r, direction, long short, l s, "
+    "buy sell, b s, long or short, position side, position type, payoff profile",
     "vol": "volatility, implied vol, implied volatility, normal vol",
-    "price": "clean price, price clean, clean px, market price, mkt price, px, px last, mid price, px mid, last price, "
-    "current price, close price, closing price, local price, bid price, mark, kurs, cours, prix, precio",
+    "price": "clean price, price clean, clean px, market price, mkt price, px, px last, mid price, "
+    "px mid, last price, current price, close price, closing price, local price, bid price, mark, kurs, "
+    "cours, prix, precio",
     "spread": "z spread, zspread, z sprd, oas, credit spread",
     "margin": "quoted margin, floating spread, float spread, floater spread, reset margin",
     "index_ratio": "inflation factor, index factor, inflation index ratio, cpi ratio",
     "ticker": "symbol, ticker symbol, contract",
-    "currency": "local currency, market currency, security currency, denomination, ccy, cur, curr, crncy, "
-    "currency code, ccy code, wahrung, devise, divisa, moneda",
+    "currency": "local currency, market currency, security currency, denomination, ccy, cur, curr, "
+    "crncy, currency code, ccy code, wahrung, devise, divisa, moneda",
     "curve": "discount curve, curve name, pricing curve",
     "amortisation": "amortization",
+    "factor": "pool factor, current factor, principal factor, sink factor",
     "inflation": "inflation compensation, inflation accretion",
     "market_value": "mv, mkt value, market val, mkt val, fair value, value, marktwert, kurswert",
     "as_of": "as of date, as at, as at date, holdings date, holding date, position date, portfolio date, "
@@ -62,7 +66,7 @@ _SYNONYMS = {
     "description": "name, security name, security description, security, instrument, instrument name, "
     "holding name, issue name, bezeichnung, sector, coupon type, cpn typ, rate type, sub type",
 }
-ROLES = (*COLUMNS, "size", "inflation", "market_value", "as_of", "description")
+ROLES = (*COLUMNS, "size", "factor", "inflation", "market_value", "as_of", "description")
 _SPELLINGS = {
     spelling.replace(" ", "").replace("_", ""): (role, rank)
     for role in ROLES
@@ -89,7 +93,7 @@ _TELLTALES = {
     "currency": r"currency|ccy",
     "expiry": r"expiry|expiration",
     "vol": r"vol|volatility",
-    "amortisation": r"amorti[sz]\w+|sink\w*|pool factor",
+    "amortisation": r"amorti[sz]\w+|sink\w*",
 }
 _HARMLESS = re.compile(
     r"\b(bucket|band|range|group|source|duration|dur|dv01|change|chg|cost|purchase|book|avg|average|issue|call|"
@@ -156,7 +160,7 @@ def find_roles(table: Table, mapping: dict[str, str | None]) -> Roles:
         if name in mapping:
             units = _QUALIFIER.search(name)
             found = (role, -1, units[0].strip() if units else "") if (role := mapping[name]) else None
-        if found and table.has_value(at).any():
+        if found and (table.columns[at].filled.any() if found[0] == "ticker" else table.columns[at].has_any):
             roles[found[0]].append(Column(at, label, *found[1:]))
     for role, found_columns in roles.items():
         found_columns.sort(key=lambda column: (column.rank, "local" not in column.units))
@@ -187,13 +191,13 @@ def refuse_misnamed(table: Table, roles: Roles, mapping: dict[str, str | None]) 
     used = {column.at for columns in roles.values() for column in columns}
     for at, label in enumerate(table.header):
         name = words(label)
-        if at in used or name in mapping or not (filled := table.has_value(at)).any():
+        if at in used or name in mapping or not table.columns[at].has_any:
             continue
-        sample = {
-            str(cell).lower() for cell in table.cells(at).take(np.flatnonzero(filled)[:2000]).text.to_pylist()
-        }
+        sample = {str(cell).lower() for cell in _some_values(table, at)}
         role, misspelt = _resembles(name, sample)
-        if role in roles and not (misspelt and (filled & ~table.has_value(roles[role][0].at)).any()):
+        if role in roles and not (
+            misspelt and (table.has_value(at) & ~table.has_value(roles[role][0].at)).any()
+        ):
             continue
         if role:
             raise InputError(
@@ -204,11 +208,18 @@ def refuse_misnamed(table: Table, roles: Roles, mapping: dict[str, str | None]) 
             )
 
 
+def _some_values(table: Table, at: int) -> list[str]:
+    cells = table.cells(at)
+    rows = np.flatnonzero(cells.filled)
+    texts = cells.take(rows[spaced(len(rows), 3000)]).text.unique()[:100]
+    return texts.filter(has_value(texts)).to_pylist()
+
+
 def _resembles(name: str, sample: set[str]) -> tuple[str, bool]:
     """The book column that a header or its values suggest, and whether the header is a misspelling of it."""
     figures = 2 * sum(bool(re.match(r"[-+($€£. ]*\d", cell)) for cell in sample) >= len(sample)
     fitting = [c for c in COLUMNS if c != "id" and (figures or c not in NUMBER_COLUMNS or c == "frequency")]
-    if not any(re.search(r"\d", cell) for cell in sample):
+    if not any(re.search(r"^\d|\d\d", cell) for cell in sample):
         fitting = [role for role in fitting if role not in DATE_COLUMNS]
     stem = _QUALIFIER.sub("", name).replace(" ", "")
     spellings = {

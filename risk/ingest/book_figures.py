@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from risk.pricing.columns import NUMBER_COLUMNS, TYPES
 from risk.tables import Table, words
 
 _AMOUNTS = ("notional", "size", "quantity", "inflation", "market_value")
+_DEBT = ("bond", "bill", "frn", "linker")
+_FACE = "par|face|nominal|principal|amount"
 _SMALL = ("coupon", "price", "index_ratio", "shift")
 _SCALE_IN_TITLE = re.compile(r"\b(in (?:\w+ )?(thousands|millions|billions)|000s|000 s)\b")
 
@@ -32,7 +35,8 @@ class Figures:
     unread: dict[str, pd.Series] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._codes = pd.Index(TYPES).get_indexer(self.types)
+        codes, names = pd.factorize(self.types)
+        self._codes = np.array([TYPES.index(name) if name in TYPES else -1 for name in names] + [-1])[codes]
         numeric = [c.at for name in (*_AMOUNTS, *NUMBER_COLUMNS) for c in self.roles.get(name, [])[:1]]
         priced_per_100 = not self._is("equity", "future").any()
         small = [
@@ -64,8 +68,13 @@ class Figures:
             for name, values in found.items()
         }
 
+    @property
+    def priced(self) -> Mask:
+        """The rows of a type that can be priced."""
+        return self._codes >= 0
+
     def _is(self, *types: str) -> Mask:
-        return np.isin(self._codes, [TYPES.index(name) for name in types])
+        return np.array([name in types for name in (*TYPES, "")])[self._codes]
 
     def _parse(self, role: str, column: Column) -> tuple[Floats, Mask, Mask]:
         style = "amount" if role in _AMOUNTS else "price" if role == "price" else ""
@@ -73,7 +82,7 @@ class Figures:
             a[:, 0] for a in self.table.parse([column.at], self._decimal, style, strict=False)
         )
         if role in _AMOUNTS:
-            return np.where(percent, np.nan, values * column.scale), percent, bad | percent
+            return values * np.where(percent, np.nan, column.scale), percent, bad | percent
         if role == "frequency" and bad.any():
             values = np.where(bad, frequencies(self.table.text(column.at)), values)
             bad = bad & np.isnan(values)
@@ -86,17 +95,17 @@ class Figures:
         values, percent = np.full(len(self.table), np.nan), np.zeros(len(self.table), dtype=bool)
         wanted = np.ones(len(values), dtype=bool) & rows
         for rank, column in enumerate(self.roles.get(role, [])):
-            fallback = role == "notional" or (
-                role == "coupon" and re.search("strike|fixed", words(column.label))
-            )
+            alike = role == "price" or (role == "coupon" and re.search("strike|fixed", words(column.label)))
+            fallback = role == "notional" or (alike and (role == "coupon" or self.roles[role][0].rank))
             if not wanted.any() or (rank and not fallback):
                 continue
             own, marked, bad = self._parse(role, column)
-            if (unread := wanted & bad & (self._codes >= 0)).any():
+            if (unread := wanted & bad & self.priced).any():
                 text = self.table.text(column.at).where(unread)
                 self.unread[name or role] = self.unread.get(name or role, text).fillna(text)
             taken = wanted & ~np.isnan(own)
-            values[taken], percent[taken] = own[taken], marked[taken]
+            np.copyto(values, own, where=taken)
+            percent |= marked & taken
             wanted &= ~taken & ~bad
             if taken.any() and role != "market_value":
                 self.used.add(column.at)
@@ -109,72 +118,78 @@ class Figures:
     def _sizes(self, directions: pd.Series) -> dict[str, Floats]:
         counted = self._is("equity", "future")
         quantity = self._read("quantity", counted)[0]
-        quantity = np.fmax(quantity, self._read("size", counted & np.isnan(quantity), "quantity")[0])
-        notional = self._read("notional", ~counted | np.isnan(quantity))[0]
-        self._refuse_market_notional(notional)
+        if "size" in self.roles:
+            quantity = np.fmax(quantity, self._read("size", counted & np.isnan(quantity), "quantity")[0])
+        notional = self._notionals(counted, ~counted | np.isnan(quantity))
+        if directions.notna().any():
+            sign = self._signs(directions, np.where(counted, quantity, notional) < 0)
+            notional, quantity = notional * sign, quantity * sign
+        sizes = {"notional": notional, "quantity": quantity}
+        return {name: size for name, size in sizes.items() if name in self.unread or not np.isnan(size).all()}
+
+    def _notionals(self, counted: Mask, rows: Mask) -> Floats:
+        """Face amounts: from a notional column, or else a quantity, or for cash its market value."""
+        notional, scaled = self._read("notional", rows)[0], np.ones(len(rows), dtype=bool)
+        self._clear_market_notional(notional)
+        in_title = _SCALE_IN_TITLE.search(words(self.table.title))
         for role, rows in (("size", ~counted), ("quantity", ~counted), ("market_value", self._is("cash"))):
             if role in self.roles and (open_rows := rows & np.isnan(notional)).any():
                 found = self._read(role, open_rows, "notional")[0]
-                if role != "market_value" and self.scale is None:
-                    self._doubt_count(found, self.roles[role][0])
+                debt = self._is(*_DEBT) & (np.abs(found) > 0)
+                if debt.any() and not re.search(_FACE, words(self.roles[role][0].label)):
+                    self._doubt_count(found, debt, self.roles[role][0])
+                    scaled = scaled if in_title else debt
                 notional = np.fmax(notional, found)
-        scaled = any(
-            column.scale != 1 for role in ("notional", "size") for column in self.roles.get(role, [])
-        )
-        if self.scale is None and not scaled and (said := _SCALE_IN_TITLE.search(words(self.table.title))):
-            message = (
-                f"the title says {said[0]!r}. Give scale=1000, or whatever the notionals are multiples of."
+        in_header = any(c.scale != 1 for role in ("notional", "size") for c in self.roles.get(role, []))
+        if self.scale is None and in_title and not in_header:
+            raise InputError(
+                f"{self.table.place}: the title says {in_title[0]!r}. Give scale=1000, or whatever the "
+                "notionals are multiples of.",
+                "scale",
+                (1, 1_000, 1_000_000, 1_000_000_000),
             )
-            raise InputError(f"{self.table.place}: {message}", "scale", (1, 1_000, 1_000_000, 1_000_000_000))
-        notional *= self.scale or 1
+        return np.where(scaled, notional * self.scale, notional) if self.scale else notional
+
+    def _signs(self, directions: pd.Series, negative: Mask) -> Floats:
+        """-1 where only the side shows a short. An export may sign all its shorts and also label them."""
         short, long = (directions == "short").to_numpy(), (directions == "long").to_numpy()
-        negative = np.where(counted, quantity, notional) < 0
-        self._refuse(
-            (short | long) & self._is("swap"), "a swap is neither long nor short. Write pay or receive."
-        )
-        signed = negative[short].all() and not any(column.rank == 0 for column in self.roles.get("side", []))
+        self._refuse((short | long) & self._is("swap"), "a swap is not long or short. Write pay or receive.")
+        signed = negative[short].all() and all(column.rank for column in self.roles["side"])
         self._refuse(
             negative & (long | (short & ~signed)),
-            "the side and a negative size both give the direction. Make the size positive, or clear the side.",
+            "the side and a negative size both give the direction. Make the size positive or clear the side.",
         )
-        sign = np.where(short & ~negative, -1, 1)
-        sizes = {"notional": notional * sign, "quantity": quantity * sign}
-        return {name: size for name, size in sizes.items() if name in self.unread or not np.isnan(size).all()}
+        return np.where(short & ~negative, -1, 1)
 
-    def _doubt_count(self, sizes: Floats, column: Column) -> None:
+    @cached_property
+    def _market_values(self) -> Floats:
+        if "market_value" not in self.roles:
+            return np.full(len(self.table), np.nan)
+        return self._parse("market_value", self.roles["market_value"][0])[0]
+
+    def _doubt_count(self, sizes: Floats, debt: Mask, column: Column) -> None:
         """A small quantity of a bond may count bonds, of a face value that the file does not give."""
-        debt = self._is("bond", "bill", "frn", "linker") & (np.abs(sizes) > 0)
-        if not debt.any() or re.search("par|face|nominal|principal|amount", words(column.label)):
-            return
-        worth = (
-            np.abs(self._parse("market_value", self.roles["market_value"][0])[0])
-            if "market_value" in self.roles
-            else sizes * np.nan
-        )
-        ratios = (worth / np.where(debt, np.abs(sizes), np.nan))[debt & (worth > 0)]
-        if not (0.2 < np.median(ratios) < 2 if len(ratios) else np.median(np.abs(sizes[debt])) >= 10_000):
+        ratios = np.abs(self._market_values[debt] / sizes[debt])
+        ratios = ratios[ratios > 0]
+        is_face = 0.2 < np.median(ratios) < 2 if len(ratios) else np.median(np.abs(sizes[debt])) >= 10_000
+        if self.scale is None:
             self._refuse(
-                debt,
-                f"{column.label} could be the face amount or a number of bonds. Give scale=1 if it is the face "
-                "amount, or else the face value of one bond, such as scale=1000.",
+                debt & ~np.bool_(is_face),
+                f"{column.label} could be the face amount or a number of bonds. Give scale=1 if it is the "
+                "face amount, or else the face value of one bond, such as scale=1000.",
                 *("scale", 1, 100, 1000),
             )
-        self.table.notes.append(f"{self.table.name}: {column.label} was read as the face amount of bonds.")
+            self.table.notes.append(f"{self.table.name}: {column.label} was read as bonds' face amount.")
 
-    def _refuse_market_notional(self, notional: Floats) -> None:
+    def _clear_market_notional(self, notional: Floats) -> None:
         """Some funds' "Notional Value" is the market value again; the face amount is then the quantity."""
-        if "market_value" in self.roles and "notional" in self.roles and self.roles["notional"][0].rank:
-            worth = self._parse("market_value", self.roles["market_value"][0])[0]
-            debt = self._is("bond", "bill", "frn", "linker")
-            if (
-                words(self.roles["notional"][0].label).startswith("notional")
-                and (notional == worth)[debt].all()
-            ):
-                notional[debt] = np.nan
+        if "notional" in self.roles and words(self.roles["notional"][0].label) == "notional value":
+            debt = self._is(*_DEBT)
+            notional[debt & (notional == self._market_values)[debt].all()] = np.nan
 
     def _coupons(self) -> Floats:
         coupons, marked = self._read("coupon")
-        bare = np.abs(coupons[~marked & (np.abs(coupons) > 0) & (self._codes >= 0)])
+        bare = np.abs(coupons[~marked & (np.abs(coupons) > 0) & self.priced])
         column = self.roles["coupon"][0]
         stated = re.search("%|pct|percent", column.units) and self.table.separator
         if "bp" in column.units:
@@ -185,7 +200,7 @@ class Figures:
 
     def _prices(self) -> Floats:
         prices, _ = self._read("price")
-        debt = self._is("bond", "bill", "frn", "linker") & (prices > 0)
+        debt = self._is(*_DEBT) & (prices > 0)
         if debt.any() and prices[debt].max() < 2 and self.unit != "percent":
             if self.unit is None:
                 raise doubt(self.table.place, "prices", prices[debt][0])
@@ -239,16 +254,20 @@ class Figures:
 
     def _check_against_market_value(self, found: dict[str, Floats]) -> None:
         """The file's own market values catch shorts that only they show, and notionals in thousands."""
-        if "market_value" not in self.roles or "notional" not in found:
+        if "market_value" not in self.roles:
             return
-        column = self.roles["market_value"][0]
-        debt = self._is("bond", "bill", "frn", "linker") & (np.abs(found["notional"]) > 0)
-        ratios = self._parse("market_value", column)[0] / np.where(debt, found["notional"], np.nan)
+        label, counted = self.roles["market_value"][0].label, self._is("equity")
+        sizes = np.where(counted, found.get("quantity", np.nan), found.get("notional", np.nan))
         self._refuse(
-            (ratios < 0) & (found["notional"] > 0),
-            f"{column.label} is negative but the notional is positive. Make a short position's notional negative.",
+            (self._market_values < 0) & (sizes > 0) & (counted | self._is(*_DEBT)),
+            f"{label} is negative but the position is positive. Make a short position's size negative.",
         )
+        ratios = self._market_values / np.where(self._is(*_DEBT) & (sizes != 0), sizes, np.nan)
         if self.scale is None and (known := ratios[ratios > 0]).size and np.median(known) > 500:
             size = 1000 ** round(np.log10(np.median(known)) / 3)
-            message = f"{column.label} is about {size:,} times the notional. Give scale={size} if notionals are in such units, or scale=1."
-            self._refuse(ratios > 0, message, "scale", size, 1)
+            self._refuse(
+                ratios > 0,
+                f"{label} is about {size:,} times the notional. Give scale={size} if notionals are in such "
+                "units, or else scale=1.",
+                *("scale", size, 1),
+            )

@@ -2,21 +2,21 @@
 
 import re
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from risk.core.arrays import Mask
+from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError, listing
-from risk.ingest.book_columns import Column, Roles, role_of
-from risk.ingest.book_words import filled
+from risk.ingest.book_columns import Roles, role_of
+from risk.ingest.book_words import filled, first_filled
 from risk.ingest.tenor_labels import bare_number, tenor_in
 from risk.pricing.columns import DATE_COLUMNS
 from risk.tables import Table, mapped, words
-from risk.tables.cells import TEXT, Cells, Texts, distinct, has_value, matches
-from risk.tables.days import looks_like_date, parse_dates
+from risk.tables.cells import TEXT, Texts, distinct, has_value, matches
+from risk.tables.days import iso_dates, looks_like_date, parse_dates
 
 _TOTAL = r"^\W*((grand|sub|net)[- ]?)?(totals?|sum|summe|gesamt\w*)\b|\b(sub-?)?totals?:?$"
 _DATED = re.compile(
@@ -33,13 +33,14 @@ def positions_only(table: Table, roles: Roles) -> tuple[Table, pd.Series | None]
     sized = filled(table, roles, "notional", "size", "quantity", "market_value")
     totals, headings = (
         np.zeros(len(table), dtype=bool),
-        pd.Series(np.nan, index=range(len(table)), dtype="str"),
+        table.blank(),
     )
     typed = np.zeros(len(table), dtype=bool)
     identifying = {column.at for name in ("type", "ticker") for column in roles.get(name, [])[:1]}
     for at, column in enumerate(table.columns):
-        total = termless & matches(column.written, _TOTAL)
-        totals |= total & ~matches(column.written, "total return") if total.any() else total
+        total, texts = termless.copy(), column.written.filter(termless)
+        total[termless] = matches(texts, _TOTAL) & ~matches(texts, "total return")
+        totals |= total
         typed |= column.filled & ~total & (at in identifying)
         if (lone := column.filled & (table.counts == 1) & ~sized).any():
             headings = headings.fillna(table.text(at).where(lone & ~matches(column.text, r"\d")))
@@ -83,54 +84,49 @@ def refuse_second_header(table: Table, suspects: Mask) -> None:
 
 def find_dates(table: Table, roles: Roles, priced: Mask) -> tuple[dict[str, pd.Series], date | None]:
     """The book's date columns, and its own date. All are read with the day first, or none is."""
-    columns = {name: _date_cells(table, roles[name]) for name in (*DATE_COLUMNS, "as_of") if name in roles}
+    columns = {name: first_filled(table, roles[name]) for name in (*DATE_COLUMNS, "as_of") if name in roles}
     if title := _date_in_title(table.title):
-        columns["title"] = Cells.of_objects([title])
-    if not columns:
-        return {}, None
-    coded = {name: distinct(cells.text) for name, cells in columns.items()}
+        columns["title"] = pa.array([title], TEXT)
+    plain = {name: days for name, texts in columns.items() if (days := iso_dates(texts)) is not None}
+    found = {name: pd.Series(days.astype("datetime64[s]")) for name, days in plain.items()}
+    coded = {name: distinct(texts) for name, texts in columns.items() if name not in plain}
+    for name, days in _parsed_together(table, coded).items():
+        spellings, codes = coded[name]
+        others = np.append(np.isnat(days[:-1]) & has_value(spellings), False)
+        if name in DATE_COLUMNS and (others[codes] & priced).any():
+            unit = "M" if "months" in roles[name][0].units else "Y"
+            tenors = mapped(pd.Series(spellings, dtype="str").where(others[:-1]), partial(_tenor, unit=unit))
+            spelt = tenors.fillna(pd.Series(days[:-1]).astype("str"))
+            found[name] = pd.Series(spelt.array.take(codes, allow_fill=True))
+        else:
+            found[name] = pd.Series(days[codes])
+    return found, _own_date(table, roles, found.pop("as_of", None), found.pop("title", None))
+
+
+def _parsed_together(table: Table, coded: dict[str, tuple[Texts, Ints]]) -> dict[str, Floats]:
+    """For each column, the date of each of its spellings (NaT for a tenor), and NaT for an empty cell."""
+    if not coded:
+        return {}
     dated = {name: _is_date(spellings) for name, (spellings, _) in coded.items()}
-    places = [(name, i) for name in columns for i in np.flatnonzero(dated[name])]
 
     def where(at: int) -> str:
-        name, code = places[at]
+        name, code = [(name, code) for name in coded for code in np.flatnonzero(dated[name])][at]
         return table.place if name == "title" else table.where(int(np.argmax(coded[name][1] == code)))
 
     texts = pa.concat_arrays([spellings.filter(dated[name]) for name, (spellings, _) in coded.items()])
     days, note = parse_dates(texts, where, table.options.dayfirst, ahead=True)
     table.notes.extend(filter(None, [note]))
     found = {}
-    for (name, (spellings, codes)), own in zip(
-        coded.items(), np.split(days, np.cumsum([mask.sum() for mask in dated.values()])), strict=False
-    ):
-        values = np.full(len(spellings) + 1, np.datetime64("NaT", "us"))
-        values[:-1][dated[name]] = own
-        others = np.append(~dated[name] & has_value(spellings), False)
-        if name in DATE_COLUMNS and others[codes][priced].any():
-            written = pd.Series(pd.array(spellings, dtype="str")).where(others[:-1])
-            unit = "M" if "months" in roles[name][0].units else "Y"
-            tenors = mapped(written, lambda text, unit=unit: _tenor(text, unit))  # type: ignore[misc]
-            spelt = tenors.fillna(pd.Series(values[:-1]).dt.strftime("%Y-%m-%d"))
-            found[name] = pd.Series(spelt.array.take(codes, allow_fill=True))
-        else:
-            found[name] = pd.Series(values[codes])
-    return found, _own_date(table, roles, found.pop("as_of", None), found.pop("title", None))
+    for name, mask in dated.items():
+        found[name] = np.full(len(mask) + 1, np.datetime64("NaT", "s"))
+        found[name][:-1][mask], days = days[: mask.sum()], days[mask.sum() :]
+    return found
 
 
 def _is_date(spellings: Texts) -> Mask:
     """Whole dates, as text or a spreadsheet's day numbers. A year or month alone does not fix a payment."""
     vague = matches(spellings, r"^(\d{4}|\d{6}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|[a-z]+[-. ]*\d+|\d+ ?q\d)$")
     return looks_like_date(spellings, bare=True) & ~vague
-
-
-def _date_cells(table: Table, columns: list[Column]) -> Cells:
-    """The best column; but a date and a tenor of time left may each serve for some rows."""
-    first, *others = columns
-    texts = table.cells(first.at).text
-    for column in others:
-        if words(column.label) == "tenor" and first.rank > 0:
-            texts = pc.coalesce(texts, table.cells(column.at).text)
-    return Cells(texts)
 
 
 def _tenor(text: str, unit: str) -> str:

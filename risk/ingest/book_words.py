@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from risk.core.arrays import Floats, Mask
 from risk.core.errors import InputError
@@ -11,6 +12,7 @@ from risk.ingest.book_columns import Column, Roles
 from risk.pricing.columns import SIDES, TYPES
 from risk.pricing.contracts import find_contract
 from risk.tables import Table, mapped, words
+from risk.tables.cells import Texts, has_value
 
 _SECURITISED = r"c?mbs|rmbs|abs|cmo|clo|cdo|tba|pass ?through|mortpass|securiti[sz]ed|(mortgage|asset) backed"
 _EMBEDDED = r"(?<!non )callable|put+able|convertibles?|perpetual|perp|step ?up|fix(ed)? to float\w*"
@@ -86,20 +88,18 @@ def find_types(table: Table, roles: Roles, sides: pd.Series, sections: pd.Series
     """Each row's type. A broad class such as Fixed Income is narrowed by the other columns and the name."""
     stated = roles.get("type", [])
     if stated:
-        written = table.text(stated[0].at)
-        for column in stated[1:]:
-            written = written.fillna(table.text(column.at))
-        types = mapped(written, type_named)
+        written = pd.Series(first_filled(table, stated), dtype="str")
         loose = ~written.isin(TYPES).to_numpy() | (stated[0].rank > 0)
+        types = mapped(written, type_named) if loose.any() else written
         if not loose.any():
-            return types
+            return _priceable(table, roles, types, loose) if "factor" in roles else types
     else:
         types, loose = _implied(table, roles, sides), np.ones(len(table), dtype=bool)
     hints = [table.text(column.at) for column in (*stated[1:], *roles.get("description", []))]
     for hint in hints if sections is None else [*hints, sections]:
-        suspect = hint.str.contains(_ANY_FINER, case=False)
-        if suspect.any():
-            finer = mapped(hint.where(suspect), _finer)
+        texts = pd.Series(hint.unique())
+        if len(suspects := texts[texts.str.contains(_ANY_FINER, case=False)]):
+            finer = mapped(hint.where(hint.isin(suspects)), _finer)
             types = types.mask(loose & (types == "bond") & finer.notna(), finer)
     return _priceable(table, roles, types, loose)
 
@@ -107,6 +107,15 @@ def find_types(table: Table, roles: Roles, sides: pd.Series, sections: pd.Series
 def _finer(text: str) -> str | None:
     plain = words(text)
     return next((name for name, pattern in _FINER if re.search(rf"\b({pattern})\b", plain)), None)
+
+
+def first_filled(table: Table, columns: list[Column]) -> Texts:
+    """The best column's cells. Unless it has the role's own name, the next best fill its gaps."""
+    texts = table.cells(columns[0].at).text
+    for column in columns[1:] if columns[0].rank else []:
+        if words(column.label) not in ("term", "date"):
+            texts = pc.if_else(has_value(texts), texts, table.cells(column.at).text)
+    return texts
 
 
 def filled(table: Table, roles: Roles, *names: str) -> Mask:
@@ -125,7 +134,11 @@ def _implied(table: Table, roles: Roles, sides: pd.Series) -> pd.Series:
             .str.fullmatch(r"(?i)(?:[a-z]{3} )?cash(?: [a-z]{3}| balance)?")
             .to_numpy(bool)
         )
-    shares = ~dated & filled(table, roles, "ticker") & ~filled(table, roles, "coupon")
+    shares = (
+        ~dated
+        & ~filled(table, roles, "coupon")
+        & ("ticker" in roles and table.cells(roles["ticker"][0].at).filled)
+    )
     choices = [cash & ~dated, shares, swap & filled(table, roles, "expiry"), swap]
     choices += [filled(table, roles, "index_ratio", "inflation"), filled(table, roles, "margin")]
     names = pd.array(["cash", "equity", "swaption", "swap", "linker", "frn", "bond"], dtype="str")
@@ -140,6 +153,10 @@ def _priceable(table: Table, roles: Roles, types: pd.Series, loose: Mask) -> pd.
         tickers = table.text(roles["ticker"][0].at) if "ticker" in roles else types
         known = [ticker for ticker in tickers[futures].dropna().unique() if find_contract(ticker) is not None]
         types = types.mask(futures & ~tickers.isin(known), "future on an unknown contract")
+    if "factor" in roles and not any("current" in words(c.label) for c in roles.get("notional", [])):
+        at = roles["factor"][0].at
+        factors = table.parse([at], table.decimal_mark([at], [at]), strict=False).values[:, 0]
+        types = types.mask((factors > 0) & (factors < 1) & (types == "bond"), "partly repaid bond")
     if (dated := loose & (types == "cash") & filled(table, roles, "maturity")).any():
         types = types.mask(dated, "money-market holding with a maturity")
     return types
@@ -147,12 +164,12 @@ def _priceable(table: Table, roles: Roles, types: pd.Series, loose: Mask) -> pd.
 
 def find_sides(table: Table, columns: list[Column]) -> tuple[pd.Series, pd.Series]:
     """Each row's "pay" or "receive", and its "long" or "short". Any of these columns may hold either."""
-    sides = directions = pd.Series(np.nan, index=range(len(table)), dtype="str")
+    sides = directions = table.blank()
     for column in columns:
         written = table.text(column.at).where(table.has_value(column.at))
         said = mapped(written, lambda text: _SIDE_WORDS.get(words(text)))
         odd = written.notna() & said.isna()
-        if odd.any() and (said.notna().any() or words(column.label) != "position type"):
+        if odd.any() and (said.notna().any() or words(column.label) not in ("position type", "direction")):
             row = int(odd.argmax())
             raise InputError(
                 f"{table.where(row)}: {column.label} is {written[row][:40]!r}. Write pay or receive for a swap "

@@ -13,10 +13,11 @@ from risk.core.limits import POSITIONS
 from risk.ingest.book_columns import CURRENCIES, Roles, checked_mapping, find_roles, refuse_misnamed, role_of
 from risk.ingest.book_figures import Figures
 from risk.ingest.book_rows import find_dates, positions_only, refuse_second_header
-from risk.ingest.book_words import find_sides, find_types
+from risk.ingest.book_words import find_sides, find_types, first_filled
 from risk.pricing import Book
-from risk.pricing.columns import COLUMNS, TEXT_COLUMNS, TYPES
+from risk.pricing.columns import COLUMNS, TEXT_COLUMNS
 from risk.tables import Options, Source, Table, mapped, read_tables, words
+from risk.tables.cells import has_value
 
 _SYMBOLS = {"$": "USD", "US$": "USD", "€": "EUR", "EURO": "EUR", "£": "GBP", "US DOLLAR": "USD"}
 _CREDIT = r"agenc|corp|credit|muni|supra|covered|high yield"
@@ -54,8 +55,8 @@ def read_book(
     --------
     >>> import io
     >>> text = "CUSIP;Par (000s);Cpn;Maturity Date;Px\\nA1;(2.500);4 1/8;15.08.2053;95-16+\\n"
-    >>> read_book(io.StringIO(text), decimal=",").positions.loc["A1", ["notional", "coupon", "price"]].tolist()
-    [np.float64(-2500000.0), np.float64(4.125), np.float64(95.515625)]
+    >>> read_book(io.StringIO(text), decimal=",").positions[["notional", "coupon", "price"]].to_dict("list")
+    {'notional': [-2500000.0], 'coupon': [4.125], 'price': [95.515625]}
     """
     if isinstance(source, Book):
         return source
@@ -83,8 +84,8 @@ def _book(
     table, sections = positions_only(table, roles)
     sides, directions = find_sides(table, roles.get("side", []))
     types = find_types(table, roles, sides, sections)
-    priced = types.isin(TYPES).to_numpy()
     figures = Figures(table, roles, types, unit, scale)
+    priced = figures.priced
     numbers = figures.columns(directions)
     if figures.unread or not priced.all():
         odd = np.any([~priced, *(text.notna() for text in figures.unread.values())], axis=0)
@@ -93,7 +94,7 @@ def _book(
     terms = {**_texts(table, roles), "type": types, **numbers, **dates}
     terms |= {"side": sides} if sides.notna().any() else {}
     used = figures.used | {roles[name][0].at for name in (*terms, "side") if name in roles}
-    used -= {column.at for column in roles.get("type", []) if column.rank}
+    used -= {column.at for name in ("type", "side") for column in roles.get(name, []) if column.rank}
     tags = _tags(table, used) | ({} if sections is None else {"section": sections})
     frame = pd.DataFrame({name: terms[name] for name in _ORDER if name in terms} | tags, copy=False)
     _refuse_unsigned_shorts(table, frame, sections)
@@ -115,14 +116,17 @@ def _texts(table: Table, roles: Roles) -> dict[str, pd.Series]:
     """The text columns that need no more than tidying."""
     found = {}
     for name in set(TEXT_COLUMNS) & set(roles) - {"type", "side"}:
-        text = table.text(roles[name][0].at)
         if name in ("id", "ticker"):  # NA is a ticker
+            text = table.text(roles[name][0].at)
             quoted = text.str.startswith("'").any()
             found[name] = text.str.replace(r"^'([^']+)'?$", r"\1", regex=True) if quoted else text
         else:
-            found[name] = text.where(table.has_value(roles[name][0].at))
+            texts = first_filled(table, roles[name])
+            found[name] = pd.Series(texts, dtype="str").where(has_value(texts))
     if "currency" in found:
-        found["currency"] = mapped(found["currency"], lambda code: _SYMBOLS.get(code.upper(), code.upper()))
+        found["currency"] = mapped(
+            found["currency"], lambda code: _SYMBOLS.get(code.upper(), code.upper().rstrip("."))
+        )
     size = next((roles[name][0] for name in ("notional", "size") if name in roles), None)
     if size and (stated := re.search(CURRENCIES, size.units)):
         code = stated[0].upper()
@@ -161,8 +165,11 @@ def _refuse_unsigned_shorts(table: Table, frame: pd.DataFrame, sections: pd.Seri
 def _caveats(table: Table, roles: Roles, frame: pd.DataFrame) -> list[str]:
     """What the file shows that its positions' terms leave out."""
     notes = []
-    if "type" in roles and not (roles["type"][0].label == "type" and table.text("type").isin(TYPES).all()):
-        credit = table.text(roles["type"][0].at).str.contains(_CREDIT, case=False)
+    if "type" in roles and not table.text(roles["type"][0].at).equals(frame["type"]):
+        written = table.text(roles["type"][0].at)
+        credit = written.isin(
+            [text for text in written.dropna().unique() if re.search(_CREDIT, text.lower())]
+        )
         credit &= (frame["type"] == "bond") & frame.filter(["price", "spread"]).isna().all(axis=1)
         if credit.any():
             notes.append(

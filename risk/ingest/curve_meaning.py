@@ -14,9 +14,9 @@ _LOOK_ALIKES = {
     "forward rates": r"forwards?|fwds?|terminzins\w*",
     "breakeven inflation rates": r"break ?evens?|implied inflation|inflation (spot|curve|swaps?|compensation)",
     "spreads": r"spreads?|oas|minus|term premi\w+|cds",
-    "volatilities": r"vols?|volatility|volatilities",
+    "volatilities": r"swaptions?|vols?|volatility|volatilities",
     "changes or returns": r"changes?|chg|diffs?|(?<!real )returns?",
-    "prices": r"futures?|(clean|dirty|bond) prices?",
+    "prices": r"futures?|(clean|dirty|bond) prices?|price per",
     "rates other than the curve's": r"mortgage|commercial paper|prime|cpi|gdp|dv01|duration|volume",
 }
 _QUOTES = {
@@ -24,13 +24,13 @@ _QUOTES = {
     "par": r"par|constant maturity|cmt|benchmark",
 }
 _KINDS = {
-    "real": r"real(?! time)|tips|inflation (indexed|linked|protected)|index(ed)? linked|indexed|linkers?",
+    "real": r"real(?! (time|money|data|estate|world))|tips|inflation (indexed|linked|protected)|index(ed)? linked|indexed|linkers?",
     "deposit": r"deposits?|depo|libor|euribor",
     "swap": r"swaps?|irs",
     "ois": r"ois|sofr|sonia|estr|eonia|tona|saron|corra",
 }
 _CURRENCIES = {
-    "USD": r"usd|ust|us|u s|united states",
+    "USD": r"usd|ust|(?<!contact )us|u s|united states",
     "EUR": r"eur|euro(?! ?dollar)|ecb|bunds?|bundesbank|germany?|estr|euribor",
     "GBP": r"gbp|uk|gilts?|boe|bank of england|sterling|sonia",
     "JPY": r"jpy|jgb\w*|japan(ese)?|国債\w*",
@@ -83,7 +83,13 @@ def _one(text: str, vocabulary: dict[str, str]) -> str:
 @lru_cache(maxsize=4096)
 def _of_text(label: str) -> Meaning:
     code = find_code(label)
-    text = code[1].says if code else words(re.sub(r"https?://\S+|\(changing composition\)", "", label))
+    text = (
+        code[1].says
+        if code
+        else words(
+            re.sub(r"https?://\S+|(?i:changing composition|to change|forward.(look|fill)\w*)", "", label)
+        )
+    )
     kinds = _said(text, _KINDS)
     mixed = "nominal" in text.split() and "real" in kinds
     return Meaning(
@@ -132,7 +138,7 @@ def of_layout(names: Iterable[str]) -> Meaning:
     """The US Treasury's downloads say nothing about themselves, but their headers are unmistakable."""
     labels = set(names)
     if labels in ({"5 YR", "7 YR", "10 YR", "20 YR", "30 YR"}, {"5 YR", "7 YR", "10 YR", "20 YR"}):
-        return Meaning(kind="real", currency="USD", unit="percent")
+        return Meaning(kind="real", currency="USD")
     if {"3 mo", "6 mo", "1 yr", "2 yr", "3 yr", "5 yr", "7 yr", "10 yr"} <= {words(name) for name in labels}:
-        return Meaning(currency="USD", unit="percent")
+        return Meaning(currency="USD")
     return Meaning()

@@ -16,7 +16,7 @@ from risk.ingest.units import PERCENT_PER, refuse_look_alike, refuse_mixed_tenor
 from risk.market.tenors import Tenor, parse_tenor
 from risk.tables import Heading, Panel, words
 
-_YIELD = re.compile(r"\b(yields?|rates?|value|mid|close|last|rendite|taux|zero|spot|par)\b")
+_YIELD = re.compile(r"\b(yields?|rates?|value|mid|close|last|price|rendite|taux|zero|spot|par)\b")
 
 
 class NotACurve(InputError):
@@ -58,12 +58,10 @@ def curve_of(panel: Panel, wanted: Wanted) -> Part:
     """The curve in a dated table."""
     table = panel.table
     place, notes = table.place, table.notes
-    if len(panel.headings) > 8 * TENORS.most:
-        TENORS.check(len(panel.headings), place)
     tenors = _tenors(panel, wanted)
     named = meanings.of_file_name(table.name)
-    general = meanings.of_title(f"{table.sheet}\n{panel.title}")
-    general = general.otherwise(meanings.of_layout(heading.name for heading in panel.headings))
+    layout = meanings.of_layout(heading.name for heading in panel.headings)
+    general = meanings.of_title(f"{table.sheet}\n{panel.title}").otherwise(layout)
     found = [
         _Quoted(heading, tenor, meanings.of_labels(heading.labels).otherwise(general).otherwise(named))
         for heading, tenor in tenors.items()
@@ -79,19 +77,20 @@ def curve_of(panel: Panel, wanted: Wanted) -> Part:
     meaning = Meaning()
     for quoted in sorted(chosen, key=lambda quoted: quoted.meaning.kind == "deposit"):
         meaning = meaning.otherwise(quoted.meaning)
-    unit = "percent" if marked else wanted.unit
-    if unit is None:
-        refuse_look_alike(yields, place)
-        stated = meaning.unit or ("percent" if any(map(find_code, chosen[0].heading.labels)) else "")
-        unit = yield_unit(yields, stated, place, in_workbook=bool(table.sheet) and not table.separator)
-        notes += [f"{place}: yields were read in {unit}s and converted to percent."] * (unit != "percent")
-    elif marked and wanted.unit not in (None, "percent"):
-        raise InputError(f"{place} writes the unit in its cells, against unit={wanted.unit!r}. Leave it out.")
+    bare = [name for name, unit in zip(yields.columns, marked, strict=True) if not unit]
+    if bare and yields[bare].notna().any(axis=None):
+        plain = yields[bare] if any(marked) else yields
+        unit = wanted.unit
+        if unit is None:
+            refuse_look_alike(plain, place)
+            published = bool(layout.currency) or any(map(find_code, chosen[0].heading.labels))
+            unit = yield_unit(plain, meaning.unit, published, place)
+            notes += [f"{place}: yields were converted to percent from unit={unit!r}."] * (unit != "percent")
+        if unit != "percent":
+            yields[bare] = (plain * PERCENT_PER[unit]).round(12)
     refuse_mixed_tenors(yields, place)
-    if unit != "percent":
-        yields = (yields * PERCENT_PER[unit]).round(12)
-    if meaning.quote == "zero" and not wanted.quote:
-        notes.append(f"{place}: read as zero rates, as its name or labels say. Give quote= if they are not.")
+    if named.quote == meaning.quote == "zero" and not (wanted.quote or general.quote):
+        notes.append(f"{place}: read as zero rates, as its name says. Give quote= if they are not.")
     if (wanted.quote or meaning.quote) == "zero" and meaning.compounding in ("1", "2"):
         times = int(meaning.compounding)
         yields = 100 * times * np.log1p(yields.clip(lower=-99) / 100 / times)
@@ -125,10 +124,15 @@ def _tenors(panel: Panel, wanted: Wanted) -> dict[Heading, Tenor]:
     if bare:
         unit = _bare_unit([n for n, unit in bare.values() if not unit], panel, wanted)
         tenors |= {h: parse_tenor(f"{n:.10f}{own or unit}") for h, (n, own) in bare.items()}
-    if not tenors and len(panel.headings) == 1:
-        lone = panel.table.name.rpartition(".")[0]
-        if tenor := tenor_in(panel.title) or (find_code(lone) or [tenor_in(lone)])[0]:
-            tenors[panel.headings[0]] = tenor
+    levels = [h for h in panel.headings if _YIELD.search(words(h.name)) and not h.keys]
+    if not tenors and len(levels) == 1:
+        stem = panel.table.name.rpartition(".")[0]
+        coded = (find_code(stem) or [None])[0]
+        if tenor := tenor_in(panel.title) or tenor_in(panel.table.sheet) or coded or tenor_in(stem):
+            about_yields = coded or re.search(
+                "(?i)yield|rate|rendite", f"{panel.title} {stem} {levels[0].name}"
+            )
+            tenors = {levels[0]: tenor} if about_yields else {}
     if not tenors:
         raise NotACurve(
             f"{place} has no tenor among its series: {listing((h.name for h in panel.headings), 8)[:300]}. Label "

@@ -18,6 +18,7 @@ _FIELDS = (
 _OTHER = len(_FIELDS) - 1
 _WHOLE = [re.compile(field) for field in _FIELDS]
 _ANY = r"adj(?:usted)?[ ._]?close|adjusted|close|open|high|low|volume|px_last|price"
+_NAMING = re.compile(r"(tickers?|symbols?|security|name|price|date|dates|ric|code|)")
 _JOINED = (
     re.compile(rf"\(?'?(?P<field>{_ANY})'?[ ._,:]+'?(?P<ticker>[^']+)'?\)?", re.IGNORECASE),
     re.compile(rf"\(?'?(?P<ticker>[^']+?)'?[ ._,:]+[('\"]?(?P<field>{_ANY})'?\)?", re.IGNORECASE),
@@ -28,6 +29,13 @@ _JOINED = (
 def _rank(label: str) -> int | None:
     text = words(label)
     return next((rank for rank, field in enumerate(_WHOLE) if field.fullmatch(text)), None)
+
+
+def has_bars(panel: Panel) -> bool:
+    """Whether the table has fields such as Close and Volume for each asset, rather than one price."""
+    sample = panel.headings[:: len(panel.headings) // 200 | 1]
+    ranks = [_field_and_ticker(heading)[0] for heading in sample]
+    return 2 * ranks.count(None) < len(ranks) and bool({0, 1} & set(ranks) or {2, _OTHER} <= set(ranks))
 
 
 def closing_prices(panel: Panel, ticker: str | None) -> dict[str, Heading]:
@@ -54,8 +62,10 @@ def closing_prices(panel: Panel, ticker: str | None) -> dict[str, Heading]:
             raise InputError(f"{table.place}: {name} is there more than once. Keep one column of its prices.")
         if name not in best or rank < best[name][0]:
             best[name] = rank, heading
+    if others := [h.name for (rank, _), h in zip(split, panel.headings, strict=True) if rank is None]:
+        table.notes.append(f"{table.name}: not taken as prices: {listing(dict.fromkeys(others), 6)}.")
     if any(rank == 1 for rank, _ in best.values()):
-        table.notes.append(f"{table.name}: there is no adjusted close, so the close was taken as adjusted.")
+        table.notes.append("Where a file has no adjusted close, its close was taken as already adjusted.")
     return {name: heading for name, (_, heading) in best.items()}
 
 
@@ -67,11 +77,11 @@ def _field_and_ticker(heading: Heading) -> tuple[int | None, str]:
     fields = sorted((label for label in labels if _rank(label) is not None), key=str.isupper)
     if fields:
         roles = dict(zip(heading.labels, heading.roles, strict=True))
-        others = [label for label in labels if label != fields[0] and _rank(roles[label]) in (None, 2)]
+        others = [label for label in labels if label != fields[0] and _NAMING.fullmatch(words(roles[label]))]
         return _rank(fields[0]), " ".join(keys) or next(iter(others), "")
-    for pattern in _JOINED:
-        if found := pattern.fullmatch(heading.name[:100]):
-            return _rank(found["field"]), found["ticker"]
+    if found := [match for pattern in _JOINED if (match := pattern.fullmatch(heading.name[:100]))]:
+        likeliest = min(found, key=lambda match: match["field"].isupper())
+        return _rank(likeliest["field"]), likeliest["ticker"]
     return None, heading.name
 
 

@@ -11,13 +11,13 @@ import pandas as pd
 from risk.core.errors import InputError, choose, listing
 from risk.core.limits import ASSETS
 from risk.ingest.curve_meaning import of_labels
-from risk.ingest.price_fields import closing_prices
+from risk.ingest.price_fields import closing_prices, has_bars
 from risk.ingest.tenor_labels import find_code
-from risk.ingest.units import PERCENT_PER, return_unit
+from risk.ingest.units import PERCENT_PER, level_unit, return_unit
 from risk.market.spacing import spacing_of
 from risk.tables import Heading, Options, Panel, Source, join, read_panels, words
 
-_YIELD_LABEL = re.compile(r"[\d.]+ ?(y|yr|years?|m|mo|months?)")
+_YIELD_LABEL = re.compile(r"(?i)(?<![a-z\d])\d{1,3} ?(y|yr|years?|m|mo|months?|weeks?)\b")
 
 
 def read_prices(
@@ -37,9 +37,11 @@ def read_prices(
     """
 
     def prices(panel: Panel) -> pd.DataFrame:
+        if not has_bars(panel) and not any(heading.keys for heading in panel.headings):
+            ASSETS.check(len(panel.headings), panel.table.place)
         chosen = closing_prices(panel, ticker)
         frame, marked = _frame(panel, list(chosen.values()), list(chosen))
-        _refuse_other_than_prices(frame, marked, panel)
+        _refuse_other_than_prices(frame, any(marked), panel)
         return frame
 
     return gather(source, Options(dayfirst, decimal, sheet, duplicates), prices)
@@ -66,10 +68,11 @@ def read_returns(
         named = [h for h in panel.headings if h.keys and re.search(r"\bret(urns?)?\b", words(h.labels[0]))]
         frame, marked = named_series(replace(panel, headings=named or panel.headings))
         stated = of_labels([*panel.title.splitlines(), *panel.headings[0].labels]).unit
-        found = "percent" if marked else unit or return_unit(frame, stated, panel.table.place)
+        bare = frame.loc[:, [not own for own in marked]]
+        found = unit or (return_unit(bare, stated, panel.table.place) if bare.size else "percent")
         if found != "decimal":
             panel.table.notes.append(f"{panel.table.name}: returns in {found} were converted to decimals.")
-        return frame * PERCENT_PER[found] / 100 if found != "decimal" else frame
+        return frame / np.where(np.array(marked) != "", 100, 100 / PERCENT_PER[found])
 
     return gather(source, Options(dayfirst, decimal, sheet, duplicates), returns)
 
@@ -77,6 +80,7 @@ def read_returns(
 def read_series(
     source: Source,
     *,
+    to: str | None = None,
     unit: str | None = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
@@ -85,26 +89,38 @@ def read_series(
 ) -> pd.DataFrame:
     """Read any dated figures, such as FX rates, spreads, volatilities or fixings, as date x name.
 
-    Figures stay as written. `unit`, "percent" or "bp", is the unit wanted: series whose cells or labels
-    state the other one are converted. The other options and `.attrs` are as in `read_prices`.
+    Figures stay as written unless `to` is "percent" or "bp". They are then converted from the unit that
+    their cells or labels state, or from `unit`; figures too small for `to` raise a doubt. Of open, high,
+    low and close, the close is taken. The other options and `.attrs` are as in `read_prices`.
     """
+    if to is not None:
+        choose("unit to convert to", to, ("percent", "bp"))
     if unit is not None:
-        choose("unit", unit, ("percent", "bp"))
+        choose("unit", unit, PERCENT_PER)
 
     def series(panel: Panel) -> pd.DataFrame:
-        frame, marked = named_series(panel)
-        if marked and unit == "bp":
-            return frame * 100
-        if unit and not marked:
-            stated = [of_labels([*h.labels, *panel.title.splitlines()]).unit or unit for h in panel.headings]
-            return frame * np.array([PERCENT_PER[own] / PERCENT_PER[unit] for own in stated])
+        if has_bars(panel):
+            chosen = closing_prices(panel, None)
+            headings, (frame, marked) = (
+                list(chosen.values()),
+                _frame(panel, list(chosen.values()), list(chosen)),
+            )
+        else:
+            headings, (frame, marked) = panel.headings, named_series(panel)
+        if to is None:
+            return frame * np.where(np.array(marked) == "bp", 100, 1) if any(marked) else frame
+        for name, heading, own in zip(list(frame.columns), headings, marked, strict=True):
+            stated = unit or of_labels([*heading.labels, *panel.title.splitlines()]).unit
+            written = "percent" if own else stated or level_unit(frame[name], to, panel.table.place)
+            if written != to:
+                frame[name] = (frame[name] * PERCENT_PER[written] / PERCENT_PER[to]).round(12)
         return frame
 
     return gather(source, Options(dayfirst, decimal, sheet, duplicates), series)
 
 
-def named_series(panel: Panel) -> tuple[pd.DataFrame, bool]:
-    """Every series of a table under its own name, and whether the cells state their unit."""
+def named_series(panel: Panel) -> tuple[pd.DataFrame, list[str]]:
+    """Every series of a table under its own name, and the unit that its cells state."""
     headings = panel.headings
     names = [heading.name for heading in headings]
     if len(set(names)) < len(names):
@@ -114,7 +130,8 @@ def named_series(panel: Panel) -> tuple[pd.DataFrame, bool]:
 
 def gather(source: Source, options: Options, read: Callable[[Panel], pd.DataFrame]) -> pd.DataFrame:
     """Apply `read` to each dated table of the source and join the results, with their source and notes."""
-    frames, places, notes, files = [], [], [], []
+    frames: list[pd.DataFrame] = []
+    places, notes, files = [], [], []
     for panels in read_panels(source, options):
         files.append(panels[0].table.name)
         start = len(frames)
@@ -141,6 +158,8 @@ def gather(source: Source, options: Options, read: Callable[[Panel], pd.DataFram
     if (spacing := spacing_of(frame.index)) != "daily":
         notes.append(f"{name}: the dates are {spacing}.")
     frame.attrs = {"source": name, "notes": tuple(dict.fromkeys(notes))}
+    if isinstance(source, pd.DataFrame) and source.attrs.get("simulated"):
+        frame.attrs["simulated"] = True
     return frame
 
 
@@ -160,7 +179,7 @@ def _refuse_rival_sheets(frames: list[pd.DataFrame], panels: list[Panel], option
             raise InputError(message, "sheet", sheets) from error
 
 
-def _frame(panel: Panel, headings: list[Heading], names: list[str]) -> tuple[pd.DataFrame, bool]:
+def _frame(panel: Panel, headings: list[Heading], names: list[str]) -> tuple[pd.DataFrame, list[str]]:
     place = panel.table.place
     ASSETS.check(len(names), place)
     if not names:
@@ -174,11 +193,10 @@ def _frame(panel: Panel, headings: list[Heading], names: list[str]) -> tuple[pd.
 def _refuse_other_than_prices(frame: pd.DataFrame, marked: bool, panel: Panel) -> None:
     values, place = frame.to_numpy(), panel.table.place
     negative = (values < 0).sum(axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
-    yields = [h for h in panel.headings[:50] if _YIELD_LABEL.fullmatch(h.name.lower()) or find_code(h.name)]
-    if 2 * len(yields) > len(panel.headings[:50]) > 1 or (yields and find_code(yields[0].name)):
-        raise InputError(
-            f"{place} holds yields by tenor, such as {yields[0].name}, not prices. Use read_curves."
-        )
+    sample = [heading.name for heading in panel.headings[:50]]
+    yields = [name for name in sample if _YIELD_LABEL.search(name) or find_code(name)]
+    if 3 * len(yields) > len(sample) and np.nanmax(values, initial=0) < 40 and yields != ["3M"]:
+        raise InputError(f"{place} holds yields by tenor, such as {yields[0]}, not prices. Use read_curves.")
     if marked or (negative > 0.1).any():
         found = (
             "% signs" if marked else f"many negative values in {listing(frame.columns[negative > 0.1], 4)}"

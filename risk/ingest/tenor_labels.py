@@ -26,10 +26,11 @@ _SPELT = {word: n for n, word in enumerate(_NUMBERS.split(), 1)} | {
     "fifty": 50,
 }
 _COUNT = r"(?<!\d)(?<!\d[.,])(\d{1,5}(?:[.,]\d{1,12})?)"
-_LENGTH = re.compile(rf"{_COUNT}[-_ ]{{0,3}}({_UNIT})(?![^\W\d_])")
+_LENGTH = re.compile(rf"{_COUNT}[-_. ]{{0,3}}({_UNIT})(?![^\W\d_])")
 _UNIT_FIRST = re.compile(rf"(?:^|[_ ])(y|yr|years?|m|months?)[_ ]?{_COUNT}$")
 _RANGE = re.compile(
-    rf"\d ?({_UNIT})? ?(to|bis|-|\u2013|x|/) ?\d+ ?-?({_UNIT})\b|\b(over|under|more than|up to)[ .]\d|\d ?\+|[<>] ?\d"
+    rf"\d ?({_UNIT})? ?(to|bis|-|\u2013|x|/) ?\d+ ?-?({_UNIT})\b|"
+    r"\b(over|under|more than|up to)[ .]\d|\d ?\+|[<>] ?\d"
 )
 
 
@@ -69,6 +70,11 @@ _CODES = (
     Code(r"BBS.*\.ZST\..*\.R(?P<y>\d\d)XX\..*", "zero", "EUR"),
     Code(r"BBS.*\.ZAR\..*\.R(?P<y>\d\d)XX\..*", "par annual coupon", "EUR"),
     Code(r"USGG(?:(?P<m>\d+)M|(?P<y>\d+)YR?)(?: INDEX)?", "par", "USD"),
+    Code(r"GDBR(?P<y>\d+)(?: INDEX)?", "par annual coupon", "EUR"),
+    Code(r"GUKG(?P<y>\d+)(?: INDEX)?", "par", "GBP"),
+    Code(r"GJGB(?P<y>\d+)(?: INDEX)?", "par", "JPY"),
+    Code(r"USOSFR(?P<y>\d+)(?: \w+)?", "ois", "USD"),
+    Code(r"US(?:(?P<m>\d+)M|(?P<y>\d+)Y)T=(?:RR|X)", "par", "USD"),
 )
 _COMPILED = [(re.compile(code.pattern), code) for code in _CODES]
 
@@ -98,8 +104,9 @@ def tenor_in(label: str) -> Tenor | None:
     if re.fullmatch(r"o/?n|overnight", text):
         return Tenor(days=1)
     text = re.sub(rf"\b({'|'.join(_SPELT)})\b", lambda found: str(_SPELT[found[0]]), text)
-    if _RANGE.search(text):
+    if _RANGE.search(text) or re.search(r"\d[ym][ x_]?\d+y", text):
         return None
+    text = re.sub(r"(?<=[a-z])\d+[adjw]\b", "", text)  # the end of a code, as in GB2D
     lengths = list(dict.fromkeys((n.replace(",", "."), _letter(unit)) for n, unit in _LENGTH.findall(text)))
     if not lengths and (found := _UNIT_FIRST.search(text)):
         lengths = [(found[2].replace(",", "."), _letter(found[1]))]

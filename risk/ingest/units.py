@@ -24,11 +24,15 @@ def doubt(
     )
 
 
-def yield_unit(yields: pd.DataFrame, stated: str, place: str, in_workbook: bool) -> str:
-    """The unit of date x tenor yields. `stated` is what the file's text says, which may be out of date."""
+def yield_unit(yields: pd.DataFrame, stated: str, published: bool, place: str) -> str:
+    """The unit of date x tenor yields.
+
+    `stated` is what the file's text says, and `published` that its labels are those of a publisher who
+    uses percent. Either may have outlived a division by 100, so the figures are asked first.
+    """
     values = yields.to_numpy()
     quoted = values[~np.isnan(values)]
-    low, middle, high = np.quantile(quoted[:: max(1, len(quoted) // 5000) | 1], [0.02, 0.5, 0.98])
+    low, middle, high = np.quantile(quoted[:: len(quoted) // 5000 | 1], [0.02, 0.5, 0.98])
     if stated == "bp" and high > 25:
         return stated
     if middle > 50 or stated == "bp":
@@ -38,18 +42,20 @@ def yield_unit(yields: pd.DataFrame, stated: str, place: str, in_workbook: bool)
     moves = np.abs(np.diff(values, axis=0))
     moves = moves[moves > 0]
     years = np.array(tenor_years(yields.columns))[~np.isnan(values).all(axis=0)]
-    fine = np.mean(np.abs(quoted * 1000 - np.rint(quoted * 1000)) > 1e-4) > 0.3
-    whole_curve = len(years) > 2 and years.max() >= 10 and high < 0.2
-    # As percent, these would be quoted to a hundredth of a bp and barely move, or hug zero out to ten years.
-    if fine and (whole_curve or (len(moves) >= 5 and np.median(moves) < 0.0012)):
-        if stated != "percent" or in_workbook or high < 0.2:
-            return "decimal"
-    # As decimals, these would move 50 bp a day, or run from a few percent to over 25 along one curve.
-    elif len(moves) >= 20 and np.median(moves) > 0.005 and spacing_of(yields.index) == "daily":
+    fine = _is_fine(quoted)
+    # In percent, these would hug zero from two years to ten, or be quoted finely and yet barely move.
+    hugs_zero = years.min() <= 2 and years.max() >= 10 and high < 0.2
+    still = len(moves) >= 10 and np.median(moves) < 0.0012
+    if fine and (hugs_zero or still):
+        if stated == "percent":
+            raise doubt(place, "yields", quoted[-1])
+        return "decimal"
+    # In decimals, these would move 50 bp a day, or run from a few percent to over 25 along one curve.
+    lively = len(moves) >= 20 and np.median(moves) > 0.005 and spacing_of(yields.index) == "daily"
+    steep = high > 0.25 and (np.fmax.reduce(values, axis=1) > 3 * np.fmin.reduce(values, axis=1)).mean() > 0.5
+    if not hugs_zero and (lively or steep or stated == "percent" or (published and not fine)):
         return "percent"
-    elif high > 0.25 and (np.fmax.reduce(values, axis=1) > 3 * np.fmin.reduce(values, axis=1)).mean() > 0.5:
-        return "percent"
-    if stated and not in_workbook:
+    if stated == "decimal":
         return stated
     raise doubt(place, "yields", quoted[-1])
 
@@ -68,7 +74,7 @@ def refuse_look_alike(yields: pd.DataFrame, place: str) -> None:
             )
     whole = yields.to_numpy()[-250:]
     whole = whole[:, np.isfinite(whole).sum(axis=0) >= 30]
-    if whole.size and 0.25 < np.mean(whole[np.isfinite(whole)] < 0) < 0.75 and not _persistent(whole):
+    if whole.size and 0.25 < np.mean(whole[np.isfinite(whole)] < 0) < 0.75 and not _persistent(whole, 0.7):
         raise InputError(
             f"{place}: the values jump about zero from one date to the next, like changes or returns. "
             "Give the levels of the yields, or give unit= if they are."
@@ -96,10 +102,11 @@ def return_unit(returns: pd.DataFrame, stated: str, place: str) -> str:
     found = values[np.isfinite(values) & (values != 0)]
     if not len(found):
         return "decimal"
-    if len(found) >= 10 and found.min() > 0 and (_persistent(values) or np.median(found) > 0.8):
+    drifting = len(values) >= 10 and _persistent(values, 0.15)
+    if drifting or (len(found) >= 10 and found.min() > 0 and np.median(found) > 0.8):
         raise InputError(
-            f"{place}: the values are all positive, like prices or rates rather than returns. Use read_prices, "
-            "or give unit= if they are returns."
+            f"{place}: the values change little from date to date, like prices or rates rather than returns. "
+            "Use read_prices, or give unit= if they are returns."
         )
     typical = np.median(np.abs(found)) * np.sqrt(PERIODS_PER_YEAR[spacing_of(returns.index)])
     if np.mean(found < -1) > 0.002 or typical > 2.5:
@@ -111,8 +118,24 @@ def return_unit(returns: pd.DataFrame, stated: str, place: str) -> str:
     raise doubt(place, "returns", found[-1])
 
 
-def _persistent(values: Floats) -> bool:
+def level_unit(levels: pd.Series, usual: str, place: str) -> str:
+    """The unit of a spread, volatility or fixing that states none: `usual`, unless it is too small for that."""
+    values = levels.dropna().to_numpy()
+    highest = np.abs(values).max(initial=0)
+    if usual == "bp" and 0 < highest < 10:
+        raise doubt(place, f"figures of {levels.name}", values[-1], ("bp", "percent", "decimal"))
+    if usual == "percent" and 0 < highest < 0.2 and _is_fine(values) and values.min() > -0.03:
+        raise doubt(place, f"figures of {levels.name}", values[-1])
+    return usual
+
+
+def _is_fine(values: Floats) -> bool:
+    """Whether figures have more than three decimals, as rates in percent seldom do."""
+    return bool(np.mean(np.abs(values * 1000 - np.rint(values * 1000)) > 1e-4) > 0.3)
+
+
+def _persistent(values: Floats, share: float) -> bool:
     """Whether steps are small beside the spread of the values, as with levels and unlike changes."""
     steps = np.abs(np.diff(values, axis=0))
     steps, sizes = steps[np.isfinite(steps)], np.abs(values[np.isfinite(values)])
-    return not len(steps) or bool(steps.mean() < 0.7 * sizes.mean())
+    return not len(steps) or bool(steps.mean() < share * sizes.mean())

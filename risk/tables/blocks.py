@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from risk.core.arrays import Ints
+from risk.core.arrays import Ints, Mask
 from risk.core.errors import InputError, listing
 from risk.core.limits import DATES
-from risk.tables.cells import MISSING, TEXT, Cells, matches, spaced
+from risk.tables.cells import MISSING, TEXT, Cells, joined, matches, spaced
 from risk.tables.days import looks_like_date
+from risk.tables.delimited import COLUMNS
 from risk.tables.numerals import NUMBER_LIKE
 from risk.tables.records import refuse_overflow
 from risk.tables.table import Table, words
@@ -29,10 +31,14 @@ _EDGE = 45
 """In a very wide table, the dates are sought among this many columns at each side."""
 
 
+class NoDatedTable(InputError):
+    """A sheet that holds something else, such as notes."""
+
+
 def dated_blocks(sheet: Table) -> list[tuple[Table, int]]:
     """Each table of dated rows in the sheet, with the position of its date column."""
     if not sheet.columns or not sheet.counts.any():
-        raise InputError(f"{sheet.place} has no rows. Check that it was saved in full.")
+        raise NoDatedTable(f"{sheet.place} has no rows. Check that it was saved in full.")
     top = sheet.above + sheet.rows(slice(0, 40 if len(sheet.columns) < 500 else 8))
     sheet, top = _with_joined_date(sheet, top)
     found = _date_column(sheet, top)
@@ -40,10 +46,13 @@ def dated_blocks(sheet: Table) -> list[tuple[Table, int]]:
     if across >= 2 and (found is None or across > looks_like_date(sheet.columns[found[0]].text).sum()):
         sheet = _transposed(sheet)
         found = _date_column(sheet, sheet.rows(slice(0, 8)))
+    if found is None and sheet.counts.max() == 1:
+        raise NoDatedTable(f"{sheet.place} has only one column. Give dates with figures beside them.")
     if found is None:
-        raise InputError(
-            f"{sheet.place} has no column of dates. Its first row is: {listing(filter(None, top[0]), 8)[:200]}. "
-            "Give a table with a date, such as 2024-08-29, on every row."
+        start = listing(filter(None, max(top[:9], key=lambda row: sum(map(bool, row)))), 8)[:200]
+        raise NoDatedTable(
+            f"{sheet.place} has no column of dates among: {start}. Give a table with a date, such as "
+            "2024-08-29, on every row."
         )
     return [(block, found[0]) for block in _split(sheet, *found)]
 
@@ -69,6 +78,7 @@ def _date_column(sheet: Table, top: list[list[str]]) -> tuple[int, bool] | None:
     positions = range(len(sheet.columns))
     edges = sorted({*positions[:_EDGE], *positions[-_EDGE:]})
     named = [at for at in edges if any(_is_date_name(row[at]) for row in top)]
+    named.sort(key=lambda at: not any(re.search("(?i)dat|time", row[at]) for row in top))
     for at in dict.fromkeys(named + edges):
         texts = sheet.columns[at].take(rows).text
         dated = looks_like_date(texts, bare=at in named)
@@ -76,9 +86,9 @@ def _date_column(sheet: Table, top: list[list[str]]) -> tuple[int, bool] | None:
         short = (
             at not in named and at > 0 and (dated <= figures).all() and not matches(texts, r"^\d{8}$").any()
         )
-        if dated.any() and not short and dated.sum() >= (figures & ~dated).sum():
-            if at in named or 4 * dated.sum() >= len(rows):
-                return at, at in named and not looks_like_date(texts).any()
+        enough = dated.sum() >= max(1, (figures & ~dated).sum(), 0 if at in named else len(rows) / 4)
+        if enough and not short:
+            return at, at in named and not looks_like_date(texts).any()
     return None
 
 
@@ -96,7 +106,7 @@ def _dates_across(top: list[list[str]]) -> int:
             and not matches(tail, r"^-?\d{1,7}([.,]\d+)?$").any()
             and looks_like_date(tail).all()
         ):
-            return int(looks_like_date(pa.array(cells, TEXT)).sum())
+            return int(looks_like_date(pa.array(cells, TEXT).unique()).sum())
     return 0
 
 
@@ -105,12 +115,14 @@ def _transposed(sheet: Table) -> Table:
     wide = sheet.take(sheet.counts > 1)
     titles = [" ".join(filter(None, row)) for row in sheet.rows(np.flatnonzero(sheet.counts[:20] == 1))]
     height, width = len(wide), len(wide.columns)
-    written = pa.concat_arrays([column.written for column in wide.columns])
-    stored = np.array([np.full(height, np.nan) if c.stored is None else c.stored for c in wide.columns])
+    COLUMNS.check(height, sheet.place)
+    cells = joined(wide.columns)
     columns = [Cells.of_objects(row) for row in sheet.above]
-    columns += [Cells(written.take(np.arange(width) * height + at), stored[:, at]) for at in range(height)]
+    columns += [cells.take(np.arange(width) * height + at) for at in range(height)]
     above = [[title] + [""] * (len(columns) - 1) for title in titles]
-    return replace(sheet, columns=columns, lines=np.arange(1, width + 1), above=above, widths=None)
+    return replace(
+        sheet, columns=columns, lines=np.arange(1, width + 1), above=above, widths=None, turned=True
+    )
 
 
 def _split(sheet: Table, at: int, bare: bool) -> list[Table]:
@@ -119,7 +131,7 @@ def _split(sheet: Table, at: int, bare: bool) -> list[Table]:
     if len(sheet) > DATES.most:
         DATES.check(pc.count_distinct(texts).as_py() - 1, sheet.place)
     dated = looks_like_date(texts, bare)
-    first = int(np.argmax(dated & (sheet.counts > 1)))
+    first = _first_dated(sheet, dated, at)
     dated[:first] = False
     others = np.flatnonzero(~dated & (sheet.counts > 0))
     text_rows = dict(zip(others.tolist(), sheet.rows(others[:5000]), strict=False))
@@ -129,7 +141,7 @@ def _split(sheet: Table, at: int, bare: bool) -> list[Table]:
     below = others[others > first]
     for run in np.split(below, np.flatnonzero(np.diff(np.cumsum(dated)[below])) + 1) if len(below) else []:
         rows = [text_rows[i] for i in run]
-        followed = dated[run[-1] :].any()
+        followed = bool(dated[run[-1] :].any())
         headed = _check_run(sheet, run, rows, at, followed)
         if headed and followed:
             starts.append(int(run[-1]) + 1)
@@ -140,9 +152,19 @@ def _split(sheet: Table, at: int, bare: bool) -> list[Table]:
         block = replace(
             sheet.take(start + np.flatnonzero(dated[start:end])), above=above, notes=[*sheet.notes]
         )
-        _check_widths(block)
+        _check_widths(block, at)
         blocks.append(block)
     return blocks
+
+
+def _first_dated(sheet: Table, dated: Mask, at: int) -> int:
+    """The first row of data. A title may start with a date too, but has no figures and no dated row under it."""
+    rows = np.flatnonzero(sheet.counts > 1)
+    for row, following in pairwise(rows[np.argmax(dated[rows]) :][:20]):
+        if dated[row] and (dated[following] or _figures(sheet.rows(slice(row, row + 1))[0], at)[0]):
+            return int(row)
+    later = rows[dated[rows]]
+    return int(later[min(len(later) - 1, 1)])
 
 
 def _figures(row: list[str], at: int) -> tuple[int, int]:
@@ -157,10 +179,12 @@ def _check_run(sheet: Table, run: Ints, rows: list[list[str]], at: int, followed
     headed = False
     for i, row in zip(run, rows, strict=True):
         numbers, texts = _figures(row, at)
-        prose = " " in row[at] and not _is_date_name(row[at]) and not any(row[len(row) // 2 + 1 :])
+        prose = " " in row[at] and not row[at][0].isdigit() and not any(row[len(row) // 2 + 1 :])
         if _is_date_name(row[at]) or (texts > numbers and not prose and 2 * texts >= len(row) - 1):
             headed = headed or texts + numbers > 0
-        elif numbers and (headed or prose or _SUMMARY.fullmatch(words(next(filter(None, row))))):
+        elif numbers and (
+            headed or (prose and not followed) or _SUMMARY.fullmatch(words(next(filter(None, row))))
+        ):
             if followed and headed and row[at][:1].isdigit() and not row[at].isdigit():
                 raise _undated(sheet, int(i), at)
             sheet.notes.append(f"{sheet.place}: passed over rows of figures that have no date.")
@@ -186,11 +210,11 @@ def _undated(sheet: Table, row: int, at: int) -> InputError:
     return InputError(f"{sheet.where(row)}: {found}. Write it as year-month-day, or remove the row.")
 
 
-def _check_widths(block: Table) -> None:
+def _check_widths(block: Table, date_at: int) -> None:
     """Refuse lines with too many cells, and lines cut short in a file that writes its empty cells."""
     if block.widths is None or not block.above:
         return
-    last = max((at for row in block.above for at, cell in enumerate(row) if cell), default=0)
+    last = max([date_at, *(at for row in block.above for at, cell in enumerate(row) if cell)])
     refuse_overflow(block, last)
     short = (block.widths <= last) & (block.counts > 1)
     writes_empty = (~block.columns[last].filled & (block.widths > last)).any()

@@ -1,6 +1,7 @@
 """A column of cells as its source holds them: text, or numbers that need no parsing."""
 
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -20,6 +21,9 @@ Texts: TypeAlias = Any
 
 TEXT = pa.large_string()
 
+_ORDINARY: dict[int, int | None] = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_ORDINARY |= dict.fromkeys(map(ord, "\xa0\u202f\u2009\u3000"), ord(" "))
+_ORDINARY |= dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"))
 _NO_VALUE = [
     *("na", "n/a", "n.a.", "n.a", "n/d", "nd", "n.d.", "nan", "nat", "null", "none", "nil", "missing"),
     *("<na>", "#n/a", "#n/a n/a", "#na", "#nv", "k.a.", "nc", "n.c.", "\\n", "(null)", "no data"),
@@ -67,10 +71,12 @@ class Cells:
         others = pa.array(self.stored, mask=whole | np.isnan(self.stored))
         return pc.coalesce(self.written, pc.cast(integers, TEXT), pc.cast(others, TEXT))
 
-    @property
+    @cached_property
     def filled(self) -> Mask:
         """Which cells hold anything."""
-        written = flags(self.written.is_valid())
+        written = (
+            flags(self.written.is_valid()) if self.written.null_count else np.ones(len(self.written), bool)
+        )
         return written if self.stored is None else written | ~np.isnan(self.stored)
 
     @cached_property
@@ -79,16 +85,30 @@ class Cells:
         written = has_value(self.written)
         return written if self.stored is None else written | ~np.isnan(self.stored)
 
+    @property
+    def has_any(self) -> bool:
+        """Whether any cell has a value."""
+        return bool(self.filled.any() and (self.take(slice(0, 50)).valued.any() or self.valued.any()))
+
     def take(self, rows: Ints | slice) -> "Cells":
         """The cells in these rows."""
         written = self.written[rows] if isinstance(rows, slice) else self.written.take(rows)
         return Cells(written, None if self.stored is None else self.stored[rows])
 
 
+def joined(columns: Sequence[Cells]) -> Cells:
+    """Columns end to end, so that one call serves them all."""
+    written = pa.concat_arrays([column.written for column in columns])
+    if all(column.stored is None for column in columns):
+        return Cells(written)
+    parts = [np.full(len(c.written), np.nan) if c.stored is None else c.stored for c in columns]
+    return Cells(written, np.concatenate(parts))
+
+
 def spell(item: object) -> str:
     """A label or cell of any type as trimmed text; empty if it is a missing value."""
     if isinstance(item, str):
-        return item.strip().encode(errors="replace").decode()
+        return item.strip() if item.isascii() else _plain(item)
     if item is None or item is pd.NaT or item is pd.NA:
         return ""
     if isinstance(item, date | np.datetime64):
@@ -96,6 +116,11 @@ def spell(item: object) -> str:
     if isinstance(item, float):
         return "" if np.isnan(item) else f"{item:.15g}"
     return str(item)
+
+
+def _plain(text: str) -> str:
+    """Text with ordinary digits, letters and spaces for the full-width and no-break ones, and accents composed."""
+    return unicodedata.normalize("NFC", text.translate(_ORDINARY)).strip().encode(errors="replace").decode()
 
 
 def _is_number(item: object) -> bool:
@@ -116,11 +141,28 @@ def matches(texts: Texts, pattern: str) -> Mask:
     return flags(pc.match_substring_regex(texts, pattern, ignore_case=True))
 
 
+def raw(texts: Texts) -> bytes:
+    """The bytes of all cells, end to end: a quick way to learn that no cell holds some character."""
+    _, offsets, data = texts.buffers()
+    if not len(texts) or data is None:
+        return b""
+    start, end = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
+    return data[start:end].to_pybytes()
+
+
 def trimmed(texts: Texts) -> Texts:
-    """Without surrounding space, and null where nothing is left."""
-    short = pc.utf8_trim(texts, " \t\r\n\xa0\u202f\u200b\ufeff\u3000")
-    empty = pc.equal(pc.binary_length(short), 0)
-    return pc.if_else(empty, pa.scalar(None, TEXT), short) if pc.any(empty).as_py() else short
+    """In ordinary characters, without surrounding space, and null where nothing is left."""
+    content = raw(texts)
+    if not content.isascii():
+        odd = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+        spellings, codes = distinct(texts.filter(odd))
+        texts = pc.replace_with_mask(
+            texts, odd, pa.array(map(_plain, spellings.to_pylist()), TEXT).take(codes)
+        )
+    if any(space in content for space in b" \t\r\n"):
+        texts = pc.ascii_trim_whitespace(texts)
+    empty = pc.equal(pc.binary_length(texts), 0)
+    return pc.if_else(empty, pa.scalar(None, TEXT), texts) if pc.any(empty).as_py() else texts
 
 
 def has_value(texts: Texts) -> Mask:

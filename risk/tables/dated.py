@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, listing
-from risk.tables.blocks import DATE_NAME, dated_blocks
-from risk.tables.cells import distinct, has_value, matches, spaced
+from risk.tables.blocks import DATE_NAME, NoDatedTable, dated_blocks
+from risk.tables.cells import distinct, has_value, joined, matches, spaced
 from risk.tables.days import looks_like_date
 from risk.tables.delimited import CELLS
 from risk.tables.joining import settle
@@ -61,14 +60,14 @@ class Panel:
 
     def frame(
         self, headings: Sequence[Heading], names: Sequence[str], *, small: bool = False
-    ) -> tuple[pd.DataFrame, bool]:
-        """These series as date x name, and whether their cells carry % or bp signs (which give percent).
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """These series as date x name, and the unit that each one's cells state: "percent", "bp" or "".
 
-        `small` says that no value reaches a thousand.
+        Cells that state either are given in percent. `small` says that no value reaches a thousand.
         """
         columns = sorted({heading.column for heading in headings})
         long = any(heading.keys for heading in headings)
-        rows = np.isin(self.groups, [heading.group for heading in headings])
+        rows = np.isin(self.groups, list({heading.group for heading in headings}))
         table = self.table if rows.all() else self.table.take(rows)
         values, percent, _ = table.parse(columns, table.decimal_mark(columns, columns if small else ()))
         if (values <= MISSING_CODES[0]).any() and (coded := np.isin(values, MISSING_CODES)).any():
@@ -81,15 +80,19 @@ class Panel:
         CELLS.check(len(days) * len(groups) * len(columns), table.place)
         slots, kept = settle(at_day * len(groups) + at_group, values, self.days[rows], table)
         place = np.searchsorted(columns, [heading.column for heading in headings])
+        units = [""] * len(columns)
+        for at in np.flatnonzero(percent.any(axis=0)):
+            example = table.columns[columns[at]].text[int(percent[:, at].argmax())].as_py()
+            units[at] = "percent" if "%" in example else "bp"
+            _refuse_mixed_units(table, values[:, at], percent[:, at])
+        units = [units[at] for at in place]
         if long:
             cube = np.full((len(days) * len(groups), len(columns)), np.nan)
             cube[slots] = kept
             kept = cube.reshape(len(days), -1)
             place += np.searchsorted(groups, [heading.group for heading in headings]) * len(columns)
         index = pd.DatetimeIndex(days.astype("datetime64[us]"), name="date")
-        if small and percent.any():
-            _refuse_mixed_units(table, values, percent)
-        return pd.DataFrame(kept[:, place], index, list(names), copy=False), bool(percent.any())
+        return pd.DataFrame(kept[:, place], index, list(names), copy=False), units
 
 
 def read_panels(
@@ -104,12 +107,10 @@ def read_panels(
         for sheet in sheets:
             try:
                 blocks += dated_blocks(sheet)
-            except InputError as error:
-                if not re.search("has no (rows|column of dates)", str(error)):
-                    raise
+            except NoDatedTable as error:
                 refusals.append(error)
         if not blocks:
-            raise refusals[0]
+            raise InputError(str(refusals[0]))
         yield [_panel(table, at, _days(table, at, american)) for table, at in _chosen(blocks)]
 
 
@@ -143,14 +144,24 @@ def _panel(table: Table, at: int, days: Floats) -> Panel:
     if not any(rows[0][i] for i in used):
         raise InputError(f"{table.where(0)}: the figures have no header above them. Name each column.")
     table = replace(table, above=[*table.above, rows[0]])
+    if empty := [
+        name for i, name in enumerate(rows[0]) if name and i != at and not table.columns[i].filled.any()
+    ]:
+        table.notes.extend([f"{table.name}: no values in {listing(empty, 6)}."] * (len(empty) < len(used)))
     numeric = _numeric(table, used)
     keys, groups = _keys(table, days, used, numeric)
     values = [i for i in used if i not in keys and (i in numeric or _has_figures(table, i))]
     if keys:
         values = [i for i in values if _VALUE.fullmatch(words(rows[0][i]))] or values
-    described = [i for i in used if i not in values and not _STATUS.fullmatch(words(rows[0][i]))]
-    described.sort(key=lambda i: i not in keys)
+    described = [i for i in sorted(set(used) - set(values)) if not _STATUS.fullmatch(words(rows[0][i]))]
+    described = keys + [i for i in described if i not in keys and _constant(table, i, groups)]
     firsts = np.unique(groups, return_index=True)[1]
+    if keys and len(firsts) == len(table) and len(np.unique(days)) > max(3, len(table) / 100):
+        raise InputError(
+            f"{table.place} has one row for each {rows[0][keys[0]]}, so it is a list and not a history. "
+            "Give a table of figures by date."
+        )
+    CELLS.check(50 * len(firsts) * len(values), table.place)
     about = {i: table.columns[i].take(firsts).text.to_pylist() for i in described}
     headings = []
     for group in range(len(firsts)):
@@ -163,9 +174,16 @@ def _panel(table: Table, at: int, days: Floats) -> Panel:
     return Panel(table, days, headings, groups, title)
 
 
+def _constant(table: Table, at: int, groups: Ints) -> bool:
+    """Whether a text column says one thing of each series, so that it describes the series and not a date."""
+    spellings, codes = distinct(table.columns[at].text)
+    return len(pd.unique(groups * (len(spellings) + 1) + codes + 1)) == groups.max() + 1
+
+
 def _header_rows(table: Table, at: int, used: list[int]) -> tuple[list[list[str]], str]:
     """The rows that label the columns, the likeliest names first; and the other text above the table."""
-    rows, titles = [], []
+    rows: list[list[str]] = []
+    titles = []
     for row in table.above:
         filled = sum(bool(row[i]) for i in used)
         if 2 * filled > len(used) or (filled and row is table.above[-1] and not rows):
@@ -195,24 +213,27 @@ def _header_rows(table: Table, at: int, used: list[int]) -> tuple[list[list[str]
 
 def _numeric(table: Table, used: list[int]) -> set[int]:
     """The columns in which most of the values are numbers."""
-    samples = []
-    for i in used:
-        cells = table.columns[i]
-        if cells.written.null_count == len(table):
-            samples.append(cells.written[:0])
-        else:
-            rows = np.flatnonzero(cells.filled)
-            samples.append(cells.take(rows[spaced(len(rows), 12)]).text)
-    texts = pa.concat_arrays(samples)
-    owner = np.repeat(np.arange(len(used)), [len(sample) for sample in samples])
-    votes = np.bincount(owner, 2.0 * matches(texts, NUMBER_LIKE) - has_value(texts), len(used))
-    return {i for i, vote in zip(used, votes, strict=True) if vote >= 0}
+    found = set()
+    for start in range(0, len(used), 500):
+        batch = used[start : start + 500]
+        filled = np.array([table.columns[i].filled for i in batch])
+        ends = np.c_[filled.argmax(axis=1), len(table) - 1 - filled[:, ::-1].argmax(axis=1)]
+        rows = np.c_[ends, np.tile(spaced(len(table), 10), (len(batch), 1))]
+        places = rows + len(table) * np.arange(len(batch))[:, None]
+        texts = joined([table.columns[i] for i in batch]).take(places.ravel()).text
+        votes = (2 * matches(texts, NUMBER_LIKE) - has_value(texts)).reshape(rows.shape).sum(axis=1)
+        found |= {i for i, vote in zip(batch, votes, strict=True) if vote >= 0}
+    return found
 
 
 def _has_figures(table: Table, at: int) -> bool:
     """A column of figures too odd to pass as numbers is still a series, so that it is refused, not lost."""
     texts = table.columns[at].take(spaced(len(table), 12)).text
-    return bool((matches(texts, r"^[^a-z]*\d[^a-z]*$") & ~looks_like_date(texts)).any())
+    return bool(
+        (
+            matches(texts, r"^[^a-z]*\d[^a-z]*$|^[-+]?\d+[.,]\d+ ?\W?[a-z]?\W?$") & ~looks_like_date(texts)
+        ).any()
+    )
 
 
 def _keys(table: Table, days: Floats, used: list[int], numeric: set[int]) -> tuple[list[int], Ints]:
@@ -237,8 +258,11 @@ def _keys(table: Table, days: Floats, used: list[int], numeric: set[int]) -> tup
 
 def _refuse_mixed_units(table: Table, values: Floats, percent: Floats) -> None:
     bare = ~percent & (values != 0) & ~np.isnan(values)
-    if bare.any() and 30 * np.median(np.abs(values[bare])) < np.median(np.abs(values[percent])):
+    if (
+        bare.any()
+        and not 1 / 30 < np.median(np.abs(values[bare])) / (np.median(np.abs(values[percent])) or 1) < 30
+    ):
         raise InputError(
-            f"{table.where(int(np.argmax(bare.any(axis=1))))}: {values[bare][0]:g} looks like a decimal, among "
-            "values that have a % sign. Write them all in one way."
+            f"{table.where(int(np.argmax(bare)))}: {values[bare][0]:g} is far in size from the "
+            "values that state their unit. Write them all in one way."
         )

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
-from risk.tables.cells import Texts, distinct, flags, has_value, matches
+from risk.tables.cells import TEXT, Texts, distinct, flags, has_value, matches, raw
 
 _MONTH_NAMES = (
     "january januar janvier enero gennaio janeiro januari janner",
@@ -37,6 +38,12 @@ _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
 _TIME = r"(?:(?:t|,? +)\d{1,2}:\d\d[\d:.,]* ?(?:[ap]m)? ?(?:[a-z]{1,4})?(?:[-+]\d\d:?(?:\d\d)?)?)?$"
 _TRIPLE = r"\d{1,4}[-/. ] ?\d{1,2}[-/. ] ?\d{1,4}"
 _YEAR = r"(?:1[7-9]|2[0-2])\d\d"
+_USUAL = (
+    r"^(?P<month>[a-z]+)\.? (?P<day>\d\d?),? (?P<year>\d{4})$",
+    r"^(?P<day>\d\d?)[- /](?P<month>[a-z]+)[- /](?P<year>\d\d|\d{4})$",
+    rf"^(?P<year>{_YEAR})(?P<month>\d\d)(?P<day>\d\d)$",
+)
+_MONTH_SPELLINGS = _MONTHS | {f"{number:02}": number for number in range(1, 13)}
 _ERAS = {"s": 1925, "h": 1988, "r": 2018}
 _NO_DATE = (0, 0, 0, 0)
 
@@ -47,8 +54,17 @@ def looks_like_date(texts: Texts, bare: bool = False) -> Mask:
     rest = np.flatnonzero(~found & flags(texts.is_valid()))
     if len(rest):
         spellings, codes = distinct(texts.take(rest))
-        found[rest] = np.array([any(_parts(cell, bare)) for cell in spellings.to_pylist()])[codes]
+        found[rest] = _split(spellings, bare).sum(axis=1)[codes] > 0
     return found
+
+
+def iso_dates(texts: Texts) -> Floats | None:
+    """The cells as datetime64[D] if all are written like 2024-08-29, which is quick to find out."""
+    try:
+        pc.cast(texts.slice(0, 50), pa.date32())
+        return pc.cast(texts, pa.date32()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
 
 
 def parse_dates(
@@ -59,9 +75,11 @@ def parse_dates(
     A month, quarter or year stands for its last day. Two-digit years run from 1950 to 2049, or from
     1981 to 2080 for dates `ahead`, such as maturities. `where` names the place of a cell in an error.
     """
+    if (days := iso_dates(texts)) is not None and not (days < np.datetime64("1000")).any():
+        return days, ""
     spellings, codes = distinct(texts)
     present = has_value(spellings)
-    first, second, third, year_first = _split(spellings).T
+    first, second, third, year_first = _split(spellings, True).T
 
     def quote(which: Mask) -> str:
         row = int(np.argmax(which[codes] & (codes >= 0)))
@@ -124,29 +142,45 @@ def _assemble(year: Ints, month: Ints, day: Ints) -> Floats:
     return np.where(valid, days, np.datetime64("NaT", "D"))
 
 
-def _split(spellings: Texts) -> Ints:
-    """Each date's three numbers as written, and 1 if they are known to be year, month and day."""
+def _split(spellings: Texts, bare: bool) -> Ints:
+    """Each date's three numbers as written, and 1 if they are known to be year, month and day.
+
+    The usual spellings are split all at once; `_parts` takes the rest one by one.
+    """
     parts = np.zeros((len(spellings), 4), dtype=np.int64)
     left = np.ones(len(spellings), dtype=bool)
-    for mark in "-/.":
-        pattern = rf"^(\d{{4}}[{mark}]\d\d?[{mark}]\d\d?|\d\d?[{mark}]\d\d?[{mark}](\d\d)?\d\d)$"
-        if left.any() and (usual := matches(spellings, pattern)).any():
-            numbers = pc.split_pattern(spellings.filter(usual), mark).flatten()
-            parts[usual, :3] = pc.cast(numbers, pa.int64()).to_numpy().reshape(-1, 3)
-            left &= ~usual
-    parts[:, 3] = parts[:, 0] > 31
+    if len(spellings) > 30:
+        texts = (
+            pc.replace_substring_regex(spellings, f"(?i){_TIME}", "") if b":" in raw(spellings) else spellings
+        )
+        for mark in "/-.":
+            pattern = rf"^(\d{{4}}[{mark}]\d\d?[{mark}]\d\d?|\d\d?[{mark}]\d\d?[{mark}](\d\d)?\d\d)$"
+            if left.any() and (usual := matches(texts, pattern)).any():
+                numbers = pc.split_pattern(texts.filter(usual), mark).flatten()
+                parts[usual, :3] = pc.cast(numbers, pa.int64()).to_numpy().reshape(-1, 3)
+                left &= ~usual
+        parts[:, 3] = parts[:, 0] > 31
+        for form in _USUAL:
+            if left.any() and (usual := left & matches(texts, form)).any():
+                found = pc.extract_regex(pc.ascii_lower(texts.filter(usual)), form)
+                month = pc.index_in(found.field("month"), pa.array(list(_MONTH_SPELLINGS), TEXT)).fill_null(
+                    -1
+                )
+                parts[usual, 1] = np.array([*_MONTH_SPELLINGS.values(), 0])[month.to_numpy()]
+                parts[usual, 0], parts[usual, 2] = (
+                    pc.cast(found.field(f), pa.int64()) for f in ("year", "day")
+                )
+                parts[usual, 3] = 1
+                left &= parts[:, 1] == 0
     if left.any():
-        parts[left] = [_parts(cell, True) for cell in spellings.filter(left).to_pylist()]
+        parts[left] = [_parts(cell, bare) for cell in spellings.filter(left).to_pylist()]
     return parts
 
 
 def _parts(cell: str, bare: bool) -> tuple[int, int, int, int]:
     """`_split` for one cell of any spelling."""
-    if len(cell) > 50:
+    if len(cell) > 50 or not re.search(r"\d\d", cell):
         return _NO_DATE
-    if len(cell) == 8 and cell.isascii() and cell.isdigit():
-        plausible = "1700" <= cell[:4] < "2300" and cell[4:6] <= "12"
-        return (int(cell[:4]), int(cell[4:6]), int(cell[6:]), 1) if plausible else _NO_DATE
     plain = unicodedata.normalize("NFKD", re.sub("[年月\u2010-\u2015]", "-", cell.lower()))
     text = re.sub(_TIME, "", re.sub(_WEEKDAY, "", plain.encode("ascii", "ignore").decode())).strip(" .-'")
     if re.fullmatch(_TRIPLE, text):
@@ -170,7 +204,7 @@ def _period(text: str, bare: bool) -> tuple[int, int, int, int] | None:
             named = found.groupdict()
             return int(named["year"]), int(named.get("month") or 3 * int(named.get("quarter", 4))), -1, 1
     if bare and re.fullmatch(r"[1-9]\d{4}(\.\d+)?", text):
-        day = (np.datetime64("1899-12-30") + int(float(text))).item()
+        day = date(1899, 12, 30) + timedelta(int(float(text)))
         return day.year, day.month, day.day, 1
     return None
 

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from risk.core.arrays import Ints
 from risk.core.errors import InputError
 from risk.core.limits import ASSETS, Limit
-from risk.tables.cells import TEXT, Cells, Texts, trimmed
+from risk.tables.cells import TEXT, Cells, Texts, raw, trimmed
 from risk.tables.table import Options, Table
 
 COLUMNS = Limit(8 * ASSETS.most, "columns", "Keep only the columns that you need.")
@@ -32,19 +33,21 @@ def split_text(text: str, name: str, options: Options) -> Table:
         text = re.sub(rf'{re.escape(separator)} +"(?=[^"]*" *(?:[{separator}\r\n]|$))', f'{separator}"', text)
         head = _sample(text)
     try:
-        width = Counter(len(row) for row in csv.reader(head, delimiter=separator)).most_common(1)[0][0]
-        COLUMNS.check(width, name)
-        columns, widths = _columns(text, separator, max(width, 1), name)
+        sizes = Counter(len(row) for row in csv.reader(head, delimiter=separator))
+        cells, width, widths = _cells(
+            text, separator, max(sizes.most_common(1)[0][0], 1), len(sizes) > 1, name
+        )
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(f"{name} cannot be split into cells. Check that every quote is closed.") from error
-    lines = np.arange(1, len(columns[0]) + 1)
-    if '"' in text and text.count("\n") + (not text.endswith("\n")) > len(lines):
-        inside = sum(pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in columns)
-        lines += np.cumsum(inside) - inside
-        _refuse_open_quote(columns, inside, lines, separator, name)
-    guarded = "'" in text or '="' in text
-    cells = [Cells(trimmed(_unguarded(column) if guarded else column)) for column in columns]
-    return Table(name, cells, lines, options, separator=separator, widths=widths)
+    count = len(cells) // width
+    lines = np.arange(1, count + 1)
+    if '"' in text and b"\n" in raw(cells):
+        inside = pc.count_substring(cells, "\n").fill_null(0).to_numpy().reshape(width, count)
+        lines += np.cumsum(inside.sum(axis=0)) - inside.sum(axis=0)
+        _refuse_open_quote(cells, np.flatnonzero(inside), lines, separator, name)
+    cells = trimmed(_unguarded(cells) if "'" in text or "=" in text else cells)
+    columns = [Cells(cells.slice(at * count, count)) for at in range(width)]
+    return Table(name, columns, lines, options, separator=separator, widths=widths)
 
 
 def _sample(text: str) -> list[str]:
@@ -66,34 +69,66 @@ def _separator(lines: list[str]) -> str:
     bare = [re.sub(r'"[^"]*"', "q", line[:2000]) for line in lines]
     scores = {}
     for mark in _SEPARATORS:
-        split = [line.split(mark) for line in bare if mark in line]
-        if 4 * len(split) >= len(bare) or len(split) > 1:
-            mixed = sum(any(other in line for other in "\t;|") for row in split for line in row)
-            scores[mark] = sum(map(len, split)) - mixed
+        split = [line for line in bare if mark in line]
+        if split and (4 * len(split) >= len(bare) or len(split) > 1):
+            cells = mark.join(split).split(mark)
+            scores[mark] = len(cells) - sum("\t" in cell or ";" in cell or "|" in cell for cell in cells)
     if scores:
         return max(scores, key=scores.__getitem__)
     return " " if 2 * sum(" " in line.strip() for line in bare) > len(bare) else ","
 
 
-def _columns(text: str, separator: str, width: int, name: str) -> tuple[list[Texts], Any]:
-    """Arrow reads the lines of the usual width; the few others are split one by one and put back."""
+def _cells(text: str, separator: str, width: int, ragged: bool, name: str) -> tuple[Texts, int, Ints | None]:
+    """All cells, column after column; the number of columns; and each line's, if they differ.
+
+    Arrow reads the lines of the usual width. The others are split one by one and put back.
+    """
+    COLUMNS.check(width, name)
+    data = text.encode(errors="replace") + b"\n"[: not text.endswith("\n")]
+    if width * len(data) > CELLS.most:
+        CELLS.check(width * max(data.count(b"\n"), data.count(b"\r")), name)
     odd: dict[int, str] = {}
+    try:
+        read = _read(data, separator, width, odd if ragged or width > 200 else None)
+    except pa.ArrowInvalid:
+        read = _read(data, separator, width, odd)
+    if not odd:
+        return pa.concat_arrays([chunk for column in read.columns for chunk in column.chunks]), width, None
+    rows = [next(csv.reader([line], delimiter=separator), []) for line in odd.values()]
+    widest, count = max(width, *map(len, rows)), len(read) + len(odd)
+    COLUMNS.check(widest, name)
+    CELLS.check(widest * count, name)
+    widths, order = np.full(count, width), np.full(count, -1)
+    widths[list(odd)], order[list(odd)] = [len(row) for row in rows], np.arange(len(read), count)
+    order[order < 0] = np.arange(len(read))
+    usual = [column.chunks for column in read.columns] + [[pa.nulls(len(read), TEXT)]] * (widest - width)
+    extras = (pa.array([row[at] if at < len(row) else None for row in rows], TEXT) for at in range(widest))
+    columns = [
+        pa.concat_arrays([*chunks, extra]).take(order) for chunks, extra in zip(usual, extras, strict=True)
+    ]
+    return pa.concat_arrays(columns), widest, widths
+
+
+def _read(data: bytes, separator: str, width: int, odd: dict[int, str] | None) -> pa.Table:
+    """Lines of another width go into `odd` by number. Without it they raise, but all cores can work."""
 
     def set_aside(row: Any) -> str:
-        odd[row.number - 1] = row.text
+        odd[row.number - 1] = row.text  # type: ignore[index]
         return "skip"
 
-    data = text.encode(errors="replace") + b"\n"[: not text.endswith("\n")]
-    CELLS.check(width * data.count(b"\n"), name)
     names = [str(number) for number in range(width)]
-    read = arrow_csv.read_csv(
+    return arrow_csv.read_csv(
         pa.BufferReader(data),
-        arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+        arrow_csv.ReadOptions(
+            use_threads=odd is None and len(data) > 2**20,
+            block_size=2**19 if odd is None else len(data) + 1,
+            column_names=names,
+        ),
         arrow_csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=True,
+            newlines_in_values=b'"' in data,
             ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
+            invalid_row_handler=None if odd is None else set_aside,
         ),
         arrow_csv.ConvertOptions(
             check_utf8=False,
@@ -102,31 +137,20 @@ def _columns(text: str, separator: str, width: int, name: str) -> tuple[list[Tex
             strings_can_be_null=True,
         ),
     )
-    columns = [column.combine_chunks() for column in read.columns]
-    if not odd:
-        return columns, None
-    rows = [next(csv.reader([line], delimiter=separator), []) for line in odd.values()]
-    widest, count = max(width, *map(len, rows)), len(read) + len(odd)
-    COLUMNS.check(widest, name)
-    CELLS.check(widest * count, name)
-    widths, order = np.full(count, width), np.full(count, -1)
-    widths[list(odd)], order[list(odd)] = [len(row) for row in rows], np.arange(len(read), count)
-    order[order < 0] = np.arange(len(read))
-    columns += [pa.nulls(len(read), TEXT)] * (widest - width)
-    extras = (pa.array([row[at] if at < len(row) else None for row in rows], TEXT) for at in range(widest))
-    return [pa.concat_arrays(pair).take(order) for pair in zip(columns, extras, strict=True)], widths
 
 
-def _refuse_open_quote(columns: list[Texts], inside: Any, lines: Any, separator: str, name: str) -> None:
+def _refuse_open_quote(cells: Texts, broken: Ints, lines: Ints, separator: str, name: str) -> None:
     """A quote left open swallows the rows after it, which would otherwise vanish into one cell."""
-    for row in np.flatnonzero(inside):
-        for column in columns:
-            for line in (column[int(row)].as_py() or "").splitlines()[1:]:
-                if len(re.findall(rf"[{separator}]\S", line)) >= max(1, len(columns) // 2):
-                    raise InputError(
-                        f"{name}, line {lines[row]}: a quote opens and takes in the rows after it. "
-                        "Close the quote or remove it."
-                    )
+    width = len(cells) // len(lines)
+    for at, cell in zip(broken, cells.take(broken).to_pylist(), strict=True):
+        if any(
+            len(re.findall(rf"[{separator}](?! [^\W\d])", line)) >= max(1, width - 2)
+            for line in cell.split("\n")[1:]
+        ):
+            raise InputError(
+                f"{name}, line {lines[at % len(lines)]}: a quote opens and takes in the rows after it. "
+                "Close the quote or remove it."
+            )
 
 
 def _unguarded(column: Texts) -> Texts:

@@ -8,25 +8,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from risk.core.arrays import Floats, Mask
-from risk.tables.cells import Texts, distinct, flags, has_value, matches
+from risk.tables.cells import Texts, distinct, flags, has_value, matches, raw
 
 _MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹]|USD|EUR|GBP|JPY|CHF|CAD|AUD)"
-_GAPS = " '\u2019\xa0\u202f\u2009_"
+_GAPS = " '\u2019_"
 _DRESSED = re.compile(
     rf"(?P<open>\()?\s*(?P<sign>[-+])?\s*{_MONEY}?\s*(?P<inner>[-+(])?\s*"
     rf"(?P<digits>[\d.,](?:[\d.,{_GAPS}]*[\d.,])?)(?P<power>e[-+]?\d{{1,3}})?\s*"
     rf"(?P<unit>%|bps?|k|mm|mn|mio|m|bn)?\s*{_MONEY}?\s*(?P<close>\)\s*%?|-)?",
     re.IGNORECASE | re.ASCII,
 )
-_SIGNS = str.maketrans("\u2212\u2013\u2014\uff05\xa0\u202f", "---%  ")
+_SIGNS = str.maketrans("\u2212\u2013\u2014", "---")
 _SIZES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "mio": 1e6, "bn": 1e9}
 _THIRTY_SECONDS = re.compile(r"(\d{1,3})[-':]([0-2]\d|3[01])(?:([0-7+])|[ ]?([¼½¾]|\d/\d)|[.,](\d+))?")
 _FRACTION = re.compile(r"(?:(\d{1,3})[ -]+)?(\d{1,3})/(2|4|8|16|32|64|128|256) ?%?")
 _EIGHTHS = str.maketrans({glyph: f" {n}/8" for n, glyph in enumerate("⅛¼⅜½⅝¾⅞", 1)})
 
-NUMBER_LIKE = (
-    r"^[-+(\x{2212}\x{2013}$€£¥ ]*[.,]?\d[\d.,' \x{a0}\x{202f}\x{2019}]*(e[-+]?\d+)? ?(%|bps?|[$€£])?[-)]?$"
-)
+NUMBER_LIKE = r"^[-+(\x{2212}\x{2013}$€£¥ ]*[.,]?\d[\d.,' \x{2019}]*(e[-+]?\d+)? ?(%|bps?|[$€£])?[-)]?$"
 
 
 class Parsed(NamedTuple):
@@ -45,8 +43,8 @@ def shows_decimal(texts: Texts, mark: str, small: bool = False) -> Mask:
         rf"\d+([{other}{_GAPS}]\d{{2,3}})+{this}\d+",
         rf"\d{{1,3}}({other}\d{{3}}){{2,}}",
     ]
-    dressing = r"[-+(\x{2212}$€£¥ ]*"
-    return matches(texts, rf"^{dressing}({'|'.join(proofs)})(e[-+]?\d+)?[-) %$€£\x{{a0}}]*$")
+    dressing = r"[-+(\x{2212}$€£¥ ]*(?:[a-z]{3} )?"
+    return matches(texts, rf"^{dressing}({'|'.join(proofs)})(e[-+]?\d+)?[-) %$€£a-z]*$")
 
 
 def either_way(texts: Texts) -> Mask:
@@ -56,18 +54,22 @@ def either_way(texts: Texts) -> Mask:
 
 def parse_numbers(texts: Texts, decimal: str, style: str = "") -> Parsed:
     """Read cells with this decimal mark. `style` "amount" allows 5k and 10mm; "price" allows 99-16+."""
-    values = np.full(len(texts), np.nan)
     percent = np.zeros(len(texts), dtype=bool)
-    present = has_value(texts)
+    if (values := _plain(texts, decimal)) is not None:
+        return Parsed(values, percent, np.isinf(values))
+    values, present = np.full(len(texts), np.nan), has_value(texts)
     rest, rows = texts.filter(present), np.flatnonzero(present)
     if (plain := _plain(rest, decimal)) is not None:
         values[rows] = plain
     else:
         this, other = (r"\.", ",") if decimal == "." else (",", r"\.")
-        usual = matches(rest, rf"^-?(\d+|[1-9]\d{{0,2}}({other}\d{{3}})+)({this}\d+)?%?$")
-        bare = pc.utf8_rtrim(pc.replace_substring(rest.filter(usual), other[-1], ""), "%")
-        values[rows[usual]] = _plain(bare, decimal)
-        percent[rows] = flags(pc.ends_with(rest, "%"))
+        digits = rf"(\d+|[1-9]\d{{0,2}}({other}\d{{3}})+)({this}\d+)?%?"
+        usual = matches(rest, rf"^(-?\$?{digits}|\(\$?{digits}\))$")
+        chosen = rest.filter(usual)
+        bare = pc.ascii_trim(pc.replace_substring(chosen, other[-1], ""), "-($%)")
+        negative = flags(pc.or_(pc.starts_with(chosen, "-"), pc.starts_with(chosen, "(")))
+        values[rows[usual]] = np.where(negative, -1, 1) * _plain(bare, decimal)
+        percent[rows] = flags(pc.match_substring(rest, "%"))
         spellings, codes = distinct(rest.filter(~usual))
         read = np.array([_one(cell, decimal, style) for cell in spellings.to_pylist()]).reshape(-1, 2)
         values[rows[~usual]], percent[rows[~usual]] = read[codes].T
@@ -76,13 +78,11 @@ def parse_numbers(texts: Texts, decimal: str, style: str = "") -> Parsed:
 
 def _plain(texts: Texts, decimal: str) -> Floats | None:
     """The numbers, if every cell is digits with at most a sign, an exponent and the decimal mark."""
-    if not len(texts):
-        return np.empty(0)
-    if texts.buffers()[2].to_pybytes().translate(None, b"0123456789+-eE" + decimal.encode()):
+    if raw(texts).translate(None, b"0123456789+-eE" + decimal.encode()):
         return None
     try:
         pointed = texts if decimal == "." else pc.replace_substring(texts, ",", ".")
-        return pc.cast(pointed, pa.float64()).to_numpy()
+        return pc.cast(pointed, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
     except pa.ArrowInvalid:
         return None
 

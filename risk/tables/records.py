@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from risk.core.arrays import Mask
 from risk.core.errors import InputError, listing
@@ -17,6 +18,10 @@ from risk.tables.table import Options, Table
 
 Known = Callable[[str], object]
 _HEADER_WITHIN = 60
+_UNIT = re.compile(
+    r"(?i)[-(\[ ]*(in )?([%$€£]|bps?|pct|percent|years?|units?|date|usd|eur|gbp|per 100|)"
+    r" ?('?000s?|k|mm?|mn|bn|thousands|millions)?[)\] ]*"
+)
 _FOOTER = re.compile(
     r"(?i)[#*©]|(sources?|notes?|quelle|disclaimer)(:|$)|(generated|exported|printed|created|copyright|page \d|"
     r"end of|(row|record) count|(number of )?(rows|records))\b|\(?\d+ (rows?|records?|positions)\b"
@@ -78,15 +83,36 @@ def _header(sheet: Table, known: Known | None) -> tuple[int, Table]:
     scores = np.zeros(len(rows), dtype=int)
     if known:
         for at, row in enumerate(rows):
-            if 2 * figures[at].sum() <= sizes[at] and not (at and figures[at].any() and scores.max() > 1):
+            if 2 * figures[at].sum() <= sizes[at] and not (figures[at].any() and scores.max() > 1):
                 scores[at] = sum(bool(known(cell)) for cell in set(row) if cell)
     wide = sizes >= 0.6 * sizes.max()
     at = int(np.argmax(scores)) if scores.max() > 1 else int(np.argmax(wide & (sizes >= min(2, sizes.max()))))
     if scores.max() <= 1 and not sheet.above:
         while at + 2 < len(rows) and sizes[at] < sizes.max() - 1 and _is_title(rows[at], rows[at + 1]):
             at += 1 + int(np.argmax(sizes[at + 1 :] > 0))
-    body = sheet.take(np.arange(max(at + 1 - len(sheet.above), 0), len(sheet)))
-    return int(scores[at]), replace(body, above=rows[: at + 1])
+    header, last = rows[at], at
+    if known and at and (both := _two_lines(rows[at - 1], header, known)):
+        header = both
+    if at + 2 < len(rows) and sizes[at + 1]:
+        below = rows[at + 1]
+        if all(_UNIT.fullmatch(cell) for cell in below):
+            units = [cell.strip("-()[] ") for cell in below]
+            header, last = (
+                [f"{h} ({u})" if u and h else h for h, u in zip(header, units, strict=True)],
+                at + 1,
+            )
+        elif known and not figures[at + 1].any() and (both := _two_lines(header, below, known)):
+            header, last = both, at + 1
+    body = sheet.take(slice(max(last + 1 - len(sheet.above), 0), len(sheet)))
+    return int(scores[at]), replace(body, above=[*rows[:at], header])
+
+
+def _two_lines(upper: list[str], lower: list[str], known: Known) -> list[str] | None:
+    """A header written over two rows, such as "Par" above "Value", if several names are known only so."""
+    pairs = [f"{a} {b}" for a, b in zip(upper, lower, strict=True) if a and b]
+    if sum(bool(known(pair)) for pair in pairs) < max(2, len(pairs) / 2):
+        return None
+    return [f"{a} {b}".strip() for a, b in zip(upper, lower, strict=True)]
 
 
 def _is_title(row: list[str], following: list[str]) -> bool:
@@ -101,13 +127,19 @@ def _body(table: Table) -> Table:
     named = [at for at, name in enumerate(table.header) if name]
     first = table.columns[named[0]].text
     keep = table.counts > 0
-    suspects = np.flatnonzero(matches(first, rf"^({re.escape(table.header[named[0]])}|[-=_:+ ]{{3,}})$"))
+    label = table.header[named[0]]
+    suspects = np.flatnonzero(
+        flags(pc.equal(first, label))
+        | flags(pc.starts_with(first, "--"))
+        | flags(pc.starts_with(first, "=="))
+    )
+    suspects = np.union1d(suspects, [0] if len(table) else []).astype(int)
     for at, row in zip(suspects, table.rows(suspects), strict=True):
         repeated = [cell.lower() for cell in row] == [name.lower() for name in table.header]
         keep[at] = not repeated and bool("".join(row).strip("-=_:+ "))
     if len(named) > 1 and (table.separator or table.sheet):
         keep &= ~_remarks(table, keep)
-    table = table.take(keep)
+    table = table if keep.all() else table.take(keep)
     if not len(table):
         raise InputError(f"{table.place} has a header but no rows. Check that it was saved in full.")
     refuse_overflow(table, named[-1])

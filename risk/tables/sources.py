@@ -21,13 +21,14 @@ from risk.tables.cells import Cells, spell
 from risk.tables.delimited import COLUMNS, split_text
 from risk.tables.nested import records_of
 from risk.tables.table import Options, Table
-from risk.tables.workbooks import read_workbook
+from risk.tables.workbooks import DAMAGED_ZIP, read_workbook
 
 One: TypeAlias = str | os.PathLike[str] | IO[Any] | pd.DataFrame | pd.Series
 Source: TypeAlias = One | Sequence[One]
 """A path, a folder, a file object or a DataFrame, or a list of them."""
 
 _SUFFIXES = ".csv .tsv .txt .xlsx .xlsm .xlsb .xls .ods .parquet .pq .json .xml .gz .zip".split()  # noqa: SIM905
+_LAYOUT = str.maketrans("", "", "\t\r\n\xa0")
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp932"]
 
 
@@ -145,7 +146,10 @@ def _unpacked(data: bytes | str, name: str, options: Options, packed: bool = Fal
     elif data.startswith(b"PAR1"):
         yield [of_frame(_parquet(data, name), name, options)]
     else:
-        text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+        readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1)
+        text = max(
+            readings, key=lambda r: "utf_8" in r.could_be_from_charset and b"\0" not in data[:4], default=None
+        )
         if text is None:
             raise InputError(f"{name} is not text, Excel or Parquet. Save it as CSV in UTF-8.")
         yield [_of_text(str(text), name, options)]
@@ -162,7 +166,7 @@ def _members(data: bytes, name: str) -> list[tuple[str, bytes]] | None:
             members = [(Path(p).name, archive.read(p)) for p in paths if "readme" not in p.lower()]
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
+    except DAMAGED_ZIP as error:
         raise InputError(f"{name} is damaged or locked ({error}). Save or download it again.") from error
     if not members:
         raise InputError(f"The archive {name} has no data files. They end in {listing(_SUFFIXES, 20)}.")
@@ -197,7 +201,9 @@ def _of_text(text: str, name: str, options: Options) -> Table:
     start = text[:2000].lstrip().lower()
     if not text or text.isspace():
         raise InputError(f"{name} is empty. Check that it was saved or downloaded in full.")
-    if "\x00" in text or start.startswith("%pdf"):
+    if "\x00" in text:  # fixed-width exports pad cells with it
+        text = text.replace("\x00", "") if start.replace("\x00", "").translate(_LAYOUT).isprintable() else ""
+    if not text or text.isspace() or start.startswith("%pdf"):
         raise InputError(f"{name} is not text, Excel or Parquet. Save it as CSV in UTF-8.")
     if start.startswith("version https://git-lfs"):
         raise InputError(f"{name} is a Git LFS pointer, not the data. Run `git lfs pull`.")

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError, choose, unknown
-from risk.tables.cells import Cells, Texts, spaced
+from risk.tables.cells import TEXT, Cells, Texts, joined, raw, spaced
 from risk.tables.days import parse_dates
 from risk.tables.numerals import Parsed, either_way, parse_numbers, shows_decimal
 
@@ -26,6 +26,13 @@ def words(label: object) -> str:
     >>> words("  Échéance_Date (%)"), words("ParValue")
     ('echeance date %', 'par value')
     """
+    if (
+        isinstance(label, str)
+        and label.isascii()
+        and label.isalnum()
+        and (label.isupper() or label.islower())
+    ):
+        return label[:1000].lower()
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", str(label)[:1000]).replace("%", " % ")
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
     return " ".join(re.findall(r"[^\W_]+|%", bare.lower()))
@@ -87,6 +94,8 @@ class Table:
         Of a text file; empty for other sources.
     widths : array of int or None
         How many cells each line of a text file has, where that varies.
+    turned : bool
+        Whether the rows were the file's columns.
     notes : list of str
         What was inferred or passed over so far.
     """
@@ -99,6 +108,7 @@ class Table:
     sheet: str = ""
     separator: str = ""
     widths: Ints | None = None
+    turned: bool = False
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -121,12 +131,14 @@ class Table:
 
     def where(self, row: int) -> str:
         """The file and line of a row, for a message."""
-        return f"{self.place}, {'line' if self.separator else 'row'} {self.lines[row]}"
+        unit = "column" if self.turned else "line" if self.separator else "row"
+        return f"{self.place}, {unit} {self.lines[row]}"
 
     @cached_property
     def counts(self) -> Ints:
         """How many cells of each row hold anything."""
-        return sum((column.filled for column in self.columns), np.zeros(len(self), dtype=int))
+        partial = [column.filled for column in self.columns if column.written.null_count]
+        return sum(partial, np.full(len(self), len(self.columns) - len(partial), dtype=np.int32))
 
     def cells(self, column: Column) -> Cells:
         """One column, unparsed."""
@@ -142,14 +154,14 @@ class Table:
         """A few rows as text."""
         if not len(self.lines[rows]):
             return []
-        texts = [column.take(rows).text.to_pylist() for column in self.columns]
-        return [[cell or "" for cell in row] for row in zip(*texts, strict=True)]
+        texts = joined([column.take(rows) for column in self.columns]).text.fill_null("")
+        return texts.to_numpy(zero_copy_only=False).reshape(len(self.columns), -1).T.tolist()
 
-    def take(self, rows: Ints | Mask) -> "Table":
+    def take(self, rows: Ints | Mask | slice) -> "Table":
         """Only these rows, given in ascending order or as a mask. The notes stay shared."""
-        found = np.flatnonzero(rows) if rows.dtype == bool else rows
-        unbroken = len(found) and found[-1] - found[0] == len(found) - 1
-        chosen = slice(int(found[0]), int(found[-1]) + 1) if unbroken else found
+        chosen = np.flatnonzero(rows) if isinstance(rows, np.ndarray) and rows.dtype == bool else rows
+        if isinstance(chosen, np.ndarray) and len(chosen) and chosen[-1] - chosen[0] == len(chosen) - 1:
+            chosen = slice(int(chosen[0]), int(chosen[-1]) + 1)
         return replace(
             self,
             columns=[column.take(chosen) for column in self.columns],
@@ -164,6 +176,10 @@ class Table:
     def has_value(self, column: Column) -> Mask:
         """Which cells of a column are neither empty nor a mark such as N/A."""
         return self.cells(column).valued
+
+    def blank(self) -> pd.Series:
+        """A text column with nothing in it."""
+        return pd.Series(pd.array(pa.nulls(len(self), TEXT), dtype="str"))
 
     def numbers(self, columns: Sequence[Column], *, small: Collection[Column] = ()) -> Floats:
         """Columns as a row x column array, NaN where missing. "4.25%" and "425bp" both give 4.25.
@@ -204,6 +220,8 @@ class Table:
         if self.options.decimal or all(column.written.null_count == len(self) for column in cells):
             return self.options.decimal or "."
         wanted = _written(cells)
+        if b"," not in (content := raw(wanted)) and (self.separator == "," or b"." not in content):
+            return "."
         rates = _written([self.cells(column) for column in small]) if small else wanted[:0]
         for most in (300, len(wanted)):
             for texts, is_small in ((rates, True), (wanted, False)):
@@ -215,9 +233,7 @@ class Table:
         if mark := _shown(_written(self.columns), False):
             return mark
         first = int(np.argmax(doubtful))
-        if self.separator in (",", "") and "." in wanted[first].as_py() and not self.sheet:
-            return "."
-        if self.separator == ",":
+        if self.separator == "," or not (self.separator or self.sheet or b"," in content):
             return "."
         raise InputError(
             f"{self.where(first % len(self))}: {wanted[first].as_py()!r} could hold a decimal mark or a "
@@ -240,7 +256,7 @@ class Table:
 
 
 def _written(cells: Sequence[Cells]) -> Texts:
-    return pa.concat_arrays([column.written for column in cells])
+    return cells[0].written if len(cells) == 1 else pa.concat_arrays([column.written for column in cells])
 
 
 def _shown(texts: Texts, small: bool) -> str:

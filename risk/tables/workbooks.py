@@ -12,6 +12,7 @@ from risk.core.limits import Limit
 from risk.tables.cells import Cells
 from risk.tables.table import Options, Table
 
+DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
 SHEET_CELLS = Limit(50_000_000, "cells", "Delete stray cells far from the table, or save it as CSV.")
 
 
@@ -20,7 +21,7 @@ def read_workbook(data: bytes, name: str, options: Options) -> list[Table]:
     import python_calamine as calamine
 
     try:
-        _check_extent(data, name)
+        data = _prepared(data, name) if data.startswith(b"PK") else data
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
             about.name: book.get_sheet_by_name(about.name, load_merged_cells=False).to_python(
@@ -30,7 +31,9 @@ def read_workbook(data: bytes, name: str, options: Options) -> list[Table]:
             if about.typ == calamine.SheetTypeEnum.WorkSheet
             and (about.visible == calamine.SheetVisibleEnum.Visible or options.sheet is not None)
         }
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError) as error:
+    except InputError:
+        raise
+    except (calamine.CalamineError, *DAMAGED_ZIP) as error:
         raise InputError(
             f"{name} is damaged, locked by a password or not a workbook. Save it again as .xlsx or CSV."
         ) from error
@@ -49,17 +52,52 @@ def read_workbook(data: bytes, name: str, options: Options) -> list[Table]:
     ]
 
 
-def _check_extent(data: bytes, name: str) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell in a tiny file could exhaust memory."""
-    if not zipfile.is_zipfile(io.BytesIO(data)):
-        return
+def _prepared(data: bytes, name: str) -> bytes:
+    """The workbook with error cells and percent-formatted numbers as the text that its user sees.
+
+    The library would give an empty cell for #DIV/0!, and 0.0425 with no sign of its unit for 4.25%.
+    """
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        for part in archive.namelist():
-            if "worksheets/" in part and part.endswith(".xml"):
-                xml = archive.read(part)
-                letters = max(
-                    set(re.findall(rb' r="([A-Z]+)\d', xml)), key=lambda x: (len(x), x), default=b""
-                )
-                width = sum((letter - 64) * 26**i for i, letter in enumerate(letters[:4][::-1]))
-                height = max(map(int, re.findall(rb'row r="(\d{1,10})', xml)), default=0)
-                SHEET_CELLS.check(width * height, name)
+        parts = {part: archive.read(part) for part in archive.namelist()}
+    styles = "|".join(_percent_styles(parts.get("xl/styles.xml", b"").decode(errors="replace"))).encode()
+    percent_cell = (
+        rb'(<c r="\w+" s="(?:%b)")(?: t="n")?>(?:<f[^<]*(?:</f>)?)?<v>(-?\d+\.?\d*(?:[eE][-+]?\d+)?)</v>'
+    )
+    changed = False
+    for part, xml in parts.items():
+        if "worksheets/" in part and part.endswith(".xml"):
+            _check_extent(xml, name)
+            shown = re.sub(percent_cell % styles, _as_percent, xml) if styles else xml
+            parts[part] = shown.replace(b' t="e">', b' t="str">')
+            changed |= parts[part] != xml
+    if not changed:
+        return data
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for part, xml in parts.items():
+            archive.writestr(part, xml)
+    return buffer.getvalue()
+
+
+def _percent_styles(styles: str) -> list[str]:
+    """The numbers of the cell styles that show a value times 100."""
+    formats = {"9", "10"}
+    for attributes in re.findall(r"<numFmt ([^>]{0,500})>", styles):
+        if "%" in re.sub(r"&quot;.*?&quot;|\\.", "", attributes):
+            formats.update(re.findall(r'numFmtId="(\d+)"', attributes))
+    cells = re.findall(r"<xf\b[^>]*>", styles.partition("<cellXfs")[2].partition("</cellXfs>")[0])
+    return [str(at) for at, xf in enumerate(cells) if formats & set(re.findall(r'numFmtId="(\d+)"', xf))]
+
+
+def _as_percent(cell: re.Match[bytes]) -> bytes:
+    text = np.format_float_positional(float(cell[2]) * 100, 13, fractional=False, min_digits=None, trim="-")
+    text += "0" * (len(text.partition(".")[2]) == 3)  # 4.125 could also be read as thousands
+    return b'%b t="str"><v>%b%%</v>' % (cell[1], text.encode())
+
+
+def _check_extent(xml: bytes, name: str) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell in a tiny file could exhaust memory."""
+    filled = rb'<(?:\w+:)?c r="([A-Z]{1,4})(\d{1,10})"[^>/]*>'
+    letters, rows = zip(*re.findall(filled, xml) or [(b"", 0)], strict=True)
+    last = max(set(letters), key=lambda column: (len(column), column))
+    width = sum((letter - 64) * 26**power for power, letter in enumerate(last[::-1]))
+    SHEET_CELLS.check(width * max(map(int, set(rows))), name)
