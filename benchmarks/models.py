@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import special
 
 from benchmarks import model_forecasts
+from benchmarks.model_backtests import backtests
 from benchmarks.model_books import markets
 from benchmarks.model_forecasts import START
 from risk.factors.forecast import THROUGH_THE_CYCLE
@@ -127,6 +128,7 @@ def main() -> None:
         parser.error("set RISK_TEST_DATA to the folder of real market data")
     for title, table in tables(measure(Path(folder), options.seed)):
         print(f"\n### {title}\n\n{markdown(table)}")
+    print(f"\n### Full backtests\n\n{markdown(backtests(Path(folder)))}")
 
 
 if __name__ == "__main__":
