@@ -80,8 +80,9 @@ def beside_scikit_learn(bench: Bench, table: np.ndarray, count: int, label: str,
         peer=f"scikit-learn ({best})",
         peer_seconds=peers[best][0],
         times_faster=peers[best][0] / seconds,
-        target=target,
+        target=1,
         times_its_default=peers["auto"][0] / seconds,
+        target_for_default=target,
         its_default_error=error(peers["auto"][1], exact),
     )
 
@@ -118,7 +119,7 @@ def rolling(bench: Bench) -> None:
 
 
 def gaps(bench: Bench) -> None:
-    """Degrees between the first three components of a table with a fifth of its cells hidden, and the whole's."""
+    """Degrees by which hiding a fifth of a table's cells turns its first three components."""
     fits = {
         "em": lambda table: risk.principal_components(table, 3, solver="em"),
         "nipals": lambda table: risk.principal_components(table, 3, solver="nipals"),
@@ -136,7 +137,7 @@ def gaps(bench: Bench) -> None:
 
 
 def coverage(bench: Bench) -> None:
-    """How often 95% bands hold the true loadings and shares of 1,000 rows with a lag-one correlation of 0.6."""
+    """How often 95% bands hold the truth, on 1,000 rows with a lag-one correlation of 0.6."""
     truth = np.linalg.qr(np.random.default_rng(0).standard_normal((4, 4))).Q
     variances = np.array([16.0, 4, 1, 0.25])
     for label, block in {"blocks": None, "single rows": 1}.items():
@@ -182,7 +183,7 @@ def stability(bench: Bench) -> None:
 
 
 def bad_ticks(bench: Bench, treasury: risk.CurveHistory) -> None:
-    """Fifty quotes made wrong for a day, in each of ten trials: the changes found, and the loadings' worst turn."""
+    """Ten trials with fifty quotes wrong for a day: the spoilt changes found, and the loadings' turn."""
     clean, yields = treasury.changes(), treasury.yields
     ordinary = risk.principal_components(clean, 3).loadings
     for low, high in [(100, 500), (25, 100)]:

@@ -1,4 +1,4 @@
-"""The one definition of a market's named factors, shared by exposures, VaR, P&L explain, stress and hedges."""
+"""The one definition of a market's named factors, shared by exposures, VaR, stress and hedges."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -85,7 +85,7 @@ class CurveFactors(Components):
         neutral = ~np.isin(self.names, self.panel.names)
         same_shapes = [name for name in names if name in self.panel.names][: len(self.names)] == self.named
         there = np.where((columns >= 0) & (same_shapes | ~neutral), 1.0, np.nan)
-        turned = neutral & (np.vecdot(loadings[:, columns], self.model.loadings, axis=0) < 0)
+        turned = neutral & ((loadings[:, columns] * self.model.loadings).sum(axis=0) < 0)
         shares = variances[columns] / max(variances.sum(), 1e-300)
         return loadings[:, columns] * np.where(turned, -there, there), shares * there
 
@@ -136,13 +136,11 @@ def fit_panel(
     count = size if n_components is None else whole("n_components", n_components, 1, size)
     span = f"{panel.provenance.source}, {panel.yields.index[0]:%Y-%m-%d} to {panel.yields.index[-1]:%Y-%m-%d}"
     if rows.sum() < 2:
-        raise InputError(
-            f"{span}: factors need at least 2 {on}, and there are {rows.sum()}. Give more dates."
-        )
+        raise InputError(f"{span}: factors need at least 2 {on}, not {rows.sum()}. Give more dates.")
     values, weights = values[rows], weights[rows] / weights[rows].sum()
     (mean,), (covariance,) = window_moments(values, weights[None], panel.places)
     if not covariance.trace() > 1e-16:
-        raise InputError(f"{span}: the yields' {on} never vary, so there are no factors. Choose other dates.")
+        raise InputError(f"{span}: the {on} never vary, so there are no factors. Choose other dates.")
     names, variances, loadings, projection = _decompose(covariance, panel)
     notes = []
     if rows.sum() < _FEW_ROWS:
@@ -159,7 +157,7 @@ def fit_panel(
 
 
 def _decompose(covariance: Floats, panel: Panel) -> tuple[list[str], Floats, Floats, Floats]:
-    """Names, variances, loadings and projection: the named factors, then the components of what they leave."""
+    """Names, variances, loadings and projection: the named factors, then components of what they leave."""
     shapes = find_shapes(covariance[None], panel.years, panel.curves)
     found = shapes.found[0]
     loadings, weights = shapes.loadings[0][:, found], shapes.weights[0][:, found]

@@ -121,7 +121,8 @@ def _row(dates: pd.DatetimeIndex, day: object, name: str) -> int:
     row = int(dates.searchsorted(stamp, side="right")) - 1
     if row < 0 or not follows(pd.DatetimeIndex([dates[row], stamp]), spacing_of(dates))[0]:
         raise InputError(
-            f"{name}: there is no curve on {stamp:%Y-%m-%d}. The nearest date to use is {dates[max(row, 0)]:%Y-%m-%d}."
+            f"{name}: there is no curve on {stamp:%Y-%m-%d}. "
+            f"The nearest date to use is {dates[max(row, 0)]:%Y-%m-%d}."
         )
     return row
 

@@ -31,7 +31,7 @@ class Shapes:
 
 
 def fitted_tenors(years: Floats, curves: Ints) -> Mask:
-    """The tenors that shapes are fitted on: from one year out, unless that leaves a curve fewer than three."""
+    """The tenors that shapes are fitted on: from one year out, on a curve that has three such."""
     long = years >= 0.99
     return long | (np.bincount(curves, long) < 3)[curves]
 
@@ -67,11 +67,11 @@ def find_shapes(covariances: Floats, years: Floats, curves: Ints | None = None) 
     found = mix.any(axis=1)
     # The score whose regression slopes are `vectors @ mix`. For one eigenvector, its weights are that vector.
     inverse = mix / np.where(real, values, 1.0)[:, :, None]
-    variances = 1 / np.where(found, np.vecdot(mix, inverse, axis=1), 1.0)
+    variances = 1 / np.where(found, np.vecdot(mix.mT, inverse.mT), 1.0)
     weights = np.zeros((*covariances.shape[:2], found.shape[1]))
     weights[:, fitted] = vectors @ (inverse * variances[:, None, :])
     slopes = covariances @ weights / variances[:, None, :]
-    length = np.where(found, np.sqrt(np.vecdot(slopes, slopes, axis=1)), 1.0)
+    length = np.where(found, np.sqrt(np.vecdot(slopes.mT, slopes.mT)), 1.0)
     return Shapes(
         found, slopes / length[:, None, :], weights * length[:, None, :], variances * length**2 * found
     )
@@ -111,10 +111,10 @@ def _classify(vectors: Floats, ideal: Floats) -> tuple[Ints, Floats]:
 
 
 def _turned_curvature(vectors: Floats, ideal: Floats, free: Mask) -> Floats:
-    """Curvature as a mix of the `free` components, where it is spread over several; zero if it is not there.
+    """Curvature as a mix of the `free` components, where it is spread over several; or else zero.
 
-    That happens when a noisy tenor has about the same variance. The first component with a trace of the hump is
-    turned towards it, only as far as it takes to have its shape.
+    That happens when a noisy tenor has about the same variance. The first component with a trace of the hump
+    is turned towards it, only as far as it takes to have its shape.
     """
     cosines = (ideal[:, 2:] @ vectors)[:, 0] * free
     traces = np.abs(cosines) > _TRACE

@@ -107,9 +107,9 @@ def bootstrap_bands(
 
 
 def _block_length(scores: Floats) -> int:
-    """The best length if the most persistent score were AR(1), but at least sqrt(rows) and at most a quarter."""
+    """The best length if the most persistent score were AR(1), kept from sqrt(rows) to rows / 4."""
     rows = len(scores)
-    lag_one = np.vecdot(scores[1:], scores[:-1], axis=0) / np.vecdot(scores, scores, axis=0).clip(1e-300)
+    lag_one = (scores[1:] * scores[:-1]).sum(axis=0) / (scores**2).sum(axis=0).clip(1e-300)
     persistence = min(np.abs(lag_one).max(), 0.9999)
     best = (2 * persistence / (1 - persistence**2)) ** (2 / 3) * (1.5 * rows) ** (1 / 3)
     return round(min(max(best, rows**0.5), rows / 4))

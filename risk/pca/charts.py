@@ -34,7 +34,7 @@ def scree_chart(explained: pd.Series, provenance: Provenance) -> "Figure":
 
 
 def loading_chart(loadings: pd.DataFrame, provenance: Provenance, runs: Ints | None = None) -> "Figure":
-    """Loadings by variable: bars, or lines if `runs` numbers the stretches in which variables have an order."""
+    """Loadings by variable: bars, or lines if `runs` numbers the stretches that are in order."""
     chart = theme.figure("Loadings", "", "loading", provenance)
     for place, name in enumerate(loadings):
         colour, label = theme.colour(name, place), theme.text(name)
@@ -85,7 +85,7 @@ def biplot_chart(
     provenance: Provenance,
 ) -> "Figure":
     """Rows as points on two components, and the longest of the variables' loadings as arrows."""
-    chart = theme.figure("Biplot", *titles, provenance)
+    chart = theme.figure("Biplot", titles[0], titles[1], provenance)
     parts = [("rows", scores)] if groups is None else scores.groupby(groups.to_numpy())
     for name, part in parts:
         chart.add_scatter(

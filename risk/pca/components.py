@@ -147,7 +147,7 @@ class Components(Result):
         return loadings, shares
 
     def first(self, n_components: int | None = None) -> Self:
-        """The same with only its leading components: by default three, or all of a fit that has fewer than its table."""
+        """The same with its leading components: by default three, or as many as were asked of the fit."""
         most = len(self.names)
         usual = most if most < min(self.model.table.values.shape) else min(most, 3)
         count = usual if n_components is None else whole("n_components", n_components, 1, most)

@@ -125,7 +125,7 @@ def _by_variance(model: Model, threshold: float) -> int:
 
 
 def _shape(model: Model) -> tuple[float, int]:
-    """The rows' degrees of freedom, counting those that a typical pair of columns shares, and varying columns."""
+    """The rows' degrees of freedom, as a typical pair of columns shares them, and the varying columns."""
     table = model.table
     seen = 1 - np.isnan(table.values).mean() if table.has_gaps else 1.0
     varying = int((np.nanmax(np.abs(table.values), axis=0) > 0).sum())
@@ -133,17 +133,19 @@ def _shape(model: Model) -> tuple[float, int]:
 
 
 def _marchenko_pastur(model: Model) -> tuple[int, float]:
-    """Components above noise variance x (1 + sqrt(columns / rows))^2, the noise being what they leave."""
+    """Components above noise variance x (1 + sqrt(columns / rows))^2, and that edge.
+
+    The noise is first the whole variance, then what the components above that first edge leave. Repeating this
+    would run on through the spectrum wherever the columns' noise is unequal.
+    """
     rows, columns = _shape(model)
     count = 0
-    while True:
+    for _ in range(2):
         noise = (model.total - model.variances[:count].sum()) / max(columns - count, 1)
         noise *= rows / max(rows - count, 1)
         edge = max(noise * (1 + np.sqrt(columns / rows)) ** 2, DUST * model.total * columns)
-        above = int(np.count_nonzero(model.variances > edge))
-        if above <= count:
-            return count, float(edge)
-        count = above
+        count = int(np.count_nonzero(model.variances > edge))
+    return count, float(edge)
 
 
 def _bootstrap(model: Model, level: float, draws: int, seed: int) -> list[float]:

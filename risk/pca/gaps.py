@@ -45,21 +45,21 @@ class Gaps:
         return filled * spread, doubt.reshape(size, size) * np.outer(live, live)
 
     def surprises(self, deviations: Floats, covariance: Floats) -> Floats:
-        """Each known cell less its expected value given the row's other known cells, in standard deviations."""
+        """Each known cell less its expected value given the rest of its row, in standard deviations."""
         precision, spread = _precision(covariance)
         filled, _ = self.expect(deviations, covariance, np.zeros(len(deviations)))
         sharpness = np.tile(precision.diagonal(), (len(filled), 1))
         for rows, patterns, which in self._batches:
             across = precision[patterns]
             among = np.take_along_axis(across, patterns[:, None, :], axis=2)
-            sharpness[rows] -= np.vecdot(across, np.linalg.solve(among, across), axis=1)[which]
+            sharpness[rows] -= (across * np.linalg.solve(among, across)).sum(axis=1)[which]
         return np.where(
             np.isnan(deviations), np.nan, filled / spread @ precision / np.sqrt(sharpness.clip(1))
         )
 
 
 def _precision(covariance: Floats) -> tuple[Floats, Floats]:
-    """The inverse of the correlation matrix, kept finite where it is singular, and the standard deviations."""
+    """The inverse of the correlation matrix, kept finite if singular, and the standard deviations."""
     spread = np.sqrt(covariance.diagonal().clip(0))
     spread = np.where(spread > 0, spread, 1.0)
     return np.linalg.inv(covariance / np.outer(spread, spread) + 1e-9 * np.eye(len(spread))), spread
@@ -104,7 +104,7 @@ def fit_covariance(table: Table) -> tuple[Table, Floats]:
         if np.abs(first).max() < 1e-8:
             state, notes = twice, []
             break
-        stride = float(np.clip(np.linalg.norm(first) / max(np.linalg.norm(second), 1e-300), 1, longest))
+        stride = float(np.clip(np.linalg.norm(first) / (np.linalg.norm(second) + 1e-300), 1, longest))
         leap = state + 2 * stride * first + stride**2 * second
         if np.linalg.eigvalsh(leap[1:])[0] > -1e-12 and leap[1:].diagonal().min() >= 0:
             state, longest = step(leap), longest * (2 if stride == longest else 1)

@@ -13,34 +13,39 @@ from risk.pca.eigen import sorted_eigh
 Pairs = tuple[Floats, Floats]
 """Eigenvalues, largest first, and their vectors as columns."""
 
+Operator = Callable[[Floats], Floats]
+"""Multiplies a row, or each of several, by the symmetric matrix."""
+
 TOLERANCE = 1e-11
 """Of a residual, relative to its eigenvalue."""
 
 
-def lanczos(matrix: Floats, count: int, tolerance: float = TOLERANCE) -> Pairs | None:
-    """Lanczos with full re-orthogonalisation, or None where a dense solver would be quicker.
+def lanczos(apply: Operator, size: int, count: int, steps: int, precision: type = np.float64) -> Pairs | None:
+    """Lanczos with full re-orthogonalisation, or None if `steps` will not do.
 
     It can miss the copies of a repeated eigenvalue, so the caller must check for that.
     """
-    size = len(matrix)
-    steps = min(size - 1, max(size // 2, 5 * count))
-    basis, diagonal, below = np.empty((steps + 1, size), matrix.dtype), np.zeros(steps), np.zeros(steps)
+    steps, rounding = min(size - 1, steps), float(np.finfo(precision).eps)
+    basis: Floats = np.empty((steps + 1, size), precision)
+    diagonal, below = np.zeros(steps), np.zeros(steps)
     start = np.random.default_rng(0).standard_normal(size)
-    basis[0], check = start / np.linalg.norm(start), 3 * count + 4
-    floor = 2 * np.finfo(matrix.dtype).eps * matrix.trace()
+    basis[0], check, largest = start / np.linalg.norm(start), 2 * count + 6, 0.0
     for step in range(steps):
-        known, fresh = basis[: step + 1], matrix @ basis[step]
+        known, fresh = basis[: step + 1], apply(basis[step])
         overlap = known @ fresh
         fresh -= overlap @ known
         fresh -= known @ fresh @ known
         diagonal[step], below[step] = overlap[-1], (fresh @ fresh) ** 0.5
-        spent = below[step] <= floor
+        largest = max(largest, diagonal[step])
+        spent = below[step] <= 4 * rounding * largest
         if step + 1 >= (count if spent else check):
             values, mix = np.linalg.eigh(np.diag(diagonal[: step + 1]) + np.diag(below[:step], -1))
             values, mix = values[::-1][:count].clip(0), mix[:, ::-1][:, :count]
-            if (np.abs(mix[-1]) * below[step] <= tolerance * values + 1e-15 * values[0]).all():
+            if (
+                np.abs(mix[-1]) * below[step] <= max(TOLERANCE, 2 * rounding) * values + 1e-15 * values[0]
+            ).all():
                 return values, known.T @ mix
-            check = step + 4 + step // 4
+            check = min(step + 4 + min(step**2 // 500, step // 3), steps)
         if spent:
             return None
         np.multiply(fresh, 1 / below[step], out=basis[step + 1], casting="same_kind")
@@ -60,40 +65,52 @@ def none_missed(matrix: Floats, pairs: Pairs) -> bool:
     return True
 
 
-def in_mixed_precision(tall: Floats, count: int) -> Pairs | None:
-    """Pairs of A'A, found in single precision at half the cost, then corrected by one Newton step in double.
+def in_mixed_precision(tall: Floats, count: int, free_steps: int = 0) -> tuple[Pairs, str] | None:
+    """Pairs of A'A, found in single precision at half the cost and then corrected in double; and the route.
 
-    The step squares an error of about 1e-6. None if it cannot be trusted to.
+    Lanczos first gets `free_steps` without forming A'A. None if single precision cannot tell the pairs apart.
     """
-    with np.errstate(over="ignore", invalid="ignore"):
-        single = tall.astype(np.float32)
-        gram = single.T @ single
-        if not 1e-30 < (scale := float(gram.trace())) < 1e30:
-            return None
-    gram /= scale
-    found = lanczos(gram, count, 1e-7)
-    if found is None or found[0][-1] < 1e-4 * found[0][0]:
+    flat, size = tall.ravel(order="K"), tall.shape[1]
+    if not 1e-12 < flat @ flat < 1e16:  # squares of these squares must stay within single precision
+        return None
+    single = tall.astype(np.float32)
+    apply, route = gram_operator(single), "lanczos"
+    found = lanczos(apply, size, count, free_steps, np.float32) if free_steps else None
+    if found is None:
+        apply, route = (single.T @ single).__rmatmul__, "eigh"
+        found = lanczos(apply, size, count, size // 2, np.float32)
+    if found is None or found[0][-1] < 1e-5 * found[0][0]:
         return None
     rows = np.linalg.qr(found[1]).Q.T
-    images = (rows @ tall.T) @ tall / scale
-    values, mix = np.linalg.eigh(rows @ images.T)
-    values, rows = values[::-1], mix.T[::-1] @ rows
-    step = _newton_step(gram, values, rows, mix.T[::-1] @ images - values[:, None] * rows)
-    if step is None or np.vecdot(step, step).max() > 1e-9:
-        return None
-    return values * scale, np.linalg.qr((rows + step).T).Q
+    for _ in range(2):
+        images = gram_operator(tall)(rows)
+        values, mix = np.linalg.eigh(rows @ images.T)
+        values, mix = values[::-1], mix.T[::-1]
+        rows = mix @ rows
+        step = _newton_step(apply, values, rows, mix @ images - values[:, None] * rows)
+        if step is None:
+            return None
+        rows = np.linalg.qr((rows + step).T).Q.T
+        if np.vecdot(step, step).max() < 1e-10:  # the error left is about the square of the step
+            return (values, rows.T), route
+    return None
 
 
-def _newton_step(gram: Floats, values: Floats, rows: Floats, residuals: Floats) -> Floats | None:
-    """Solve (value - gram) step = residual outside the span of `rows`, for each row, by conjugate gradients.
+def gram_operator(tall: Floats) -> Operator:
+    """A'A, without forming it."""
+    return lambda rows: (rows @ tall.T) @ tall
+
+
+def _newton_step(apply: Operator, values: Floats, rows: Floats, residuals: Floats) -> Floats | None:
+    """Solve (value - A'A) step = residual outside the span of `rows`, for each row, by conjugate gradients.
 
     The system is positive definite unless a larger eigenvalue was missed, which gives None.
     """
     step, direction = np.zeros(rows.shape), residuals
     size = np.vecdot(residuals, residuals) + 1e-100
-    enough = np.maximum(size * 1e-9, (TOLERANCE * values / 10) ** 2)
-    for _ in range(len(gram) // 2):
-        image = values[:, None] * direction - direction.astype(gram.dtype) @ gram
+    enough = np.maximum(size * 1e-8, (TOLERANCE * values / 10) ** 2)
+    for _ in range(rows.shape[1] // 2):
+        image = values[:, None] * direction - apply(direction.astype(np.float32))
         image -= image @ rows.T @ rows
         curvature, active = np.vecdot(direction, image), size > enough
         if (curvature[active] <= 0).any():
@@ -108,16 +125,16 @@ def _newton_step(gram: Floats, values: Floats, rows: Floats, residuals: Floats) 
     return None
 
 
-def block_lanczos(apply: Callable[[Floats], Floats], size: int, count: int, steps: int) -> Pairs | None:
-    """Block Lanczos with full re-orthogonalisation, or None once it is clear that `steps` will not do.
+def block_lanczos(apply: Operator, size: int, count: int) -> Pairs | None:
+    """Block Lanczos with full re-orthogonalisation, or None if it runs out of new directions.
 
-    `apply` multiplies rows by the symmetric operator. A block wider than `count` finds repeated eigenvalues.
+    A block wider than `count` finds repeated eigenvalues.
     """
     width = min(count + 2, size)
     block = np.linalg.qr(np.random.default_rng(0).standard_normal((size, width))).Q.T
     basis, images, small = np.empty((0, size)), np.empty((0, size)), np.empty((0, 0))
-    previous, check = np.inf, 3
-    for step in range(1, steps + 1):
+    check = 3
+    for step in range(1, size + 1):
         image = apply(np.ascontiguousarray(block))
         basis, images = np.vstack([basis, block]), np.vstack([images, image])
         overlap = image @ basis.T
@@ -126,13 +143,9 @@ def block_lanczos(apply: Callable[[Floats], Floats], size: int, count: int, step
             values, mix = sorted_eigh(small, count)
             vectors = mix.T @ basis
             residual = np.linalg.norm(mix.T @ images - values[:, None] * vectors, axis=1)
-            excess = (residual / (TOLERANCE * values + 1e-14 * values[0] + 1e-300)).max()
-            if excess <= 1 or len(basis) == size:
+            if (residual <= TOLERANCE * values + 1e-14 * values[0]).all() or len(basis) == size:
                 return values, vectors.T
-            gain = np.log(previous / excess) / max(1, (step - 1) // 6)
-            if step > 3 and steps < size and np.log(excess) > 1.5 * gain * (steps - step):
-                return None
-            previous, check = excess, step + max(1, step // 6)
+            check = step + max(1, step // 6)
         fresh = (image - overlap @ basis)[: size - len(basis)]
         block = np.linalg.qr(fresh.T).Q.T
         for _ in range(2):

@@ -24,7 +24,7 @@ DUST = 1e-13
 class Model:
     """Components of `table.values`. `total` is the table's whole variance.
 
-    `covariance` is kept where gaps were fitted, and `encoder` where scores are not a least-squares projection.
+    `covariance` is kept where gaps were fitted, and `encoder` where scores are not by least squares.
     Where scores are correlated, `regression` holds the matrix that whitens them in turn, and the variables'
     slopes on the whitened scores.
     """

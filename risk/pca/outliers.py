@@ -1,4 +1,4 @@
-"""Rows that are unusual along the components (Hotelling's T-squared) or away from them (residual distance)."""
+"""Rows unusual along the components (Hotelling's T-squared) or away from them (residual distance)."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""Fits that bad values cannot steer: low rank plus sparse for single cells, and reweighting for whole rows."""
+"""Fits that bad values cannot steer: low rank plus sparse for cells, and reweighting for whole rows."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING

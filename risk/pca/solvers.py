@@ -4,7 +4,7 @@ import numpy as np
 
 from risk.core.arrays import Floats
 from risk.pca.eigen import leading_signs
-from risk.pca.lanczos import Pairs, block_lanczos, in_mixed_precision, lanczos, none_missed
+from risk.pca.lanczos import Pairs, block_lanczos, gram_operator, in_mixed_precision, lanczos, none_missed
 
 _SQUARING_FLOOR = 1e-8  # below this share of the largest eigenvalue, forming A'A has cost half the digits
 _MIXED_WORK = 2e8  # multiplications in A'A, from which single precision saves more than its correction costs
@@ -13,11 +13,11 @@ _MIXED_WORK = 2e8  # multiplications in A'A, from which single precision saves m
 def solve(matrix: Floats, count: int, solver: str = "auto") -> tuple[Floats, Floats, str]:
     """`count` eigenvalues, their sign-fixed vectors as columns, and the name of the solver that gave them."""
     tall = matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T
-    short, found = tall.shape[1], None
-    # Single-precision A'A costs about as many block Lanczos steps as this, so give up on those beyond it.
-    steps = short if solver == "lanczos" else short // (12 * (count + 2))
-    if solver == "lanczos" or (solver == "auto" and steps >= 9):
-        found, used = block_lanczos(lambda rows: (rows @ tall.T) @ tall, short, count, steps), "lanczos"
+    found, used = None, solver
+    if solver == "lanczos":
+        found = block_lanczos(gram_operator(tall), tall.shape[1], count)
+    elif solver == "auto" and (mixed := _quickly(tall, count)):
+        found, used = mixed
     if found is None and solver != "svd":
         found, used = _by_gram(tall, count, exact=solver == "eigh"), "eigh"
     if found is None or (solver == "auto" and _lost_digits(found[0], len(matrix))):
@@ -38,15 +38,22 @@ def _by_svd(matrix: Floats, count: int) -> Pairs:
     return singular[:count] ** 2, right[:count].T
 
 
+def _quickly(tall: Floats, count: int) -> tuple[Pairs, str] | None:
+    """A few components of a large matrix."""
+    size = tall.shape[1]
+    if tall.size * size < _MIXED_WORK or size < 30 * count:
+        return None
+    # Forming A'A costs about size / 25 products with a vector, and separated components need this many.
+    steps = 3 * count + 12
+    return in_mixed_precision(tall, count, steps if steps < size / 25 else 0)
+
+
 def _by_gram(tall: Floats, count: int, *, exact: bool) -> Pairs:
     """Decompose the smaller of A'A and AA': by iteration where few components are wanted, unless `exact`."""
     size = tall.shape[1]
-    few = not exact and size >= max(90, 8 * count)
-    large = few and tall.size * size > _MIXED_WORK and size >= 30 * count
-    if large and (found := in_mixed_precision(tall, count)):
-        return found
     gram = tall.T @ tall
-    if few and (found := lanczos(gram, count)) and none_missed(gram, found):
+    few = not exact and size >= max(120, 8 * count)
+    if few and (found := lanczos(gram.__rmatmul__, size, count, size // 2)) and none_missed(gram, found):
         return found
     values, vectors = np.linalg.eigh(gram)
     return np.maximum(values[: -count - 1 : -1], 0.0), vectors[:, : -count - 1 : -1]

@@ -90,7 +90,7 @@ def supplementary(
         ):
             raise InputError(
                 f"variables: {name} has {known.nunique()} different values on {len(known)} {of} of the table. "
-                f"Give one that varies over three or more, in at most {_MOST_CATEGORIES} categories."
+                f"Give one that varies over three or more, in up to {_MOST_CATEGORIES} categories."
             )
         if known.dtype.kind in "fiu":
             tests[name, ""] = _correlate(numbers(known.to_frame(), "variables")[:, 0], values, by_row)

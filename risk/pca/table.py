@@ -82,7 +82,7 @@ class Table:
         return replace(self, values=standard, mean=mean, divisor=divisor, weights=weights, has_gaps=has_gaps)
 
     def standardise(self, rows: object) -> tuple[Floats, pd.Index]:
-        """New rows that have a value, in this table's form, and their labels. Columns are matched by label."""
+        """New rows that have a value, in this table's form, and their labels. Columns go by label."""
         frame = as_frame(rows, "Rows", one_row=True)
         if isinstance(rows, pd.Series | pd.DataFrame):
             if absent := [name for name in self.columns if name not in frame.columns]:
@@ -109,9 +109,10 @@ def centred_table(frame: pd.DataFrame, mean: Floats, weights: Floats, provenance
 
 
 def as_frame(table: object, where: str = "Table", *, one_row: bool = False) -> pd.DataFrame:
-    """A DataFrame, or a two-dimensional array as one. `one_row` reads a Series or flat array as a single row."""
+    """A DataFrame, or a two-dimensional array as one. `one_row` reads a Series or flat array as a row."""
     if one_row and isinstance(table, pd.Series):
         table = table.to_frame().T
+    frame: Any = table
     if not isinstance(table, pd.DataFrame):
         try:
             array = np.asarray(table, dtype=float)
@@ -122,13 +123,13 @@ def as_frame(table: object, where: str = "Table", *, one_row: bool = False) -> p
                 f"{where}: this {type(table).__name__} is not a table of numbers. "
                 "Give a DataFrame or a two-dimensional array, with a column for each variable."
             )
-        table = pd.DataFrame(np.atleast_2d(array), copy=False)
-    DATES.check(len(table), where)
-    ASSETS.check(table.shape[1], where)
-    if table.columns.has_duplicates:
-        twice = listing(table.columns[table.columns.duplicated()])
+        frame = pd.DataFrame(np.atleast_2d(array), copy=False)
+    DATES.check(len(frame), where)
+    ASSETS.check(frame.shape[1], where)
+    if frame.columns.has_duplicates:
+        twice = listing(frame.columns[frame.columns.duplicated()])
         raise InputError(f"{where}: column {twice} is there more than once. Keep one of each.")
-    return table
+    return frame
 
 
 def numbers(frame: pd.DataFrame, where: str = "Table") -> Floats:

@@ -1,4 +1,4 @@
-"""Tells bad cells from real moves: principal component pursuit for a clean start, then a check of each cell."""
+"""Tells bad cells from real moves: principal component pursuit for a clean start, then a check of each."""
 
 import numpy as np
 import pandas as pd
@@ -47,7 +47,7 @@ def _spread(values: Floats) -> Floats:
 def _review(values: Floats, model: Model, threshold: float) -> Mask:
     """Judge every cell afresh under a clean fit.
 
-    One bad cell makes its neighbours look odd too, so each row's oddest is set aside before the next is judged.
+    One bad cell makes its neighbours look odd too, so a row's oddest is set aside before the next is judged.
     The bar is higher where the column is noisy in nearby rows, or where the rest of the row is far from calm.
     """
     covariance, clean = model.whole_covariance(), model.table.values

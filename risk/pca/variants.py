@@ -42,7 +42,7 @@ def sparse_by_count(base: Model, most: int) -> Model:
     """
     root, found = _root(base), []
     for _ in base.variances:
-        starts = np.argsort(-np.vecdot(root, root, axis=0), kind="stable")[:_STARTS]
+        starts = np.argsort(-np.vecdot(root.T, root.T), kind="stable")[:_STARTS]
         best = max(
             (_truncated_power(root, start, most) for start in starts), key=lambda v: ((root @ v) ** 2).sum()
         )
@@ -156,7 +156,8 @@ def _root(base: Model) -> Floats:
     if base.covariance is not None:
         variances, vectors = sorted_eigh(base.covariance)
         return (vectors * np.sqrt(variances)).T
-    return np.linalg.qr(base.filled(base.table.values) * np.sqrt(base.table.row_factors)[:, None], "r")
+    rows = base.filled(base.table.values) * np.sqrt(base.table.row_factors)[:, None]
+    return np.asarray(np.linalg.qr(rows, "r"))
 
 
 def _mirrored(rows: Floats) -> Floats:

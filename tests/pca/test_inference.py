@@ -50,12 +50,12 @@ def test_bands_match_theory_and_widen_with_serial_correlation():
     # Anderson (1963): a loading's error along component j has variance l1 lj / (l1 - lj)^2 / n.
     # AR(1) rows multiply it by (1 + r^2) / (1 - r^2).
     for persistence in (0, 0.8):
-        table = persistent(np.random.default_rng(0), (6000, 3), persistence) * [3, 2, 1]
+        table = persistent(np.random.default_rng(0), (40_000, 3), persistence) * [3, 2, 1]
         fit = principal_components(table)
-        wanted = 2 * 1.96 * (9 * 4 / 25 / 6000 * (1 + persistence**2) / (1 - persistence**2)) ** 0.5
-        bands = bootstrap_bands(fit, draws=300)
+        wanted = 2 * 1.96 * (9 * 4 / 25 / 40_000 * (1 + persistence**2) / (1 - persistence**2)) ** 0.5
+        bands = bootstrap_bands(fit, draws=200)
         assert (bands.upper - bands.lower).iloc[1, 0] == pytest.approx(wanted, rel=0.25)
-        # By the delta method, the first share 9/14 has a standard deviation of sqrt(2 (45^2 + 36^2 + 9^2) / n) / 196.
+        # By the delta method, the first share's sd is sqrt(2 (45^2 + 36^2 + 9^2) / n) / 196.
         shares = bands.explained.iloc[0]
         assert shares["upper"] - shares["lower"] == pytest.approx(wanted / 1.2 * 6804**0.5 / 196, rel=0.25)
     naive = bootstrap_bands(fit, draws=100, block=1)

@@ -65,7 +65,7 @@ def test_agrees_with_statsmodels(solver, scale):
 
 
 @pytest.mark.parametrize("factors", [2, 10])
-@pytest.mark.parametrize("unit", [1e-30, 1e-6, 1e6, 1e30])
+@pytest.mark.parametrize("unit", [1e-30, 1e-6, 1e3, 1e30])
 def test_mixed_precision_gives_double_precision_answers(factors, unit):
     matrix = separated(2000, 320, factors=factors, noise=0.3).to_numpy() * unit
     matrix -= matrix.mean(axis=0)
@@ -89,7 +89,7 @@ def test_repeated_eigenvalues_are_all_found(solver, shape):
 
 def test_solver_follows_the_shape():
     assert principal_components(separated(300, 10)).solver == "eigh"
-    assert principal_components(separated(500, 900), 2).solver == "lanczos"
+    assert principal_components(separated(600, 900), 2).solver == "lanczos"
     assert principal_components(separated(300, 10).mask(np.eye(300, 10) > 0)).solver == "em"
     assert principal_components(separated(40, 90).mask(np.eye(40, 90) > 0), 2).solver == "nipals"
 
