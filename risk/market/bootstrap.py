@@ -98,7 +98,7 @@ class Bootstrap:
         along = self._weights[rows, level]
         earlier = self._weights.copy()
         earlier[rows, level] = 0
-        earlier[rows, level - 1] -= (1 - along) * (level > 0)
+        earlier[rows, np.maximum(level - 1, 0)] -= (1 - along) * (level > 0)
         crossing = np.abs(earlier).max(axis=1) > 1e-13
         order = np.lexsort((~crossing, level))
         edges = np.searchsorted(level[order], np.arange(count + 1)).tolist()

@@ -6,12 +6,11 @@ import pandas as pd
 from risk.core.arrays import Floats
 from risk.core.errors import choose
 from risk.market.bootstrap import SOLVED, Bootstrap
-from risk.market.pillars import bond_equations, interpolation, tenor_dates
+from risk.market.pillars import SIMPLE_UP_TO, bond_equations, interpolation, tenor_dates
 from risk.market.returns import Moves, interpolated
 from risk.market.tenors import Tenor, tenor_years
 
 PARTS = ("total", "carry", "roll", "price")
-_BILLS_UP_TO = 0.5  # years
 _ANY_DAY = 11337  # 2001-01-15. One schedule serves every date, so that all are bootstrapped at once.
 
 
@@ -37,7 +36,7 @@ def total_returns(moves: Moves, part: str, coupons_per_year: int | None, scale: 
         gain = 0 if rates is None else (bought - sold) * _annuities(rates, moves, coupons_per_year)
         bond = (1 + gain) * (1 + sold / coupons_per_year) ** (coupons_per_year * held)
         return (
-            np.where(moves.years <= _BILLS_UP_TO, (1 + bought * (held + left)) / (1 + sold * left), bond) - 1
+            np.where(moves.years <= SIMPLE_UP_TO, (1 + bought * (held + left)) / (1 + sold * left), bond) - 1
         )
 
     start, end = moves.curves

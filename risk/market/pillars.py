@@ -10,7 +10,7 @@ from risk.dates.schedules import roll_back
 from risk.dates.swaps import SwapConvention
 from risk.market.tenors import parse_tenor
 
-_SIMPLE_UP_TO = 0.5  # years: shorter par tenors are bills
+SIMPLE_UP_TO = 0.5  # years: shorter par tenors are bills
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def bond_equations(day: int, tenors: tuple[str, ...], coupons_per_year: int) -> 
     """Bonds with a clean price of 100; up to six months, deposits at simple ACT/365F interest."""
     maturity = tenor_dates(day, tenors)
     count = len(tenors)
-    is_bill = np.array([parse_tenor(tenor).years <= _SIMPLE_UP_TO for tenor in tenors])
+    is_bill = np.array([parse_tenor(tenor).years <= SIMPLE_UP_TO for tenor in tenors])
     periods = roll_back(
         maturity, np.full(count, 12 // coupons_per_year), np.where(is_bill, maturity, day), month_end=True
     )

@@ -184,3 +184,13 @@ def test_an_unsolvable_scenario_is_refused_or_scaled_back_and_counted():
     assert scaled == 2
     assert np.isfinite(pnl).all()
     assert pnl[1] == pytest.approx(risk.revalue(book, market, {"30Y": 10}).iloc[0])
+
+
+@pytest.mark.parametrize("quote", ["par", "zero", "swap"])
+@pytest.mark.parametrize("tenor", ["3M", "10Y"])
+def test_a_curve_of_one_tenor_is_a_flat_forward_rate(tenor, quote):
+    market = risk.Market(inputs.history(1, 30, [tenor], quote=quote))
+    book = book_of({"maturity": "365D", "coupon": 0}, {"maturity": "7300D", "coupon": 0})
+    near, far = risk.price(book, market)["value"] / 1e6
+    assert far == pytest.approx(near**20)
+    assert near == pytest.approx(np.exp(-market.levels().iloc[-1, 0] / 100), abs=1e-3)
