@@ -188,13 +188,14 @@ def _searched(pricer: BookPricer, cases: list[Settings]) -> Iterator[tuple[Past,
 
 def _part(past: Past, rows: slice, seed: int) -> Past:
     """Some of the moves, with the missing ones settled, so that every period sees the same scenarios."""
-    moves = past.completed(seed)[rows]
-    whole = {
-        "gapped": past.gapped[:0],
-        "missing": past.missing[rows, :0],
-        "unexplained": past.unexplained[:0],
-    }
-    return replace(past, days=past.days[rows], moves=moves, **whole)
+    return replace(
+        past,
+        days=past.days[rows],
+        moves=past.completed(seed)[rows],
+        gapped=past.gapped[:0],
+        missing=past.missing[rows, :0],
+        unexplained=past.unexplained[:0],
+    )
 
 
 def _chosen(tried: pd.DataFrame, search: str, end: date | str | None) -> pd.Series:

@@ -36,7 +36,9 @@ def command(
     overlapping: Annotated[
         bool, typer.Option("--overlapping", help="Forecast every day, even over a longer horizon.")
     ] = False,
-    paths: Annotated[int | None, typer.Option(help="Scenarios for each day. Default: 2,048.")] = None,
+    paths: Annotated[
+        int | None, typer.Option(help="Scenarios for each day. Default: 1,024; 4,096 with options.")
+    ] = None,
     seed: Seed = 0,
     factors: Annotated[int, typer.Option(help="Components of each curve, for factor-normal.")] = 3,
     window: Annotated[int | None, typer.Option(help="Past moves, for historical methods.")] = None,

@@ -1,7 +1,7 @@
 """The backtest of a book over its market's history."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from datetime import date
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from risk.core.arrays import Ints, Mask
 from risk.core.errors import InputError, listing, whole
 from risk.core.executor import Progress
 from risk.core.provenance import Provenance
@@ -26,9 +27,7 @@ from risk.var.spreading import spread
 DEFAULT_FORECASTS = 500
 """How many of the latest forecasts are tested when no start is given."""
 
-DAILY_PATHS = 2048
-"""Paths for each day's simulation, at a confidence of up to 99%."""
-
+_LINEAR_PATHS, _OPTION_PATHS = 1024, 4096  # for each day, at a confidence of up to 99%
 _WARM_UP = 250  # moves before the first forecast, unless a start is given or the history is short
 _MOST_GROUPS = 200
 
@@ -66,7 +65,7 @@ def backtest(
     horizon : int, optional
         Business days. By default one step of the history: 1 if it is daily, 5 if weekly.
     paths : int, optional
-        For each day. By default 2,048, and more above a confidence of 99%.
+        For each day. By default 1,024, or 4,096 with options or futures, and more above 99%.
     executor : concurrent.futures.Executor, optional
         By default a long run starts a process for each core. The figures are the same on any.
     by : str or list of str
@@ -85,7 +84,7 @@ def backtest(
     pricer = pricer_for(book, market)
     horizon, span = _horizon(market, horizon)
     cases = [
-        _settings(level, horizon, name, paths, seed, factors, window)
+        _with_paths(Settings(level, horizon, name, paths, seed, factors, window), pricer)
         for name in _several("method", method)
         for level in _several("confidence", confidence)
     ]
@@ -115,24 +114,26 @@ def backtest(
 
 
 def _several(name: str, given: Any) -> list[Any]:
-    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    values = list(given) if pd.api.types.is_list_like(given) else [given]
     if not values:
         raise InputError(f"{name} is an empty list. Give at least one.")
     return values
 
 
-def _settings(
-    confidence: float, horizon: int, method: str, paths: int | None, seed: int, *more: Any
-) -> Settings:
-    if paths is None:
-        tail = Settings(confidence, method="parametric").tail
-        paths = DAILY_PATHS * 2 ** max(math.ceil(math.log2(0.01 / tail) - 1e-9), 0)
-    return Settings(confidence, horizon, method, paths, seed, *more)
+def _with_paths(case: Settings, pricer: BookPricer) -> Settings:
+    usual = _LINEAR_PATHS if pricer.linear else _OPTION_PATHS
+    doublings = max(math.ceil(math.log2(0.01 / case.tail) - 1e-9), 0)
+    return replace(case, paths=case.paths or usual * 2**doublings)
+
+
+def _step(market: Market) -> int:
+    """Business days from one date of the history to the next."""
+    return round(PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[market.spacing])
 
 
 def _horizon(market: Market, horizon: int | None) -> tuple[int, int]:
     """The horizon in business days, and in rows of the history."""
-    step = round(PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[market.spacing])
+    step = _step(market)
     horizon = step if horizon is None else whole("horizon", horizon)
     if horizon % step:
         raise InputError(
@@ -148,7 +149,7 @@ def _books(pricer: BookPricer, by: str | Sequence[str]) -> dict[str, Placement]:
     if not len(book.terms):
         raise InputError(f"{pricer.book.source} has no position that can be priced, so nothing to backtest.")
     books = {WHOLE_BOOK: book}
-    for tag in _several("by", by) if by else ():
+    for tag in by if pd.api.types.is_list_like(by) else [] if by is None else [by]:
         codes, names = pd.factorize(pricer.groups(str(tag)), sort=True)
         if len(names) > _MOST_GROUPS:
             raise InputError(
@@ -159,7 +160,7 @@ def _books(pricer: BookPricer, by: str | Sequence[str]) -> dict[str, Placement]:
     return books
 
 
-def _rows(market: Market, start: date | str | None, end: date | str | None, span: int, step: int) -> Any:
+def _rows(market: Market, start: date | str | None, end: date | str | None, span: int, step: int) -> Ints:
     """The rows of the calendar on which forecasts are made."""
     dates = market.dates
     last = len(dates) - 1 - span
@@ -178,10 +179,9 @@ def _rows(market: Market, start: date | str | None, end: date | str | None, span
     return rows
 
 
-def _unbroken(market: Market, rows: Any, span: int) -> Any:
+def _unbroken(market: Market, rows: Ints, span: int) -> Mask:
     """Which rows are followed by `span` steps of the history's own length."""
-    usual = PERIODS_PER_YEAR["daily"] // PERIODS_PER_YEAR[market.spacing]
-    regular = follows(market.dates) & (weekdays_between(market.dates) >= (usual + 1) // 2 * (usual > 1))
+    regular = follows(market.dates) & (weekdays_between(market.dates) >= _step(market) * 3 // 5)
     breaks = np.append(0, np.cumsum(~regular))
     return breaks[rows + span] == breaks[rows]
 

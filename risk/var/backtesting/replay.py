@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from risk.dates.days import to_date
 from risk.factors.basis import factor_basis
 from risk.factors.forecast import Forecast
 from risk.factors.forecast_history import MoveHistory, group_of, is_rate
+from risk.factors.forecast_model import Model
 from risk.market.market import Market
 from risk.market.snapshot import Snapshot
 from risk.pricing import Pricer
 from risk.pricing.placement import Placement
 from risk.var.engine import losses_by_position, measure
 from risk.var.historical import factor_rows
-from risk.var.outcome import Weighted
+from risk.var.outcome import Outcome, Weighted
 from risk.var.settings import Settings
 
 _ROUNDING = 1e-13  # of the gross value: what is left when positions cancel
@@ -37,6 +38,13 @@ class Scored:
 
 Day = dict[tuple[str, Settings], Scored | str]
 """By group and settings: the figures, or why there are none."""
+
+
+class _OneDay(Pricer):
+    """A pricer that is never sent elsewhere, so a trial scenario to prepare it would be wasted."""
+
+    def prepare(self) -> None:
+        pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +66,7 @@ class Replay:
         for group, book in self.books.items():  # outermost, so that a group's draws are reused
             for row, day in zip(rows, days, strict=True):
                 try:
-                    pricer = Pricer(book.shifted(snapshots[row].day - today), snapshots[row])
+                    pricer = _OneDay(book.shifted(snapshots[row].day - today), snapshots[row])
                     scores = self._scores(pricer, self._move(pricer, row, snapshots[row + self.span]))
                 except InputError as error:
                     scores = [str(error)] * len(self.cases)
@@ -87,33 +95,37 @@ class Replay:
     def _scores(self, pricer: Pricer, move: Floats) -> list[Scored | str]:
         known = tuple(_with_history(pricer))
         history = self.market.memo(("whole history", known), lambda: MoveHistory(self.market, known))
-        dust = _ROUNDING * np.abs(pricer.values).sum()
-        pnl = float(pricer.pnl(move[None])[0])
-        forecasts, by_factor = {}, None
-        scores: list[Scored | str] = []
+
+        @cache
+        def forecast(model: Model) -> Forecast:
+            past = history.until(pricer.snapshot.day, model.lag)
+            return Forecast(past, pricer.drivers, self.cases[0].horizon, model)
+
+        # Forecasts come first, so that not even their rounding depends on the move.
+        outcomes: list[Outcome | str] = []
         for case in self.cases:
             try:
-                if case.model not in forecasts:
-                    past = history.until(pricer.snapshot.day, case.model.lag)
-                    forecasts[case.model] = Forecast(past, pricer.drivers, case.horizon, case.model)
-                outcome = measure(pricer, forecasts[case.model], case)
+                outcomes.append(measure(pricer, forecast(case.model), case))
             except InputError as error:
-                scores.append(str(error))
-                continue
+                outcomes.append(str(error))
+        pnl, dust = float(pricer.pnl(move[None])[0]), _ROUNDING * np.abs(pricer.values).sum()
+        by_factor = cache(lambda: self._by_factor(pricer, move, pnl))
+
+        def scored(case: Settings, outcome: Outcome) -> Scored:
             theoretical = pnl
             if outcome.order:
                 realised = Weighted(move[None], np.ones(1), np.array([pnl]))
                 theoretical = -losses_by_position(pricer, realised, outcome.order).sum()
             elif case.method == "factor-normal":
-                rows = factor_rows(forecasts[case.model], case)
+                rows = factor_rows(forecast(case.model), case)
                 theoretical = pricer.simulate((np.linalg.lstsq(rows.T, move, 1e-9)[0] @ rows)[None])[0][0]
             made, var, es, modelled = (
                 float(x) if abs(x) > dust else 0.0 for x in (pnl, outcome.var, outcome.es, theoretical)
             )
-            if breach := made < -var:
-                by_factor = by_factor or self._by_factor(pricer, move, pnl)
-            scores.append(Scored(made, var, es, modelled, by_factor if breach else None))
-        return scores
+            return Scored(made, var, es, modelled, by_factor() if made < -var else None)
+
+        pairs = zip(self.cases, outcomes, strict=True)
+        return [outcome if isinstance(outcome, str) else scored(case, outcome) for case, outcome in pairs]
 
     def _by_factor(self, pricer: Pricer, move: Floats, pnl: float) -> dict[str, float]:
         """First-order P&L on the factors known that day. Convexity is the rest."""

@@ -1,12 +1,14 @@
 """The backtest of a user's own P&L and forecasts."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from risk.core.errors import InputError, listing
 from risk.core.provenance import Provenance
-from risk.market.spacing import PERIODS_PER_YEAR, spacing_of
+from risk.market.spacing import weekdays_between
 from risk.tables import words
 from risk.var.backtesting.pairing import paired
 from risk.var.backtesting.result import BacktestResult
@@ -72,25 +74,20 @@ def backtest_series(
         given = _columns(frame, source) | {k: v for k, v in given.items() if k != "pnl" and v is not None}
     table, left_out = paired({name: values for name, values in given.items() if values is not None})
     _check_signs(table)
-    step, last = 1, None
+    step = 1
     if isinstance(table.index, pd.DatetimeIndex):
-        step = round(PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[spacing_of(table.index)])
-        step, last = step if horizon is None else _usual_step(table.index), table.index[-1].date()
+        provenance = replace(provenance, as_of=table.index[-1].date())
+        steps = weekdays_between(table.index.union(left_out.index))
+        step = int(np.median(steps)) if len(steps) and np.median(steps) > 2 else 1
     settings = Settings(confidence, step if horizon is None else horizon, "parametric")
-    table = table.assign(tested=pd.RangeIndex(len(table)) % -(-settings.horizon // step) == 0)
+    table = table.assign(tested=pd.RangeIndex(len(table)) % max(round(settings.horizon / step), 1) == 0)
     return BacktestResult.of_table(
         table,
         left_out,
-        Provenance(**{**vars(provenance), "as_of": last}),
+        provenance,
         confidence=settings.confidence,
         horizon=settings.horizon,
     )
-
-
-def _usual_step(dates: pd.DatetimeIndex) -> int:
-    from risk.market.spacing import weekdays_between
-
-    return max(int(pd.Series(weekdays_between(dates)).median()), 1) if len(dates) > 1 else 1
 
 
 def _has_date_column(frame: pd.DataFrame) -> bool:
