@@ -1,1 +1,47 @@
-"""stress"""
+"""Stress tests: curve and factor shocks, history, Basel, conditional, reverse and macro scenarios."""
+
+from risk.stress.basel import basel_scenarios, basel_shift, basel_sizes
+from risk.stress.files import example_file, read_scenarios
+from risk.stress.grid import FactorGrid, factor_grid
+from risk.stress.history import episode, episode_table, episodes, replay
+from risk.stress.library import curve_shocks, factor_shocks, standard_scenarios, tenor_shocks
+from risk.stress.macro.model import MacroFactors, macro_factors
+from risk.stress.macro.outcome import MacroStress, macro_stress
+from risk.stress.macro.sample import sample_macro
+from risk.stress.outcome import StressTest, stress_test
+from risk.stress.outlier import BaselTest, basel_test
+from risk.stress.reverse import ReverseStress, reverse_stress
+from risk.stress.scenario import Scenario, conditional
+from risk.stress.worst import worst_windows
+
+__all__ = [
+    "BaselTest",
+    "FactorGrid",
+    "MacroFactors",
+    "MacroStress",
+    "ReverseStress",
+    "Scenario",
+    "StressTest",
+    "basel_scenarios",
+    "basel_shift",
+    "basel_sizes",
+    "basel_test",
+    "conditional",
+    "curve_shocks",
+    "episode",
+    "episode_table",
+    "episodes",
+    "example_file",
+    "factor_grid",
+    "factor_shocks",
+    "macro_factors",
+    "macro_stress",
+    "read_scenarios",
+    "replay",
+    "reverse_stress",
+    "sample_macro",
+    "standard_scenarios",
+    "stress_test",
+    "tenor_shocks",
+    "worst_windows",
+]

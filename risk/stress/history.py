@@ -1,0 +1,134 @@
+"""Scenarios from the past: a replay of the market's own history, and the US episodes that ship."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats, Ints
+from risk.core.bundled import bundled
+from risk.core.errors import InputError, listing, unknown
+from risk.market.history import to_timestamp
+from risk.market.tenors import tenor_years
+from risk.stress.moves import Move
+from risk.stress.scenario import Scenario
+from risk.stress.setting import Setting
+from risk.stress.windows import with_stand_ins
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay(Scenario):
+    """The market's own move from `start` to `end`."""
+
+    start: date
+    end: date
+    on: str = "either"
+
+    def describe(self) -> str:
+        return f"{self.start} to {self.end}"
+
+    def move(self, setting: Setting) -> Move:
+        market = setting.market
+        if self.end > market.as_of:
+            raise InputError(
+                f"it ends after the market's date, {market.as_of}. Choose earlier dates, or a later as_of."
+            )
+        first, last = (market.at(day) for day in (self.start, self.end))
+        if first.as_of == last.as_of:
+            raise InputError(
+                f"both of its dates fall to the curve of {first.as_of}. Choose dates further apart."
+            )
+        shocks, notes = self._own_moves(setting, setting.held)
+        if (lacking := np.isnan(shocks)).any():
+            raise InputError(
+                f"the book holds {listing(setting.labels[setting.held][lacking], 6)}, with no level on "
+                f"{first.as_of} or {last.as_of}. Load a longer history, or choose other dates."
+            )
+        if (first.as_of, last.as_of) != (self.start, self.end):
+            notes.append(f"{self.name}: the nearest curves are those of {first.as_of} and {last.as_of}.")
+        horizon = round((len(last.dates) - len(first.dates)) * setting.period)
+        return Move(
+            shocks, horizon, notes=tuple(notes), still=setting.names(setting.historyless[setting.held])
+        )
+
+    def _own_moves(self, setting: Setting, places: Ints) -> tuple[Floats, list[str]]:
+        moves = np.append(setting.market.move(self.start, self.end), np.zeros(len(setting.without_history)))
+        shocks, notes = with_stand_ins(setting, moves[None], np.arange(len(moves)), places)
+        return shocks[0], [f"{self.name}: {note}." for note in notes]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Episode(Replay):
+    """US Treasury moves in bp by tenor, for every curve. Other drivers move as in the market's history."""
+
+    treasury: dict[str, float] = field(repr=False)
+
+    def move(self, setting: Setting) -> Move:
+        pricer, market = setting.pricer, setting.market
+        shocks, notes = np.full(len(pricer.drivers), np.nan), list[str]()
+        if (setting.kinds[setting.held] != "rates").any() and self.is_covered(setting):
+            others = pricer.layout.others
+            shocks[others], notes = self._own_moves(setting, setting.held[others])
+        years, moves = tenor_years(self.treasury), list(self.treasury.values())
+        for placed in pricer.layout.curves:
+            shocks[placed.rows] = np.interp(placed.curve.years, years, moves)
+        curves = [placed.curve for placed in pricer.layout.curves]
+        if foreign := [c.name for c in curves if (c.currency, c.kind) != ("USD", "nominal")]:
+            notes.append(f"Episodes are moves of US Treasury yields, applied here to {listing(foreign)}.")
+        if self.end > market.as_of:
+            notes.append(f"Episodes that ended after {market.as_of} could not have been known on that date.")
+        still = setting.names(np.isnan(shocks) | setting.historyless[setting.held])
+        return Move(np.nan_to_num(shocks), self.horizon or setting.horizon, notes=tuple(notes), still=still)
+
+    def is_covered(self, setting: Setting) -> bool:
+        """Whether the market is real, and has both of the episode's dates to within a weekend."""
+        market = setting.market
+        if market.provenance.simulated or self.end > market.as_of:
+            return False
+        days = pd.to_datetime([self.start, self.end])
+        return bool((market.dates.get_indexer(days, "pad", tolerance=pd.Timedelta(days=3)) >= 0).all())
+
+
+def replay(start: date | str, end: date | str, name: str | None = None) -> Scenario:
+    """The market's own move between two dates, applied to today's levels."""
+    first, last = to_timestamp(start, "start").date(), to_timestamp(end, "end").date()
+    if first >= last:
+        raise InputError(f"A replay starts on {first} and ends on {last}. Give a start before the end.")
+    return Replay(name or f"{first} to {last}", start=first, end=last)
+
+
+def episode_table() -> pd.DataFrame:
+    """By episode: its dates, business days, and the move in bp at each Treasury tenor quoted on both dates.
+
+    The moves are differences of yields published by the US Treasury and the Federal Reserve Board.
+    """
+    return pd.read_csv(bundled("data") / "episodes.csv", index_col="episode", parse_dates=["start", "end"])
+
+
+@cache
+def _episodes() -> tuple[Episode, ...]:
+    return tuple(
+        Episode(
+            name,
+            horizon=row["days"],
+            start=row["start"].date(),
+            end=row["end"].date(),
+            treasury=row.iloc[3:].dropna().astype(float).to_dict(),
+        )
+        for name, row in episode_table().iterrows()
+    )
+
+
+def episodes() -> list[Episode]:
+    """Every episode that ships, oldest first."""
+    return list(_episodes())
+
+
+def episode(name: str) -> Scenario:
+    """One episode by name, such as "Taper" or "SVB"."""
+    known = {str(scenario.name).lower(): scenario for scenario in _episodes()}
+    if (found := known.get(str(name).strip().lower())) is None:
+        raise unknown("episode", name, (scenario.name for scenario in known.values()))
+    return found

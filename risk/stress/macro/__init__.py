@@ -1,0 +1,1 @@
+"""Macro factors, their link to markets, and supervisory scenarios."""

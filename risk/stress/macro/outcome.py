@@ -1,0 +1,232 @@
+"""A macro scenario applied to several books, each against its capital."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import InputError, choose, finite, listing, unknown
+from risk.core.executor import Progress, run_tasks
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.market.market import Market
+from risk.pricing import Book
+from risk.stress.macro.model import MacroFactors, macro_factors
+from risk.stress.macro.panel import EQUITY
+from risk.stress.macro.paths import MacroPath, factor_path, path_scenarios, supervisory_path
+from risk.stress.outcome import StressTest, run_scenarios
+from risk.stress.outlier import positive_amount
+from risk.stress.scenario import Scenario
+from risk.stress.setting import Setting
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MacroStress(Result):
+    """Books under each step of a macro scenario, in the reporting currency.
+
+    `tests` has each book's stress test, with its curves and its P&L by position, tag and factor.
+    """
+
+    model: MacroFactors
+    path: MacroPath
+    tests: dict[str, StressTest]
+    capital: pd.Series
+    provenance: Provenance
+
+    @cached_property
+    def pnl(self) -> pd.DataFrame:
+        """Step x book: the change of value from today. Steps do not add up."""
+        table = pd.DataFrame({name: test.pnl for name, test in self.tests.items()})
+        return table.rename_axis(index="step", columns="book")
+
+    @cached_property
+    def assets(self) -> pd.DataFrame:
+        """Step x book: the stressed value of the positions that are worth more than nothing today."""
+        table = self.pnl.copy()
+        for name, test in self.tests.items():
+            values = test.setting.pricer.values
+            table[name] = values[values > 0].sum() + test.by_position[values > 0].sum()
+        return table
+
+    @property
+    def moves(self) -> pd.DataFrame:
+        """By step: the scenario's changes of yields and the spread in bp, and of stocks in percent."""
+        return _readable(self.path.moves)
+
+    @property
+    def implied(self) -> pd.DataFrame:
+        """The same as the regression would have them from the macro series alone."""
+        return _readable(self.path.implied)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """By step: each macro factor, in standard deviations."""
+        return self.path.scores.rename_axis("step")
+
+    def summary(self) -> pd.DataFrame:
+        """By book: assets and net value today, the worst step, and its loss (negative for a gain).
+
+        With capital: the loss in percent of it, and what would be left.
+        """
+        values = {name: test.setting.pricer.values for name, test in self.tests.items()}
+        worst = self.pnl.idxmin()
+        table = pd.DataFrame(
+            {
+                "assets": {name: held[held > 0].sum() for name, held in values.items()},
+                "value": {name: held.sum() for name, held in values.items()},
+                "worst_step": worst,
+                "stressed_assets": {name: self.assets.loc[step, name] for name, step in worst.items()},
+                "loss": 0 - self.pnl.min(),
+            }
+        ).rename_axis("book")
+        if self.capital.notna().any():
+            table["capital"] = self.capital
+            table["percent_of_capital"] = 100 * table["loss"] / self.capital
+            table["capital_left"] = self.capital - table["loss"]
+        return table
+
+    def plot(self) -> "Figure":
+        """Each book's P&L by step, in percent of its capital if all have one."""
+        relative = self.capital.notna().all()
+        unit = "percent of capital" if relative else self.currency
+        chart = theme.figure(self.path.name, "", f"P&L from today ({unit})", self.provenance)
+        add = chart.add_scatter if self.path.days[0] < self.path.days[-1] else chart.add_bar
+        for name, pnl in (100 * self.pnl / self.capital if relative else self.pnl).items():
+            add(x=theme.texts(pnl.index), y=pnl, name=theme.text(name))
+        chart.update_layout(showlegend=True)
+        return chart.update_xaxes(type="category").update_yaxes(rangemode="tozero")
+
+    def plot_capital(self) -> "Figure":
+        """Each book's assets, capital and worst loss."""
+        table = self.summary()
+        title = f"{self.path.name}: worst loss against capital"
+        chart = theme.figure(title, "", self.currency or "", self.provenance)
+        for column, colour in (("assets", theme.GREY), ("capital", theme.GAIN), ("loss", theme.LOSS)):
+            if column in table:
+                chart.add_bar(
+                    x=theme.texts(table.index),
+                    y=table[column],
+                    name=column,
+                    marker_color=colour,
+                    texttemplate="%{y:.3~s}",
+                )
+        return chart.update_xaxes(type="category")
+
+
+def macro_stress(
+    books: Any,
+    market: Market,
+    history: Any,
+    scenario: Any = None,
+    *,
+    capital: float | Mapping[str, float] | None = None,
+    rates: str = "levels",
+    spread_betas: Mapping[str, float] | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> MacroStress:
+    """Revalue today's books, unaged, at the market of each step of a macro scenario.
+
+    Parameters
+    ----------
+    books : Book, or dict by name of books or of (book, capital) pairs
+    history : file, DataFrame or MacroFactors
+        The macro panel. Its factors are fitted to periods that end by the market's date.
+    scenario : file, DataFrame or dict, optional
+        A supervisory scenario that follows on from `history`, or shocks to factors in standard deviations
+        such as {"PC1": -3}. By default each factor in turn, up and down by 3.
+    capital : float, or dict by name, optional
+        In the reporting currency.
+    rates : {"levels", "changes"}
+        Whether a US curve is set to the yields that the scenario states, or moved by their changes since
+        the last period of `history`. Other currencies' curves always take changes.
+    spread_betas : dict, optional
+        By spread driver, its move for each bp of the BBB spread. It is 1 for one with a history or a stated
+        volatility. Other spreads ("spread:other") are held still.
+    """
+    choose("value of rates", rates, ("levels", "changes"))
+    named, capitals = _books(books, capital)
+    settings = {name: Setting(book, market) for name, book in named.items()}
+    model = _fitted(history, market)
+    by_factor = scenario is None or isinstance(scenario, Mapping)
+    path = factor_path(model, scenario) if by_factor else supervisory_path(model, scenario)
+    scenarios, note = path_scenarios(path, market, rates, _betas(spread_betas, settings))
+    done = run_tasks(partial(_run, scenarios), list(settings.values()), executor, progress)
+    tests = dict(zip(settings, done, strict=True))
+    own = {name: setting.pricer.provenance for name, setting in settings.items()}
+    sources = [market.provenance.source, *(book.source for book in named.values()), model.provenance.source]
+    still = dict.fromkeys(name for test in tests.values() for move in test.moves for name in move.still)
+    provenance = replace(
+        market.provenance,
+        source=listing(dict.fromkeys(filter(None, [*sources, path.source]))),
+        simulated=path.simulated or any(p.simulated for p in (model.provenance, *own.values())),
+        left_out="; ".join(f"{name}: {p.left_out}" for name, p in own.items() if p.left_out),
+    ).noting(
+        [
+            *(line for p in own.values() for line in p.notes),
+            *model.provenance.notes,
+            *path.notes,
+            note,
+            *(line for test in tests.values() for move in test.moves for line in move.notes),
+            *([f"Held still for lack of data: {listing(still)}."] if still else []),
+            "These are changes of market value. Defaults, income and new business are not in them.",
+        ]
+    )
+    return MacroStress(model, path, tests, capitals, provenance)
+
+
+def _run(scenarios: list[Scenario], setting: Setting) -> StressTest:
+    return run_scenarios(setting, scenarios)
+
+
+def _fitted(history: Any, market: Market) -> MacroFactors:
+    if not isinstance(history, MacroFactors):
+        return macro_factors(history, market)
+    if history.as_of and history.as_of <= market.as_of:
+        return history
+    return macro_factors(history.history, market, len(history.betas), transforms=history.transforms)
+
+
+def _books(books: Any, capital: Any) -> tuple[dict[str, Book], pd.Series]:
+    given = books if isinstance(books, Mapping) else {"Book": books}
+    pairs = {str(name): item if isinstance(item, tuple) else (item, None) for name, item in given.items()}
+    if not pairs or not all(len(pair) == 2 and isinstance(pair[0], Book) for pair in pairs.values()):
+        raise InputError("books must be a book, or a dict by name of books or of (book, capital) pairs.")
+    amounts = {name: amount for name, (_, amount) in pairs.items()}
+    if isinstance(capital, Mapping | pd.Series):
+        for name, amount in capital.items():
+            amounts[choose("book", str(name), pairs)] = amount
+    elif capital is not None:
+        if len(pairs) > 1:
+            raise InputError(f"capital is one figure for {len(pairs)} books. Give a dict by name.")
+        amounts = dict.fromkeys(pairs, capital)
+    checked = {
+        name: np.nan if amount is None else positive_amount(f"The capital of {name}", amount)
+        for name, amount in amounts.items()
+    }
+    return {name: book for name, (book, _) in pairs.items()}, pd.Series(checked, name="capital")
+
+
+def _betas(given: Any, settings: dict[str, Setting]) -> dict[str, float]:
+    if not isinstance(given, Mapping | None):
+        raise InputError('spread_betas is not a dict. Write it like {"spread:HY": 2.5}.')
+    known = {label.lower(): label for s in settings.values() for label in s.labels[s.kinds == "spread"]}
+    for label in given or ():
+        if str(label).lower() not in known:
+            raise unknown("spread driver", label, known.values())
+    return {
+        known[label.lower()]: finite(f"The beta of {label}", beta) for label, beta in (given or {}).items()
+    }
+
+
+def _readable(moves: pd.DataFrame) -> pd.DataFrame:
+    table = moves.rename_axis("step")
+    return table.assign(**{EQUITY: 100 * np.expm1(table[EQUITY] / 100)}) if EQUITY in table else table

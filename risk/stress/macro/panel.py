@@ -1,0 +1,105 @@
+"""A macro table taken apart: the market series that it states, and the rest made stationary."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.errors import InputError, listing, unknown, whole
+from risk.ingest import read_macro
+from risk.market.spacing import spacing_of
+from risk.market.tenors import find_tenor, parse_tenor
+from risk.tables import words
+
+EQUITY, SPREAD = "equity", "spread"
+SPACINGS = {"monthly": "M", "quarterly": "Q", "yearly": "Y"}
+
+_YIELDS = (
+    (re.compile(r"(\d+) (m)onth treasury.*|(\d+) (y)ear treasury.*"), None),
+    (re.compile(r"tb(\d+)ms|d?gs(\d+)mo?"), "m"),
+    (re.compile(r"d?gs(\d+)"), "y"),
+)
+_STOCKS = re.compile(r"dow jones.*|s p 500|sp500|.*stock market index.*|equity|equities|stocks")
+_CREDIT = re.compile(r"bbb corporate yield|baa")
+_OTHER_PRICES = re.compile(r"mortgage rate|prime rate|fedfunds|cp3mx|aaa|compapffx|\w+ffm|s p .*")
+_ALREADY_CHANGES = re.compile(r"\b(growth|inflation|change|return|gap)\b")
+_RATES = re.compile(r"\b(rate|yield|spread|unemployment|ratio)\b|%")
+
+
+def by_period(source: Any, what: str, spacing: str | None = None) -> pd.DataFrame:
+    """A macro file or table with one row for every month, quarter or year, indexed by period."""
+    if isinstance(source, pd.DataFrame) and isinstance(source.index, pd.PeriodIndex):
+        source = source.to_timestamp(how="end").rename(index=pd.Timestamp.normalize)
+    frame = read_macro(source)
+    attrs = {**frame.attrs, **(source.attrs if isinstance(source, pd.DataFrame) else {})}
+    found = spacing if spacing and len(frame) == 1 else spacing_of(frame.index)
+    if found not in SPACINGS or found != (spacing or found):
+        raise InputError(f"{what} is {found}. Give {spacing or 'monthly, quarterly or yearly'} rows.")
+    frame = frame.to_period(SPACINGS[found])
+    if frame.index.has_duplicates:
+        raise InputError(f"{what} has several rows in {frame.index[frame.index.duplicated()][0]}. Keep one.")
+    frame = frame.reindex(pd.period_range(frame.index[0], frame.index[-1], name="period"))
+    frame.attrs = {**attrs, "spacing": found}
+    return frame
+
+
+def market_levels(frame: pd.DataFrame) -> pd.DataFrame:
+    """The Treasury yields by tenor and the credit spread in bp, and 100 x the log of the stock index."""
+    found = {tenor: 100 * frame[name] for name in frame if (tenor := _tenor(name))}
+    levels = dict(sorted(found.items(), key=lambda pair: parse_tenor(pair[0]).years))
+    for name in frame:
+        if _STOCKS.fullmatch(words(name)) and EQUITY not in levels:
+            levels[EQUITY] = 100 * _log(frame[name])
+        elif _CREDIT.fullmatch(words(name)) and "10Y" in found:
+            levels[SPREAD] = 100 * frame[name] - found["10Y"]
+    return pd.DataFrame(levels, frame.index)
+
+
+def transform_codes(frame: pd.DataFrame, given: Mapping[str, int] | None) -> dict[str, int]:
+    """FRED-MD's code for each series that is not a market price: as given, as in the file, or by its name."""
+    if not isinstance(given, Mapping | None):
+        raise InputError('transforms is not a dict. Write it like {"GDP": 5}.')
+    for name in given or ():
+        if name not in frame:
+            raise unknown("macro series", name, frame.columns)
+    stated = {**frame.attrs.get("transforms", {}), **(given or {})}
+    codes = {}
+    for name in frame:
+        label = words(name)
+        if not _tenor(name) and not any(kind.fullmatch(label) for kind in (_STOCKS, _CREDIT, _OTHER_PRICES)):
+            level = _ALREADY_CHANGES.search(label)
+            usual = 1 if level else 2 if _RATES.search(label) else 5 if frame[name].min() > 0 else 1
+            codes[name] = whole(f"The transform of {name}", stated.get(name, usual), 1, 7)
+    return codes
+
+
+def transformed(frame: pd.DataFrame, codes: Mapping[str, int]) -> pd.DataFrame:
+    """Each series under its code: 1 to 3 are the level and its first two differences, 4 to 6 the same of
+    its log, and 7 is the difference of its growth rate.
+    """
+    columns = {}
+    for name, code in codes.items():
+        series = frame[name]
+        series = _log(series) if 4 <= code <= 6 else series / series.shift() - 1 if code == 7 else series
+        for _ in range(1 if code == 7 else (code - 1) % 3):
+            series = series.diff()
+        columns[name] = series
+    return pd.DataFrame(columns, frame.index).replace([np.inf, -np.inf], np.nan)
+
+
+def _log(series: pd.Series) -> pd.Series:
+    if (bad := series <= 0).any():
+        raise InputError(
+            f"{series.name} is not above zero in {listing(series.index[bad], 3)}, so it has no logarithm. "
+            "Give an index's level, or another code in transforms."
+        )
+    return np.log(series)
+
+
+def _tenor(name: str) -> str | None:
+    for pattern, unit in _YIELDS:
+        if match := pattern.fullmatch(words(name)):
+            name = "".join(filter(None, (*match.groups(), unit)))
+    return str(tenor) if (tenor := find_tenor(name)) and tenor.years else None

@@ -1,0 +1,196 @@
+"""From a supervisory scenario or a shock to macro factors, to market moves and scenarios."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats
+from risk.core.errors import InputError, listing, unknown
+from risk.core.result import format_figure
+from risk.factors.forecast import LONGEST_HORIZON
+from risk.factors.forecast_history import LEAST_MOVES
+from risk.market.market import Market
+from risk.market.tenors import tenor_years
+from risk.stress.macro.model import MacroFactors, reference_curve
+from risk.stress.macro.panel import EQUITY, SPREAD, by_period, market_levels, transformed
+from risk.stress.moves import Move
+from risk.stress.scenario import Scenario
+from risk.stress.setting import Setting, days_per_period
+from risk.stress.terms import parse_size
+
+_USUAL_SHOCK = 3  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class MacroPath:
+    """By step: `moves` from today in the units of `MacroFactors.moves`, factor `scores`, and business `days`.
+
+    `levels` are the yields in bp that a scenario states, and `implied` the moves that the regression gives.
+    """
+
+    name: str
+    moves: pd.DataFrame
+    implied: pd.DataFrame
+    scores: pd.DataFrame
+    days: list[int]
+    levels: pd.DataFrame | None = None
+    source: str = ""
+    simulated: bool = False
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MacroStep(Scenario):
+    """A step of a macro scenario. `shocks` are what it states, and the model fills in most other drivers.
+
+    Each of the `curves` moves by `changes` in bp at `years`, and each spread by its beta to `spread` bp.
+    """
+
+    curves: list[str]
+    years: Floats = field(repr=False)
+    changes: Floats = field(repr=False)
+    spread: float | None
+    spread_betas: Mapping[str, float] = field(repr=False)
+    on: str = "either"
+
+    def move(self, setting: Setting) -> Move:
+        move, held = super().move(setting), setting.held
+        shocks, kinds, labels = move.shocks.copy(), setting.kinds[held], setting.labels[held]
+        still = ~setting.modelled[held] if self.fill == "model" else ~np.isin(kinds, list(self.shocks))
+        for placed in setting.pricer.layout.curves:
+            if placed.curve.name in self.curves:
+                shocks[placed.rows] = np.interp(placed.curve.years, self.years, self.changes)
+                still[placed.rows] = False
+        if self.spread is not None:
+            for place in np.flatnonzero(kinds == SPREAD):
+                beta = self.spread_betas.get(labels[place], 1.0 if setting.modelled[held[place]] else None)
+                shocks[place], still[place] = (beta or 0.0) * self.spread, beta is None
+        return replace(move, shocks=shocks, still=setting.names(still))
+
+
+def factor_path(model: MacroFactors, shocks: Mapping[Any, Any] | None) -> MacroPath:
+    """One step for `shocks` in standard deviations by factor; by default, one for each factor at +3 and -3."""
+    factors = {name.lower(): name for name in model.betas.index}
+    signs = (_USUAL_SHOCK, -_USUAL_SHOCK)
+    steps = [{name: size} for name in factors for size in signs] if shocks is None else [shocks]
+    rows = {}
+    for step in steps:
+        scores = {}
+        for factor, size in step.items():
+            if str(factor).lower() not in factors:
+                raise unknown("macro factor", factor, factors.values())
+            amount, unit = parse_size(factor, size)
+            if unit not in ("", "sd") or abs(amount) > 100:
+                raise InputError(f"The shock to {factor} is {size!r}. Give up to 100 standard deviations.")
+            scores[factors[str(factor).lower()]] = amount
+        rows[", ".join(f"{factor} {size:+g} sd" for factor, size in scores.items())] = scores
+    if not all(rows):
+        raise InputError('The macro shock names no factor. Write it like {"PC1": -3}.')
+    table = pd.DataFrame(list(rows.values()), list(rows), model.betas.index).fillna(0.0)
+    moves, days = table @ model.betas, round(days_per_period(model.history.attrs["spacing"]))
+    return MacroPath(
+        "Macro factor shocks",
+        moves,
+        moves,
+        table,
+        [days] * len(table),
+        notes=(_fit_note(model, list(moves)),),
+    )
+
+
+def supervisory_path(model: MacroFactors, source: Any) -> MacroPath:
+    """A scenario's periods. What it states is kept, and the regression gives the rest."""
+    spacing = model.history.attrs["spacing"]
+    scenario = by_period(source, "The macro scenario", spacing)
+    for name in scenario:
+        if name not in model.history:
+            raise unknown("series in the macro scenario", name, model.history.columns)
+    if (blank := scenario.isna()).any(axis=None):
+        raise InputError(
+            f"The macro scenario has no {blank.any().idxmax()} in {blank.any(axis=1).idxmax()}. "
+            "Give every period, or leave the series out."
+        )
+    start = scenario.index[0] - 1
+    if start not in model.history.index:
+        raise InputError(
+            f"The macro scenario starts in {scenario.index[0]}, but its history runs from {model.history.index[0]} "
+            f"to {model.history.index[-1]}. Give the history that goes with it, which reaches {start}."
+        )
+    joined = pd.concat([model.history.loc[:start].iloc[-2:], scenario])
+    rows = transformed(joined, model.transforms).loc[scenario.index]
+    implied = model.links.predict(rows).cumsum()
+    stated = market_levels(scenario)
+    moves = stated - market_levels(joined).loc[start, stated.columns]
+    if moves.isna().any(axis=None):
+        raise InputError(f"The macro history has no {listing(moves.columns[moves.isna().any()])} in {start}.")
+    tenors = _tenors(stated)
+    filled = [name for name in implied if name not in stated and not (tenors and name in _tenors(implied))]
+    notes = [f"The scenario does not state {listing(filled)}.", _fit_note(model, filled)] if filled else []
+    tables = (moves.join(implied[filled]), implied, model.links.scores(rows), stated[tenors])
+    moves, implied, scores, levels = (table.rename(index=str) for table in tables)
+    return MacroPath(
+        scenario.attrs.get("scenario") or "Macro scenario",
+        moves,
+        implied,
+        scores,
+        [min(round(days_per_period(spacing) * (step + 1)), LONGEST_HORIZON) for step in range(len(scenario))],
+        levels if tenors else None,
+        str(scenario.attrs.get("source", "")),
+        bool(scenario.attrs.get("simulated")),
+        tuple(notes),
+    )
+
+
+def path_scenarios(
+    path: MacroPath, market: Market, rates: str, spread_betas: Mapping[str, float]
+) -> tuple[list[Scenario], str]:
+    """A scenario for each step, and a note on how the yields were applied."""
+    curve = reference_curve(market)
+    is_us = curve.currency == "USD" and curve.kind != "real"
+    levels = path.levels if is_us and rates == "levels" else None
+    yields = path.moves[_tenors(path.moves)] if levels is None else levels
+    years = np.array(tenor_years(yields.columns))
+    anchors = np.unique(np.abs(curve.years - years[:, None]).argmin(axis=1))
+    alike = [
+        other.name
+        for other in market.snapshot().curves.values()
+        if other is curve or (other.currency == curve.currency and other.kind != "real")
+    ]
+    # Beyond the longest stated tenor the curve keeps today's slope.
+    today = 100 * np.interp(np.minimum(curve.years, years[-1]), curve.years, curve.quotes)
+    has_stocks = EQUITY in path.moves and any(label.startswith("equity:") for label in market.drivers)
+    scenarios: list[Scenario] = []
+    for (step, moves), row, days in zip(path.moves.iterrows(), yields.to_numpy(), path.days, strict=True):
+        changes = np.interp(curve.years, years, row) - (0 if levels is None else today)
+        shocks = {f"{curve.name}:{curve.tenors[place]}": changes[place] for place in anchors}
+        if has_stocks:
+            shocks[EQUITY] = 100 * np.expm1(moves[EQUITY] / 100)
+        scenarios.append(
+            MacroStep(
+                step,
+                shocks,
+                horizon=days,
+                fill="model" if len(market.dates) > 2 * LEAST_MOVES else "none",
+                curves=alike,
+                years=curve.years,
+                changes=changes,
+                spread=moves.get(SPREAD),
+                spread_betas=spread_betas,
+            )
+        )
+    how = "move by the macro table's changes" if levels is None else "are set to the scenario's levels"
+    abroad = "" if is_us else ", which may be those of another market"
+    return scenarios, f"{curve.name} yields {how} at {listing(yields.columns)}{abroad}."
+
+
+def _fit_note(model: MacroFactors, moves: list[str]) -> str:
+    fit = model.fit.loc[moves, ["r_squared", "out_of_sample_r_squared"]].round(2).map(format_figure)
+    figures = listing(f"{name} {inside} ({outside})" for name, inside, outside in fit.itertuples())
+    return f"From the regression, with its R-squared in sample (and out of sample): {figures}."
+
+
+def _tenors(table: pd.DataFrame) -> list[str]:
+    return [name for name in table if name not in (EQUITY, SPREAD)]
