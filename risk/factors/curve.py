@@ -163,7 +163,7 @@ def _decompose(covariance: Floats, panel: Panel) -> tuple[list[str], Floats, Flo
     loadings, weights = shapes.loadings[0][:, found], shapes.weights[0][:, found]
     size, named = loadings.shape
     names = [name for name, there in zip(panel.names, found, strict=False) if there]
-    # What the named factors leave of any move has no score on them: it lies in the null space of their weights.
+    # What the named factors leave of any move lies in the null space of their weights.
     room = np.linalg.qr(weights, "complete").Q[:, named:]
     into_room = room.T @ (np.eye(size) - loadings @ weights.T)
     variances, turn = (

@@ -40,8 +40,8 @@ def find_shapes(covariances: Floats, years: Floats, curves: Ints | None = None) 
     """Shift, twist and curvature of each covariance (window x tenor x tenor).
 
     They are principal components of the fitted tenors. The other tenors' loadings are their regression slopes
-    on the scores. With several `curves` (each tenor's number), a component needs the same shape on all of
-    them: three more factors follow, for the shapes on which the curves move against each other.
+    on the scores. With several `curves` (each tenor's number), three more factors follow, for the shapes
+    on which the curves move against each other.
     """
     curves = np.zeros(len(years), dtype=int) if curves is None else curves
     fitted = np.flatnonzero(fitted_tenors(years, curves))
@@ -51,17 +51,11 @@ def find_shapes(covariances: Floats, years: Floats, curves: Ints | None = None) 
     values, vectors = values[:, leading], np.ascontiguousarray(vectors[:, :, leading])
     real = values > _DUST * values[:, :1] + 1e-16
     ideals = [_ideal_shapes(covariances[:, fitted[on], fitted[on]]) for on in members]
-    (shape, sign), *others = (
-        _classify(vectors[:, on], ideal) for on, ideal in zip(members, ideals, strict=True)
-    )
-    against = np.zeros(shape.shape, dtype=bool)
-    for other_shape, other_sign in others:
-        shape, against = np.where(other_shape == shape, shape, -1), against | (other_sign != sign)
-    matches = np.where(real & (shape >= 0), shape + 3 * against, -1)[:, :, None] == np.arange(
-        6 if others else 3
-    )
+    joint = len(members) > 1
+    shape, sign = _classify_jointly(vectors, members, ideals) if joint else _classify(vectors, ideals[0])
+    matches = np.where(real, shape, -1)[:, :, None] == np.arange(6 if joint else 3)
     mix = (matches & (matches.cumsum(axis=1) == 1)) * sign[:, :, None]
-    if not others and (lacking := ~mix[:, :, 2].any(axis=1)).any():
+    if not joint and (lacking := ~mix[:, :, 2].any(axis=1)).any():
         free = real & ~mix.any(axis=2)
         mix[lacking, :, 2] = _turned_curvature(vectors[lacking], ideals[0][lacking], free[lacking])
     found = mix.any(axis=1)
@@ -108,6 +102,19 @@ def _classify(vectors: Floats, ideal: Floats) -> tuple[Ints, Floats]:
     cosine = np.take_along_axis(ideal @ vectors, np.minimum(crossings, 2)[:, None, :], axis=1)[:, 0]
     alike = cosine**2 > (_LIKENESS - 1e-9) ** 2 * (size**2).sum(axis=0)
     return np.where(alike & (crossings <= 2), crossings, -1), np.sign(cosine)
+
+
+def _classify_jointly(vectors: Floats, members: Mask, ideals: list[Floats]) -> tuple[Ints, Floats]:
+    """Like `_classify`, for columns that lie close to one shape on every curve, at any size on each.
+
+    The shape's number is 3 higher where curves differ in sign. The first curve has the standard sign.
+    """
+    sizes = np.stack([ideal @ vectors[:, on] for on, ideal in zip(members, ideals, strict=True)])
+    likeness = (sizes**2).sum(axis=0)
+    shape = likeness.argmax(axis=1)
+    signs = np.where(np.take_along_axis(sizes, shape[None, :, None, :], axis=2)[:, :, 0] < 0, -1.0, 1.0)
+    against = (signs != signs[0]).any(axis=0)
+    return np.where(likeness.max(axis=1) > _LIKENESS**2, shape + 3 * against, -1), signs[0]
 
 
 def _turned_curvature(vectors: Floats, ideal: Floats, free: Mask) -> Floats:

@@ -135,7 +135,7 @@ def _shape(model: Model) -> tuple[float, int]:
 def _marchenko_pastur(model: Model) -> tuple[int, float]:
     """Components above noise variance x (1 + sqrt(columns / rows))^2, and that edge.
 
-    The noise is first the whole variance, then what the components above that first edge leave. Repeating this
+    The noise is first the whole variance, then what components above that first edge leave. Repeating this
     would run on through the spectrum wherever the columns' noise is unequal.
     """
     rows, columns = _shape(model)

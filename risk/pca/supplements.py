@@ -89,7 +89,7 @@ def supplementary(
             np.inf if known.dtype.kind in "fiu" else _MOST_CATEGORIES
         ):
             raise InputError(
-                f"variables: {name} has {known.nunique()} different values on {len(known)} {of} of the table. "
+                f"variables: {name} has {known.nunique()} different values on {len(known)} {of}. "
                 f"Give one that varies over three or more, in up to {_MOST_CATEGORIES} categories."
             )
         if known.dtype.kind in "fiu":
