@@ -14,6 +14,7 @@ _DUST = 1e-10  # of the largest variance
 # The least cosine with the ideal shape. Above cos 45 degrees, only one component can have it, and two vectors
 # that have it cannot point against each other: so names are never swapped and signs never flip.
 _LIKENESS = 0.85
+_JOINT_LIKENESS = 0.75  # lower, as curves of different lengths share a shape less exactly
 _TRACE = 0.5  # the least cosine from which a component is turned into curvature
 
 
@@ -114,7 +115,7 @@ def _classify_jointly(vectors: Floats, members: Mask, ideals: list[Floats]) -> t
     shape = likeness.argmax(axis=1)
     signs = np.where(np.take_along_axis(sizes, shape[None, :, None, :], axis=2)[:, :, 0] < 0, -1.0, 1.0)
     against = (signs != signs[0]).any(axis=0)
-    return np.where(likeness.max(axis=1) > _LIKENESS**2, shape + 3 * against, -1), signs[0]
+    return np.where(likeness.max(axis=1) > _JOINT_LIKENESS**2, shape + 3 * against, -1), signs[0]
 
 
 def _turned_curvature(vectors: Floats, ideal: Floats, free: Mask) -> Floats:
