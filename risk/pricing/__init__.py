@@ -2,7 +2,8 @@
 
 from risk.pricing.book import Book
 from risk.pricing.compiling import BookPricer, pricer_for
-from risk.pricing.pricer import Grouping, Pricer
+from risk.pricing.grouping import Grouping
+from risk.pricing.pricer import Pricer
 from risk.pricing.prices import price, revalue
 from risk.pricing.yields import bill_from_discount, price_from_yield
 

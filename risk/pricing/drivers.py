@@ -53,6 +53,16 @@ class Drivers:
             return 1.0 * (np.arange(len(self.labels)) < self.others.start)
         return np.array([label.startswith(f"{kind}:") for label in self.labels], dtype=float)
 
+    def by_driver(self, shocks: Floats) -> Floats:
+        """Shocks given as scenario x driver, checked and turned to driver x scenario."""
+        shocks = np.asarray(shocks, dtype=float)
+        if shocks.ndim != 2 or shocks.shape[1] != len(self.labels):
+            raise InputError(f"Shocks have shape {shocks.shape}. Give scenario x {len(self.labels)} drivers.")
+        if not np.isfinite(shocks.sum()):
+            label = self.labels[int(np.isfinite(shocks).all(axis=0).argmin())]
+            raise InputError(f"A scenario's move of {label} is not a number. Give it, or leave it out.")
+        return shocks.T
+
     def state(self, shocks: Floats, *, scale_back: bool) -> tuple[Floats, Mask]:
         """The state under shocks, both driver x scenario, and which scenarios had to be scaled back.
 

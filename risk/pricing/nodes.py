@@ -1,12 +1,7 @@
 """Gathers a book's flows on a few nodes, so that a scenario's cost does not depend on their number.
 
 Between two pillars a scenario changes the log discount factor by a straight line in time. So for all
-the flows of one stretch of a curve it is `centre + place * slope`, with `place` in [-1, 1], and
-
-    sum(value * exp(centre + place * slope)) = exp(centre) * sum_k slope^k * sum(value * place^k / k!)
-
-The inner sums, the node's moments, do not depend on the scenario. The series is taken until it is
-exact to rounding, so this is full revaluation at one exponential a node.
+the flows of one stretch of a curve, a node, it is `centre + place * slope`, with `place` in [-1, 1].
 
 Centres and slopes are linear in the state, which has a row for each driver: the change of a pillar's
 log discount factor, of a spread as a decimal, or of the log of a price.
@@ -20,13 +15,13 @@ import numpy as np
 import pandas as pd
 
 from risk.core.arrays import Floats, Ints
-from risk.core.series import FACTORIALS, terms_needed
+from risk.core.series import FACTORIALS
 from risk.market.pillars import locate
+from risk.pricing.expansion import DENSE_UP_TO, Expansion, Moments
 from risk.pricing.terms import NONE
 from risk.pricing.valuation import Valuation
 
 _LONGEST_STRETCH = 3660  # days
-_DENSE_UP_TO = 40_000  # entries; larger maps from the state, such as those of many shares, are sparse
 
 
 def _first_of(codes: Ints, count: int) -> Ints:
@@ -110,6 +105,7 @@ class Nodes:
                     (nodes + shift, np.where(segment, rows[code] + segment - 1, NONE), sign * (1 - along))
                 )
         self.lines = self._matrix(*(np.concatenate(column) for column in zip(*entries, strict=True)))
+        self.expansion = Expansion(self.lines, self.count, self.wide)
 
     def _gather(self, lane_of_sum: Ints) -> None:
         """Set each flow's `sum`, `value` and `point`, and each point's lane and days ahead."""
@@ -139,32 +135,11 @@ class Nodes:
         shape = (self.count + self.wide, self.drivers)
         keep = (column != NONE) & (line < shape[0])
         line, column, weight = line[keep], column[keep], weight[keep]
-        if shape[0] * shape[1] <= _DENSE_UP_TO:
+        if shape[0] * shape[1] <= DENSE_UP_TO:
             return np.bincount(line * shape[1] + column, weight, shape[0] * shape[1]).reshape(shape)
         from scipy.sparse import csr_array
 
         return csr_array((weight, (line, column)), shape)
-
-    def features(self, state: Floats) -> tuple[Floats, list[int]]:
-        """exp(centre) - 1 and then exp(centre) * slope^k, feature x scenario, and the nodes used for each k.
-
-        Narrow nodes need fewer terms, so each power takes only as many of the first nodes as need it.
-        """
-        lines = self.lines @ state
-        slope = lines[self.count :]
-        needed = terms_needed(np.maximum(slope.max(axis=1), -slope.min(axis=1)))
-        needed = np.maximum.accumulate(needed[::-1])
-        counts = [
-            self.count,
-            *(self.wide - np.searchsorted(needed, np.arange(1, needed.max(initial=1)), "right")).tolist(),
-        ]
-        features = np.empty((sum(counts), state.shape[1]))
-        before, at = np.exp(lines[: self.count], out=features[: self.count]), self.count
-        for count in counts[1:]:
-            before = np.multiply(before[:count], slope[:count], out=features[at : at + count])
-            at += count
-        features[: self.count] -= 1
-        return features, counts
 
     def point_logs(self, lines: Floats) -> Floats:
         """The change of each point's log value, point x column, from the centres and slopes."""
@@ -186,7 +161,7 @@ class Nodes:
 
         return coo_array((self.value, (self.sum, self.point)), (len(self.valuation.sums), len(self.node)))
 
-    def moments(self, group_of_sum: Ints, groups: int) -> "Moments":
+    def moments(self, group_of_sum: Ints, groups: int) -> Moments:
         """The moments of groups of sums. Sums in group `NONE` are left out."""
         group = group_of_sum[self.sum] if group_of_sum.any() else np.zeros(1, dtype=np.int64)
         point, value = self.point, self.value
@@ -198,48 +173,3 @@ class Nodes:
             value = np.bincount(point if groups == 1 else group * points + point, value, groups * points)
             group, point = np.divmod(np.arange(len(value)), points)
         return Moments(group * self.count + self.node[point], value, self.place[point], (groups, self.count))
-
-
-class Moments:
-    """The moments of groups of flows on each node, computed to the power that scenarios call for."""
-
-    def __init__(self, cell: Ints, value: Floats, place: Floats, shape: tuple[int, int]) -> None:
-        self._value, self._place, self._groups = value, place, shape[0]
-        if shape[0] == 1:
-            self._entry, cells = cell, np.arange(shape[1])
-        else:
-            self._entry, cells = pd.factorize(cell, sort=True)
-        self._group, self._node = np.divmod(cells, max(shape[1], 1))
-        self._sparse = shape[0] * shape[1] > max(_DENSE_UP_TO, 8 * len(cells))
-        self._powers = np.zeros((len(cells), 0))
-        self._last: tuple[list[int], Any] | None = None
-
-    def weights(self, counts: list[int]) -> Any:
-        """Group x feature, dense or sparse, to multiply `Nodes.features` by."""
-        if (last := self._last) and last[0] == counts:
-            return last[1]
-        powers = self._up_to(len(counts))
-        entry, power = np.nonzero(self._node[:, None] < counts)
-        column = np.cumsum([0, *counts])[power] + self._node[entry]
-        if self._sparse:
-            from scipy.sparse import csr_array
-
-            starts = np.searchsorted(self._group[entry], np.arange(self._groups + 1))
-            weights = csr_array((powers[entry, power], column, starts), (self._groups, sum(counts)))
-        else:
-            weights = np.zeros((self._groups, sum(counts)))
-            weights[self._group[entry], column] = powers[entry, power]
-        self._last = counts, weights
-        return weights
-
-    def _up_to(self, count: int) -> Floats:
-        """Entry x power."""
-        known = self._powers
-        if known.shape[1] < count:
-            columns, value = [], self._value.copy()
-            for power in range(count):
-                if power >= known.shape[1]:
-                    columns.append(np.bincount(self._entry, value, len(known)) / FACTORIALS[power])
-                value *= self._place
-            known = self._powers = np.column_stack([known, *columns])
-        return known

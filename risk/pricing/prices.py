@@ -1,6 +1,7 @@
 """Values and scenario P&L as plain pandas."""
 
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,10 +67,10 @@ def revalue(book: Book, market: Market, shocks: Any, *, executor: Executor | Non
     """
     pricer, scenarios = pricer_for(book, market), as_scenarios(shocks)
     array = pricer.shock_array(scenarios)
-    pricer.prepare()
+    value = partial(pricer.whole.total, scale_back=False)
     blocks = [array[start : start + _TASK] for start in range(0, len(array), _TASK)]
     with np.errstate(over="ignore", invalid="ignore"):
-        pnl = np.concatenate([np.zeros(0), *run_tasks(pricer.pnl, blocks, executor)])
+        pnl = np.concatenate([np.zeros(0), *(part for part, _ in run_tasks(value, blocks, executor))])
     if not np.isfinite(pnl).all():
         raise InputError(
             f"Scenario {scenarios.index[np.isfinite(pnl).argmin()]} is too large to value. Check its units."

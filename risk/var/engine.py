@@ -40,10 +40,8 @@ def measure(
     """VaR and ES of a pricer's book. The forecast's drivers are the pricer's."""
     with serial_blas():
         exposure = pricer.delta()
-        if settings.simulates:
-            pricer.prepare()
     options = {"explain": explain, "executor": executor, "progress": progress}
-    return measure_valued(pricer.simulate, exposure, forecast, settings, **options)  # type: ignore[arg-type]
+    return measure_valued(pricer.whole.total, exposure, forecast, settings, **options)  # type: ignore[arg-type]
 
 
 def measure_valued(

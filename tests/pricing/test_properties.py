@@ -83,7 +83,7 @@ def test_every_route_to_pnl_agrees(mixed):
     close = {"abs": 1e-13 * np.abs(pricer.values).sum() * 300}
     assert pricer.pnl(shocks) == pytest.approx(by_position.sum(axis=1), **close)
     assert pricer.mean_pnl_by_position(shocks, weights) == pytest.approx(weights @ by_position, **close)
-    assert pricer.simulate(shocks, pricer.grouping(codes, 3))[0] == pytest.approx(
+    assert pricer.grouping(codes, 3).evaluate(shocks)[0] == pytest.approx(
         by_position @ (codes[:, None] == np.arange(3)), **close
     )
     assert pickle.loads(pickle.dumps(pricer)).pnl(shocks) == pytest.approx(pricer.pnl(shocks), **close)

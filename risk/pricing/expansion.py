@@ -1,0 +1,99 @@
+"""The value of a node's flows as a series in its slope:
+
+    sum(value * exp(centre + place * slope)) = exp(centre) * sum_k slope^k * sum(value * place^k / k!)
+
+The inner sums, the node's moments, do not depend on the scenario. The series is taken until it is
+exact to rounding, so this is full revaluation at one exponential a node.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from risk.core.arrays import Floats, Ints
+from risk.core.series import FACTORIALS, terms_needed
+
+DENSE_UP_TO = 40_000
+"""Entries. Larger matrices with few non-zeros, such as those of many shares, are sparse."""
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """`lines` maps the state to the centres of `count` nodes, and then to the slopes of the first `wide`."""
+
+    lines: Any
+    count: int
+    wide: int
+
+    def features(self, state: Floats) -> tuple[Floats, list[int]]:
+        """exp(centre) - 1 and then exp(centre) * slope^k, feature x scenario, and the nodes used for each k.
+
+        Narrow nodes need fewer terms, so each power takes only as many of the first nodes as need it.
+        """
+        lines = self.lines @ state
+        slope = lines[self.count :]
+        needed = terms_needed(np.maximum(slope.max(axis=1), -slope.min(axis=1)))
+        needed = np.maximum.accumulate(needed[::-1])
+        counts = [
+            self.count,
+            *(self.wide - np.searchsorted(needed, np.arange(1, needed.max(initial=1)), "right")).tolist(),
+        ]
+        features = np.empty((sum(counts), state.shape[1]))
+        before, at = np.exp(lines[: self.count], out=features[: self.count]), self.count
+        for count in counts[1:]:
+            before = np.multiply(before[:count], slope[:count], out=features[at : at + count])
+            at += count
+        features[: self.count] -= 1
+        return features, counts
+
+    def slopes(self, moments: "Moments") -> Floats:
+        """Group x driver: the derivative of the groups' values to the state."""
+        slopes = moments.weights([self.count, self.wide]) @ self.lines
+        return slopes if isinstance(slopes, np.ndarray) else slopes.toarray()
+
+
+class Moments:
+    """The moments of groups of flows on each node, computed to the power that scenarios call for."""
+
+    def __init__(self, cell: Ints, value: Floats, place: Floats, shape: tuple[int, int]) -> None:
+        self._value, self._place, self._groups = value, place, shape[0]
+        if shape[0] == 1:
+            self._entry, cells = cell, np.arange(shape[1])
+        else:
+            self._entry, cells = pd.factorize(cell, sort=True)
+        self._group, self._node = np.divmod(cells, max(shape[1], 1))
+        self._sparse = shape[0] * shape[1] > max(DENSE_UP_TO, 8 * len(cells))
+        self._powers = np.zeros((len(cells), 0))
+        self._last: tuple[list[int], Any] | None = None
+
+    def weights(self, counts: list[int]) -> Any:
+        """Group x feature, dense or sparse, to multiply `Expansion.features` by."""
+        if (last := self._last) and last[0] == counts:
+            return last[1]
+        powers = self._up_to(len(counts))
+        entry, power = np.nonzero(self._node[:, None] < counts)
+        column = np.cumsum([0, *counts])[power] + self._node[entry]
+        if self._sparse:
+            from scipy.sparse import csr_array
+
+            starts = np.searchsorted(self._group[entry], np.arange(self._groups + 1))
+            weights = csr_array((powers[entry, power], column, starts), (self._groups, sum(counts)))
+        else:
+            weights = np.zeros((self._groups, sum(counts)))
+            weights[self._group[entry], column] = powers[entry, power]
+        self._last = counts, weights
+        return weights
+
+    def _up_to(self, count: int) -> Floats:
+        """Entry x power."""
+        known = self._powers
+        if known.shape[1] < count:
+            columns, value = [], self._value.copy()
+            for power in range(count):
+                if power >= known.shape[1]:
+                    columns.append(np.bincount(self._entry, value, len(known)) / FACTORIALS[power])
+                value *= self._place
+            known = self._powers = np.column_stack([known, *columns])
+        return known

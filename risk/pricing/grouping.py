@@ -1,0 +1,100 @@
+"""P&L of groups of positions under many scenarios, in blocks that stay in cache."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from risk.core.arrays import Floats, Ints
+from risk.pricing.drivers import Drivers
+from risk.pricing.expansion import Expansion, Moments
+from risk.pricing.payoffs import Changes, Payoffs
+from risk.pricing.terms import NONE
+
+STATE_BLOCK = 8192
+"""Scenarios that are bootstrapped at once."""
+BLOCK_CELLS = 2**17
+"""Numbers in the widest array of one step."""
+
+
+class Grouping:
+    """A pricer's positions in `count` groups. It keeps no flows or histories, so it is cheap to send."""
+
+    def __init__(
+        self,
+        layout: Drivers,
+        expansion: Expansion,
+        moments: Moments,
+        payoffs: Payoffs,
+        codes: Ints,
+        count: int,
+    ) -> None:
+        self._layout, self._expansion, self._moments, self._payoffs = layout, expansion, moments, payoffs
+        self._codes, self.count = codes if payoffs else codes[:0], count
+
+    def evaluate(self, shocks: Floats, *, scale_back: bool = True) -> tuple[Floats, int]:
+        """P&L, scenario x group, and the number of scenarios that were scaled back."""
+        pnl, total = np.empty((self.count, len(shocks))), 0
+        for part, moves, features, counts, scaled in expand(
+            self._layout, self._expansion, shocks, scale_back=scale_back
+        ):
+            pnl[:, part] = self._moments.weights(counts) @ features
+            self._add(pnl[:, part], self._payoffs.pnl(features, counts, moves))
+            total += scaled
+        return pnl.T, total
+
+    def total(self, shocks: Floats, *, scale_back: bool = True) -> tuple[Floats, int]:
+        """The same for all the groups together."""
+        pnl, scaled = self.evaluate(shocks, scale_back=scale_back)
+        return pnl.sum(axis=1), scaled
+
+    @cached_property
+    def delta(self) -> Floats:
+        """Group x driver, per bp or percent."""
+        layout = self._layout
+        delta = layout.to_shock_units(self._expansion.slopes(self._moments))
+        if self._payoffs:
+            moving = np.flatnonzero(layout.all_of("equity") == 0)
+            slopes = layout.to_shock_units(self._expansion.slopes(self._payoffs.moments))[:, moving]
+            extra = np.zeros((self.count, len(moving)))
+            self._add(
+                extra, self._payoffs.slopes(slopes, 1.0 * (np.arange(len(layout.labels))[:, None] == moving))
+            )
+            delta[:, moving] += extra
+        return delta
+
+    def _add(self, total: Floats, changes: Changes) -> None:
+        for position, change in changes:
+            group = self._codes[position]
+            if not group.any():
+                total[0] += change.sum(axis=0)
+            else:
+                order = np.argsort(group, kind="stable")[np.count_nonzero(group == NONE) :]
+                add_rows(total, group[order], change[order])
+
+
+def expand(
+    layout: Drivers, expansion: Expansion, shocks: Floats, *, scale_back: bool
+) -> Iterator[tuple[slice, Floats, Floats, list[int], int]]:
+    """For each block: its scenarios, shocks, features and their counts, and how many were scaled back."""
+    shocks = layout.by_driver(shocks)
+    width = max(BLOCK_CELLS // (expansion.count + 5 * expansion.wide + 1), 64)
+    for block in blocks(shocks.shape[1], STATE_BLOCK):
+        moves = np.ascontiguousarray(shocks[:, block])
+        state, scaled = layout.state(moves, scale_back=scale_back)
+        for part in blocks(state.shape[1], width):
+            where = slice(block.start + part.start, block.start + part.stop)
+            yield where, moves[:, part], *expansion.features(state[:, part]), int(scaled[part].sum())
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Slices of at most `size` that cover `count` places."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def add_rows(total: Floats, rows: Ints, values: Floats) -> None:
+    """total[rows] += values, for ascending rows that may repeat."""
+    if len(rows):
+        first = np.flatnonzero(np.diff(rows, prepend=-1))
+        total[rows[first]] += values if len(first) == len(rows) else np.add.reduceat(values, first)
