@@ -125,7 +125,7 @@ def _leading(matrix: Floats, basis: str, count: int | None, observations: float)
     """The chosen principal portfolios as columns, each with a variance of one."""
     variances, weights = eigenportfolios(matrix, basis)
     if count is None:
-        chosen = above_noise(weights, variances, matrix.diagonal(), observations)
+        chosen = above_noise(weights, variances, matrix.diagonal(), basis, observations)
         chosen[0] = True
     else:
         chosen = np.arange(len(variances)) < whole("n_components", count, 1, len(variances))

@@ -1,4 +1,4 @@
-"""Covariance of asset returns, with the sampling noise taken out of its correlations."""
+"""Covariance of asset returns, with the sampling noise taken out."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,13 +82,15 @@ class Covariance(Result):
             )
         edge = {"y": [self.noise_edge] * 2, "mode": "lines", "line": {"dash": "dot", "color": theme.GREY}}
         chart.add_scatter(x=[1, len(self.eigenvalues)], name="edge of noise", **edge)
-        return chart.update_yaxes(type="log", dtick="D2").update_traces(marker_size=4)
+        return chart.update_yaxes(type="log", dtick="D2", minorloglabels="complete").update_traces(
+            marker_size=4
+        )
 
 
 def estimate_covariance(
     returns: Any, cleaning: str = "shrinkage", *, n_factors: int | None = None, horizon: int | None = None
 ) -> Covariance:
-    """Annual covariance from all of each asset's history. Cleaning keeps every asset's own variance.
+    """Annual covariance from all of each asset's history.
 
     Parameters
     ----------
@@ -96,7 +98,7 @@ def estimate_covariance(
         Date x asset simple returns as fractions, NaN at gaps.
     cleaning : {"shrinkage", "clip", "factor", "sample"}
         Ledoit and Wolf's nonlinear shrinkage; noise eigenvalues set to their mean; leading components plus
-        independent residuals; or none.
+        independent residuals; or none. Only the first also steadies the assets' own volatilities.
     n_factors : int, optional
         Components that "clip" and "factor" keep. By default those above the edge of noise.
     horizon : int, optional
@@ -118,6 +120,8 @@ def estimate(
     else:
         matrix, sample = _cleaned(data, cleaning, n_factors)
     scale = np.sqrt(data.variances * panel.periods / matrix.diagonal())
+    if cleaning == "shrinkage":
+        scale *= _steadied(panel.values)
     matrix *= scale
     matrix *= scale[:, None]
     return Covariance(
@@ -180,6 +184,25 @@ def _shrunk(sample: Floats, degrees: float) -> Floats:
     else:
         cleaned[:rank] = 1 / (inverse * np.abs(1 - ratio + ratio * transform) ** 2)
     return cleaned * sample.sum() / cleaned.sum()
+
+
+def _steadied(values: Floats) -> Floats:
+    """Factors on the volatilities that take out the luck of having met, or missed, a few large moves.
+
+    That luck shows in the log ratio of standard to mean absolute deviation. Each asset's is drawn toward the
+    assets' mean, by the share of their dispersion that sampling error accounts for (empirical Bayes).
+    """
+    seen = ~np.isnan(values)
+    counts = seen.sum(axis=0)
+    sizes = np.abs(values - np.add.reduce(values, where=seen) / counts)
+    sizes[~seen] = 0.0
+    sizes /= sizes.sum(axis=0) / counts
+    squares = np.einsum("ij,ij->j", sizes, sizes) / counts
+    influence = sizes * (sizes / (2 * squares) - 1)  # of each return on the log ratio; its mean is -1/2
+    error = np.mean((np.einsum("ij,ij->j", influence, influence) / counts - 0.25) / counts)
+    ratios = np.log(squares) / 2
+    pull = min(1.0, error / max(ratios.var(), 1e-300))
+    return np.exp(pull * (ratios.mean() - ratios)).clip(0.8, 1.25)
 
 
 def _clipped(sample: Floats, kept: int, degrees: float) -> Floats:

@@ -31,10 +31,11 @@ class Completed:
         variances[self.gappy] += self.unseen.diagonal()
         return variances
 
-    def variance_of(self, weights: Floats) -> float:
-        """A portfolio's variance per period."""
-        moves, part = self.deviations @ weights, weights[self.gappy]
-        return float(moves @ moves / (len(moves) - 1) + part @ self.unseen @ part)
+    def times(self, weights: Floats) -> Floats:
+        """The covariance per period times a vector, without forming it."""
+        product = self.deviations @ weights @ self.deviations / (len(self.deviations) - 1)
+        product[self.gappy] += self.unseen @ weights[self.gappy]
+        return product
 
     def covariance(self) -> Floats:
         """The covariance per period: the sample's if there are no gaps; always positive semi-definite."""

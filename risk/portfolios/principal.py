@@ -28,13 +28,25 @@ def portfolio_names(count: int, prefix: str = "PP") -> pd.Index:
     return pd.Index([f"{prefix}{place}" for place in range(1, count + 1)], name="portfolio")
 
 
-def above_noise(weights: Floats, variances: Floats, asset_variances: Floats, observations: float) -> Mask:
-    """Which portfolios vary more than any could, by chance, if the assets were independent.
+def above_noise(weights: Floats, variances: Floats, own: Floats, basis: str, observations: float) -> Mask:
+    """Which portfolios vary more than any could by chance, if assets with variances `own` were independent.
 
     A portfolio's variance over what it would be without correlation is at most the correlation's largest
-    eigenvalue, so the Marchenko-Pastur edge tests portfolios from the covariance too.
+    eigenvalue, so the Marchenko-Pastur edge tests portfolios from the covariance too. A dominant portfolio
+    hides real ones (a curve's shift hides its twist), so the test is repeated on what those found leave, at
+    1.5 times the edge since residuals are never quite independent.
     """
-    return variances / (asset_variances @ weights**2) > noise_edge(len(weights), observations)
+    size, squares = len(own), weights**2
+    edge, metric = noise_edge(size, observations), own if basis == "correlation" else np.ones(size)
+    found = variances > edge * (own @ squares)
+    loads = variances / (metric @ squares) ** 2
+    while 0 < found.sum() < size / 2:
+        left = np.maximum(own - metric**2 * (squares @ (loads * found)), 1e-4 * own)
+        more = ~found & (variances > 1.5 * edge * size / (size - found.sum()) * (left @ squares))
+        if not more.any():
+            break
+        found |= more
+    return found
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,6 +55,7 @@ class PrincipalPortfolios(Result):
 
     `returns` is date x portfolio, as fractions over `horizon` periods. `volatility` is annual, `explained` is
     each one's share of the assets' variance, and `above_noise` marks those that chance cannot account for.
+    Both figures count the variance that `returns` lack where a gap took its expected value.
     """
 
     weights: pd.DataFrame
@@ -61,19 +74,23 @@ class PrincipalPortfolios(Result):
     def express(self, weights: Any = None) -> pd.DataFrame:
         """A portfolio (weights by asset, or an allocation; equal by default) as holdings of these ones.
 
-        `holding` is the weight in each principal portfolio, `volatility` the annual volatility that it
-        brings and `share` its fraction of the variance. The "residual" row is the risk outside them.
+        `holding` is the weight in each principal portfolio, `volatility` the annual volatility of that
+        holding and `share` its fraction of the variance. The "residual" row is what lies outside them.
         """
         held = self._panel.holdings(weights)
-        scaled = self.weights.loc[self._panel.assets].to_numpy() * self._scale[:, None]
+        portfolios = self.weights.loc[self._panel.assets].to_numpy()
+        scaled = portfolios * self._scale[:, None]
         holding = (held * self._scale) @ scaled / np.einsum("ij,ij->j", scaled, scaled)
-        parts = (holding * self.volatility.to_numpy()) ** 2
-        if self._matrix is None:
-            total = self._data.variance_of(held) * self._panel.periods
-        else:
-            total = held @ self._matrix @ held
-        parts = np.append(parts, total - parts.sum() if total > parts.sum() * (1 + 1e-10) else 0.0)
-        table = {"holding": np.append(holding, np.nan), "volatility": np.sqrt(parts), "share": parts / total}
+        rest = held - portfolios @ holding
+        pull, rest_pull = (
+            self._data.times(part) * self._panel.periods if self._matrix is None else self._matrix @ part
+            for part in (held, rest)
+        )
+        table = {
+            "holding": np.append(holding, np.nan),
+            "volatility": np.append(np.abs(holding) * self.volatility, np.sqrt(abs(rest @ rest_pull))),
+            "share": np.append(holding * (pull @ portfolios), rest @ pull) / (held @ pull),
+        }
         return pd.DataFrame(table, self.weights.columns.append(pd.Index(["residual"], name="portfolio")))
 
     def summary(self) -> pd.DataFrame:
@@ -138,11 +155,14 @@ def principal_portfolios(
     if cleaning == "sample":
         standard = data.deviations / (scale * np.sqrt(rows - 1))
         values, weights = _exact(standard, count)
-        total, weights = np.einsum("ij,ij->", standard, standard), long_biased(weights / scale[:, None])
+        weights = long_biased(weights / scale[:, None])
+        values = values + np.einsum("ij,ij->j", weights[data.gappy], data.unseen @ weights[data.gappy])
+        order = np.argsort(-values, kind="stable")
+        values, weights = values[order], weights[:, order]
     else:
         matrix = estimate(panel, cleaning, horizon=horizon).matrix.to_numpy()
         values, weights = eigenportfolios(matrix / panel.periods, basis)
-        total, values, weights = values.sum(), values[:count], weights[:, :count]
+        values, weights = values[:count], weights[:, :count]
     gross, names = np.abs(weights).sum(axis=0), portfolio_names(len(values))
     weights, variances = weights / gross, values / gross**2
     earned = data.deviations @ weights * np.sqrt(horizon) + horizon * data.mean @ weights
@@ -150,8 +170,8 @@ def principal_portfolios(
         pd.DataFrame(weights, panel.assets, names).reindex(panel.universe, fill_value=0.0),
         pd.DataFrame(earned, panel.index[horizon - 1 :], names, copy=False),
         pd.Series(np.sqrt(variances * panel.periods), names, name="volatility"),
-        pd.Series(values / total, names, name="explained"),
-        pd.Series(above_noise(weights, variances, own, data.observations), names, name="above noise"),
+        pd.Series(values / (own / scale**2).sum(), names, name="explained"),
+        pd.Series(above_noise(weights, variances, own, basis, data.observations), names, name="above noise"),
         basis,
         horizon,
         panel.provenance.noting(notes),

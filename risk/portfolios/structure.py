@@ -79,9 +79,10 @@ class Structure(Result):
                 tested = not self.p_values.empty
                 filled = tested and self.p_values.loc[name, pair].min() < _LEVEL / (2 * len(self.centroids))
                 marker = {"color": colour, "symbol": symbol + ("" if filled else "-open"), "size": 15}
+                caption = label if filled or len(self.centroids) <= 6 else ""
                 centre = self.centroids.loc[[name]]
                 shared |= {"mode": "markers+text", "showlegend": False, "textposition": "bottom center"}
-                chart.add_scatter(x=centre[x], y=centre[y], text=[label], marker=marker, **shared)
+                chart.add_scatter(x=centre[x], y=centre[y], text=[caption], marker=marker, **shared)
         days = self._fit.whitened[pair] / self._fit.whitened[pair].abs().max(axis=None)
         faint = {"mode": "markers", "marker": {"color": theme.GREY, "size": 3, "opacity": 0.4}}
         text = theme.texts(days.index.astype(str))

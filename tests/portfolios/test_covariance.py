@@ -25,7 +25,9 @@ def test_sample_covariance_is_that_of_pandas():
 def test_spacing_sets_the_year(spacing, periods):
     returns, _ = simulated(4, 120)
     returns.index = pd.date_range("2005-01-01", periods=120, freq=spacing)
-    np.testing.assert_allclose(estimate_covariance(returns).volatility, returns.std() * np.sqrt(periods))
+    np.testing.assert_allclose(
+        estimate_covariance(returns, "clip").volatility, returns.std() * np.sqrt(periods)
+    )
 
 
 @pytest.mark.parametrize("cleaning", CLEANINGS[:3])
@@ -40,6 +42,16 @@ def test_cleaning_works_with_as_many_assets_as_days_or_more(cleaning, days):
 def test_shrinkage_vanishes_on_a_long_history():
     returns, _ = simulated(5, 20_000)
     np.testing.assert_allclose(estimate_covariance(returns).correlation, returns.corr(), atol=2e-3)
+
+
+def test_shrinkage_brings_fat_tailed_volatilities_closer_to_the_truth():
+    returns = pd.DataFrame(np.random.default_rng(0).standard_t(4, (252, 200)) / 100)
+    sample, shrunk = (
+        np.log(estimate_covariance(returns, cleaning).volatility / np.sqrt(2e-4 * 252))
+        for cleaning in ("sample", "shrinkage")
+    )
+    assert (shrunk**2).mean() < 0.7 * (sample**2).mean()
+    assert shrunk.mean() == pytest.approx(sample.mean(), abs=0.005)
 
 
 def test_a_late_listing_matches_stambaughs_closed_form():
@@ -79,7 +91,8 @@ def test_any_gaps_give_a_valid_covariance(assets, days, share, cleaning, seed):
     found = estimate_covariance(returns, cleaning)
     np.testing.assert_allclose(found.matrix, found.matrix.T, atol=1e-14)
     assert np.linalg.eigvalsh(found.correlation)[0] > (-1e-12 if cleaning == "sample" else 1e-9)
-    np.testing.assert_allclose(found.volatility, estimate_covariance(returns, "sample").volatility)
+    own = estimate_covariance(returns, "sample").volatility
+    np.testing.assert_allclose(found.volatility, own, rtol=0.2501 if cleaning == "shrinkage" else 1e-9)
     pd.testing.assert_frame_equal(returns, before)
 
 
@@ -98,4 +111,4 @@ def test_real_share_classes_and_late_listings(real_data):
     assert found.matrix.shape == (99, 99)
     assert found.horizon == 1
     assert found.correlation.loc["GOOG", "GOOGL"] > 0.99
-    assert found.volatility["JPM"] == pytest.approx(returns["JPM"].std() * np.sqrt(252))
+    assert found.volatility["JPM"] == pytest.approx(returns["JPM"].std() * np.sqrt(252), rel=0.02)

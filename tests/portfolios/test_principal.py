@@ -101,3 +101,19 @@ def test_absorption_rises_in_the_crises(real_data):
     found = absorption_ratio(large_caps(real_data))
     assert min(found.shift.loc["2008-10"].max(), found.shift.loc["2020-03"].max()) > 2
     assert (found.assets.iloc[0], found.assets.iloc[-1]) == (89, 99)
+
+
+def test_late_listings_do_not_make_portfolios_look_quiet():
+    returns, _ = simulated(10, 4000)
+    late = returns.copy()
+    late.iloc[:2500, 1:] = np.nan
+    whole, found = risk.principal_portfolios(returns), risk.principal_portfolios(late)
+    np.testing.assert_allclose(found.explained[:3], whole.explained[:3], atol=0.03)
+    assert found.volatility["PP1"] == pytest.approx(whole.volatility["PP1"], rel=0.05)
+    assert found.express()["share"].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("basis", BASES)
+def test_a_curves_twist_is_not_noise(treasury, basis):
+    returns = treasury.returns(["1Y", "2Y", "3Y", "5Y", "7Y", "10Y", "20Y", "30Y"]).loc["2010":"2020"]
+    assert risk.principal_portfolios(returns, basis=basis).above_noise.iloc[[0, 1, -1]].tolist() == [1, 1, 0]

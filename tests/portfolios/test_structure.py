@@ -47,6 +47,7 @@ def test_tokyo_is_correlated_with_new_york(real_data):
     monthly = prices.resample("ME").last().pct_change().corr()
     assert asset_returns(prices).corr().loc["^N225", "^GSPC"] < 0.2
     assert found.correlation.loc["^N225", "^GSPC"] == pytest.approx(monthly.loc["^N225", "^GSPC"], abs=0.06)
+    assert market_structure(asset_returns(prices).iloc[-252:]).horizon == 5
     assert found.clusters["^FCHI"] == found.clusters["^GDAXI"] != found.clusters["^HSI"]
 
 
