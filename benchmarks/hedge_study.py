@@ -44,7 +44,7 @@ def walk(market: risk.Market, books: list[risk.Book]) -> pd.DataFrame:
             "refused": summary["refused"],
         }
         tables.append(pd.DataFrame(columns))
-    grouped = pd.concat(tables).groupby("method", sort=False)
+    grouped = pd.concat(tables).groupby(level=0, sort=False)
     return grouped.mean().assign(**grouped[["worst month of unhedged", "months riskier"]].max())
 
 

@@ -9,9 +9,10 @@ from risk.hedging.result import Hedge
 from risk.hedging.richness import RichCheap, rich_cheap
 from risk.hedging.screen import CurveTrades, curve_trades
 from risk.hedging.track_record import WalkForward
-from risk.hedging.walking import walk_forward
+from risk.hedging.walking import COMPARED, walk_forward
 
 __all__ = [
+    "COMPARED",
     "METHODS",
     "BondCurve",
     "CurveTrades",

@@ -22,8 +22,9 @@ def tents(years: Floats, keys: Floats) -> Floats:
 
 def neutrality(exposures: Exposures) -> tuple[Callable[[Ints], Neutrality] | None, list[str]]:
     """The method's conditions as a function of the chosen candidates, and notes on curves that they miss."""
-    method = exposures.request.method
-    if method not in ("factor-neutral", "key-rate", "dv01"):
+    method, keep = exposures.request.method, exposures.request.keep
+    neutral = method in ("factor-neutral", "key-rate", "dv01")
+    if not neutral and not keep:
         return None, []
     reach, notes = _reach(exposures)
     curves, several = exposures.market.snapshot().curves, len(exposures.market.curves) > 1
@@ -49,15 +50,20 @@ def neutrality(exposures: Exposures) -> tuple[Callable[[Ints], Neutrality] | Non
 
     if method == "key-rate":
         return key_rates, notes
+    fixed: Directions = {}
     if method == "dv01":
         fixed = {curve_label(name, "DV01", several): spread.sum(axis=0) for name, spread in reach.items()}
-    else:
+    elif neutral:
         fixed = _factors(exposures, reach)
         if exposures.request.factors is None and len(fixed) < len(SHAPES) * len(reach):
             notes.append(
                 f"The history shows only {listing(fixed) or 'no named factor'}; no other is neutral."
             )
-    return lambda chosen: conditions(fixed, chosen), notes
+    for place in exposures.factor_places(keep):
+        name, move = exposures.basis.factors[place], exposures.basis.loadings.to_numpy()[:, place]
+        if (exposures.unit @ move).any():
+            fixed[name] = move
+    return lambda chosen: conditions(fixed, chosen), notes if neutral else []
 
 
 def _factors(exposures: Exposures, reach: dict[str, Floats]) -> Directions:

@@ -38,7 +38,7 @@ class Reversion:
     def _fit(self) -> tuple[Floats, Floats]:
         """The slope of an AR(1), with Kendall's correction for its bias in a short sample, and its noise."""
         before, after = (part - part.mean(axis=0) for part in (self.series[:-1], self.series[1:]))
-        slope = np.vecdot(before, after, axis=0) / np.maximum(np.vecdot(before, before, axis=0), _DUST**2)
+        slope = _slope(before, after)
         noise = (after - slope * before).std(axis=0, ddof=2)
         return np.where(self.moving, np.clip(slope + (1 + 3 * slope) / len(before), 0, 1), 1.0), noise
 
@@ -60,8 +60,19 @@ class Reversion:
 
     def p_values(self, columns: Ints) -> Floats:
         """Of the augmented Dickey-Fuller test of a unit root, with a constant and one lag."""
-        from statsmodels.tsa.stattools import adfuller
+        from statsmodels.tsa.adfvalues import mackinnonp
 
-        return np.array(
-            [adfuller(self.series[:, i], 1, autolag=None)[1] if self.moving[i] else 1.0 for i in columns]
+        steps = np.diff(self.series[:, columns], axis=0)
+        step, level, lagged = (
+            x - x.mean(axis=0) for x in (steps[1:], self.series[1:-1, columns], steps[:-1])
         )
+        step, level = (x - lagged * _slope(lagged, x) for x in (step, level))
+        slope = _slope(level, step)
+        error = (step - slope * level).std(axis=0, ddof=3) / np.maximum(np.linalg.norm(level, axis=0), _DUST)
+        statistics = slope / np.maximum(error, 1e-300)
+        return np.where(self.moving[columns], [mackinnonp(statistic) for statistic in statistics], 1.0)
+
+
+def _slope(x: Floats, y: Floats) -> Floats:
+    """Of each column of `y` on the same of `x`, through the origin."""
+    return np.vecdot(x, y, axis=0) / np.maximum(np.vecdot(x, x, axis=0), _DUST**2)

@@ -107,13 +107,12 @@ def _own_moves(exposures: Exposures) -> Floats:
 def _scenarios(exposures: Exposures) -> Scenarios:
     """P&L about its mean: scenarios hold the date, so an option's convexity would otherwise look free."""
     request, tail = exposures.request, 1 - exposures.request.confidence
-    sampler = Sampler.calibrated(exposures.forecast, exposures.gap)
+    sampler = Sampler.calibrated(exposures.forecast, exposures.gap - exposures.out_of_reach)
     plan = Plan(min(max(_PATHS, round(_LEAST_IN_TAIL / tail)), 8 * _PATHS), sampler.axes, request.seed, True)
     parts, random = [], np.random.default_rng(request.seed)
     for batch in plan.batches:
         moves = bounded(sampler.moves(draw(plan, batch))[0], sampler.relative)
-        apart = moves @ exposures.out_of_reach
-        gap = exposures.gap_pnl(moves) - apart + random.permutation(apart)
+        gap = exposures.gap_pnl(moves) - moves @ exposures.out_of_reach
         parts.append(np.column_stack([exposures.unit_pnl(moves), gap]))
     pnl, own = np.vstack(parts), _own_moves(exposures)
     pnl += random.standard_normal((len(pnl), len(own))) @ own

@@ -123,10 +123,10 @@ def _refined(errors: Callable[[Floats], Floats], start: Floats, **options: Any) 
 
 
 def _spline(maturities: Floats) -> Basis:
-    """Cubic B-splines with as many bonds between each pair of knots, flat beyond the shortest and longest."""
+    """Cubic B-splines with closer knots at the short end, where curves bend, and flat beyond the bonds."""
     distinct = np.unique(maturities)
     count = min(max(round(len(distinct) ** 0.5), 4), 14)
-    knots = np.quantile(distinct, np.linspace(0, 1, count - 2))
+    knots = np.quantile(distinct, np.linspace(0, 1, count - 2) ** 1.5)
     return partial(_b_splines, np.pad(knots, 3, mode="edge"))
 
 

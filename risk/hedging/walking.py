@@ -26,7 +26,9 @@ from risk.market.spacing import PERIODS_PER_YEAR
 from risk.pricing import Book, Pricer, pricer_for
 from risk.pricing.placement import Placement
 
-_COMPARED = ("min-variance", "factor-neutral", "key-rate", "dv01")
+COMPARED = ("min-variance", "factor-neutral", "key-rate", "dv01")
+"""The methods that are tested by default."""
+
 _CALENDARS = {"daily": "D", "weekly": "W", "monthly": "M", "quarterly": "Q", "yearly": "Y"}
 _USUAL_YEARS = 5
 _FITTING_PERIODS = 250
@@ -66,8 +68,9 @@ class _Job:
             shared = shared.asked(request)
             sizing = Sizing.of(shared, self.table)
             costs.append(sizing.problem.costs)
+            plain = request.method == "dv01" and not request.keep
             try:
-                sizes.append((_plain(sizing, units) if request.method == "dv01" else sizing).solved()[0])
+                sizes.append((_plain(sizing, units) if plain else sizing).solved()[0])
             except NoHedge as refusal:
                 sizes.append(str(refusal))
         moves = [then.move(then, self.market.snapshot(day), shared.drivers) for day in days]
@@ -95,7 +98,7 @@ def walk_forward(
     book: Book,
     market: Market,
     instruments: Instruments = None,
-    methods: Sequence[str] | Mapping[str, Mapping[str, Any]] = _COMPARED,
+    methods: Sequence[str] | Mapping[str, Mapping[str, Any]] = COMPARED,
     *,
     start: date | str | None = None,
     end: date | str | None = None,

@@ -1,0 +1,69 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import risk
+from benchmarks.hedge_study import INSTRUMENTS, START, random_book
+from risk.hedging import walk_forward
+from tests.hedging.helpers import BENCHMARKS, MARKET, par_book
+
+BOOK = par_book(y3=2e7, y7=3e7, y20=1e7)
+
+
+@pytest.fixture(scope="module")
+def record():
+    return walk_forward(BOOK, MARKET, BENCHMARKS, start="2026-03-31", cost=0.5)
+
+
+def test_a_month_equals_hedging_then_and_revaluing(record):
+    then = MARKET.at("2026-04-30")
+    hedge = risk.hedge(BOOK, then, BENCHMARKS)
+    assert list(record.sizes["min-variance"].loc["2026-04-30"]) == pytest.approx(list(hedge.sizes), abs=1000)
+    pnl = risk.revalue(hedge.hedged, then, MARKET.move("2026-04-30", "2026-05-29")).iloc[0]
+    assert record.pnl.loc["2026-05", "min-variance"].sum() == pytest.approx(pnl, abs=20)
+
+
+def test_costs_follow_the_change_of_sizes(record):
+    sizes = record.sizes["dv01"]
+    assert list(sizes.columns[sizes.any()]) == ["10Y"]
+    dv01 = risk.price(par_book(y10=1), MARKET.at(sizes.index[1]))["dv01"].iloc[0]
+    traded = abs(sizes["10Y"].iloc[1] - sizes["10Y"].iloc[0]) * dv01
+    assert (record.turnover["dv01"].iloc[1], record.costs["dv01"].iloc[1]) == pytest.approx(
+        (traded, traded / 2)
+    )
+    net = record.pnl["dv01"].sum() - record.costs["dv01"].sum()
+    assert record.plot_pnl().data[-1].y[-1] == pytest.approx(net)
+
+
+def test_later_data_changes_nothing(record):
+    cut = risk.Market(MARKET.curves["USD"].between(end="2026-06-15"))
+    with ThreadPoolExecutor(2) as pool:
+        early = walk_forward(BOOK, cut, BENCHMARKS, start="2026-03-31", cost=0.5, executor=pool)
+    pd.testing.assert_frame_equal(early.pnl, record.pnl.loc[:"2026-06-15"])
+
+
+def test_refused_hedges_are_counted_and_named():
+    methods = {"tight": {"method": "dv01", "limits": 10}, "best": {"best": 1}}
+    result = walk_forward(BOOK, MARKET, methods=methods, start="2026-07-01", rebalance=20)
+    assert result.summary()["refused"].to_dict() == {"unhedged": 0, "tight": 2, "best": 0}
+    assert result.pnl["tight"].equals(result.pnl["unhedged"])
+    assert "cannot all hold" in result.refusals["reason"][0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"start": "2030-01-01"}, {"rebalance": "often"}, {"methods": []}, {"costs": 1}, {"start": "2000-01-01"}],
+)
+def test_bad_arguments_are_refused(options):
+    with pytest.raises(risk.InputError):
+        walk_forward(BOOK, MARKET, **options)
+
+
+def test_the_default_beats_duration_and_key_rate_hedges_on_treasuries(treasury):
+    book, methods = random_book(np.random.default_rng(0), False), ["min-variance", "key-rate", "dv01"]
+    summary = walk_forward(book, risk.Market(treasury), INSTRUMENTS, methods, start=START).summary()
+    left = summary["risk"]
+    assert left["min-variance"] < min(left["dv01"] / 3, left["key-rate"])
+    assert summary["months riskier"]["min-variance"] == 0
