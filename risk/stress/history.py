@@ -31,10 +31,6 @@ class Replay(Scenario):
 
     def move(self, setting: Setting) -> Move:
         market = setting.market
-        if self.end > market.as_of:
-            raise InputError(
-                f"it ends after the market's date, {market.as_of}. Choose earlier dates, or a later as_of."
-            )
         first, last = (market.at(day) for day in (self.start, self.end))
         if first.as_of == last.as_of:
             raise InputError(
@@ -45,6 +41,10 @@ class Replay(Scenario):
             raise InputError(
                 f"the book holds {listing(setting.labels[setting.held][lacking], 6)}, with no level on "
                 f"{first.as_of} or {last.as_of}. Load a longer history, or choose other dates."
+            )
+        if last.as_of > market.as_of:
+            notes.append(
+                f"{self.name}: this move ends after {market.as_of}, so it was not known on that date."
             )
         if (first.as_of, last.as_of) != (self.start, self.end):
             notes.append(f"{self.name}: the nearest curves are those of {first.as_of} and {last.as_of}.")

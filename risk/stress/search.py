@@ -71,7 +71,7 @@ class Search:
         """The nearest point that loses `loss`, or else the worst one found."""
         reach = 1 / (np.abs(self._rays @ self._basis) / self._highest).max(axis=1)
         points, pnl, radius = np.zeros((len(reach), 0, len(self._basis))), np.zeros((len(reach), 0)), 0.5
-        while radius < reach.max() * _RADII[1] and not (pnl[:, :-2] <= -loss).any() or not pnl.size:
+        while (radius < reach.max() * _RADII[1] and not (pnl[:, :-2] <= -loss).any()) or not pnl.size:
             further = self._rays[:, None] * np.minimum(radius * _RADII, reach[:, None])[..., None]
             found, going = np.full(further.shape[:2], np.inf), radius * _RADII < reach[:, None] * _RADII[1]
             going[:, 0] |= not pnl.size
