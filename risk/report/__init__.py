@@ -1,1 +1,24 @@
-"""report"""
+"""Risk reports: their config, limits, HTML, Excel and JSON, stored runs and delivery."""
+
+from risk.report.building import build_report
+from risk.report.config import Analysis, Email, Freshness, Limit, ReportConfig, Webhook, example_config
+from risk.report.document import Report
+from risk.report.limits import LimitUse, check_limits
+from risk.report.runs import StoredRun, open_run, stored_runs
+
+__all__ = [
+    "Analysis",
+    "Email",
+    "Freshness",
+    "Limit",
+    "LimitUse",
+    "Report",
+    "ReportConfig",
+    "StoredRun",
+    "Webhook",
+    "build_report",
+    "check_limits",
+    "example_config",
+    "open_run",
+    "stored_runs",
+]

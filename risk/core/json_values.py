@@ -1,0 +1,40 @@
+"""Results and tables as the values that strict JSON holds."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import Any
+
+
+def plain(value: Any) -> Any:
+    """JSON values. A Series is an object by label, and a DataFrame an object of rows by label.
+
+    Where labels repeat or have several levels, it is a list of rows instead, each holding its labels.
+    """
+    import numpy as np
+    import pandas as pd
+
+    if isinstance(value, pd.DataFrame | pd.Series):
+        if not value.index.is_unique or value.index.nlevels > 1:
+            return plain(value.reset_index().to_dict("records"))
+        return plain(value.to_dict("index") if isinstance(value, pd.DataFrame) else value.to_dict())
+    if isinstance(value, Mapping):
+        return {_key(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray | pd.Index):
+        return [plain(item) for item in value]
+    if dataclasses.is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, np.number | np.bool):
+        value = value.item()
+    if pd.isna(value) or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    if isinstance(value, datetime) and value.time() == datetime.min.time():
+        value = value.date()
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _key(label: object) -> str:
+    return " ".join(map(_key, label)) if isinstance(label, tuple) else str(plain(label))

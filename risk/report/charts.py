@@ -1,0 +1,42 @@
+"""The charts that only a report has. The others belong to the results that it shows."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from risk.core import theme
+from risk.core.provenance import Provenance
+from risk.market.tenors import parse_tenor
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+def yields(quotes: pd.DataFrame, provenance: Provenance) -> "Figure":
+    """Each curve's quotes."""
+    return _by_tenor(theme.figure("Yields", "", "%", provenance), quotes, "yield")
+
+
+def moves(quotes: pd.DataFrame, provenance: Provenance) -> "Figure":
+    """The move of each curve's quotes."""
+    chart = _by_tenor(theme.figure("Moves", "", "bp", provenance), quotes, "move_bp")
+    return chart.update_yaxes(rangemode="tozero")
+
+
+def trend(runs: pd.DataFrame, provenance: Provenance) -> "Figure":
+    """VaR and ES of each stored run, and the loss that followed it."""
+    chart = theme.figure("Published VaR and ES", "", f"Loss ({provenance.currency})", provenance)
+    days = runs["as_of"].astype("str")
+    colours = [theme.RED if beyond else theme.GREY for beyond in 0 - runs["pnl"] > runs["var"]]
+    chart.add_bar(x=days, y=0 - runs["pnl"], name="Loss that followed", marker_color=colours)
+    mode = "lines+markers" if len(runs) < 40 else "lines"
+    for name, colour in (("VaR", theme.BLUE), ("ES", theme.ORANGE)):
+        chart.add_scatter(x=days, y=runs[name.lower()], name=name, mode=mode, line_color=colour)
+    return chart.update_xaxes(type="category", nticks=5, tickangle=0)
+
+
+def _by_tenor(chart: "Figure", quotes: pd.DataFrame, column: str) -> "Figure":
+    for name, rows in quotes.groupby("curve", sort=False):
+        chart.add_scatter(x=rows["tenor"], y=rows[column], name=theme.text(name), mode="lines+markers")
+    tenors = sorted(set(quotes["tenor"]), key=lambda tenor: parse_tenor(tenor).years)
+    return chart.update_xaxes(type="category", categoryorder="array", categoryarray=tenors)

@@ -1,0 +1,247 @@
+"""What a report covers, its limits and where it goes: a TOML file, checked once."""
+
+import os
+import re
+import tomllib
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    field_validator,
+    model_validator,
+)
+
+from risk.core.bundled import bundled
+from risk.core.errors import InputError, choose
+from risk.core.limits import MEGABYTES
+from risk.ingest.inputs import Inputs
+from risk.report.checked import Checked
+from risk.var.settings import Settings
+
+MEASURES = {
+    "var": "VaR",
+    "es": "ES",
+    "dv01": "DV01",
+    "cs01": "CS01",
+    "vega": "Vega",
+    "factor": "Factor exposure",
+    "stress": "Stress loss",
+}
+"""What a limit can be set on, with its title."""
+
+_QUALIFIERS = {"factor": "factor", "scenario": "stress", "tenor": "dv01"}
+_FILE = re.compile(r"\.(csv|tsv|txt|toml|xls[xmb]?|ods|parquet|json)$", re.IGNORECASE)
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):  # not echoed: it may be the secret itself
+        raise InputError("give the name of an environment variable, in capitals, and not its value.")
+    return name
+
+
+def _address(text: str) -> str:
+    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", text, re.ASCII):
+        raise InputError(f"{text!r} is not a mail address. Write one like risk@example.com.")
+    return text
+
+
+_Listed = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+Names = Annotated[tuple[str, ...], _Listed]
+Variable = Annotated[str, AfterValidator(_variable)]
+Address = Annotated[str, AfterValidator(_address)]
+Count = Annotated[StrictInt, Field(ge=0)]
+Seconds = Annotated[StrictFloat, Field(gt=0, le=3600)]
+When = Literal["always", "warning", "breach"]
+
+
+class Analysis(Checked):
+    """The arguments of `value_at_risk`, and what else a report works out.
+
+    `by` lists the tags to break figures down by (default: up to three of the book's). `scenarios` are sets,
+    episodes or files, as in `stress_test`. `backtest_days` is 0 for no backtest. `hedge_with` lists labels
+    such as "10Y" (default: the benchmarks).
+    """
+
+    confidence: StrictFloat = 0.99
+    horizon: StrictInt = 1
+    method: str = "monte-carlo"
+    paths: StrictInt | None = None
+    seed: StrictInt = 0
+    factors: StrictInt = 3
+    window: StrictInt | None = None
+    by: Names | None = None
+    scenarios: Annotated[Names, Field(min_length=1)] = ("standard",)
+    backtest_days: Count = 250
+    hedge: StrictBool = True
+    hedge_with: Names | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        Settings(**self.var_options)
+        return self
+
+    @property
+    def var_options(self) -> dict[str, Any]:
+        """The keyword arguments of `value_at_risk`."""
+        return {name: getattr(self, name) for name in Settings.__dataclass_fields__}
+
+
+class Limit(Checked):
+    """The most that a measure may reach, in the reporting currency. Sensitivities count either sign.
+
+    Parameters
+    ----------
+    measure : {"var", "es", "dv01", "cs01", "vega", "factor", "stress"}
+    warning : float
+        The fraction of the limit from which its use is a warning.
+    where : dict, optional
+        Only the positions with these tags, such as {"desk": "Rates"}, taken as a book of their own.
+    each : str, optional
+        A tag, each of whose groups has this limit.
+    factor, scenario, tenor : str, optional
+        For "factor" (default: each one), "stress" (default: the worst) and "dv01" (default: their sum).
+    """
+
+    measure: Annotated[str, AfterValidator(lambda name: choose("measure", name.lower(), MEASURES))]
+    limit: Annotated[StrictFloat, Field(gt=0)]
+    warning: Annotated[StrictFloat, Field(gt=0, le=1)] = 0.8
+    name: str | None = None
+    where: dict[str, str] = Field(default_factory=dict)
+    each: str | None = None
+    factor: str | None = None
+    scenario: str | None = None
+    tenor: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for key, measure in _QUALIFIERS.items():
+            if getattr(self, key) is not None and self.measure != measure:
+                raise InputError(f'{key} goes with measure = "{measure}", not "{self.measure}". Remove one.')
+        return self
+
+
+class Freshness(Checked):
+    """How old data may be, in business days, when no `as_of` is given. Yesterday's close is 1 day old.
+
+    `max_age` is by default one step of the history, and `max_book_age` is for a book that states its date.
+    `holidays` are further days on which no data is due.
+    """
+
+    max_age: Count | None = None
+    max_book_age: Count = 7
+    holidays: tuple[date, ...] = ()
+
+
+class Email(Checked):
+    """Delivery by SMTP. With a `user`, the password is read from the variable named by `password_env`."""
+
+    host: Annotated[str, Field(min_length=1)]
+    sender: Address
+    to: Annotated[tuple[Address, ...], _Listed, Field(min_length=1)]
+    port: Annotated[StrictInt, Field(ge=1, le=65535)] | None = None
+    security: Literal["starttls", "tls", "none"] = "starttls"
+    user: str | None = None
+    password_env: Variable = "RISK_SMTP_PASSWORD"
+    attach: Annotated[tuple[Literal["html", "xlsx", "json"], ...], _Listed] = ("html", "xlsx")
+    when: When = "always"
+    timeout: Seconds = 30
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.user and self.security == "none":
+            raise InputError('a password is never sent unencrypted. Set security to "starttls" or "tls".')
+        return self
+
+
+class Webhook(Checked):
+    """Delivery of the headline figures as JSON. The address and any bearer token come from the environment."""
+
+    url_env: Variable = "RISK_WEBHOOK_URL"
+    token_env: Variable | None = None
+    when: When = "always"
+    timeout: Seconds = 30
+
+
+class ReportConfig(Checked):
+    """Everything that defines a report. Each table may be given as a dict.
+
+    Examples
+    --------
+    >>> config = ReportConfig(analysis={"horizon": 10}, limits=[{"measure": "var", "limit": 2e6}])
+    >>> ReportConfig.from_toml(config.to_toml()).limits == config.limits
+    True
+    """
+
+    title: str = "Risk report"
+    out: Path | None = None
+    data: Inputs = Field(default_factory=Inputs)
+    analysis: Analysis = Field(default_factory=Analysis)
+    limits: tuple[Limit, ...] = ()
+    freshness: Freshness = Field(default_factory=Freshness)
+    email: Email | None = None
+    webhook: Webhook | None = None
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _inputs(cls, given: Any) -> Any:
+        return Inputs.from_dict(given) if isinstance(given, dict) else given
+
+    @classmethod
+    def from_toml(cls, text: str, folder: Path | None = None, source: str = "config") -> "ReportConfig":
+        """From TOML text. Relative paths are taken from `folder`, and `source` names the text in errors."""
+        try:
+            config = cls(**tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{source} is not valid TOML: {error}. Mend that line.") from None
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        return config if folder is None else config.under(folder)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "ReportConfig":
+        """From a TOML file. Paths in it are relative to the file, and `out` is by default "reports" there."""
+        path = Path(path).expanduser()
+        try:
+            MEGABYTES.check(path.stat().st_size / 1e6, str(path))
+            text = path.read_text(encoding="utf-8-sig")
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. `risk init` writes a config.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text. Give a TOML file, saved as UTF-8.") from None
+        config = cls.from_toml(text, source=path.name)
+        return config.changed(out=config.out or "reports").under(path.absolute().parent)
+
+    def under(self, folder: Path) -> "ReportConfig":
+        """The same, with relative paths taken from `folder`."""
+        scenarios = [
+            str(folder / os.path.expanduser(name)) if is_file_name(name) else name
+            for name in self.analysis.scenarios
+        ]
+        return self.changed(
+            out=self.out and folder / self.out.expanduser(),
+            data=self.data.with_sources(lambda source: source.under(folder)),
+            analysis=self.analysis.changed(scenarios=scenarios),
+        )
+
+    def to_toml(self) -> str:
+        """TOML text that `from_toml` reads back. Keys at their defaults are left out."""
+        keys = self.model_dump(mode="json", exclude={"data"}, exclude_defaults=True, exclude_none=True)
+        return tomli_w.dumps({"data": self.data.to_dict(), **keys})
+
+
+def is_file_name(scenario: str) -> bool:
+    """Whether an entry of `Analysis.scenarios` names a file."""
+    return bool(_FILE.search(scenario))
+
+
+def example_config() -> str:
+    """A commented config, which runs on the simulated sample as it stands."""
+    return (bundled("data") / "report.toml").read_text(encoding="utf-8")

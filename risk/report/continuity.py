@@ -1,0 +1,144 @@
+"""What links a report to the runs before it: the change of VaR, the trend, and the check of published VaR."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from risk.core.errors import InputError, listing
+from risk.market.market import Market
+from risk.market.spacing import PERIODS_PER_YEAR, follows
+from risk.pricing import pricer_for, revalue
+from risk.report import charts
+from risk.report.layout import Section, Table, flat
+from risk.report.measures import Measures
+from risk.report.runs import StoredRun, open_run, run_folders, series_of
+from risk.var import explain_var_change
+
+_TREND_RUNS = 250
+_MODEL = ("confidence", "horizon", "method")
+_TREND = ["as_of", "var", "es", "dv01", "status", "backfilled"]
+
+
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """The earlier runs that measured the same thing, oldest first, and what was passed over."""
+
+    runs: list[StoredRun] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, out: Path, summary: dict[str, Any]) -> "Earlier":
+        """The last such run of each date before that of `summary`."""
+        runs: list[StoredRun] = []
+        notes = []
+        for day, folders in run_folders(out):
+            if day < summary["as_of"] and len(runs) < _TREND_RUNS:
+                try:
+                    found = next((run for run in map(open_run, folders) if is_like(run, summary)), None)
+                except InputError as error:
+                    notes.append(f"The run of {day} is passed over: {error}")
+                    continue
+                if found:
+                    runs.append(found)
+                elif not runs and not notes:
+                    notes.append(f"The run of {day} had another title, currency, data or VaR measure.")
+        return cls(runs[::-1], notes)
+
+    def since(self, market: Market) -> date:
+        """The date to compare with: that of the last run if the history has it, or else the previous date."""
+        if self.runs and pd.Timestamp(self.runs[-1].as_of) in market.dates:
+            return self.runs[-1].as_of
+        return market.dates[-2:][0].date()
+
+
+def is_like(run: StoredRun, summary: dict[str, Any]) -> bool:
+    """Whether a run's VaR can be set beside that of `summary`."""
+    same_model = all(run.summary[key] == summary[key] for key in _MODEL)
+    return same_model and series_of(run.summary) == series_of(summary)
+
+
+def change_section(measures: Measures, earlier: Earlier) -> tuple[Section, dict[str, Any] | None]:
+    """Why VaR and ES changed, and what they were before: the last run's, or else the previous date's."""
+    last = earlier.runs[-1] if earlier.runs else None
+    previous = last and {key: last.summary[key] for key in _TREND[:3]} | {"published": True}
+    try:
+        change = explain_var_change(
+            measures.book,
+            measures.market,
+            last and last.as_of,
+            last.book() if last else None,
+            executor=measures.executor,
+            **measures.analysis.var_options,
+        )
+    except InputError as error:
+        return Section({}, missing=str(error)), previous
+    before, causes, notes = change.before, change.causes.copy(), []
+    if previous is None:
+        previous = {"as_of": str(before.as_of), "var": before.var, "es": before.es, "published": False}
+        notes.append(f"There is no earlier run, so today's book is compared with itself on {before.as_of}.")
+    restated = before.var - previous["var"], before.es - previous["es"]
+    if max(map(abs, restated)) > 1e-9 * abs(before.es):
+        causes.loc["restated"] = restated
+        notes.append("Restated: the last run's figures differ on today's data, settings or version.")
+    table = Table(f"Change since {previous['as_of']}, by cause", flat(causes, "cause"))
+    return Section({"causes": table}, (), notes), previous
+
+
+def outcomes(market: Market, earlier: Earlier) -> list[dict[str, Any]]:
+    """Each published VaR whose horizon has ended and that no run has checked, against the move that followed."""
+    checked = {outcome["as_of"] for outcome in _stored_outcomes(earlier) if outcome["pnl"] is not None}
+    found = []
+    for run in earlier.runs:
+        if run.summary["as_of"] not in checked and pd.Timestamp(run.as_of) in market.dates:
+            steps = max(round(run.summary["horizon"] * PERIODS_PER_YEAR[market.spacing] / 252), 1)
+            dates = market.dates[market.dates >= pd.Timestamp(run.as_of)][: steps + 1]
+            if (
+                len(dates) > steps
+                and dates[-1].date() > earlier.runs[-1].as_of
+                or (len(dates) > steps and run is earlier.runs[-1])
+            ):
+                found.append(_outcome(run, market, dates))
+    return found
+
+
+def trend_section(measures: Measures, earlier: Earlier, summary: dict[str, Any]) -> Section:
+    """The figures of each run, with the P&L that followed them."""
+    if not earlier.runs:
+        return Section({}, notes=earlier.notes, missing="There is no earlier run to set beside this one.")
+    runs = pd.DataFrame([*(run.summary for run in earlier.runs), summary], columns=_TREND)
+    known = [*_stored_outcomes(earlier), *summary["outcomes"]]
+    pnl = runs["as_of"].map({outcome["as_of"]: outcome["pnl"] for outcome in known}).astype(float)
+    runs = runs.assign(as_of=pd.to_datetime(runs["as_of"]), pnl=pnl)
+    count, beyond = int(pnl.count()), int((0 - pnl > runs["var"]).sum())
+    notes = [
+        f"Of {count:,} figures of VaR checked, {beyond:,} {'was' if beyond == 1 else 'were'} passed; "
+        f"{count * (1 - summary['confidence']):,.1f} would be expected. P&L is that of each run's own "
+        "positions under the move that followed it, with the date held.",
+        *earlier.notes,
+    ]
+    chart = partial(charts.trend, runs, measures.var.provenance)
+    return Section({"runs": Table("Runs, latest first", runs.iloc[::-1], 8)}, [chart], notes)
+
+
+def _stored_outcomes(earlier: Earlier) -> list[dict[str, Any]]:
+    return [outcome for run in earlier.runs for outcome in run.summary.get("outcomes", ())]
+
+
+def _outcome(run: StoredRun, market: Market, dates: pd.DatetimeIndex) -> dict[str, Any]:
+    found = {"as_of": str(run.as_of), "until": str(dates[-1].date()), "var": run.summary["var"]}
+    try:
+        if not follows(dates, market.spacing).all():
+            raise InputError("The history has a gap after that date.")
+        book, then = run.book(), market.at(run.as_of)
+        move = then.move(run.as_of, dates[-1].date())
+        move = move[move.index.isin(pricer_for(book, then).drivers)]
+        if move.isna().any():
+            raise InputError(f"The move of {listing(move.index[move.isna()], 4)} is not known.")
+        pnl = float(revalue(book, then, move.to_frame().T).iloc[0])
+    except InputError as error:
+        return found | {"pnl": None, "exceeded": None, "missing": str(error)}
+    return found | {"pnl": pnl, "exceeded": -pnl > run.summary["var"], "missing": None}

@@ -1,0 +1,65 @@
+"""How old the data is, in business days, and whether that is too old to pass as today's."""
+
+from collections.abc import Iterable
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from risk.dates.calendars import calendar
+from risk.dates.days import to_day
+from risk.market.market import Market
+from risk.market.spacing import spacing_of
+from risk.pricing import Book
+from risk.report.config import Freshness
+
+_USUAL_AGE = {"daily": 1, "weekly": 7, "monthly": 46, "quarterly": 132, "yearly": 524}
+
+
+def age(day: date, today: date, currencies: Iterable[str], holidays: Iterable[date] = ()) -> int:
+    """0 for today's data, 1 for the last business day's, and one more for each business day missed.
+
+    A business day is one on which the markets of all `currencies` are open.
+
+    >>> age(date(2026, 12, 24), date(2026, 12, 28), ["USD"])  # over Christmas and a weekend
+    1
+    """
+    if day >= today:
+        return 0
+    due = np.setdiff1d(np.arange(to_day(day) + 1, to_day(today)), [to_day(closed) for closed in holidays])
+    for currency in set(currencies):
+        due = np.intersect1d(due, calendar(currency).between(to_day(day), to_day(today)))
+    return 1 + len(due)
+
+
+def overdue(market: Market, rules: Freshness, today: date) -> list[str]:
+    """A sentence for each history that ends too long before `today`."""
+    everywhere = list(market.currencies.values())
+    histories = [
+        (f"The {name} curve ({curve.source})", curve.dates, [market.currencies[name]], 0)
+        for name, curve in market.curves.items()
+    ]
+    for name in ("prices", "fx", "spreads", "vols", "fixings"):
+        if (table := getattr(market, name)) is not None:  # a fixing is published on the next day
+            dates = table.dropna(how="all").index
+            histories.append((f"The history of {name}", dates, everywhere, int(name == "fixings")))
+    found = []
+    for what, dates, currencies, lag in histories:
+        allowed = (_USUAL_AGE[spacing_of(dates)] if rules.max_age is None else rules.max_age) + lag
+        last = pd.Timestamp(dates[-1]).date()
+        if (days := age(last, today, currencies, rules.holidays)) > allowed:
+            found.append(f"{what} ends on {last}, {_days(days)} before {today}.")
+    return found
+
+
+def overdue_book(book: Book, market: Market, rules: Freshness) -> list[str]:
+    """A sentence if the book states a date too long before the market's."""
+    if book.as_of is None:
+        return []
+    days = age(book.as_of, market.as_of, [market.currency], rules.holidays)
+    late = f"The positions are those of {book.as_of}, {_days(days)} before the market's date."
+    return [late] if days > rules.max_book_age else []
+
+
+def _days(count: int) -> str:
+    return f"{count:,} business day{'s' * (count != 1)}"

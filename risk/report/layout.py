@@ -1,0 +1,112 @@
+"""Sections and tables, and how each column is headed and shown. HTML, Excel and JSON are drawn from these."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+
+from risk.core.json_values import plain
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+TAG = "tag:"
+"""Starts the name of a column that holds one of the book's tags."""
+
+
+class Style(NamedTuple):
+    """A number's format in Python and in Excel."""
+
+    text: str
+    excel: str
+
+
+_AMOUNT, _SMALL = Style("z,.0f", "#,##0"), Style("z,.2f", "#,##0.00")
+_SHARE, _FINE, _MOVE = Style(".1%", "0.0%"), Style("z,.3f", "#,##0.000"), Style("+z,.1f", "+0.0;-0.0;0.0")
+_STYLES = {
+    **dict.fromkeys(["use", "warning", "share", "explained"], _SHARE),
+    **dict.fromkeys(["yield", "statistic", "p_value", "coupon", "price"], _FINE),
+    **dict.fromkeys(["move_bp", "move_sd"], _MOVE),
+    **dict.fromkeys(["volatility_bp", "distance"], _SMALL),
+}
+_HEADINGS = {
+    "var": "VaR",
+    "es": "ES",
+    "dv01": "DV01",
+    "cs01": "CS01",
+    "pnl": "P&L",
+    "as_of": "Date",
+    "share": "Share of VaR",
+    "yield": "Yield (%)",
+    "coupon": "Coupon (%)",
+    "move_bp": "Move (bp)",
+    "move_sd": "Move (sd)",
+    "volatility_bp": "Volatility (bp)",
+    "explained": "Variance explained",
+    "per_bp": "P&L per +1 bp",
+    "per_sd": "P&L per +1 sd",
+    "p_value": "p-value",
+    "distance": "Distance (sd)",
+    "horizon": "Days",
+    "sha256": "SHA-256",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A flat table. HTML shows its first `shown` rows; Excel and JSON hold them all."""
+
+    title: str
+    frame: pd.DataFrame
+    shown: int = 40
+
+    def records(self) -> list[dict[str, Any]]:
+        """The rows as JSON values."""
+        columns = [plain(column.tolist()) for _, column in self.frame.items()]
+        return [dict(zip(self.frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    @property
+    def headings(self) -> list[str]:
+        """Each column's heading."""
+        return [
+            name.removeprefix(TAG)
+            if name.startswith(TAG)
+            else _HEADINGS.get(name, name.replace("_", " ").capitalize())
+            for name in self.frame.columns
+        ]
+
+    @property
+    def styles(self) -> list[Style | None]:
+        """Each column's number format, or None if it holds no numbers. Small amounts keep two decimals."""
+        return [
+            _STYLES.get(str(name), amount_style(column.abs().max()) if column.dtype.kind == "f" else _AMOUNT)
+            if column.dtype.kind in "fiu"
+            else None
+            for name, column in self.frame.items()
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """Tables by key, charts that are drawn on demand, and notes. `missing` says why there are none."""
+
+    tables: dict[str, Table]
+    charts: Sequence[Callable[[], "Figure"]] = ()
+    notes: Sequence[str] = ()
+    missing: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The section as JSON values."""
+        tables = {key: table.records() for key, table in self.tables.items()}
+        return {"missing": self.missing, "notes": list(self.notes), **tables}
+
+
+def amount_style(largest: float) -> Style:
+    """The format of amounts up to a size."""
+    return _SMALL if 0.005 <= abs(largest) < 1000 else _AMOUNT
+
+
+def flat(table: "pd.DataFrame | pd.Series", label: str, **columns: Any) -> pd.DataFrame:
+    """A table with further `columns`, and its index as the first column, `label`."""
+    return pd.DataFrame(table).assign(**columns).rename_axis(index=label, columns=None).reset_index()

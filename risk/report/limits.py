@@ -1,0 +1,200 @@
+"""How much of each limit a book uses."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from risk.core import theme
+from risk.core.errors import InputError, choose, unknown
+from risk.core.provenance import Provenance
+from risk.core.result import Result
+from risk.factors.basis import factor_basis
+from risk.market.market import Market
+from risk.pricing import Book
+from risk.report.config import MEASURES, Analysis, Limit, ReportConfig
+from risk.report.measures import Measures
+from risk.var import VaRResult
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+STATUSES = ("breach", "unchecked", "warning", "ok")
+"""From worst to best."""
+
+_COLUMNS = ["name", "scope", "measure", "value", "limit", "use", "warning", "status", "detail"]
+_COLOURS = dict(zip(STATUSES, (theme.RED, theme.GREY, theme.ORANGE, theme.BLUE), strict=True))
+_MOST_GROUPS = 500
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LimitUse(Result):
+    """`table` has a row for each check, worst first.
+
+    Its columns are name, scope, measure, value and limit (in currency), use and warning (fractions of the
+    limit), status ("breach", "unchecked", "warning" or "ok") and detail. An unchecked limit has no value.
+    """
+
+    table: pd.DataFrame
+    provenance: Provenance
+
+    @property
+    def status(self) -> str:
+        """The worst status, or "ok" if there is no limit."""
+        return str(self.table["status"].iloc[0]) if len(self.table) else "ok"
+
+    @property
+    def verdict(self) -> str:
+        """Such as "1 limit breached, 2 near their limit, 5 within"."""
+        counts = self.table["status"].value_counts()
+        words = zip(STATUSES, ("breached", "not checked", "at warning level", "within"), strict=True)
+        parts = [f"{counts[status]} {word}" for status, word in words if status in counts]
+        return f"Limits: {', '.join(parts)}" if parts else "No limits are set"
+
+    def lines(self) -> list[str]:
+        """A sentence for each check that is not "ok"."""
+        return [
+            f"{row.status.capitalize()}: {row.name}, {row.scope}: "
+            + (
+                row.detail
+                if row.status == "unchecked"
+                else f"{row.value:,.0f} is {row.use:.1%} of {row.limit:,.0f}."
+            )
+            for row in self.table[self.table["status"] != "ok"].itertuples()
+        ]
+
+    def summary(self) -> pd.DataFrame:
+        """`table`, by name and scope."""
+        return self.table.drop(columns="measure").set_index(["name", "scope"])
+
+    def plot(self) -> "Figure":
+        """The use of each limit, coloured by status."""
+        table = self.table
+        chart = theme.figure("Limit use", "Share of the limit", "", self.provenance)
+        chart.add_bar(
+            y=table.index,
+            x=table["use"].fillna(0),
+            orientation="h",
+            marker_color=table["status"].map(_COLOURS),
+            text=["not checked" if math.isnan(use) else f"{use:.0%}" for use in table["use"]],
+            textposition="outside",
+            cliponaxis=False,
+            hoverinfo="text",
+        )
+        labels = theme.texts(f"{row.name}, {row.scope}" for row in table.itertuples())
+        chart.update_yaxes(tickvals=table.index, ticktext=labels, autorange="reversed", showgrid=False)
+        chart.add_vline(1, line={"color": theme.GREY, "dash": "dash", "width": 1})
+        return chart.update_xaxes(tickformat=".0%", rangemode="tozero")
+
+
+def check_limits(
+    book: Book,
+    market: Market,
+    limits: Iterable[Limit | Mapping[str, Any]],
+    analysis: Analysis | Mapping[str, Any] | None = None,
+    *,
+    executor: Executor | None = None,
+) -> LimitUse:
+    """The use of each limit under the settings of `analysis`. One that cannot be worked out is "unchecked".
+
+    Examples
+    --------
+    >>> import risk
+    >>> check_limits(*risk.sample(), [{"measure": "dv01", "limit": 1000}]).status
+    'breach'
+    """
+    config = ReportConfig(limits=limits, analysis=analysis or {})
+    return limit_use(Measures(book, market, config.analysis, executor), config.limits)
+
+
+def limit_use(measures: Measures, limits: Iterable[Limit]) -> LimitUse:
+    """`check_limits` on results that may be known already."""
+    checker = _Checker(measures)
+    table = pd.DataFrame([row for limit in limits for row in checker.rows(limit)], columns=_COLUMNS)
+    table = table.astype(dict.fromkeys(["value", "limit", "use", "warning"], float))
+    table = table.sort_values("use", ascending=False, kind="stable")
+    table = table.sort_values("status", key=lambda status: status.map(STATUSES.index), kind="stable")
+    return LimitUse(table.reset_index(drop=True), measures.pricer.provenance)
+
+
+class _Checker:
+    def __init__(self, measures: Measures) -> None:
+        self.measures = measures
+        self.standalone: dict[tuple[str, ...], VaRResult] = {}
+
+    def rows(self, limit: Limit) -> Iterator[list[Any]]:
+        try:
+            scopes = self._scopes(limit)
+        except InputError as error:
+            yield _row(
+                limit, {**limit.where, **({limit.each: "each"} if limit.each else {})}, detail=str(error)
+            )
+            return
+        for scope, ids in scopes:
+            try:
+                yield from [_row(limit, scope, *found) for found in self._values(limit, ids)]
+            except InputError as error:
+                yield _row(limit, scope, detail=str(error))
+
+    def _scopes(self, limit: Limit) -> list[tuple[dict[str, str], pd.Index]]:
+        """Each group of positions that the limit holds for. A misspelt group is never taken as an empty one."""
+        pricer = self.measures.pricer
+        ids = pricer.ids
+        for tag, value in limit.where.items():
+            groups = pricer.groups(tag).loc[ids]
+            ids = ids[(groups == choose(tag, value, groups.unique())).to_numpy()]
+        if limit.each is None:
+            return [(limit.where, ids)]
+        groups = pricer.groups(limit.each).loc[ids]
+        if not 0 < (count := groups.nunique()) <= _MOST_GROUPS:
+            raise InputError(f"{limit.each} has {count:,} groups. Use a tag with 1 to {_MOST_GROUPS}.")
+        return [({**limit.where, limit.each: name}, part.index) for name, part in groups.groupby(groups)]
+
+    def _values(self, limit: Limit, ids: pd.Index) -> list[tuple[str, float, str]]:
+        """What is measured, its value, and any detail."""
+        measures = self.measures
+        if limit.measure in ("var", "es"):
+            return [("", getattr(self._var(ids), limit.measure), "")]
+        if limit.measure == "stress":
+            whole = len(ids) == len(measures.pricer.ids)
+            pnl = measures.stress.pnl if whole else measures.stress.by_position.loc[ids].sum()
+            named = pnl.set_axis(pnl.index.astype("str"))
+            name = choose("scenario", limit.scenario or named.idxmin(), named.index)
+            return [(limit.scenario or "", 0 - named[name], "" if limit.scenario else f"Worst: {name}")]
+        if limit.measure == "factor":
+            exposure = measures.exposure.factor.loc[ids].sum()
+            return [(name, exposure.get(name, 0.0), "") for name in self._factors(limit.factor)]
+        if limit.tenor is not None:
+            label, market = measures.market.driver(limit.tenor), measures.market
+            choose("tenor", label, [tenor for name in market.curves for tenor in market.curve_drivers(name)])
+            return [(label, measures.exposure.key_rate.loc[ids].sum().get(label, 0.0), "")]
+        return [("", measures.exposure.positions.loc[ids, limit.measure].sum(), "")]
+
+    def _var(self, ids: pd.Index) -> VaRResult:
+        if len(ids) == len(self.measures.pricer.ids):
+            return self.measures.var
+        if (key := tuple(ids)) not in self.standalone:
+            self.standalone[key] = self.measures.var_of(self.measures.book.select(ids))
+        return self.standalone[key]
+
+    def _factors(self, wanted: str | None) -> list[str]:
+        """The factors that a name stands for. A bare shape is that of each curve that the book is on."""
+        known = factor_basis(self.measures.market).factors
+        found = [name for name in known if not wanted or wanted in (name, name.rpartition(":")[2])]
+        if not found:
+            raise unknown("factor", wanted or "shift", known)
+        return [name for name in found if name in self.measures.exposure.factor] or found
+
+
+def _row(
+    limit: Limit, scope: Mapping[str, str], what: str = "", value: float = math.nan, detail: str = ""
+) -> list[Any]:
+    use = (max(value, 0) if limit.measure in ("var", "es", "stress") else abs(value)) / limit.limit
+    status = "ok" if use < limit.warning else "warning" if use <= 1 else "breach" if use > 1 else "unchecked"
+    what = what or limit.factor or limit.scenario or limit.tenor or ""
+    name = (limit.name or MEASURES[limit.measure]) + (f" ({what})" if what else "")
+    where = ", ".join(f"{tag}: {group}" for tag, group in scope.items()) or "Book"
+    return [name, where, limit.measure, value, limit.limit, use, limit.warning, status, detail]

@@ -1,0 +1,53 @@
+"""The results that limits and sections share, each worked out once."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property
+
+from risk.exposure import Sensitivities, sensitivities
+from risk.market.market import Market
+from risk.pricing import Book, BookPricer, pricer_for
+from risk.report.config import Analysis
+from risk.stress import StressTest, stress_test
+from risk.var import VaRResult, value_at_risk
+
+_MOST_TAGS, _MOST_GROUPS = 3, 25
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    """A book on a market, under a report's settings."""
+
+    book: Book
+    market: Market
+    analysis: Analysis
+    executor: Executor | None = None
+
+    @property
+    def pricer(self) -> BookPricer:
+        return pricer_for(self.book, self.market)
+
+    @cached_property
+    def var(self) -> VaRResult:
+        return self.var_of(self.book)
+
+    @cached_property
+    def exposure(self) -> Sensitivities:
+        return sensitivities(self.book, self.market, horizon=self.analysis.horizon)
+
+    @cached_property
+    def stress(self) -> StressTest:
+        return stress_test(self.book, self.market, self.analysis.scenarios, executor=self.executor)
+
+    @cached_property
+    def tags(self) -> list[str]:
+        """The tags that were asked for, or else the first few that split the book into a few groups."""
+        if self.analysis.by is not None:
+            return list(dict.fromkeys(self.analysis.by))
+        most = min(_MOST_GROUPS, len(self.pricer.ids) - 1)
+        tags = [tag for tag in [*self.book.tags, "type"] if 1 < self.pricer.groups(tag).nunique() <= most]
+        return tags[:_MOST_TAGS]
+
+    def var_of(self, book: Book) -> VaRResult:
+        """VaR of another book under the same settings."""
+        return value_at_risk(book, self.market, executor=self.executor, **self.analysis.var_options)

@@ -1,0 +1,92 @@
+"""A report as one HTML page, with its charts and their script inside it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+
+from risk.core.errors import InputError
+from risk.core.result import format_figure
+from risk.market.tenors import parse_tenor
+from risk.report.layout import Style, Table
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from risk.report.document import Report
+
+_KEY_YEARS = (2, 5, 10, 30)
+_NARROW = 4  # columns of a table that fits half the page
+
+
+def render_page(report: "Report") -> str:
+    """The page's text. The template escapes every value."""
+    from plotly.offline import get_plotlyjs
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("risk.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("report.html").render(
+        report=report,
+        head=report.headline,
+        amount=report.amount,
+        rows=lambda section, key: _rows(report, section, key),
+        curves=_key_points(_rows(report, "curves", "quotes")),
+        view=_view,
+        draw=_draw,
+        plotly=Markup(get_plotlyjs()),
+    )
+
+
+def _rows(report: "Report", section: str, key: str) -> list[dict[str, Any]]:
+    table = report.sections[section].tables.get(key)
+    return table.records() if table else []
+
+
+def _key_points(quotes: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    """For each curve, the quotes nearest to the usual benchmarks."""
+    points: dict[str, list[dict[str, Any]]] = {}
+    for name in dict.fromkeys(quote["curve"] for quote in quotes):
+        own = {parse_tenor(quote["tenor"]).years: quote for quote in quotes if quote["curve"] == name}
+        nearest = {min(own, key=lambda years: abs(years - key)) for key in _KEY_YEARS}  # noqa: B023
+        points[name] = [own[years] for years in sorted(nearest)]
+    return points
+
+
+def _view(table: Table) -> dict[str, Any]:
+    """A table's headings and cells as text, with each one's class."""
+    frame, styles = table.frame.iloc[: table.shown], table.styles
+    filled = [place for place in range(frame.shape[1]) if (frame.iloc[:, place] != "").any()]
+    kinds = [
+        "number" if style else str(name).partition(":")[0] for name, style in zip(frame, styles, strict=True)
+    ]
+    return {
+        "title": table.title,
+        "wide": len(filled) > _NARROW or "sha256" in frame,
+        "headings": [(table.headings[place], kinds[place]) for place in filled],
+        "rows": [
+            [(_cell(row[place], styles[place]), kinds[place]) for place in filled]
+            for row in frame.itertuples(index=False)
+        ],
+        "more": len(table.frame) - len(frame),
+    }
+
+
+def _cell(value: Any, style: Style | None) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return format(value, style.text) if style and pd.notna(value) else format_figure(value)
+
+
+def _draw(chart: Callable[[], "Figure"]) -> Markup | None:
+    """A chart's JSON, in which Plotly has escaped every character that could end a script."""
+    try:
+        return Markup(chart().to_json())
+    except InputError:
+        return None

@@ -1,0 +1,198 @@
+"""The sections that describe the book and its market on the report's date."""
+
+from datetime import date
+from functools import partial
+
+import pandas as pd
+
+from risk.core.errors import InputError
+from risk.core.result import Result
+from risk.exposure import explain_pnl
+from risk.factors import curve_factors
+from risk.factors.basis import WINDOW, factor_basis
+from risk.hedging import hedge
+from risk.market.quality import check_data
+from risk.report import charts
+from risk.report.layout import TAG, Section, Table, flat
+from risk.report.measures import Measures
+from risk.var import backtest
+
+
+def risk_section(measures: Measures) -> Section:
+    """VaR and ES by factor and by tag."""
+    var = measures.var
+
+    def shared(table: pd.DataFrame, label: str) -> pd.DataFrame:
+        return flat(table, label, share=table["var"] / (var.var or float("nan")))
+
+    tables = {"by_factor": Table("Contributions by factor", shared(var.factors, "factor"))}
+    if groups := {tag: shared(var.by(tag), "group") for tag in measures.tags}:
+        tables["by_tag"] = Table("Contributions by group", _stacked(groups, "var"))
+    notes = [f"Standard errors: VaR {var.std_error:,.0f}, ES {var.es_std_error:,.0f}."] * bool(var.paths)
+    if var.has_options:
+        notes.append(f"VaR including carry and time decay is {var.var_including_carry:,.0f}.")
+    return Section(tables, [var.plot, var.plot_contributions], notes)
+
+
+def curve_section(measures: Measures, since: date) -> Section:
+    """Each curve's quotes and their moves since a date, and the factors of the curves that the book is on."""
+    market = measures.market
+    move, curves = market.move(since, market.as_of), market.snapshot().curves
+    held = [placed.curve.name for placed in measures.pricer.layout.curves] or list(curves)
+    quotes = pd.DataFrame(
+        [
+            (name, tenor, quote, move[label])
+            for name in held
+            for tenor, quote, label in zip(
+                curves[name].tenors, curves[name].quotes, market.curve_drivers(name), strict=True
+            )
+        ],
+        columns=["curve", "tenor", "yield", "move_bp"],
+    )
+    basis = factor_basis(market, [label for name in held for label in market.curve_drivers(name)])
+    scores = basis.projection @ move[basis.drivers]
+    steps = max(int((market.dates > pd.Timestamp(since)).sum()), 1)
+    factors = flat(
+        basis.volatility.rename("volatility_bp"),
+        "factor",
+        move_bp=scores,
+        move_sd=scores / basis.volatility / steps**0.5,
+    )
+    tables = {
+        "factors": Table(f"Factor scores, and their moves since {since}", factors),
+        "quotes": Table(f"Yields, and their moves since {since}", quotes, 0),
+    }
+    drawn = [partial(draw, quotes, market.provenance) for draw in (charts.yields, charts.moves)]
+    notes = [f"Factors are fitted to the latest {min(WINDOW, len(market.dates) - 1):,} moves."]
+    try:
+        fitted = curve_factors(market.curves[held[0]], market.dates[-WINDOW - 1 :][0], market.as_of)
+    except InputError as error:
+        return Section(tables, drawn, [str(error)])
+    if len(curves) > 1:
+        notes.append(f"The charts of loadings and cumulative moves are those of {held[0]}.")
+    return Section(tables, [*drawn, fitted.plot, fitted.plot_scores], notes)
+
+
+def exposure_section(measures: Measures) -> Section:
+    """Sensitivities in total, by factor, by tenor and by tag."""
+    exposure = measures.exposure
+    totals = exposure.summary().iloc[: -len(exposure.factor.columns) or None, 0]
+    factors = flat(exposure.factor.sum().rename("per_bp"), "factor", per_sd=exposure.factor_sd.sum())
+    tables = {
+        "totals": Table("Totals", flat(totals.rename("amount"), "measure")),
+        "factors": Table("Exposure to each factor's score", factors),
+        "key_rate": Table("Key-rate DV01", flat(exposure.key_rate.sum().rename("dv01"), "tenor"), 0),
+    }
+    columns = ["value", "dv01", "cs01", "vega", "carry"]
+    if groups := {tag: flat(exposure.by(tag)[columns], "group") for tag in measures.tags}:
+        tables["by_tag"] = Table("Exposures by group", _stacked(groups, "dv01"))
+    return Section(tables, [exposure.plot, exposure.plot_ladder])
+
+
+def stress_section(measures: Measures) -> Section:
+    """P&L in each scenario, worst first."""
+    stress = measures.stress
+    table = flat(
+        stress.pnl,
+        "scenario",
+        horizon=stress.plausibility["horizon"],
+        distance=stress.plausibility["distance"],
+        held_still=stress.held_still.reindex(stress.pnl.index, fill_value=""),
+    )
+    table = table.astype({"scenario": "str"}).sort_values("pnl", kind="stable")
+    return Section({"scenarios": Table("P&L by scenario", table, 20)}, (), _own_notes(stress, measures))
+
+
+def pnl_section(measures: Measures, since: date) -> Section:
+    """The P&L of today's positions since a date, by cause."""
+    explained = explain_pnl(measures.book, measures.market, since)
+    causes = flat(pd.Series({**explained.by_factor, "total": explained.pnl}, name="pnl"), "cause")
+    notes = ["Today's positions are held over the whole period.", *_own_notes(explained, measures)]
+    return Section({"causes": Table(f"P&L since {since}", causes)}, [explained.plot], notes)
+
+
+def backtest_section(measures: Measures) -> Section:
+    """The model replayed on today's book."""
+    market, days = measures.market, measures.analysis.backtest_days
+    if not days:
+        raise InputError("The config sets backtest_days to 0.")
+    options = measures.analysis.var_options | {"paths": None}
+    if market.spacing == "daily":
+        options["horizon"] = 1
+    start = market.dates[-days - 1] if len(market.dates) > 2 * days else None
+    tested = backtest(measures.book, market, start, executor=measures.executor, **options)
+    breaches = tested.breaches[["pnl", "var", "cause"]].iloc[::-1]
+    tables = {
+        "tests": Table(f"Tests of {tested.label}", flat(tested.tests, "test")),
+        "breaches": Table("Losses beyond VaR", flat(breaches, "as_of"), 10),
+        "days": Table("Each forecast", flat(tested.days, "as_of"), 0),
+    }
+    return Section(tables, [tested.plot], _own_notes(tested, measures))
+
+
+def hedge_section(measures: Measures) -> Section:
+    """The hedge of least variance, and the risk that it would leave."""
+    analysis = measures.analysis
+    if not analysis.hedge:
+        raise InputError("The config sets hedge to false.")
+    labels = analysis.hedge_with and list(analysis.hedge_with)
+    found = hedge(measures.book, measures.market, labels or None, horizon=analysis.horizon)
+    if not len(found.trades):
+        raise InputError("There is nothing to hedge: no trade lowers the risk with these instruments.")
+    both = {"before": measures.var, "after": measures.var_of(found.hedged)}
+    effect = pd.DataFrame({k: {"VaR": v.var, "ES": v.es, "DV01": v.dv01} for k, v in both.items()})
+    effect.loc["Trading cost"] = 0.0, found.cost
+    tables = {
+        "effect": Table("Risk before and after", flat(effect, "measure")),
+        "tickets": Table("Tickets", flat(found.tickets, "ticket")),
+    }
+    return Section(tables, [found.plot], _own_notes(found, measures))
+
+
+def quality_section(measures: Measures) -> Section:
+    """The span of each history, and what looks wrong in it."""
+    quality = check_data(measures.market)
+    findings = quality.findings[["severity", "table", "series", "first", "last", "detail"]]
+    tables = {
+        "histories": Table("Histories", flat(quality.summary(), "table")),
+        "findings": Table("Findings, worst and latest first", findings, 10),
+    }
+    return Section(tables, (), _own_notes(quality, measures))
+
+
+def omission_section(measures: Measures) -> Section:
+    """Positions and risks that the figures leave out, and what they assume."""
+    var = measures.var
+    amounts = {f"{name}, held still in VaR": amount for name, amount in var.not_in_figure.items()}
+    if var.dv01_beyond_last_pillar:
+        amounts["DV01 beyond the last pillar, where the curve is extrapolated"] = var.dv01_beyond_last_pillar
+    amounts["Carry, roll-down and time decay over the horizon"] = var.carry
+    notes = [
+        f"Positions left out: {var.provenance.left_out or 'none'}.",
+        *var.provenance.notes,
+        "Scenarios move the market and hold the date and the positions. Default, liquidity, funding and "
+        "counterparty risk are not measured.",
+    ]
+    table = flat(pd.Series(amounts, name="amount"), "measure")
+    return Section({"amounts": Table("Beside VaR", table)}, (), notes)
+
+
+def position_section(measures: Measures) -> Section:
+    """Every position, by the size of its contribution to VaR."""
+    pricer = measures.pricer
+    labels = {"type": pricer.groups("type")}
+    labels |= {TAG + tag: pricer.groups(tag) for tag in measures.tags if tag not in ("type", "id")}
+    figures = measures.exposure.positions[["value", "dv01"]], measures.var.positions
+    table = pd.concat([pd.DataFrame(labels), *figures], axis=1)
+    table = table.sort_values("var", key=abs, ascending=False, kind="stable")
+    return Section({"positions": Table("Largest contributions to VaR first", flat(table, "id"), 15)})
+
+
+def _stacked(groups: dict[str, pd.DataFrame], size: str) -> pd.DataFrame:
+    ranked = {tag: table.sort_values(size, key=abs, ascending=False) for tag, table in groups.items()}
+    return pd.concat(ranked, names=["tag"]).reset_index("tag")
+
+
+def _own_notes(result: Result, measures: Measures) -> list[str]:
+    """A result's notes, without those that the whole report shares."""
+    return [note for note in result.provenance.notes if note not in measures.var.provenance.notes]
