@@ -121,7 +121,7 @@ def estimate(
         matrix, sample = _cleaned(data, cleaning, n_factors)
     scale = np.sqrt(data.variances * panel.periods / matrix.diagonal())
     if cleaning == "shrinkage":
-        scale *= _steadied(panel.values)
+        scale *= _steadied(panel.values, data)
     matrix *= scale
     matrix *= scale[:, None]
     return Covariance(
@@ -176,7 +176,10 @@ def _shrunk(sample: Floats, degrees: float) -> Floats:
     inverse = 1 / sample[: max(1, int(degrees)) if wide else rank]
     ratio = size / (len(inverse) if wide else degrees)
     width = min(ratio**2, ratio**-2) ** 0.35 / size**0.35
-    transform = np.array([np.mean(inverse / (inverse * (1 - 1j * width) - own)) for own in inverse])
+    blocks = np.array_split(inverse[:, None], 1 + len(inverse) // 32)
+    transform = np.concatenate(
+        [(inverse / (inverse * (1 - 1j * width) - own)).mean(axis=1) for own in blocks]
+    )
     cleaned = np.zeros(len(sample))
     if wide:
         cleaned[:] = 1 / ((ratio - 1) * inverse.mean())
@@ -186,22 +189,24 @@ def _shrunk(sample: Floats, degrees: float) -> Floats:
     return cleaned * sample.sum() / cleaned.sum()
 
 
-def _steadied(values: Floats) -> Floats:
+def _steadied(values: Floats, data: Completed) -> Floats:
     """Factors on the volatilities that take out the luck of having met, or missed, a few large moves.
 
     That luck shows in the log ratio of standard to mean absolute deviation. Each asset's is drawn toward the
     assets' mean, by the share of their dispersion that sampling error accounts for (empirical Bayes).
     """
-    seen = ~np.isnan(values)
-    counts = seen.sum(axis=0)
-    sizes = np.abs(values - np.add.reduce(values, where=seen) / counts)
-    sizes[~seen] = 0.0
-    sizes /= sizes.sum(axis=0) / counts
-    squares = np.einsum("ij,ij->j", sizes, sizes) / counts
+    sizes = values - data.mean
+    missing = np.isnan(sizes[:, data.gappy])
+    sizes[:, data.gappy] = np.where(missing, 0, sizes[:, data.gappy])
+    counts = np.full(len(data.mean), len(values))
+    counts[data.gappy] -= missing.sum(axis=0)
+    np.abs(sizes, out=sizes)
+    sizes /= np.maximum(sizes.sum(axis=0) / counts, 1e-30)
+    squares = np.maximum(np.einsum("ij,ij->j", sizes, sizes) / counts, 1)
     influence = sizes * (sizes / (2 * squares) - 1)  # of each return on the log ratio; its mean is -1/2
     error = np.mean((np.einsum("ij,ij->j", influence, influence) / counts - 0.25) / counts)
     ratios = np.log(squares) / 2
-    pull = min(1.0, error / max(ratios.var(), 1e-300))
+    pull = np.clip(float(error) / max(ratios.var(), 1e-30), 0, 1)
     return np.exp(pull * (ratios.mean() - ratios)).clip(0.8, 1.25)
 
 

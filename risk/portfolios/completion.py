@@ -1,6 +1,7 @@
 """Fills the gaps in returns by regression, and keeps the covariance that a filled value cannot show."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Completed:
     unseen: Floats
     observations: float
 
-    @property
+    @cached_property
     def variances(self) -> Floats:
         """Each asset's variance per period."""
         variances = np.einsum("ij,ij->j", self.deviations, self.deviations) / (len(self.deviations) - 1)
@@ -55,7 +56,7 @@ def complete(values: Floats) -> Completed:
     missing = np.isnan(values)
     counts = len(values) - missing.sum(axis=0)
     gappy = np.flatnonzero(counts < len(values))
-    mean = np.add.reduce(values, where=~missing) / counts
+    mean = np.add.reduce(values, where=~missing if len(gappy) else True) / counts
     deviations = values - mean
     if not len(gappy):
         return Completed(deviations, mean, gappy, np.zeros((0, 0)), len(values))

@@ -51,8 +51,10 @@ def _bounds(
     kind: str, least: object, most: object, labels: pd.Index, long_only: bool
 ) -> tuple[Floats, Floats]:
     floor = 0.0 if long_only else -np.inf
-    lower = by_label(f"min_{kind}", {} if least is None else least, labels, floor)
-    upper = by_label(f"max_{kind}", {} if most is None else most, labels, np.inf)
+    lower, upper = (
+        np.full(len(labels), default) if given is None else by_label(f"{side}_{kind}", given, labels, default)
+        for side, given, default in (("min", least, floor), ("max", most, np.inf))
+    )
     if (lower < floor).any():
         raise InputError(f"min_{kind} is negative, but the portfolio is long only. Pass long_only=False.")
     for name, bound in ((f"min_{kind}", lower), (f"max_{kind}", upper)):

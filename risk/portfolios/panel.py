@@ -149,7 +149,7 @@ def _check_units(values: Floats, seen: Mask, index: pd.Index, assets: pd.Index, 
             f"Returns, {row_name(index[row])}, {assets[column]}: {values[row, column]:.4g} "
             f"is a loss of more than everything. {remedy}"
         )
-    size = np.add.reduce(np.abs(values), where=seen)[counts > 0] / counts[counts > 0]
+    size = np.add.reduce(np.abs(values), where=bool(seen.all()) or seen)[counts > 0] / counts[counts > 0]
     moves = size * np.sqrt(periods * np.pi / 2)
     if np.median(moves) > _WILDEST:
         raise InputError(f"Returns: the typical asset moves by {np.median(moves):.0%} a year. {remedy}")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import risk
-from risk.ingest.sectors import read_sectors
+from risk.ingest import read_sectors
 from risk.portfolios import asset_returns, estimate_covariance, market_structure
 from tests.portfolios.helpers import large_caps, sectors_of, simulated
 

@@ -138,11 +138,9 @@ def _load(
 
 
 def _sectors(inputs: Inputs, path: str | None, table: "pd.DataFrame") -> "pd.Series | None":
-    from risk.ingest.sectors import read_sectors
-
     if path is None and not (inputs.sample_name and table.attrs.get("simulated")):
         return None
-    known = risk.ingest.sample_sectors() if path is None else read_sectors(path)
+    known = risk.ingest.sample_sectors() if path is None else risk.ingest.read_sectors(path)
     return risk.portfolios.asset_groups(known, table.columns)
 
 
