@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from scipy import stats
 
 from risk.var import backtest_series, pnl_attribution, traffic_light
@@ -72,11 +73,9 @@ def test_time_between_failures_is_the_ratio_of_geometric_likelihoods():
 
 
 @pytest.mark.parametrize("places", [[], [0, 2, 3, 5, 60, 61, 62, 64, 197, 199], [100], range(200)])
-@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
+@pytest.mark.filterwarnings("ignore:The design matrix")
 @pytest.mark.parametrize("steady", [False, True])
 def test_dynamic_quantile_equals_the_regression_of_statsmodels(places, steady):
-    import statsmodels.api as sm
-
     hits, var = (
         hits_at(200, places),
         np.full(200, 0.1) if steady else np.random.default_rng(0).uniform(1, 2, 200),

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import risk
-from risk.cli.measures import Seed
+from risk.cli.measures import Factors, Seed, Window
 from risk.cli.options import Json, shared_options
 from risk.cli.output import progress_bar, show
 from risk.core.errors import InputError
@@ -40,8 +40,8 @@ def command(
         int | None, typer.Option(help="Scenarios for each day. Default: 1,024; 4,096 with options.")
     ] = None,
     seed: Seed = 0,
-    factors: Annotated[int, typer.Option(help="Components of each curve, for factor-normal.")] = 3,
-    window: Annotated[int | None, typer.Option(help="Past moves, for historical methods.")] = None,
+    factors: Factors = 3,
+    window: Window = None,
     series: Annotated[
         str | None,
         typer.Option(

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 import typer
 
 import risk
-from risk.cli.measures import Confidence, Horizon, Method, Paths, Seed
+from risk.cli.measures import var_options
 from risk.cli.options import Json, shared_options
 from risk.cli.output import progress_bar, show
 from risk.ingest.inputs import Inputs
 
 
 @shared_options
+@var_options
 def command(
     inputs: Inputs,
     executor: Executor | None,
@@ -20,20 +21,15 @@ def command(
         str, typer.Option(metavar="TAG", help="position, a tag, type, curve or currency.")
     ] = "position",
     top: Annotated[int | None, typer.Option(help="Measure only the largest contributors.")] = None,
-    confidence: Confidence = 0.99,
-    horizon: Horizon = 1,
-    method: Method = "monte-carlo",
-    paths: Paths = None,
-    seed: Seed = 0,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Stand-alone and incremental VaR of each position or group."""
-    options: dict[str, Any] = {"confidence": confidence, "horizon": horizon, "method": method, "paths": paths}
     with progress_bar("Downloading") as progress:
         book, market = inputs.load(progress)
     with progress_bar("Measuring") as progress:
         result = risk.var.incremental_var(
-            book, market, by, top=top, executor=executor, progress=progress, seed=seed, **options
+            book, market, by, top=top, executor=executor, progress=progress, **options
         )
     fields = {"var": result.book.var, "diversification": result.diversification, "groups": result.table}
     show(result, as_json, fields={**fields, "es_groups": result.es_table})

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 import typer
 
 import risk
-from risk.cli.measures import Confidence, Horizon, Method, Paths, Seed
+from risk.cli.measures import var_options
 from risk.cli.options import Json, shared_options
 from risk.cli.output import progress_bar, show
 from risk.ingest.inputs import Inputs
 
 
 @shared_options
+@var_options
 def command(
     inputs: Inputs,
     executor: Executor | None,
@@ -22,15 +23,10 @@ def command(
     earlier_book: Annotated[
         str | None, typer.Option(metavar="PATH", help="Positions on --start. Default: the same book.")
     ] = None,
-    confidence: Confidence = 0.99,
-    horizon: Horizon = 1,
-    method: Method = "monte-carlo",
-    paths: Paths = None,
-    seed: Seed = 0,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Why VaR changed: time, market level, volatility, correlation, tails and positions."""
-    options: dict[str, Any] = {"confidence": confidence, "horizon": horizon, "method": method, "paths": paths}
     with progress_bar("Downloading") as progress:
         book, market = inputs.load(progress)
     held = (
@@ -38,6 +34,6 @@ def command(
         if earlier_book is None
         else risk.read_book(earlier_book, skip_unsupported=inputs.skip_unsupported)
     )
-    result = risk.var.explain_var_change(book, market, start, held, executor=executor, seed=seed, **options)
+    result = risk.var.explain_var_change(book, market, start, held, executor=executor, **options)
     fields = {"before": result.before.var, "after": result.after.var, "change": result.change}
     show(result, as_json, fields={**fields, "by_cause": result.by_cause})
