@@ -10,7 +10,7 @@ import pandas as pd
 import risk
 from benchmarks.harness import Bench
 
-TREASURY = "1 Mo,1.5 Month,2 Mo,3 Mo,4 Mo,6 Mo,1 Yr,2 Yr,3 Yr,5 Yr,7 Yr,10 Yr,20 Yr,30 Yr".split(",")  # noqa: SIM905
+TREASURY = [f"{n} Mo" for n in (1, 1.5, 2, 3, 4, 6)] + [f"{n} Yr" for n in (1, 2, 3, 5, 7, 10, 20, 30)]
 AT_MOST_THREE_TIMES = 1 / 3
 
 
@@ -59,7 +59,8 @@ def refusal(read, source) -> str:
     try:
         read(source)
     except risk.InputError as error:
-        assert "limit" in str(error), error
+        if "limit" not in str(error):
+            raise
         return str(error)
     raise AssertionError("input past the limit was accepted")
 

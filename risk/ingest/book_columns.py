@@ -4,7 +4,7 @@ import difflib
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -96,8 +96,10 @@ _TELLTALES = {
     "amortisation": r"amorti[sz]\w+|sink\w*",
 }
 _HARMLESS = re.compile(
-    r"\b(bucket|band|range|group|source|duration|dur|dv01|change|chg|cost|purchase|book|avg|average|issue|call|"
-    r"put|target|prior|previous|base|reporting|fund|yield|accrued|next|last|income|limit|weight|dirty|full|ask|"
+    r"\b(bucket|band|range|group|source|duration|dur|dv01|change|chg|cost|purchase|book|avg|average|issue|"
+    r"call|"
+    r"put|target|prior|previous|base|reporting|fund|yield|accrued|next|last|income|limit|weight|dirty|full|"
+    r"ask|"
     r"offer|trade|entry|initial|variation|outstanding|per \d+)\b|price date"
 )
 _DIRECTIONS = {"long", "short", "buy", "sell", "pay", "receive", "l", "s", "b"}
@@ -135,7 +137,7 @@ def role_of(label: str) -> tuple[str, int, str] | None:
 
 
 def checked_mapping(columns: Mapping[str, str | None] | None) -> dict[str, str | None]:
-    """The user's mapping as header words to role, or to None for a tag. It may be written either way round."""
+    """The user's mapping, given either way round, as header words to role, or to None for a tag."""
     if not isinstance(columns, Mapping | None):
         raise InputError(f"columns is {columns!r}. Give a mapping such as {{'Nominal held': 'notional'}}.")
     mapping: dict[str, str | None] = {}
@@ -163,13 +165,10 @@ def find_roles(table: Table, mapping: dict[str, str | None]) -> Roles:
         if found and (table.columns[at].filled.any() if found[0] == "ticker" else table.columns[at].has_any):
             roles[found[0]].append(Column(at, label, *found[1:]))
     for role, found_columns in roles.items():
-        found_columns.sort(key=lambda column: (column.rank, "local" not in column.units))
-        if found_columns[0].rank < 0 and role != "description":
-            found_columns[:] = [Column(c.at, c.label, 0, c.units) for c in found_columns if c.rank < 0]
+        mapped = [replace(column, rank=0) for column in found_columns if column.rank < 0]
+        found_columns[:] = sorted(mapped or found_columns, key=_preference)
         first, *others = found_columns
-        twins = [
-            c for c in others if c.rank == first.rank and ("local" in c.units) == ("local" in first.units)
-        ]
+        twins = [column for column in others if _preference(column) == _preference(first)]
         if role in (*COLUMNS, "size") and any(
             not table.text(c.at).equals(table.text(first.at)) for c in twins
         ):
@@ -179,11 +178,20 @@ def find_roles(table: Table, mapping: dict[str, str | None]) -> Roles:
             )
     if not {"notional", "size", "quantity", "market_value"} & set(roles):
         refuse_misnamed(table, roles, mapping)
+        names = [label[:40] for label in table.header if label]
         raise InputError(
-            f"{table.place} has no notional or quantity among its columns ({listing(filter(None, table.header))[:400]}), "
-            "so it is not a book of positions. If one of them is the amount, give columns={its name: 'notional'}."
+            f"{table.place} has no notional or quantity among its columns ({listing(names)}), "
+            "so it is not a book of positions. If one of them is the amount, give columns={its name: "
+            "'notional'}."
         )
     return dict(roles)
+
+
+def _preference(column: Column) -> tuple[bool, bool, bool, int]:
+    """A position's own currency comes before a reporting currency, and a date before the years to it."""
+    own = re.search(r"\b(local|lcy|market currency|security currency)\b", words(column.label))
+    converted = re.search(CURRENCIES, column.units)
+    return not own, bool(converted), bool(re.search("y(ea)?r|month", column.units)), column.rank
 
 
 def refuse_misnamed(table: Table, roles: Roles, mapping: dict[str, str | None]) -> None:
@@ -201,7 +209,8 @@ def refuse_misnamed(table: Table, roles: Roles, mapping: dict[str, str | None]) 
             continue
         if role:
             raise InputError(
-                f"{table.place}: the column {label!r} looks like {role}, which changes the figures. Rename it, or "
+                f"{table.place}: the column {label!r} looks like {role}, which changes the figures. Rename "
+                "it, or "
                 f"say what it is with columns={{{label!r}: {role!r}}} or columns={{{label!r}: 'tag'}}.",
                 "columns",
                 [{label: role}, {label: "tag"}],

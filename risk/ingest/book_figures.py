@@ -9,7 +9,7 @@ import pandas as pd
 
 from risk.core.arrays import Floats, Mask
 from risk.core.errors import InputError
-from risk.ingest.book_columns import Column, Roles
+from risk.ingest.book_columns import CURRENCIES, Column, Roles
 from risk.ingest.book_words import frequencies
 from risk.ingest.units import doubt
 from risk.pricing.columns import NUMBER_COLUMNS, TYPES
@@ -82,7 +82,9 @@ class Figures:
             a[:, 0] for a in self.table.parse([column.at], self._decimal, style, strict=False)
         )
         if role in _AMOUNTS:
-            return values * np.where(percent, np.nan, column.scale), percent, bad | percent
+            values *= column.scale
+            values[percent] = np.nan
+            bad = bad | percent
         if role == "frequency" and bad.any():
             values = np.where(bad, frequencies(self.table.text(column.at)), values)
             bad = bad & np.isnan(values)
@@ -97,7 +99,7 @@ class Figures:
         for rank, column in enumerate(self.roles.get(role, [])):
             alike = role == "price" or (role == "coupon" and re.search("strike|fixed", words(column.label)))
             fallback = role == "notional" or (alike and (role == "coupon" or self.roles[role][0].rank))
-            if not wanted.any() or (rank and not fallback):
+            if not wanted.any() or (rank and (not fallback or re.search(CURRENCIES, column.units))):
                 continue
             own, marked, bad = self._parse(role, column)
             if (unread := wanted & bad & self.priced).any():

@@ -20,7 +20,8 @@ from risk.tables.days import iso_dates, looks_like_date, parse_dates
 
 _TOTAL = r"^\W*((grand|sub|net)[- ]?)?(totals?|sum|summe|gesamt\w*)\b|\b(sub-?)?totals?:?$"
 _DATED = re.compile(
-    r"(?i)(?:\bas[ _]?(?:of|at)(?: date)?|^date|(?:holdings?|positions?|valuation|portfolio|report) (?:date|on|at)|"
+    r"(?i)(?:\bas[ _]?(?:of|at)(?: date)?|^date|(?:holdings?|positions?|valuation|portfolio|report) (?:date|"
+    r"on|at)|"
     r"stichtag|\bstand|\bper)\b[ :,=]*(?=(.{6,30}))"
 )
 
@@ -155,7 +156,8 @@ def _own_date(table: Table, roles: Roles, column: pd.Series | None, title: pd.Se
         if repeated or words(roles["as_of"][0].label) != "date":
             label = roles["as_of"][0].label
             raise InputError(
-                f"{table.place} has holdings for {len(days)} dates, from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}, "
+                f"{table.place} has holdings for {len(days)} dates, from {days[0]:%Y-%m-%d} to "
+                f"{days[-1]:%Y-%m-%d}, "
                 f"which would be added up. Keep one date's rows, or give columns={{{label!r}: 'tag'}}."
             )
     if len(days) == 1:

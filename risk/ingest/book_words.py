@@ -29,7 +29,8 @@ _TYPES = (
     ("", r"fx|forwards?(?! start)|options?|warrants?|derivatives?|cross currency|xccy|basis"),
     (
         "",
-        r"(inflation|equity|currency|variance|asset|cpi|commodity) (linked )?swaps?|cap floor|caps floors|collar",
+        r"(inflation|equity|currency|variance|asset|cpi|commodity) (linked )?swaps?|cap floor|caps floors|"
+        r"collar",
     ),
     ("future", r"futures?|fut"),
     ("swap", r"swaps?|irs|ois"),
@@ -43,8 +44,10 @@ _TYPES = (
     ("bill", _BILL),
     (
         "bond",
-        r"t? ?bonds?|t? ?notes?|fixed|debts?|treasury|treasuries|ust|govt?|governments?|sovereigns?|gilts?|bunds?|"
-        r"jgbs?|corp|corporates?|credit|agency|agencies|supranationals?|munis?|municipals?|debentures?|strips?|"
+        r"t? ?bonds?|t? ?notes?|fixed|debts?|treasury|treasuries|ust|govt?|governments?|sovereigns?|gilts?|"
+        r"bunds?|"
+        r"jgbs?|corp|corporates?|credit|agency|agencies|supranationals?|munis?|municipals?|debentures?|"
+        r"strips?|"
         r"zero|zcb|covered|mtn|\w*anleihen?|renten|obligations?|notesbonds",
     ),
 )
@@ -113,7 +116,7 @@ def first_filled(table: Table, columns: list[Column]) -> Texts:
     """The best column's cells. Unless it has the role's own name, the next best fill its gaps."""
     texts = table.cells(columns[0].at).text
     for column in columns[1:] if columns[0].rank else []:
-        if words(column.label) not in ("term", "date"):
+        if words(column.label) not in ("term", "date") and not column.units:
             texts = pc.if_else(has_value(texts), texts, table.cells(column.at).text)
     return texts
 
@@ -172,7 +175,8 @@ def find_sides(table: Table, columns: list[Column]) -> tuple[pd.Series, pd.Serie
         if odd.any() and (said.notna().any() or words(column.label) not in ("position type", "direction")):
             row = int(odd.argmax())
             raise InputError(
-                f"{table.where(row)}: {column.label} is {written[row][:40]!r}. Write pay or receive for a swap "
+                f"{table.where(row)}: {column.label} is {written[row][:40]!r}. Write pay or receive for a "
+                "swap "
                 "or swaption, and long or short for anything else."
             )
         sides = sides.fillna(said.where(said.isin(["pay", "receive"])))

@@ -9,10 +9,12 @@ from risk.ingest.tenor_labels import find_code
 from risk.tables import words
 
 _LOOK_ALIKES = {
-    "bill rates on a bank discount basis": r"bank discount|discount basis|bills?\b.*\bdiscount|coupon equivalent$",
+    "bill rates on a bank discount basis": r"bank discount|discount basis|bills?\b.*\bdiscount|coupon "
+    r"equivalent$",
     "discount factors": r"discount (factors?|function)|^df\b|\bdf$",
     "forward rates": r"forwards?|fwds?|terminzins\w*",
-    "breakeven inflation rates": r"break ?evens?|implied inflation|inflation (spot|curve|swaps?|compensation)",
+    "breakeven inflation rates": r"break ?evens?|implied inflation|inflation (spot|curve|swaps?|"
+    r"compensation)",
     "spreads": r"spreads?|oas|minus|term premi\w+|cds",
     "volatilities": r"swaptions?|vols?|volatility|volatilities",
     "changes or returns": r"changes?|chg|diffs?|(?<!real )returns?",
@@ -24,7 +26,8 @@ _QUOTES = {
     "par": r"par|constant maturity|cmt|benchmark",
 }
 _KINDS = {
-    "real": r"real(?! (time|money|data|estate|world))|tips|inflation (indexed|linked|protected)|index(ed)? linked|indexed|linkers?",
+    "real": r"real(?! (time|money|data|estate|world))|tips|inflation (indexed|linked|protected)|"
+    r"index(ed)? linked|indexed|linkers?",
     "deposit": r"deposits?|depo|libor|euribor",
     "swap": r"swaps?|irs",
     "ois": r"ois|sofr|sonia|estr|eonia|tona|saron|corra",

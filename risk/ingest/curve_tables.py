@@ -135,7 +135,8 @@ def _tenors(panel: Panel, wanted: Wanted) -> dict[Heading, Tenor]:
             tenors = {levels[0]: tenor} if about_yields else {}
     if not tenors:
         raise NotACurve(
-            f"{place} has no tenor among its series: {listing((h.name for h in panel.headings), 8)[:300]}. Label "
+            f"{place} has no tenor among its series: {listing((h.name for h in panel.headings), 8)[:300]}. "
+            "Label "
             "yields like 3M or 10Y, or give columns={label: tenor}. Prices are read with read_prices."
         )
     return tenors
@@ -154,7 +155,8 @@ def _bare_unit(numbers: list[float], panel: Panel, wanted: Wanted) -> str:
     if whole and max(numbers) <= 600 and {12, 24, 60, 120} <= set(numbers):
         return "M"
     raise InputError(
-        f"{panel.table.place}: the tenors {listing((f'{n:g}' for n in dict.fromkeys(numbers)), 8)} have no unit. "
+        f"{panel.table.place}: the tenors {listing((f'{n:g}' for n in dict.fromkeys(numbers)), 8)} have no "
+        "unit. "
         "Give tenor_unit='years', 'months' or 'days'.",
         "tenor_unit",
         ("years", "months", "days"),

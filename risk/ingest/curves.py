@@ -136,9 +136,8 @@ def _parts(panels: list[Panel], wanted: Wanted) -> list[Part]:
         raise InputError(str(refusals[0]))
     for field in ("kind", "quote", "currency"):
         parts = [p for p in parts if getattr(p.meaning, field) == getattr(wanted, field)] or parts
-    for part in list(parts):
-        if any(other is not part and _covers(other, part) for other in parts):
-            parts.remove(part)
+    longest = max(parts, key=_reach)
+    parts = [part for part in parts if not _covers(longest, part)]
     sheets = list(dict.fromkeys(part.sheet for part in parts))
     if len(sheets) > 1:
         try:
@@ -157,9 +156,12 @@ def _parts(panels: list[Panel], wanted: Wanted) -> list[Part]:
     return parts
 
 
+def _reach(part: Part) -> float:
+    return max(tenor_years(part.yields.columns))
+
+
 def _covers(whole: Part, part: Part) -> bool:
     """Whether `part` is only a closer look at a stretch of the same curve, such as its short end."""
     ours, theirs = whole.yields.align(part.yields, join="inner")
-    reach, span = (max(tenor_years(each.yields.columns)) for each in (whole, part))
     apart = (ours - theirs).abs().max(axis=None) if ours.size else 1
-    return bool(len(ours) == len(part.yields) and reach > span and apart < 1e-3)
+    return bool(len(ours) == len(part.yields) and _reach(whole) > _reach(part) and apart < 1e-3)

@@ -9,9 +9,11 @@ from risk.tables import Heading, Panel, words
 # The prices come first, the best of them at the top.
 _FIELDS = (
     r"adj(usted)? ?(close|closing price|price|prc)|close ?adj(usted)?|adjusted|total return index",
-    r"clos(e|ing)( (price|last))?|px last|last( price)?|schluss(kurs)?|cloture|dernier|cierre|ultimo|zamkniecie",
+    r"clos(e|ing)( (price|last))?|px last|last( price)?|schluss(kurs)?|cloture|dernier|cierre|ultimo|"
+    r"zamkniecie",
     r"price|prc|px|nav|settle(ment)?( price)?|kurs|zuletzt|cours|mid|value|level",
-    r"(adj(usted)? ?|px )?(open|high|low|volume)( price)?|vol|bid|ask|vwap|turnover|open ?int(erest)?|prev close|"
+    r"(adj(usted)? ?|px )?(open|high|low|volume)( price)?|vol|bid|ask|vwap|turnover|open ?int(erest)?|"
+    r"prev close|"
     r"(% )?change( %)?|dividends?( amount)?|div cash|ex dividend|(stock )?splits?( \w+)?|capital gains|"
     r"ret(urns?)?|eroffnung|erster|hoch|tief|volumen|umsatz|trades|market cap|shares",
 )

@@ -101,12 +101,16 @@ def tenor_in(label: str) -> Tenor | None:
     ['10Y', '1.5M', '18M', '10Y', 'None']
     """
     text = " ".join(label[:600].lower().split())
+    if re.fullmatch(r"'?(\d{3}[a-z\d]{5}\d|[a-z]{2}[a-z\d]{9}\d)'?", text):  # a CUSIP or ISIN
+        return None
     if re.fullmatch(r"o/?n|overnight", text):
         return Tenor(days=1)
     text = re.sub(rf"\b({'|'.join(_SPELT)})\b", lambda found: str(_SPELT[found[0]]), text)
     if _RANGE.search(text) or re.search(r"\d[ym][ x_]?\d+y", text):
         return None
-    text = re.sub(r"(?<=[a-z])\d+[adjw]\b", "", text)  # the end of a code, as in GB2D
+    text = re.sub(
+        r"(?<=[a-z])\d+[adjw]\b|\d[adjmw]\d|\dy\d+(?![\d ]*m)|(?<![\d.,])\d{4,}(?! ?d)", "x", text
+    )  # in codes
     lengths = list(dict.fromkeys((n.replace(",", "."), _letter(unit)) for n, unit in _LENGTH.findall(text)))
     if not lengths and (found := _UNIT_FIRST.search(text)):
         lengths = [(found[2].replace(",", "."), _letter(found[1]))]

@@ -18,7 +18,8 @@ def doubt(
     readings = " or ".join(f"{example * PERCENT_PER[unit]:.6g}%" for unit in units)
     options = " or ".join(f"unit={unit!r}" for unit in units)
     return InputError(
-        f"{place}: the {what} leave their unit in doubt: {example:.6g} could mean {readings}. Give {options}.",
+        f"{place}: the {what} leave their unit in doubt: {example:.6g} could mean {readings}. Give "
+        f"{options}.",
         "unit",
         units,
     )
@@ -69,7 +70,8 @@ def refuse_look_alike(yields: pd.DataFrame, place: str) -> None:
         implied = -np.log(last) / years
         if (np.ptp(implied, axis=1) < 0.06).all() and (last[:, 0] > 0.8).all():
             raise InputError(
-                f"{place}: the values start near 1 and fall with maturity, like discount factors. Convert them "
+                f"{place}: the values start near 1 and fall with maturity, like discount factors. Convert "
+                "them "
                 "to zero rates, or give unit= if they are yields."
             )
     whole = yields.to_numpy()[-250:]
@@ -119,7 +121,7 @@ def return_unit(returns: pd.DataFrame, stated: str, place: str) -> str:
 
 
 def level_unit(levels: pd.Series, usual: str, place: str) -> str:
-    """The unit of a spread, volatility or fixing that states none: `usual`, unless it is too small for that."""
+    """The unit of a spread, volatility or fixing that states none: `usual`, unless it is too small."""
     values = levels.dropna().to_numpy()
     highest = np.abs(values).max(initial=0)
     if usual == "bp" and 0 < highest < 10:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from risk.core.arrays import Ints, Mask
 from risk.core.errors import InputError, listing
-from risk.core.limits import DATES
+from risk.core.limits import DATES, Limit
 from risk.tables.cells import MISSING, TEXT, Cells, joined, matches, spaced
 from risk.tables.days import looks_like_date
 from risk.tables.delimited import COLUMNS
@@ -27,6 +27,7 @@ _SUMMARY = re.compile(
     r"(grand )?(totals?|sum|summe|average|avg|mean|median|min|minimum|max|maximum|std|stdev|count|high|low|"
     r"change|rows?|records?|source|notes?)\b.*"
 )
+TABLES = Limit(200, "tables", "Put the rows under one header.")
 _EDGE = 45
 """In a very wide table, the dates are sought among this many columns at each side."""
 
@@ -142,8 +143,9 @@ def _split(sheet: Table, at: int, bare: bool) -> list[Table]:
     for run in np.split(below, np.flatnonzero(np.diff(np.cumsum(dated)[below])) + 1) if len(below) else []:
         rows = [text_rows[i] for i in run]
         followed = bool(dated[run[-1] :].any())
-        headed = _check_run(sheet, run, rows, at, followed)
+        headed = rows != tops[-1][-1:] and _check_run(sheet, run, rows, at, followed)
         if headed and followed:
+            TABLES.check(len(starts) + 1, sheet.place)
             starts.append(int(run[-1]) + 1)
             tops.append(rows)
     _check_first_rows(sheet, others[others < first], text_rows, at)
@@ -158,7 +160,7 @@ def _split(sheet: Table, at: int, bare: bool) -> list[Table]:
 
 
 def _first_dated(sheet: Table, dated: Mask, at: int) -> int:
-    """The first row of data. A title may start with a date too, but has no figures and no dated row under it."""
+    """The first row of data. A title may start with a date too, but has no figures and no date under it."""
     rows = np.flatnonzero(sheet.counts > 1)
     for row, following in pairwise(rows[np.argmax(dated[rows]) :][:20]):
         if dated[row] and (dated[following] or _figures(sheet.rows(slice(row, row + 1))[0], at)[0]):
@@ -221,6 +223,7 @@ def _check_widths(block: Table, date_at: int) -> None:
     if short.any() and (writes_empty or short.sum() == 1 < len(block) - 1) and not short.all():
         row = int(np.argmax(short))
         raise InputError(
-            f"{block.where(row)} has {block.widths[row]} cells where the others have {last + 1}, so it is not "
+            f"{block.where(row)} has {block.widths[row]} cells where the others have {last + 1}, so it is "
+            "not "
             "clear which are missing. Complete the line, or remove it if the file was cut off there."
         )

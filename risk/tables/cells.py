@@ -119,7 +119,7 @@ def spell(item: object) -> str:
 
 
 def _plain(text: str) -> str:
-    """Text with ordinary digits, letters and spaces for the full-width and no-break ones, and accents composed."""
+    """Text without full-width or no-break characters, and with its accents composed."""
     return unicodedata.normalize("NFC", text.translate(_ORDINARY)).strip().encode(errors="replace").decode()
 
 

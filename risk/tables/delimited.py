@@ -38,14 +38,23 @@ def split_text(text: str, name: str, options: Options) -> Table:
             text, separator, max(sizes.most_common(1)[0][0], 1), len(sizes) > 1, name
         )
     except (csv.Error, pa.ArrowInvalid) as error:
-        raise InputError(f"{name} cannot be split into cells. Check that every quote is closed.") from error
+        raise InputError(
+            f"{name} has an open quote or an overlong cell. Check that it is a table."
+        ) from error
     count = len(cells) // width
     lines = np.arange(1, count + 1)
     if '"' in text and b"\n" in raw(cells):
         inside = pc.count_substring(cells, "\n").fill_null(0).to_numpy().reshape(width, count)
         lines += np.cumsum(inside.sum(axis=0)) - inside.sum(axis=0)
         _refuse_open_quote(cells, np.flatnonzero(inside), lines, separator, name)
-    cells = trimmed(_unguarded(cells) if "'" in text or "=" in text else cells)
+    if "'" in text or "=" in text:
+        cells = _unguarded(cells)
+    if (
+        widths is not None
+        or not text.isascii()
+        or any(mark in text for mark in ' \t"'.replace(separator, ""))
+    ):
+        cells = trimmed(cells)
     columns = [Cells(cells.slice(at * count, count)) for at in range(width)]
     return Table(name, columns, lines, options, separator=separator, widths=widths)
 
@@ -126,6 +135,7 @@ def _read(data: bytes, separator: str, width: int, odd: dict[int, str] | None) -
         ),
         arrow_csv.ParseOptions(
             delimiter=separator,
+            quote_char='"' if b'"' in data else False,
             newlines_in_values=b'"' in data,
             ignore_empty_lines=False,
             invalid_row_handler=None if odd is None else set_aside,

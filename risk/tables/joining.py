@@ -55,7 +55,8 @@ def join(frames: Sequence[pd.DataFrame], names: Sequence[str], duplicates: str |
         if not duplicates and (clash := differ(old, new)).any():
             row, column = np.argwhere(clash)[0]
             raise InputError(
-                f"{name}: {frame.columns[column]} on {frame.index[row]:%Y-%m-%d} is {new[row, column]:g}, but "
+                f"{name}: {frame.columns[column]} on {frame.index[row]:%Y-%m-%d} is {new[row, column]:g}, "
+                "but "
                 f"an earlier table gives {old[row, column]:g}. {_ADVICE}",
                 "duplicates",
                 _CHOICES,

@@ -23,7 +23,8 @@ _UNIT = re.compile(
     r" ?('?000s?|k|mm?|mn|bn|thousands|millions)?[)\] ]*"
 )
 _FOOTER = re.compile(
-    r"(?i)[#*©]|(sources?|notes?|quelle|disclaimer)(:|$)|(generated|exported|printed|created|copyright|page \d|"
+    r"(?i)[#*©]|(sources?|notes?|quelle|disclaimer)(:|$)|(generated|exported|printed|created|copyright|"
+    r"page \d|"
     r"end of|(row|record) count|(number of )?(rows|records))\b|\(?\d+ (rows?|records?|positions)\b"
 )
 
@@ -128,12 +129,9 @@ def _body(table: Table) -> Table:
     first = table.columns[named[0]].text
     keep = table.counts > 0
     label = table.header[named[0]]
-    suspects = np.flatnonzero(
-        flags(pc.equal(first, label))
-        | flags(pc.starts_with(first, "--"))
-        | flags(pc.starts_with(first, "=="))
-    )
-    suspects = np.union1d(suspects, [0] if len(table) else []).astype(int)
+    suspect = flags(pc.equal(first, label)) | flags(pc.starts_with(first, "--"))
+    suspect[:1] = True
+    suspects = np.flatnonzero(suspect)
     for at, row in zip(suspects, table.rows(suspects), strict=True):
         repeated = [cell.lower() for cell in row] == [name.lower() for name in table.header]
         keep[at] = not repeated and bool("".join(row).strip("-=_:+ "))

@@ -27,7 +27,10 @@ One: TypeAlias = str | os.PathLike[str] | IO[Any] | pd.DataFrame | pd.Series
 Source: TypeAlias = One | Sequence[One]
 """A path, a folder, a file object or a DataFrame, or a list of them."""
 
-_SUFFIXES = ".csv .tsv .txt .xlsx .xlsm .xlsb .xls .ods .parquet .pq .json .xml .gz .zip".split()  # noqa: SIM905
+_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    *(".parquet", ".pq", ".json", ".xml", ".gz", ".zip"),
+)
 _LAYOUT = str.maketrans("", "", "\t\r\n\xa0")
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp932"]
 
@@ -98,7 +101,7 @@ def _on_disk(given: str | os.PathLike[str]) -> Iterator[tuple[str, bytes | str]]
         for file in files:
             MEGABYTES.check(np.ceil(file.stat().st_size / 1e6), file.name)
             with file.open("rb") as stream:
-                yield file.name, _contents(stream, file.name)
+                yield file.name, stream.read() if file.is_file() else _contents(stream, file.name)
     except InputError:
         raise
     except (OSError, ValueError) as error:
@@ -107,7 +110,7 @@ def _on_disk(given: str | os.PathLike[str]) -> Iterator[tuple[str, bytes | str]]
 
 
 def _is_data(name: str) -> bool:
-    return name.lower().endswith(tuple(_SUFFIXES)) and not name.startswith((".", "~$"))
+    return name.lower().endswith(_SUFFIXES) and not name.startswith((".", "~$"))
 
 
 def _contents(stream: Any, name: str) -> bytes | str:

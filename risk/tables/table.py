@@ -219,9 +219,10 @@ class Table:
         cells = [self.cells(column) for column in columns]
         if self.options.decimal or all(column.written.null_count == len(self) for column in cells):
             return self.options.decimal or "."
-        wanted = _written(cells)
-        if b"," not in (content := raw(wanted)) and (self.separator == "," or b"." not in content):
+        points, commas = (any(mark in raw(column.written) for column in cells) for mark in (b".", b","))
+        if not commas and (self.separator == "," or not points):
             return "."
+        wanted = _written(cells)
         rates = _written([self.cells(column) for column in small]) if small else wanted[:0]
         for most in (300, len(wanted)):
             for texts, is_small in ((rates, True), (wanted, False)):
@@ -233,7 +234,7 @@ class Table:
         if mark := _shown(_written(self.columns), False):
             return mark
         first = int(np.argmax(doubtful))
-        if self.separator == "," or not (self.separator or self.sheet or b"," in content):
+        if self.separator == "," or not (self.separator or self.sheet or commas):
             return "."
         raise InputError(
             f"{self.where(first % len(self))}: {wanted[first].as_py()!r} could hold a decimal mark or a "

@@ -10,15 +10,23 @@ from risk import InputError, read_book
 from risk.tables import write_csv
 from tests.readers.helpers import file, workbook
 
-PLAIN = "id,type,notional,maturity,coupon,price\nA,bond,10000000,2031-06-30,4.25,102.5\nB,bond,-2500000,2053-08-15,4.125,95.515625\n"
+PLAIN = (
+    "id,type,notional,maturity,coupon,price\nA,bond,10000000,2031-06-30,4.25,102.5\n"
+    "B,bond,-2500000,2053-08-15,4.125,95.515625\n"
+)
 TERMS = ["type", "notional", "maturity", "coupon", "price"]
 
 LAYOUTS = {
-    "synonyms and 32nds": "CUSIP,Sec Type,Face,Mat Date,Cpn,Px\n'A',Note,10mm,6/30/31,4 1/4,102-16\n'B',Bond,(2.5mm),8/15/53,4⅛,95-16+\n",
-    "german": "ISIN;Nennwert;Fälligkeit;Kupon;Kurs\nA;10.000.000;30.06.2031;4,25 %;102,5\nB;2.500.000-;15.08.2053;4,125 %;95,515625\n",
-    "scaled, with a side": "ID,L/S,Par ($mm),Maturity,Coupon,Price\nA,Long,10,20310630,4.25,102.5\nB,Short,2.5,20530815,4.125,95-164\n",
-    "signed, with a side": "ID,Long/Short,Quantity,Maturity,Coupon,Price\nA,L,1e7,48029,4.25,102.5\nB,S,-2.5e6,56111,4.125,95.515625\n",
-    "a line of units": "id,notional,maturity,coupon,price\n,000s,,%,\nA,10000,2031-06-30,4.25,102.5\nB,-2500,2053-08-15,4.125,95.515625\n",
+    "synonyms and 32nds": "CUSIP,Sec Type,Face,Mat Date,Cpn,Px\n'A',Note,10mm,6/30/31,4 1/4,102-16\n"
+    "'B',Bond,(2.5mm),8/15/53,4⅛,95-16+\n",
+    "german": "ISIN;Nennwert;Fälligkeit;Kupon;Kurs\nA;10.000.000;30.06.2031;4,25 %;102,5\n"
+    "B;2.500.000-;15.08.2053;4,125 %;95,515625\n",
+    "scaled, with a side": "ID,L/S,Par ($mm),Maturity,Coupon,Price\nA,Long,10,20310630,4.25,102.5\n"
+    "B,Short,2.5,20530815,4.125,95-164\n",
+    "signed, with a side": "ID,Long/Short,Quantity,Maturity,Coupon,Price\nA,L,1e7,48029,4.25,102.5\n"
+    "B,S,-2.5e6,56111,4.125,95.515625\n",
+    "a line of units": "id,notional,maturity,coupon,price\n,000s,,%,\nA,10000,2031-06-30,4.25,102.5\n"
+    "B,-2500,2053-08-15,4.125,95.515625\n",
     "two header lines": PLAIN.replace(
         "id,type,notional,maturity,coupon,price",
         ",,Par,Final,Annual,Clean\nid,type,Value,Maturity,Coupon,Price",
@@ -29,7 +37,8 @@ LAYOUTS = {
     + "Total,,7500000,,,\n",
     "a bare total": PLAIN + ",,7500000,,,\n",
     "a notional that is the market value": "ID,Market Value,Notional Value,Shares,Maturity,Coupon,Price\n"
-    "A,10321000,10321000,10000000,2031-06-30,4.25,102.5\nB,-2392000,-2392000,-2500000,2053-08-15,4.125,95.515625\n",
+    "A,10321000,10321000,10000000,2031-06-30,4.25,102.5\n"
+    "B,-2392000,-2392000,-2500000,2053-08-15,4.125,95.515625\n",
 }
 
 
@@ -226,6 +235,19 @@ def test_refusals(text, cause):
         read_book(file(text), skip_unsupported=True)
 
 
+def test_a_positions_own_terms_outrank_reported_ones():
+    text = (
+        "Notional USD,Notional,Currency,Market Currency,Maturity (years),Maturity Date,Coupon\n"
+        "1100,1000,USD,EUR,6.8,2031-06-30,4\n"
+    )
+    position = read_book(file(text)).positions.iloc[0]
+    assert position[["notional", "currency", "maturity"]].tolist() == [
+        1000,
+        "EUR",
+        pd.Timestamp("2031-06-30"),
+    ]
+
+
 def test_a_pool_factor_is_not_ignored():
     book = read_book(file(with_column("Factor", 0.62, 1)), skip_unsupported=True)
     assert book.skipped["type"].to_dict() == {"A": "partly repaid bond"}
@@ -237,7 +259,10 @@ def test_the_face_value_of_one_bond_scales_only_bonds():
 
 
 def test_spreads_and_vols_come_in_bp():
-    text = "type,side,notional,maturity,expiry,coupon,Spread (%),vol\nbond,,100,5Y,,4,1.25,\nfrn,,100,2Y,,,0.114,\nswaption,pay,100,10Y,1Y,4,,0.95%\n"
+    text = (
+        "type,side,notional,maturity,expiry,coupon,Spread (%),vol\nbond,,100,5Y,,4,1.25,\n"
+        "frn,,100,2Y,,,0.114,\nswaption,pay,100,10Y,1Y,4,,0.95%\n"
+    )
     found = read_book(file(text)).positions[["spread", "margin", "vol"]].to_numpy()
     np.testing.assert_equal(np.diag(found), [125, 11.4, 95])
     assert np.isnan(found).sum() == 6

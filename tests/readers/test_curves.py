@@ -41,7 +41,8 @@ LAYOUTS = {
     "bp": (FRAME * 100).round().add_suffix(" (bp)").to_csv(),
     "summary rows": PLAIN + "\nAverage,4.3,3.8,3.6\nSource: desk, London\n",
     "a repeated row": PLAIN + "2023-03-13,4.03,3.68,3.55\n",
-    "files pasted together": "date,2Y,5Y,10Y\n2023-03-10,4.6,3.96,3.7\ndate,10Y,5Y,2Y\n2023-03-13,3.55,3.68,4.03\n",
+    "files pasted together": "date,2Y,5Y,10Y\n2023-03-10,4.6,3.96,3.7\ndate,10Y,5Y,2Y\n"
+    "2023-03-13,3.55,3.68,4.03\n",
     "beside other series": FRAME.assign(
         **{"2s10s": -1, "10Y-2Y": -1, "5Y5Y": 3, "10Y change": 0.1, "note": "x"}
     ).to_csv(),
@@ -60,12 +61,14 @@ LAYOUTS = {
     ),
     "long with a change": long_form("date,term,yield,change", "{d},{t},{v},0.01"),
     "described above": headed(
-        "F2 CAPITAL MARKET YIELDS\nTitle,Government 2 year bond,Government 5 year bond,Government 10 year bond\n"
+        "F2 CAPITAL MARKET YIELDS\n"
+        "Title,Government 2 year bond,Government 5 year bond,Government 10 year bond\n"
         "Units,Per cent per annum,Per cent per annum,Per cent per annum\n\n"
         "Publication date,14-Mar-2023,14-Mar-2023,14-Mar-2023\nSeries ID,FCMYGBAG2D,FCMYGBAG5D,FCMYGBAG10D"
     ),
     "described in a legend": headed(
-        "id,label\nV39051,Benchmark yield: 2 year\nV39053,Benchmark yield: 5 year\nV39055,Benchmark yield: 10 year\n"
+        "id,label\nV39051,Benchmark yield: 2 year\nV39053,Benchmark yield: 5 year\n"
+        "V39055,Benchmark yield: 10 year\n"
         "\ndate,V39051,V39053,V39055"
     ),
     "a terminal's export": headed(

@@ -65,7 +65,10 @@ def test_a_mark_that_could_be_either_is_a_doubt():
     assert read_table(file("rate;amount\n4,5;1.250\n")).numbers(["amount"])[0, 0] == 1250
 
 
-FORMATS = "%Y-%m-%d|%Y/%m/%d|%d/%m/%Y|%m/%d/%Y|%d.%m.%Y|%Y%m%d|%d-%b-%y|%b %d, %Y|%d %B %Y|%d%b%Y|%a, %d %b %Y|%m/%d/%y"
+FORMATS = (
+    "%Y-%m-%d|%Y/%m/%d|%d/%m/%Y|%m/%d/%Y|%d.%m.%Y|%Y%m%d|%d-%b-%y|%b %d, %Y|%d %B %Y|%d%b%Y|%a, %d %b %Y|"
+    "%m/%d/%y"
+)
 STAMPS = "%Y-%m-%dT00:00:00Z|%Y-%m-%d 23:30:00-05:00|%m/%d/%Y 4:00:00 PM|%Y年%m月%d日"
 
 
