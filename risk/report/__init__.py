@@ -3,6 +3,7 @@
 from risk.report.building import build_report
 from risk.report.config import Analysis, Email, Freshness, Limit, ReportConfig, Webhook, example_config
 from risk.report.document import Report
+from risk.report.job import backfill, write_report
 from risk.report.limits import LimitUse, check_limits
 from risk.report.runs import StoredRun, open_run, stored_runs
 
@@ -16,9 +17,11 @@ __all__ = [
     "ReportConfig",
     "StoredRun",
     "Webhook",
+    "backfill",
     "build_report",
     "check_limits",
     "example_config",
     "open_run",
     "stored_runs",
+    "write_report",
 ]

@@ -61,7 +61,7 @@ def build_report(
         measures.pricer.groups(tag)
     var, limits = measures.var, limit_use(measures, config.limits)
     summary = identity(config, market, var.provenance.simulated) | {
-        "generated": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "generated": timestamp(),
         "backfilled": backfilled,
         "status": limits.status,
         **{name: getattr(var, name) for name in ("var", "es", "std_error", "value", "dv01", "paths")},
@@ -70,7 +70,7 @@ def build_report(
         "book_as_of": book.as_of,
         "source": var.provenance.source,
         "left_out": var.provenance.left_out,
-        "stale": [] if var.provenance.simulated else _stale(book, market, config),
+        "stale": _stale(book, market, config),
     }
     earlier = continuity.Earlier.of(history, summary) if history else continuity.Earlier()
     since = earlier.since(market)
@@ -123,8 +123,15 @@ def identity(config: ReportConfig, market: Market, simulated: bool) -> dict[str,
     }
 
 
+def timestamp() -> str:
+    """The time now, as ISO text in UTC."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
 def _stale(book: Book, market: Market, config: ReportConfig) -> list[str]:
     """What is too old for the report's date: today, unless another was chosen."""
+    if market.provenance.simulated and config.data.sample_name:
+        return []
     chosen = config.data.as_of is not None or market.as_of < market.at(None).as_of
     today = market.as_of if chosen else date.today()
     return overdue(market, config.freshness, today) + overdue_book(book, market, config.freshness)

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -230,6 +231,11 @@ class ReportConfig(Checked):
             data=self.data.with_sources(lambda source: source.under(folder)),
             analysis=self.analysis.changed(scenarios=scenarios),
         )
+
+    def pinned(self, as_of: date | str) -> "ReportConfig":
+        """The config that repeats a run from anywhere: its date fixed, full paths, and no delivery."""
+        data = replace(self.data, as_of=as_of)
+        return self.changed(data=data, out=None, email=None, webhook=None).under(Path.cwd())
 
     def to_toml(self) -> str:
         """TOML text that `from_toml` reads back. Keys at their defaults are left out."""

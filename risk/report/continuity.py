@@ -90,17 +90,13 @@ def change_section(measures: Measures, earlier: Earlier) -> tuple[Section, dict[
 
 def outcomes(market: Market, earlier: Earlier) -> list[dict[str, Any]]:
     """Each published VaR whose horizon has ended and that no run has checked, against the move that followed."""
-    checked = {outcome["as_of"] for outcome in _stored_outcomes(earlier) if outcome["pnl"] is not None}
+    checked = {outcome["as_of"] for outcome in _stored_outcomes(earlier)}
     found = []
     for run in earlier.runs:
         if run.summary["as_of"] not in checked and pd.Timestamp(run.as_of) in market.dates:
             steps = max(round(run.summary["horizon"] * PERIODS_PER_YEAR[market.spacing] / 252), 1)
             dates = market.dates[market.dates >= pd.Timestamp(run.as_of)][: steps + 1]
-            if (
-                len(dates) > steps
-                and dates[-1].date() > earlier.runs[-1].as_of
-                or (len(dates) > steps and run is earlier.runs[-1])
-            ):
+            if len(dates) > steps:
                 found.append(_outcome(run, market, dates))
     return found
 

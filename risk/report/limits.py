@@ -48,7 +48,7 @@ class LimitUse(Result):
 
     @property
     def verdict(self) -> str:
-        """Such as "1 limit breached, 2 near their limit, 5 within"."""
+        """Such as "Limits: 1 breached, 2 at warning level, 5 within"."""
         counts = self.table["status"].value_counts()
         words = zip(STATUSES, ("breached", "not checked", "at warning level", "within"), strict=True)
         parts = [f"{counts[status]} {word}" for status, word in words if status in counts]

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -19,7 +20,8 @@ SCHEMA_VERSION = 1
 """Of report.json and of stored runs. Keys may be added within a version; any other change raises it."""
 
 SUMMARY, BOOK = "summary.json", "book.parquet"
-_NEEDED = {"title", "simulated", "currency", "var", "es", "dv01", "confidence", "horizon", "method", "status"}
+_NUMBERS = ("var", "es", "dv01", "confidence", "horizon")
+_NEEDED = {*_NUMBERS, "title", "generated", "simulated", "currency", "method", "status"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class StoredRun:
 
     def figures(self) -> dict[str, Any]:
         """Its whole report.json."""
-        return _read(self.folder / "report.json")
+        return read_figures(self.folder / "report.json")
 
     def book(self) -> Book:
         """The positions that it measured."""
@@ -50,7 +52,7 @@ class StoredRun:
 
 def open_run(folder: str | os.PathLike[str]) -> StoredRun:
     """The run in a folder such as reports/runs/2026-12-31/1."""
-    return StoredRun(Path(folder), _read(Path(folder) / SUMMARY))
+    return StoredRun(Path(folder), read_figures(Path(folder) / SUMMARY))
 
 
 def stored_runs(out: str | os.PathLike[str]) -> list[StoredRun]:
@@ -80,12 +82,14 @@ def book_bytes(positions: pd.DataFrame) -> bytes:
     return stream.getvalue()
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_figures(path: Path) -> dict[str, Any]:
+    """A report.json or summary.json in a format that this version knows."""
     try:
         figures = json.loads(path.read_bytes())
-        known = figures["schema_version"] <= SCHEMA_VERSION
-        if known and (date.fromisoformat(figures["as_of"]) and _NEEDED - figures.keys()):
-            raise _damaged(path)
+        if known := figures["schema_version"] <= SCHEMA_VERSION:
+            date.fromisoformat(figures["as_of"])
+            if _NEEDED - figures.keys() or not all(math.isfinite(figures[key]) for key in _NUMBERS):
+                raise KeyError
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise _damaged(path) from error
     if not known:

@@ -1,0 +1,151 @@
+"""Sends a report by mail and to a webhook. A failure is described in words that hold no secret."""
+
+import http.client
+import json
+import os
+import smtplib
+import socket
+import ssl
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Mapping
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+from html import escape
+from urllib.parse import urlsplit
+
+from risk.report.config import Email, ReportConfig, Webhook
+from risk.report.document import Report
+
+_DUE = {"warning": ("breach", "unchecked", "warning"), "breach": ("breach", "unchecked")}
+_FLAGS = {"breach": "LIMIT BREACH", "unchecked": "LIMIT NOT CHECKED", "warning": "limit warning"}
+_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+_TYPES = {
+    "html": "text/html",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "json": "application/json",
+}
+_PAUSES = (0.5, 2.0)  # seconds before each further attempt
+
+
+class _Failure(Exception):
+    """Why a delivery failed, and whether it is known not to have arrived and may yet."""
+
+    def __init__(self, reason: str, passing: bool = False) -> None:
+        super().__init__(reason)
+        self.passing = passing
+
+
+def send(report: Report, files: Mapping[str, bytes], config: ReportConfig) -> tuple[str, ...]:
+    """Make each delivery that is due, and return a sentence for each that failed."""
+    failures = []
+    if (email := config.email) and _is_due(email.when, report):
+        failures.append(_attempted("mail", lambda: _mail(report, files, email)))
+    if (webhook := config.webhook) and _is_due(webhook.when, report):
+        failures.append(_attempted("webhook", lambda: _post(report, webhook)))
+    return tuple(filter(None, failures))
+
+
+def _is_due(when: str, report: Report) -> bool:
+    return when == "always" or report.status in _DUE[when]
+
+
+def _attempted(what: str, deliver: Callable[[], None]) -> str | None:
+    pauses = list(_PAUSES)
+    while True:
+        try:
+            deliver()
+        except _Failure as failure:
+            if not (failure.passing and pauses):
+                return f"Not delivered by {what}: {failure}."
+            time.sleep(pauses.pop(0))
+        else:
+            return None
+
+
+def _secret(variable: str) -> str:
+    if not (value := os.environ.get(variable)):
+        raise _Failure(f"the environment variable {variable} is not set")
+    return value
+
+
+def _broken(error: object) -> _Failure:
+    """An error's kind alone: its text may quote an address or a server's reply."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return _Failure("the server's certificate is not trusted. SSL_CERT_FILE can name its authority")
+    unreached = isinstance(error, ConnectionRefusedError | socket.gaierror)
+    return _Failure(f"the exchange with the server failed ({type(error).__name__})", unreached)
+
+
+def _message(report: Report, files: Mapping[str, bytes], email: Email) -> EmailMessage:
+    head = report.headline
+    flags = [_FLAGS.get(report.status), head["simulated"] and "simulated", head["stale"] and "not current"]
+    subject = "".join(f"[{flag}] " for flag in flags if flag) + f"{head['title']}, {report.as_of}"
+    message = EmailMessage()
+    # One line, with nothing that a mail program would decode as an encoded word.
+    message["Subject"] = "".join(c if c.isprintable() else " " for c in subject).replace("=?", "= ?")
+    message["From"], message["To"] = email.sender, ", ".join(email.to)
+    message["Date"] = formatdate(usegmt=True)
+    message["Message-ID"] = make_msgid(domain=email.sender.rpartition("@")[2])
+    message.set_content("\n".join(report.lines()), cte="quoted-printable")
+    for form in email.attach:
+        kind, _, subtype = _TYPES[form].partition("/")
+        message.add_attachment(
+            files[f"report.{form}"], kind, subtype, filename=f"report-{report.as_of}.{form}"
+        )
+    return message
+
+
+def _mail(report: Report, files: Mapping[str, bytes], email: Email) -> None:
+    password, port = email.user and _secret(email.password_env), email.port or _PORTS[email.security]
+    try:
+        with (
+            smtplib.SMTP_SSL(email.host, port, timeout=email.timeout, context=ssl.create_default_context())
+            if email.security == "tls"
+            else smtplib.SMTP(email.host, port, timeout=email.timeout)
+        ) as server:
+            if email.security == "starttls":
+                server.starttls(context=ssl.create_default_context())
+            if email.user and password:
+                server.login(email.user, password)
+            refused = server.send_message(_message(report, files, email))
+    except smtplib.SMTPRecipientsRefused as error:
+        refused = error.recipients
+    except smtplib.SMTPAuthenticationError:
+        raise _Failure(f"the server refused the user, or the password in {email.password_env}") from None
+    except smtplib.SMTPResponseException as error:
+        raise _Failure(f"the server answered {error.smtp_code}", error.smtp_code // 100 == 4) from None
+    except smtplib.SMTPNotSupportedError:
+        raise _Failure("the server offers no STARTTLS or no login. Check security, port and user") from None
+    except (OSError, ValueError) as error:
+        raise _broken(error) from None
+    if refused:
+        raise _Failure(f"the server refused {', '.join(refused)}")
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *_: object) -> None:
+        return None
+
+
+def _post(report: Report, webhook: Webhook) -> None:
+    """Uses urllib, which logs nothing: other clients write the address to the program's log."""
+    url, headers = _secret(webhook.url_env).strip(), {"Content-Type": "application/json"}
+    text = escape("\n".join(report.lines()), quote=False)  # chat programs read <...> as links and mentions
+    body = {"text": text, **report.headline, "limits": report.sections["limits"].to_dict()["checks"]}
+    try:
+        address = urlsplit(url)
+        if address.scheme not in ("http", "https"):
+            raise _Failure(f"{webhook.url_env} does not hold an http or https address")
+        if webhook.token_env:
+            if address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1", "::1"):
+                raise _Failure("a token is never sent unencrypted. Use an https address")
+            headers["Authorization"] = f"Bearer {_secret(webhook.token_env).strip()}"
+        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+        urllib.request.build_opener(_NoRedirects).open(request, timeout=webhook.timeout).close()
+    except urllib.error.HTTPError as error:
+        error.close()
+        raise _Failure(f"the server answered {error.code}", error.code in (429, 502, 503)) from None
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise _broken(error.reason if isinstance(error, urllib.error.URLError) else error) from None
