@@ -1,14 +1,19 @@
-"""The tables of docs/hedging.md: `RISK_TEST_DATA=... python -m benchmarks.hedge_study [walk] [breaches]`."""
+"""The tables of docs/hedging.md: `RISK_TEST_DATA=... python -m benchmarks.hedge_study [TABLE ...]`."""
 
 import argparse
 import os
+from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import risk
+from risk.factors.forecast import Forecast
+from risk.factors.forecast_history import MoveHistory
 from risk.hedging import walk_forward
+from risk.var.tails import book_tail
 
 ZERO = {"quote": "zero", "unit": "decimal"}
 HISTORIES = {
@@ -48,41 +53,52 @@ def walk(market: risk.Market, books: list[risk.Book]) -> pd.DataFrame:
     return grouped.mean().assign(**grouped[["worst month of unhedged", "months riskier"]].max())
 
 
-def breaches(market: risk.Market, random: np.random.Generator, step: int) -> pd.Series:
-    """Each day a fresh book is hedged, and its `after` VaR is set against the next day's P&L."""
-    dates, breached = market.dates[market.dates >= START], []
-    for day, following in list(zip(dates, dates[1:], strict=False))[::step]:
+def next_day(market: risk.Market, random: np.random.Generator, step: int) -> list[bool]:
+    """Each day a fresh book is hedged. Was its `after` VaR breached by the next day's full revaluation?"""
+    breached = []
+    for day, following in list(pairwise(market.dates[market.dates >= START]))[::step]:
         then = market.at(day)
         hedged = risk.hedge(random_book(random, bool(random.integers(2))), then, INSTRUMENTS)
         pnl = risk.revalue(hedged.hedged, then, then.move(day, following)).iloc[0]
         breached.append(-pnl > hedged.after.var)
-    return pd.Series({"days": len(breached), "breaches": sum(breached), "percent": 100 * np.mean(breached)})
+    return breached
+
+
+def held(market: risk.Market, random: np.random.Generator) -> list[bool]:
+    """Each month a fresh book of each kind is hedged. Was each day's first-order VaR breached?"""
+    dates, breached = market.dates[market.dates >= START], []
+    ends = np.flatnonzero(np.diff(dates.month))
+    history = cache(lambda drivers: MoveHistory(market, drivers))
+    for first, last in pairwise(ends):
+        then = market.at(dates[first])
+        left = [risk.hedge(random_book(random, k), then, INSTRUMENTS).delta["after"] for k in (False, True)]
+        drivers, today = then.drivers, then.snapshot()
+        for day, following in pairwise(dates[first : last + 1]):
+            forecast = Forecast(history(tuple(drivers)).until(day.date()), drivers)
+            move = today.move(market.snapshot(day), market.snapshot(following), drivers)
+            breached += [-move @ e > book_tail(forecast, e).var(0.99) for e in map(np.asarray, left)]
+    return breached
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["walk", "breaches"])
+    parser.add_argument("tables", nargs="*", default=["walk", "held", "next-day"])
     parser.add_argument("--curves", nargs="*", default=list(HISTORIES), choices=list(HISTORIES))
-    parser.add_argument("--books", type=int, default=5, help="of each kind")
-    parser.add_argument("--step", type=int, default=1, help="days between tests of VaR")
+    parser.add_argument("--books", type=int, default=3, help="of each kind")
+    parser.add_argument("--step", type=int, default=1, help="days between next-day tests")
     options = parser.parse_args()
     for name in options.curves:
         file, reading = HISTORIES[name]
-        market = risk.Market(
-            risk.read_curves(Path(os.environ["RISK_TEST_DATA"]) / "curves" / file, **reading)
-        )
+        market = risk.Market(risk.read_curves(Path(os.environ["RISK_TEST_DATA"], "curves", file), **reading))
         for anywhere in (False, True) if "walk" in options.tables else ():
             random = np.random.default_rng(0)
             table = walk(market, [random_book(random, anywhere) for _ in range(options.books)])
-            print(
-                f"\n{name}, {'random' if anywhere else 'benchmark'} maturities\n{table.round(3).to_string()}",
-                flush=True,
-            )
-        if "breaches" in options.tables:
-            print(
-                f"\n{name}\n{breaches(market, np.random.default_rng(0), options.step).round(2).to_string()}",
-                flush=True,
-            )
+            kind = "random" if anywhere else "benchmark"
+            print(f"\n{name}, {kind} maturities\n{table.round(3).to_string()}", flush=True)
+        for title, test in (("held", held), ("next-day", partial(next_day, step=options.step))):
+            if title in options.tables:
+                found = test(market, np.random.default_rng(0))
+                print(f"{name}, {title}: {sum(found)} of {len(found):,}, {np.mean(found):.2%}", flush=True)
 
 
 if __name__ == "__main__":

@@ -47,14 +47,14 @@ def hedge(
     Parameters
     ----------
     instruments : list of labels, Book, DataFrame or file, optional
-        Labels are "10Y", "SOFR:5Y", "equity:SPY", "fx:EUR" or ids of the book. A table's sizes are ignored,
-        and it may have columns cost, lot, min and max. By default the 2, 5, 10 and 30-year benchmarks.
+        Labels are "10Y", "SOFR:5Y", "equity:SPY", "fx:EUR" or ids of the book. A table's sizes are
+        ignored; it may have columns cost, lot, min and max. By default the 2, 5, 10 and 30-year benchmarks.
     method : {"min-variance", "factor-neutral", "key-rate", "dv01", "min-es"}
         A neutral method with instruments to spare takes the neutral hedge of least variance.
     factors : int or list of str, optional
         For "factor-neutral": the first 1, 2 or 3 of shift, twist and curvature, or their names.
     target : Book, file or dict, optional
-        The risk to be left: a benchmark, liabilities as positive amounts, or P&L per +1 bp by factor or driver.
+        The risk to leave: a benchmark, liabilities as positive amounts, or P&L per +1 bp by factor or driver.
     keep : str or list of str
         Factors whose exposure is to stay as it is, such as "twist".
     best : int, optional
@@ -67,7 +67,7 @@ def hedge(
         Sizes are multiples of it; 0 leaves them unrounded. By default whole contracts and shares, and 1,000
         of face (less for a small book).
     cost : number or dict, optional
-        In bp of yield, and of volatility for options; in bp of price for shares and currencies. By default 0.25.
+        In bp of yield, and of volatility for options; in bp of price for shares and currencies. Default 0.25.
     budget : float, optional
         The most that the trades may cost, in the reporting currency.
     confidence, horizon, seed

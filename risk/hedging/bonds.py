@@ -69,12 +69,9 @@ class BondCurve(Result):
         return self._points(chart, {"ytm": "market", "model_ytm": f"{self.model} curve"})
 
     def _points(self, chart: "Figure", columns: dict[str, str]) -> "Figure":
-        bonds, markers = (
-            self.bonds,
-            ({"color": theme.BLUE}, {"color": theme.ORANGE, "symbol": "x-thin", "line_width": 1}),
-        )
-        for (column, name), marker in zip(columns.items(), markers, strict=True):
-            marker = {**marker, "line_color": marker["color"]}
+        bonds, looks = self.bonds, ((theme.BLUE, "circle"), (theme.ORANGE, "x-thin"))
+        for (column, name), (colour, symbol) in zip(columns.items(), looks, strict=True):
+            marker = {"color": colour, "symbol": symbol, "line": {"color": colour, "width": 1}}
             chart.add_scatter(
                 x=bonds["maturity"],
                 y=bonds[column],
@@ -103,7 +100,8 @@ def bond_curve(book: Book, market: Market, model: str = "svensson", curve: str |
     if book.as_of and book.as_of != market.as_of:
         if book.as_of > market.as_of:
             raise InputError(
-                f"{book.source} has prices of {book.as_of}, after the market's date {market.as_of}. Use a later market."
+                f"{book.source} has prices of {book.as_of}, after the market's date {market.as_of}. "
+                "Use a later market."
             )
         pricer = pricer_for(book, market.at(book.as_of))
     rows, notes = _comparable(pricer, curve)
@@ -111,7 +109,8 @@ def bond_curve(book: Book, market: Market, model: str = "svensson", curve: str |
     if (count := len(np.unique(terms.maturity.day))) < LEAST_BONDS[model]:
         raise InputError(
             f"{book.source} has priced bonds of {count} maturities on one curve, and the {model} curve needs "
-            f"{LEAST_BONDS[model]}. Give clean prices per 100 in a price column, for bonds with {_SHORTEST} days or more to run."
+            f"{LEAST_BONDS[model]}. Give clean prices per 100 in a price column, for bonds with "
+            f"{_SHORTEST} days or more to run."
         )
     flows, clean = BondFlows(terms, day), pricer.placement.terms.price[rows]
     dirty = clean + flows.accrued
@@ -134,7 +133,7 @@ def bond_curve(book: Book, market: Market, model: str = "svensson", curve: str |
     }
     bonds = pd.DataFrame(table, pricer.ids[rows]).sort_values("residual", ascending=False)
     notes.append(
-        f"The {model} curve fits {len(rows):,} bonds with a median error of {np.median(np.abs(residual)):.2f} bp."
+        f"The {model} curve fits {len(rows):,} bonds, with median error {np.median(np.abs(residual)):.2f} bp."
     )
     return BondCurve(model, bonds, fitted, pricer.provenance.noting(notes))
 

@@ -34,10 +34,11 @@ def candidates_for(instruments: Instruments, held: BookPricer) -> Book:
     if isinstance(instruments, str) and not os.path.exists(instruments):
         labels = [label.strip() for label in instruments.split(",")]
         return from_labels(labels, held) if all(_is_label(x, held) for x in labels) else _read(instruments)
-    if isinstance(instruments, list | tuple | pd.Index | np.ndarray) and not (
+    if isinstance(instruments, list | tuple | set | pd.Index | np.ndarray) and not (
         len(instruments) and all(isinstance(x, str | os.PathLike) and os.path.isfile(x) for x in instruments)
     ):
-        return from_labels([str(label).strip() for label in instruments], held)
+        labels = [str(label).strip() for label in instruments]
+        return from_labels(sorted(labels) if isinstance(instruments, set) else labels, held)
     return _read(instruments)
 
 
@@ -76,14 +77,14 @@ def benchmarks(
         labels += [held.drivers[placed.rows][place] for place in places]
     if not labels:
         raise InputError(
-            f"{held.book.source} holds nothing that is priced on a yield curve, so it has no benchmark hedge. "
+            f"{held.book.source} holds nothing that is priced on a curve, so it has no benchmark hedge. "
             'Name the instruments, such as ["equity:SPY", "fx:EUR"].'
         )
     return labels
 
 
 def from_labels(labels: Sequence[str], held: BookPricer) -> Book:
-    """Unit positions for "10Y" (on each of the book's curves), "SOFR:5Y", "equity:SPY", "fx:EUR" or a book's id."""
+    """Unit positions for "10Y" (on each of the book's curves), "SOFR:5Y", "equity:SPY", "fx:EUR" or an id."""
     CANDIDATES.check(len(labels), "instruments")
     market, rows, own = held.market, {}, []
     curves = [placed.curve.name for placed in held.layout.curves] or list(market.snapshot().curves)

@@ -10,6 +10,8 @@ from risk.core.arrays import Floats, Ints
 from risk.core.errors import unknown
 from risk.factors.basis import FactorBasis, factor_basis
 from risk.factors.forecast import HEDGE_FITTING, NOISE_FLOOR, Forecast
+from risk.factors.shapes import SHAPES
+from risk.hedging.problem import NoHedge
 from risk.hedging.request import Request
 from risk.market.market import Market
 from risk.pricing import Pricer
@@ -149,6 +151,11 @@ class Exposures:
             found = [
                 i for i, factor in enumerate(factors) if name.lower() in (factor, factor.rpartition(":")[2])
             ]
+            if not found and name.lower() in SHAPES:
+                raise NoHedge(
+                    f"The history up to {self.market.as_of} does not show {name}. Name fewer factors, or use "
+                    "curves with more tenors."
+                )
             if not found:
                 raise unknown(f"factor on {self.market.as_of}", name, self.basis.factors)
             places += found

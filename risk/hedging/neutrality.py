@@ -16,7 +16,7 @@ Directions = dict[str, Floats]
 
 
 def tents(years: Floats, keys: Floats) -> Floats:
-    """Key x year: the share of each maturity that falls to each key, by straight lines and flat at the ends."""
+    """Key x year: each maturity's share that falls to each key, by straight lines and flat at the ends."""
     return np.array([np.interp(years, keys, row) for row in np.eye(len(keys))])
 
 
@@ -79,7 +79,7 @@ def _factors(exposures: Exposures, reach: dict[str, Floats]) -> Directions:
 
 
 def _reach(exposures: Exposures) -> tuple[dict[str, Floats], list[str]]:
-    """For each curve with an instrument, tenor x driver: how its moves carry over to the curves that it hedges.
+    """For each curve with an instrument, tenor x driver: how its moves carry to the curves it hedges.
 
     A curve without one is taken to move with the first that has one in the same currency.
     """

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints
+from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
 
 _JITTER = 1e-12  # splits a trade evenly between identical instruments
@@ -67,14 +67,15 @@ class Problem:
     budget: float = np.inf
     neutral: Callable[[Ints], Neutrality] | None = None
     scenarios: Scenarios | None = None
+    offered: Mask | bool = True
 
     @property
     def usable(self) -> Ints:
-        """The candidates that carry risk and may be traded, and those that must be."""
-        return np.flatnonzero((self.matrix.diagonal() > 0) & (self.lower < self.upper) | self.forced)
+        """The candidates that carry risk and are `offered`, and those that must be traded."""
+        return np.flatnonzero((self.matrix.diagonal() > 0) & self.offered | self.forced)
 
     @property
-    def forced(self) -> Floats:
+    def forced(self) -> Mask:
         """Which candidates must be traded to bring a holding within its limits."""
         return (self.lower > 0) | (self.upper < 0)
 

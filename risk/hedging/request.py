@@ -92,7 +92,7 @@ def _target(target: Any) -> Book | dict[str, float] | None:
 
 
 def by_instrument(what: str, given: Any, table: pd.DataFrame, *, signed: bool = False) -> Floats:
-    """A setting for each instrument, from the argument or else its column in `table`. NaN where neither says."""
+    """Each instrument's setting, from the argument or else its column in `table`. NaN if neither says."""
     values = np.full(len(table), np.nan)
     if what in table:
         values = pd.to_numeric(table[what], errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)

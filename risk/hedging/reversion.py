@@ -75,4 +75,4 @@ class Reversion:
 
 def _slope(x: Floats, y: Floats) -> Floats:
     """Of each column of `y` on the same of `x`, through the origin."""
-    return np.vecdot(x, y, axis=0) / np.maximum(np.vecdot(x, x, axis=0), _DUST**2)
+    return (x * y).sum(axis=0) / np.maximum((x * x).sum(axis=0), _DUST**2)

@@ -58,8 +58,8 @@ def latest_window(curves: Curves, curve: str | None, window: int) -> Window:
     yields = 100 * history.loc[:, steady].dropna()
     if len(yields) < _LEAST_DATES or not steady.any():
         raise InputError(
-            f"Curve {name} has {len(yields) * steady.any()} dates of steady quotes up to {market.as_of}, and relative "
-            f"value needs {_LEAST_DATES}. Load a longer history, or choose a later date."
+            f"Curve {name} has {len(yields) * steady.any()} dates of steady quotes up to {market.as_of}, "
+            f"and relative value needs {_LEAST_DATES}. Load a longer history, or choose a later date."
         )
     loadings = (
         factor_basis(market, drivers).loadings.set_axis(tenors).rename(columns=lambda f: f.rpartition(":")[2])
@@ -84,7 +84,7 @@ class RichCheap(Result):
     provenance: Provenance
 
     def summary(self) -> pd.DataFrame:
-        """`tenors`: yield and model in percent, residual in bp, z-score, half-life in business days, ADF p-value."""
+        """`tenors`: yield and model in percent, residual in bp, and half-life in business days."""
         return self.tenors
 
     def plot(self) -> "Figure":
@@ -151,8 +151,8 @@ def rich_cheap(curves: Curves, curve: str | None = None, *, window: int = 250, f
     fitted = fitted_tenors(years, np.zeros(len(years), dtype=int))
     if not 0 < loadings.shape[1] < fitted.sum():
         raise InputError(
-            f"Curve {latest.curve} has {loadings.shape[1]} factors on {listing(yields.columns[fitted])}, which leaves "
-            "nothing to compare. Give a moving curve with more tenors than factors, or ask for fewer factors."
+            f"Curve {latest.curve} has {loadings.shape[1]} factors on {listing(yields.columns[fitted])}, so "
+            "there is nothing to compare. Give a moving curve with more tenors, or ask for fewer factors."
         )
     centred = yields - yields.mean()
     residuals = centred - centred.to_numpy()[:, fitted] @ np.linalg.pinv(loadings[fitted]).T @ loadings.T

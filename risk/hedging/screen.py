@@ -1,4 +1,4 @@
-"""A ranked screen of spreads that are neutral to shift, and butterflies that are neutral to shift and twist."""
+"""A ranked screen of spreads neutral to shift, and of butterflies neutral to shift and twist."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -124,7 +124,7 @@ def curve_trades(
     moving = Reversion(levels).moving
     if not moving.any():
         raise InputError(
-            f"Curve {latest.curve} has no factor-neutral {' or '.join(kinds)} on {listing(legs) or 'its tenors'} "
+            f"Curve {latest.curve} has no factor-neutral {' or '.join(kinds)} on {listing(legs)} "
             "that moves. Give more tenors, or a longer history."
         )
     weights, reversion = weights[moving], Reversion(levels[:, moving])

@@ -24,7 +24,7 @@ Basis = Callable[[Floats], Floats]
 
 @dataclass(frozen=True, eq=False)
 class Quotes:
-    """Bonds' payments per 100 (`amount` at `years`, of bond `owner`), `dirty` prices, and price per bp of yield."""
+    """Payments per 100 (`amount` at `years`, of bond `owner`), `dirty` prices, and price per bp of yield."""
 
     owner: Ints
     years: Floats
@@ -59,7 +59,7 @@ class SmoothCurve:
 
 
 def fit_curve(quotes: Quotes, model: str, level: float) -> SmoothCurve:
-    """The curve with the least errors in yield, under a loss that resists outliers. `level` is a first guess."""
+    """The curve of least error in yield, under a loss that resists outliers. `level` is a first guess."""
     times, place = np.unique(quotes.years, return_inverse=True)
     if model == "spline":
         basis = _spline(np.maximum.reduceat(quotes.years, np.flatnonzero(np.diff(quotes.owner, prepend=-1))))
@@ -69,7 +69,7 @@ def fit_curve(quotes: Quotes, model: str, level: float) -> SmoothCurve:
 
     humps = 2 if model == "svensson" else 1
     starts = sorted(
-        (_given_decays(quotes, _exponentials(np.array(d), times)[place], level) + (d,) for d in _grid(humps)),
+        ((*_given_decays(quotes, _exponentials(np.array(d), times)[place], level), d) for d in _grid(humps)),
         key=lambda start: start[0],
     )
 
@@ -125,7 +125,7 @@ def _refined(errors: Callable[[Floats], Floats], start: Floats, **options: Any) 
 def _spline(maturities: Floats) -> Basis:
     """Cubic B-splines with closer knots at the short end, where curves bend, and flat beyond the bonds."""
     distinct = np.unique(maturities)
-    count = min(max(round(len(distinct) ** 0.5), 4), 14)
+    count = min(round(len(distinct) ** 0.5) + 2, 16)
     knots = np.quantile(distinct, np.linspace(0, 1, count - 2) ** 1.5)
     return partial(_b_splines, np.pad(knots, 3, mode="edge"))
 

@@ -23,8 +23,8 @@ def solve(problem: Problem, chosen: Ints) -> Floats:
     found = free = programmes.on_face(scaled.matrix, scaled.cross, neutral.rows, neutral.exposure)
     if (np.abs(neutral.rows @ free + neutral.exposure) > 1e-9 * (neutral.gross + np.abs(free).sum())).any():
         raise IllPosed(
-            f"{listing(names) or 'No instrument'} cannot offset {listing(neutral.labels)} at once: that takes "
-            f"{len(neutral.labels)} instruments with different exposures."
+            f"{listing(names)} cannot offset {listing(neutral.labels)} at once: that "
+            f"takes {len(neutral.labels)} instruments with different exposures."
         )
     if len(chosen) and scaled.scenarios is not None:
         found = programmes.least_shortfall(scaled, scaled.scenarios, free)
@@ -59,7 +59,7 @@ def _refuse_huge(problem: Problem, sizes: Floats, neutral: Neutrality) -> None:
 
 
 def conflict(problem: Problem) -> OverLimits:
-    """The error that names limits which cannot hold together, none of which can be spared from the conflict."""
+    """The error that names limits which cannot hold together, and none that plays no part."""
     chosen = problem.usable
     scaled, parts = problem.scaled(chosen), []
     for label in scaled.neutral.labels:

@@ -17,7 +17,7 @@ _PENALTY = 1e4  # on exposure that must be neutral; any value gives a true bound
 
 
 def best_subset(problem: Problem, count: int) -> tuple[Floats, bool]:
-    """The unrounded sizes of the best hedge with at most `count` instruments, and whether none can be better."""
+    """Unrounded sizes of the best hedge of at most `count` instruments, and whether that is proven."""
     usable = problem.usable
     if count >= len(usable):
         return solve(problem, usable), True
@@ -77,24 +77,17 @@ class _Search:
 
     def exchange(self, usable: Ints) -> None:
         """Swap one instrument for another for as long as that helps, within the allowance of solutions."""
-        solved, improved = 0, True
+        solved, improved, count = 0, True, len(self.chosen)
         while improved:
             improved = False
             for place in np.flatnonzero(~self.problem.forced[self.chosen]):
                 for other in usable:
                     if other not in self.chosen and (solved := solved + 1) < 2 * _MOST_SOLVES:
-                        improved |= self.attempt(
-                            np.append(other, self.chosen)[_without(place, len(self.chosen))]
-                        )
-
-
-def _without(place: int, count: int) -> Ints:
-    """Indices into [new, *old] that put the new one at `place`."""
-    return np.where(np.arange(count) == place, 0, np.arange(count) + 1)
+                        improved |= self.attempt(np.where(np.arange(count) == place, other, self.chosen))
 
 
 def _relaxed(problem: Problem, usable: Ints) -> Scaled:
-    """The problem with neutrality as a penalty, if every subset has the same conditions, or else without it."""
+    """The problem with neutrality as a penalty if every subset has the same conditions, else without it."""
     if problem.neutral and problem.neutral(usable).labels != problem.neutral(usable[:0]).labels:
         problem = replace(problem, neutral=None)
     scaled = problem.scaled(usable)

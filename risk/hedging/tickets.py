@@ -19,7 +19,7 @@ _FIRST = ("type", "side", "notional", "quantity", "ticker", "maturity", "coupon"
 
 
 def struck(units: BookPricer) -> BookPricer:
-    """The same instruments with dates for tenors, stated coupons, spreads for prices, and curve and currency."""
+    """The instruments with dates for tenors, stated coupons, spreads for prices, and curve and currency."""
     book, terms, given = units.book, units.valuation.struck, units.placement.terms
     if units.valuation.matured.any():
         raise InputError(
@@ -46,7 +46,7 @@ def struck(units: BookPricer) -> BookPricer:
 
 
 def foreign_cash(units: BookPricer, sizes: Floats) -> pd.Series:
-    """By currency, the foreign cash that buying `sizes` of the instruments pays out (negative) or brings in."""
+    """By currency, the foreign cash that trading `sizes` pays out (negative) or brings in."""
     terms, labels = units.placement.terms, units.placement.labels
     paid = np.flatnonzero((terms.fx != NONE) & (terms.type != c.CASH) & (sizes != 0))
     totals = np.bincount(terms.fx[paid], -(sizes * units.values)[paid])

@@ -60,7 +60,9 @@ class WalkForward(Result):
     def plot(self) -> "Figure":
         """The risk left in each month, on a logarithmic scale."""
         months = self.monthly_risk.to_timestamp()
-        return self._lines(months, "Risk left in each month", "Root mean square P&L").update_yaxes(type="log")
+        return self._lines(months, "Risk left in each month", "Root mean square P&L").update_yaxes(
+            type="log", dtick="D2", minorloglabels="complete"
+        )
 
     def plot_pnl(self) -> "Figure":
         """Cumulative P&L from market moves, after trading costs."""

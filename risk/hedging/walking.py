@@ -43,7 +43,7 @@ class _Period:
     unit_pnl: Floats
     quote_value: Floats
     sizes: list[Floats | str]  # or the reason for refusing
-    costs: list[Floats]
+    costs: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +63,13 @@ class _Job:
         )
         shared = Exposures(market, held, units, target[0] if target else None, self.requests[0])
         sizes: list[Floats | str] = []
-        costs = []
-        for request in self.requests:
-            shared = shared.asked(request)
-            sizing = Sizing.of(shared, self.table)
-            costs.append(sizing.problem.costs)
-            plain = request.method == "dv01" and not request.keep
+        costs = np.zeros((len(self.requests), len(self.table)))
+        for place, request in enumerate(self.requests):
+            shared, plain = shared.asked(request), request.method == "dv01" and not request.keep
             try:
+                sizing = Sizing.of(shared, self.table)
                 sizes.append((_plain(sizing, units) if plain else sizing).solved()[0])
+                costs[place] = sizing.problem.costs
             except NoHedge as refusal:
                 sizes.append(str(refusal))
         moves = [then.move(then, self.market.snapshot(day), shared.drivers) for day in days]
@@ -85,13 +84,7 @@ def _plain(sizing: Sizing, units: Pricer) -> Sizing:
     distance = np.abs(terms.maturity.day - units.snapshot.day - _DURATION_HEDGE)
     nearest = np.zeros(len(terms), dtype=bool)
     nearest[pd.Series(distance).groupby(terms.curve).idxmin()] = True
-    used = nearest & (problem.dv01 > 0) | problem.forced
-    return replace(
-        sizing,
-        problem=replace(
-            problem, lower=np.where(used, problem.lower, 0), upper=np.where(used, problem.upper, 0)
-        ),
-    )
+    return replace(sizing, problem=replace(problem, offered=nearest & (problem.dv01 > 0)))
 
 
 def walk_forward(
@@ -203,8 +196,8 @@ def _schedule(
         dates = dates[dates >= to_timestamp(start, "start")]
     if len(dates) < 3:
         raise InputError(
-            f"There are {len(dates)} dates to test hedges on. The history runs from {market.dates[0]:%Y-%m-%d} "
-            f"to {market.as_of}; choose a start and an end within it."
+            f"There are {len(dates)} dates to test hedges on. The history runs from "
+            f"{market.dates[0]:%Y-%m-%d} to {market.as_of}; choose a start and an end within it."
         )
     if not isinstance(rebalance, str):
         return dates, np.arange(0, len(dates) - 1, whole("rebalance", rebalance))

@@ -131,6 +131,15 @@ def test_conflicts_are_named():
         risk.hedge(book, MARKET, ["2Y", "5Y"], limits=(1e6, 2e6), best=1)
 
 
+def test_a_barred_instrument_is_not_traded_and_is_named_in_a_conflict():
+    book = par_book(y7=1e8)
+    assert (
+        risk.hedge(book, MARKET, method="dv01", instruments=["5Y", "10Y"], limits={"5Y": 0}).sizes["5Y"] == 0
+    )
+    with pytest.raises(risk.InputError, match="neutrality to DV01; no sale of 10Y"):
+        risk.hedge(book, MARKET, method="dv01", limits=0)
+
+
 def test_the_frontier_runs_from_no_hedge_to_the_full_one():
     book = bonds(9, long=True)
     result = risk.hedge(book, MARKET)

@@ -47,6 +47,11 @@ def test_foreign_bonds_are_settled_in_their_currency_and_leave_fx_risk_alone(mix
     assert abs(risk.sensitivities(result.trades, mixed[1]).delta["fx:EUR"]) < 1e-3
 
 
+def test_least_es_closes_a_book_of_every_type_with_its_own_positions(mixed):
+    result = risk.hedge(*mixed, mixed[0], "min-es")
+    assert result.after.es < 1e-3 * result.before.es
+
+
 def test_futures_and_shares_are_whole(mixed):
     sizes = risk.hedge(*mixed, ["ZF Mar27", "UB Mar27", "equity:TECH1", "UST:10Y"], lot=1e6).sizes
     assert (sizes != 0).all()

@@ -33,6 +33,7 @@ def test_costs_follow_the_change_of_sizes(record):
     assert (record.turnover["dv01"].iloc[1], record.costs["dv01"].iloc[1]) == pytest.approx(
         (traded, traded / 2)
     )
+    assert record.plot().data[-1].y[0] == record.monthly_risk["dv01"].iloc[0]
     net = record.pnl["dv01"].sum() - record.costs["dv01"].sum()
     assert record.plot_pnl().data[-1].y[-1] == pytest.approx(net)
 
