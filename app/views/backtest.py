@@ -1,0 +1,74 @@
+import streamlit as st
+
+import risk
+from risk.var import METHODS
+from risk.workbench import controls, show
+from risk.workbench.calls import run
+from risk.workbench.visit import current
+
+visit = current()
+show.title(
+    "Backtest",
+    "Each past day's VaR, from the data known then, against the P&L that followed. A breach is a loss beyond VaR.",
+)
+market, book, settings = visit.market, visit.book, visit.settings
+with controls.row():
+    start = controls.since(2, "Period")
+    others = controls.picks(
+        "Also test",
+        {name: label for name, label in METHODS.items() if name != settings["method"]},
+        blank="No other method",
+    )
+    by = controls.pick("Also test each", {"": "No group", **{tag: tag for tag in controls.groupings(book)}})
+    found = run(
+        "backtest",
+        risk.backtest,
+        book,
+        market,
+        start,
+        **settings | {"method": [settings["method"], *others], "paths": None},
+        by=by or (),
+    )
+    if len(found.family) > 1:
+        series = {result.label: key for key, result in found.family.items()}
+        found = run("series", found.of, *series[controls.pick("Show", series.keys(), width=380)])
+
+light, kupiec = found.traffic_light, found.tests.loc["Kupiec"]
+show.headlines(
+    show.Headline("Breaches", f"{found.days['breach'].sum():,}", f"in {len(found.days):,} forecasts"),
+    show.Headline("Breach rate", f"{found.breach_rate:.2%}", f"the aim is {1 - found.confidence:.2%}"),
+    show.Headline("Basel zone", light.zone.capitalize(), f"{light.breaches} in the latest {light.days}"),
+    show.Headline("Kupiec test", kupiec["verdict"].capitalize(), f"p-value {kupiec['p_value']:.3f}"),
+)
+
+
+def days() -> None:
+    show.chart(found.plot(), 420)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show.table(f"By year ({market.currency})", found.by_year, percent=("breach_rate",))
+    with right:
+        show.table(f"By day ({market.currency})", found.days.iloc[::-1])
+    if len(found.left_out):
+        show.table("Days that could not be scored", found.left_out.rename("reason"))
+
+
+def tests() -> None:
+    show.table("Tests (a p-value below 0.05 rejects the model)", found.tests)
+    show.chart(found.plot_zones(), 340)
+
+
+def breaches() -> None:
+    if found.breaches.empty:
+        st.info("No loss passed VaR in this period.")
+        return
+    show.chart(found.plot_breaches())
+    show.table(f"Breaches ({market.currency})", found.breaches)
+
+
+def comparison() -> None:
+    show.chart(found.plot_comparison())
+    show.table("Methods and groups", found.comparison, percent=("breach_rate",))
+
+
+show.views({"P&L and VaR": days, "Tests": tests, "Breaches": breaches, "Comparison": comparison})

@@ -1,0 +1,148 @@
+import pandas as pd
+import streamlit as st
+
+import risk
+from risk.ingest import sample_files
+from risk.pricing import Book
+from risk.pricing.columns import COLUMNS
+from risk.workbench import controls, editor, show, uploads, workspace
+from risk.workbench.calls import run, working
+from risk.workbench.dataset import TABLE_NAMES, Dataset, Loaded, edited
+from risk.workbench.visit import current
+from risk.workbench.wording import plain
+
+SAMPLES = {"bonds": "Treasury bonds", "mixed": "Every instrument"}
+SERVICES = {"ust": "US Treasury", "ust-real": "US Treasury, real", "fred": "FRED", "ecb": "ECB, euro AAA"}
+TEMPLATES = {
+    "ust": "Yield curve",
+    "book_bonds": "Book of bonds",
+    "book_mixed": "Book of every instrument",
+    "prices": "Equity prices",
+    "fx": "FX rates",
+    "spreads": "Spreads",
+    "vols": "Volatilities",
+    "fixings": "Fixings",
+    "sectors": "Sectors",
+}
+
+visit = current()
+data = visit.data
+show.title(
+    "Data",
+    "What every page works on. Your files stay in this session's memory, and nothing changes until you choose to use them.",
+)
+
+
+def in_use() -> None:
+    names = data.market.curves if data.market else {}
+    rows = [
+        ("curves", key, f"Curve {name}", data.curves[key])
+        for key, name in zip(data.curves, names, strict=True)
+    ]
+    rows += [(table, "", TABLE_NAMES[table], loaded) for table, loaded in data.tables.items()]
+    for table, curve, name, loaded in rows:
+        source, holds, _ = uploads.describe(loaded.value)
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.markdown(f"**{plain(name)}** {plain(holds)} :gray[· {plain(source)}]", width="stretch")
+            if not data.sample and st.button(
+                "Remove", key=controls.key("remove", table, curve), type="tertiary"
+            ):
+                visit.load(data.without(table, curve), None if table == "curves" else visit.as_of)
+                show.done(f"{name} removed.")
+    for lacking, absent in (("yield curve", data.market is None), ("book", data.book is None)):
+        if absent:
+            st.markdown(f":orange-badge[To add] There is no {lacking} yet.")
+    if data.market and len(currencies := {*data.market.currencies.values(), data.market.currency}) > 1:
+        chosen = controls.pick("Reporting currency", sorted(currencies), data.market.currency)
+        if chosen != data.market.currency:
+            visit.load(data.in_currency(chosen), visit.as_of)
+            show.done(f"Amounts are now in {chosen}.")
+
+
+def downloads() -> None:
+    with controls.row():
+        for service, name in SERVICES.items():
+            if st.button(name, icon=":material/cloud_download:"):
+                curves = working(risk.fetch_curves, service)
+                uploads.use("curves", Loaded(curves, f"risk.fetch_curves({service!r})"))
+    with controls.row():
+        typed = st.text_input(
+            "Equity prices from Yahoo Finance", placeholder="AAPL, MSFT, SPY", max_chars=2000, width=300
+        )
+        if st.button("Fetch prices", disabled=not typed.strip()):
+            tickers = typed.replace(",", " ").split()
+            prices = working(risk.fetch_prices, tickers)
+            uploads.use("prices", Loaded(prices, f"risk.fetch_prices({tickers!r})"))
+
+
+def load() -> None:
+    with st.container(border=True, gap="xsmall"), show.problems():
+        st.subheader("In use", anchor=False)
+        in_use()
+    with st.container(border=True), show.problems():
+        st.subheader("Upload", anchor=False)
+        uploads.upload(controls.switch("What the files hold", TABLE_NAMES))
+    left, right = st.columns([5, 2])
+    with left.container(border=True, height="stretch"), show.problems():
+        st.subheader("Download", anchor=False)
+        downloads()
+    with right.container(border=True, height="stretch"), show.problems():
+        st.subheader("Simulated samples", anchor=False)
+        for sample, name in SAMPLES.items():
+            if st.button(name, icon=":material/science:", width="stretch"):
+                visit.load(Dataset.of_sample(sample))
+                show.done("The sample is loaded.")
+
+
+def book() -> None:
+    held = data.book
+    st.caption(
+        "Change cells, add rows at the foot, or select rows and delete them. Pasting from a spreadsheet works."
+    )
+    positions = pd.DataFrame() if held is None else held.positions.reset_index()
+    more = controls.picks(
+        "More columns", [name for name in COLUMNS if name not in (*positions, *editor.USUAL_COLUMNS)]
+    )
+    rows = editor.edit_positions(positions, controls.key("book", id(held)), more)
+    with controls.row():
+        applied = st.button("Apply the changes", type="primary", icon=":material/check:")
+        if held is not None:
+            name = f"{'simulated_' * held.simulated}book.csv"
+            show.download(
+                "Download the book in use", lambda: show.csv_bytes(workspace.book_table(held)), name
+            )
+    if applied:
+        editor.hold(
+            Book(rows, source="the editor") if held is None else edited(held, rows), "The book is changed."
+        )
+
+
+def quality() -> None:
+    found = run("quality", risk.check_data, visit.market)
+    counts = found.findings["severity"].value_counts()
+    show.headlines(
+        show.Headline("Errors", f"{counts.get('error', 0):,}", "values that cannot be right"),
+        show.Headline("Warnings", f"{counts.get('warning', 0):,}", "worth a look"),
+        show.Headline("Notes", f"{counts.get('note', 0):,}", "for the record"),
+    )
+    if len(found.findings):
+        show.table("Findings", found.findings)
+    show.chart(found.plot(controls.pick("Table", found.tables.keys())))
+    show.table("Tables", found.summary())
+
+
+def templates() -> None:
+    st.caption(
+        "Layouts that load as they are, filled with simulated figures. Replace the rows with your own."
+    )
+    paths = {
+        **{name: sample_files()[key] for key, name in TEMPLATES.items()},
+        "Stress scenarios": risk.stress.example_file(),
+    }
+    with controls.row():
+        for name, path in paths.items():
+            show.download(name, path.read_bytes, path.name)
+    show.table("A book of bonds", pd.read_csv(sample_files()["book_bonds"]).iloc[::4].reset_index(drop=True))
+
+
+show.views({"Load": load, "Book": book, "Quality": quality, "Templates": templates})

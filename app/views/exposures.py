@@ -1,0 +1,78 @@
+import streamlit as st
+
+import risk
+from risk.workbench import charts, controls, show
+from risk.workbench.calls import run
+from risk.workbench.visit import current
+
+visit = current()
+show.title(
+    "Exposures and P&L",
+    "DV01 is the loss if yields rise by 1 bp. P&L explain splits a past gain or loss into causes that add up to it.",
+)
+market, book = visit.market, visit.book
+currency = market.currency
+exposures = run("exposures", risk.sensitivities, book, market, horizon=visit.settings["horizon"])
+
+
+def sensitivities() -> None:
+    totals = exposures.positions.sum()
+    span = f"over {exposures.horizon} business day{'s' * (exposures.horizon > 1)}"
+    show.headlines(
+        show.money("Value", totals["value"], "with accrued interest"),
+        show.money("DV01", exposures.dv01, "loss per +1 bp"),
+        show.money("Carry", totals["carry"], span, signed=True),
+        show.money("Roll-down", totals["roll"], span, signed=True),
+    )
+    unit = f"P&L per +1 standard deviation ({currency})"
+    show.charts(
+        exposures.plot(),
+        charts.factor_bars(exposures.factor_sd.sum(), "Factor exposures", unit, exposures.provenance),
+        height=360,
+    )
+    tables = {
+        "positions": "Totals",
+        "key_rate": "Key-rate DV01",
+        "factor": "P&L per +1 bp of score",
+        "factor_sd": "P&L per +1 standard deviation",
+    }
+    with controls.row():
+        table = controls.pick("Measure", tables, width=260)
+        tag = controls.pick("By", [*controls.groupings(book), "position"])
+    found = getattr(exposures, table) if tag == "position" else run("grouped", exposures.by, tag, table)
+    show.table(f"{tables[table]} by {tag} ({currency})", found)
+
+
+def explain() -> None:
+    with controls.row():
+        start, end = controls.day("From", 1), controls.day("To", 0)
+        tag = controls.pick("Split by", [*controls.groupings(book), "position"])
+    explained = run("explained", risk.explain_pnl, book, market, start, end)
+    left, right = st.columns([2, 1], gap="medium")
+    with left:
+        show.chart(explained.plot())
+    with right:
+        show.table(f"P&L by cause ({currency})", explained.summary().set_axis(["pnl"], axis=1))
+    show.table(
+        f"P&L by {tag} ({currency})", explained.by_position if tag == "position" else explained.by(tag)
+    )
+
+
+def positions() -> None:
+    prices = run("prices", risk.price, book, market)
+    st.caption(
+        f"Value and DV01 are in {currency}, prices per 100 of face, spreads in bp and duration in years."
+    )
+    show.table("Prices and yields", prices)
+    if len(book.skipped):
+        show.table("Left out", book.skipped.dropna(axis=1, how="all"))
+
+
+def cash_flows() -> None:
+    show.chart(exposures.plot_ladder())
+    show.table(f"Scheduled payments ({currency}, undiscounted)", exposures.cash_flows)
+
+
+show.views(
+    {"Sensitivities": sensitivities, "P&L explain": explain, "Prices": positions, "Cash flows": cash_flows}
+)

@@ -1,0 +1,135 @@
+import streamlit as st
+
+import risk
+from risk.pca import RobustComponents
+from risk.workbench import charts, controls, show
+from risk.workbench.calls import curve_history, define, run
+from risk.workbench.visit import current
+
+VARIANTS = {
+    "standard": "Standard",
+    "robust": "Robust: bad cells set aside",
+    "reweighted": "Reweighted: odd days count less",
+    "sparse": "Sparse",
+    "kernel": "Kernel",
+    "ica": "Independent components",
+    "factor": "Factor analysis",
+}
+
+visit = current()
+show.title(
+    "Factors",
+    "The curve's main patterns of movement. Shift raises all yields, twist steepens the curve and curvature raises its belly.",
+)
+market = visit.market
+with controls.row():
+    name = controls.curve()
+    start = controls.since(5)
+    on = controls.switch("Fitted to", controls.named(["changes", "levels"]))
+    halflife = controls.number("Half-life (dates)", None, 5, 5000, 25, placeholder="Equal weights")
+curves = curve_history(name)
+factors = run("factors", risk.curve_factors, curves, start, on=on, halflife=halflife)
+
+
+def loadings() -> None:
+    if factors.named:
+        show.headlines(
+            *(
+                show.Headline(
+                    shape.capitalize(),
+                    f"{factors.explained[shape]:.1%}",
+                    f"of variance; standard deviation {factors.volatility[shape]:.1f} bp",
+                )
+                for shape in factors.named
+            )
+        )
+    bands = run("bands", risk.pca.bootstrap_bands, factors, draws=200)
+    show.charts(bands.plot(), factors.plot_scree())
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show.table("Loadings (bp of yield per bp of score)", factors.first().loadings)
+    with right:
+        show.table("Share of variance", factors.summary(), percent=tuple(factors.summary().columns[1:]))
+
+
+def scores() -> None:
+    show.chart(factors.plot_scores(), 440)
+    show.table("Scores (bp)", factors.first().scores.iloc[::-1])
+
+
+def stability() -> None:
+    with controls.row():
+        window = controls.number("Window (dates)", None, 36, 5000, 50, placeholder="One year")
+        shape = controls.switch("Loadings of", controls.named(["shift", "twist", "curvature"]))
+    rolling = run(
+        "rolling", risk.factors.rolling_factors, curves, window, start=start, on=on, halflife=halflife
+    )
+    show.charts(rolling.plot(), rolling.plot_volatility(), height=340)
+    show.charts(rolling.plot_loadings(shape), rolling.plot_angle(), height=340)
+    show.table("Stability by factor", rolling.summary())
+
+
+def sliders() -> None:
+    left, right = st.columns([1, 2.4], gap="large")
+    with left:
+        sizes = {
+            shape: controls.slider(f"{shape.capitalize()} (bp of score)", 300) for shape in factors.named
+        }
+    code = f"factors.loadings[{list(sizes)!r}] @ {list(sizes.values())!r}"
+    move = define("move", code, lambda: factors.loadings[list(sizes)] @ list(sizes.values()), factors)
+    today = curves.yields.iloc[-1].dropna()
+    lines = {"Moved": today + move / 100, str(market.as_of): today}
+    with right:
+        show.chart(charts.curve_lines(lines, "The curve under these scores", market.provenance), 420)
+    with left, show.problems():
+        book, prefix = visit.book, f"{name}:" * (len(market.curves) > 1)
+        shocks = define("shocks", f"move.add_prefix({prefix!r})", lambda: move.add_prefix(prefix), move)
+        show.headlines(
+            show.money(
+                "P&L of the book",
+                run("pnl", risk.revalue, book, market, shocks).iloc[0],
+                "fully revalued",
+                signed=True,
+            )
+        )
+    show.table("Move by tenor (bp)", move.to_frame("move").T)
+
+
+def variants() -> None:
+    with controls.row():
+        method = controls.pick("Variant", VARIANTS, width=280)
+        count = controls.number("Components", 3, 1, 10)
+        scale = controls.toggle("Scale to correlations")
+    tenors = list(factors.loadings.index)
+    shown = run("shown", curves.between, start)
+    if on == "changes":
+        table = run("table", shown.changes, tenors)
+    else:
+        table = define("table", f"shown.yields[{tenors!r}]", lambda: shown.yields[tenors], shown)
+    fit = run("fit", risk.principal_components, table, count, scale, method=method, halflife=halflife)
+    st.caption("These components are in order of variance over all tenors, and are not named by shape.")
+    show.charts(fit.plot_loadings(count), fit.plot_scree())
+    show.table("Components", fit.summary(), percent=("explained", "cumulative"))
+    if isinstance(fit, RobustComponents):
+        show.table("Cells set aside", fit.bad_ticks)
+
+
+def odd_days() -> None:
+    outliers = run("outliers", risk.pca.find_outliers, factors)
+    st.caption(
+        "Far to the right, the factors moved a lot. Far up, the curve moved in a way that they do not describe."
+    )
+    show.chart(outliers.plot(), 440)
+    show.table("Dates past either limit", outliers.summary())
+
+
+show.views(
+    {
+        "Loadings": loadings,
+        "Scores": scores,
+        "Stability": stability,
+        "Move the curve": sliders,
+        "PCA variants": variants,
+        "Odd days": odd_days,
+    }
+)

@@ -1,0 +1,117 @@
+from typing import Any
+
+import streamlit as st
+
+import risk
+from risk.hedging import METHODS, Hedge
+from risk.workbench import controls, editor, show
+from risk.workbench.calls import run
+from risk.workbench.visit import current
+
+visit = current()
+show.title(
+    "Hedge",
+    "Tickets that cut the book's risk. VaR and ES are those of the default Monte Carlo method, with the trades fully revalued.",
+)
+market, book, settings = visit.market, visit.book, visit.settings
+currency = market.currency
+with controls.row():
+    method = controls.pick("Method", METHODS)
+    labels = [driver for driver in market.drivers if not driver.startswith(("spread:", "vol:"))]
+    instruments: Any = controls.picks("Instruments", labels, blank="Benchmarks: 2Y, 5Y, 10Y, 30Y") or None
+    options = {"best": controls.number("Most tickets", None, 1, 50, placeholder="Any", width=120)}
+    with st.popover("More", icon=":material/tune:"):
+        options |= {
+            "keep": controls.picks("Keep the exposure to", controls.named(["shift", "twist", "curvature"]))
+            or (),
+            "cost": controls.number(
+                "Cost (bp of yield)", None, 0.0, 100.0, 0.05, placeholder="0.25", width=380
+            ),
+            "budget": controls.number(
+                f"Most to spend ({currency})", None, 0.0, format="%.0f", placeholder="Any", width=380
+            ),
+            "limits": controls.number(
+                "Largest holding of each", None, 0.0, format="%.0f", placeholder="Any", width=380
+            ),
+            "lot": controls.number("Lot size", None, 0.0, format="%.0f", placeholder="Automatic", width=380),
+            "long_only": controls.toggle("Sell only what the book holds"),
+        }
+        if sent := controls.files(
+            "Your own instruments", help="A file laid out as a book. Its sizes are ignored."
+        ):
+            instruments = sent[0]
+
+
+def solved() -> Hedge:
+    measure = {name: settings[name] for name in ("confidence", "horizon", "seed")}
+    return run("hedge", risk.hedge, book, market, instruments, method=method, **options, **measure)
+
+
+def tickets() -> None:
+    hedge = solved()
+    before, after, label = hedge.before, hedge.after, hedge.before.settings.label
+    show.headlines(
+        show.money(f"{label} VaR now", before.var),
+        show.money("VaR hedged", after.var, was=before.var),
+        show.money("ES hedged", after.es, was=before.es),
+        show.money("DV01 hedged", after.dv01, was=before.dv01),
+        show.money("Trading cost", hedge.cost),
+    )
+    if len(hedge.trades):
+        show.table(f"Tickets (DV01 and cost in {currency})", hedge.tickets)
+        with controls.row():
+            editor.add_to_book("Apply to the book", hedge.trades)
+            show.download("Tickets as a book", hedge.to_csv, "tickets.csv")
+    else:
+        st.info("No trade in these instruments would lower the risk.")
+    show.charts(hedge.plot(), hedge.plot_var(), height=340)
+
+
+def before_and_after() -> None:
+    hedge = solved()
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show.chart(hedge.plot_stress(), 480)
+    with right:
+        show.table(f"Before and after ({currency})", hedge.summary())
+        show.table(f"Key-rate DV01 ({currency})", hedge.key_rate)
+    show.table(f"Stress P&L ({currency})", hedge.stress.sort_values("before"))
+
+
+def frontier() -> None:
+    found = run("frontier", solved().frontier, 7)
+    show.chart(found.plot())
+    show.table(f"Risk left at each cost ({currency})", found.summary())
+
+
+def track_record() -> None:
+    with controls.row():
+        start = controls.since(2, "Period")
+        rebalance = controls.switch(
+            "Rebalance", controls.named(["weekly", "monthly", "quarterly"]), "monthly"
+        )
+    record = run(
+        "record",
+        risk.hedging.walk_forward,
+        book,
+        market,
+        instruments,
+        start=start,
+        rebalance=rebalance,
+        cost=options["cost"],
+    )
+    st.caption(
+        "Each method's hedge of today's book, refitted on past dates with no later data. Of the settings under More, only the cost applies."
+    )
+    show.chart(record.plot())
+    show.table(f"Track record ({currency})", record.summary())
+
+
+show.views(
+    {
+        "Tickets": tickets,
+        "Before and after": before_and_after,
+        "Cost frontier": frontier,
+        "Track record": track_record,
+    }
+)

@@ -1,0 +1,64 @@
+from contextlib import suppress
+
+import streamlit as st
+
+import risk
+from risk.workbench import charts, limits, show
+from risk.workbench.calls import curve_history, run
+from risk.workbench.visit import current
+
+visit = current()
+show.title(
+    "Overview",
+    "Today's risk and what moved. VaR is the loss passed only with the remaining probability; ES is the mean loss beyond it.",
+)
+market = visit.market
+previous = str(market.dates[-2:][0].date())
+figures, moves, detail = st.container(), st.container(), st.container()
+
+with moves:
+    name = next(iter(market.curves))
+    curves = curve_history(name)
+    left, right = st.columns(2, gap="medium")
+    with left, show.problems():
+        days = curves.dates[[-1, max(-22, -len(curves.dates)), max(-251, -len(curves.dates))]]
+        lines = {str(day.date()): curves.yields.loc[day] for day in days}
+        show.chart(charts.curve_lines(lines, f"{name} curve", market.provenance), 320)
+    with right, show.problems():
+        show.chart(run("move", risk.factors.split_move, curves, str(curves.dates[-2:][0].date())).plot(), 320)
+
+with figures, show.problems():
+    book = visit.book
+    result = run("result", risk.value_at_risk, book, market, **visit.settings)
+    var_was = es_was = None
+    last_move = []
+    with suppress(risk.InputError):  # the book may not have a price on the date before
+        explained = run("explained", risk.explain_pnl, book, market)
+        last_move = [show.money("P&L", explained.pnl, f"since {explained.start}", signed=True)]
+        earlier = run("earlier_market", market.at, previous)
+        before = run("before", risk.value_at_risk, book, earlier, **visit.settings)
+        var_was, es_was = before.var, before.es
+    label, since = result.settings.label, None if var_was is None else f"since {previous[5:]}"
+    show.headlines(
+        show.money(f"{label} VaR", result.var, since, was=var_was),
+        show.money(f"{label} ES", result.es, since, was=es_was),
+        *last_move,
+        show.money("DV01", result.dv01, "loss per +1 bp"),
+        show.money("Value", result.value, "with accrued interest"),
+    )
+    with detail:
+        first, left, right = st.columns([1, 1.15, 1.15], gap="medium")
+        with first, show.problems():
+            limits.overview(limits.checked())
+        with left, show.problems():
+            stress = run("stress", risk.stress_test, book, market, *limits.chosen_scenarios())
+            worst = stress.pnl.nsmallest(7)
+            show.chart(
+                charts.ranked_bars(worst, "Worst stresses", f"P&L ({market.currency})", result.provenance),
+                300,
+            )
+        with right:
+            largest, unit = result.by_position.nlargest(7), f"Contribution to VaR ({market.currency})"
+            show.chart(
+                charts.ranked_bars(largest, "Largest contributors", unit, result.provenance, losses=True), 300
+            )

@@ -1,0 +1,67 @@
+import streamlit as st
+
+import risk
+from risk.workbench import controls, editor, show
+from risk.workbench.calls import run
+from risk.workbench.visit import Lacking, current
+
+visit = current()
+show.title(
+    "Relative value",
+    "How far yields lie from the factor model. A positive residual is a yield above the model's, so that point is cheap.",
+)
+market = visit.market
+with controls.row():
+    curve = controls.curve()
+    window = controls.number("Window (dates)", 250, 60, 5000, 50)
+
+
+def tenors() -> None:
+    found = run("richness", risk.hedging.rich_cheap, market, curve, window=window)
+    table = found.summary()
+    left, right = st.columns(2, gap="medium")
+    tenor = controls.pick("History of", table.index, table["z_score"].abs().idxmax())
+    with left:
+        show.chart(found.plot(), 360)
+    with right:
+        show.chart(found.plot_history(tenor), 360)
+    show.table("Rich and cheap tenors (yields in %, residuals in bp)", table)
+
+
+def trades() -> None:
+    with controls.row():
+        kind = controls.switch("Kind", {"both": "Both", "spread": "Spreads", "butterfly": "Butterflies"})
+        horizon = controls.number("Held for (days)", 21, 1, 260)
+        found = run(
+            "trades",
+            risk.hedging.curve_trades,
+            market,
+            curve,
+            kind=None if kind == "both" else kind,
+            window=window,
+            horizon=horizon,
+        )
+        name = controls.pick("Trade", found.trades.index)
+        dv01 = controls.number(f"Main leg's DV01 ({market.currency})", 10_000, step=1000, width=200)
+    show.charts(found.plot(), found.plot_history(name), height=380)
+    tickets = run("tickets", found.tickets, name, dv01)
+    show.table(f"Tickets for {name}", tickets.positions.dropna(axis=1, how="all"))
+    editor.add_to_book("Add to the book", tickets)
+    show.table("Factor-neutral trades, best first (bp)", found.summary())
+
+
+def bonds() -> None:
+    book = visit.book
+    if "price" not in book.positions or book.positions["price"].isna().all():
+        raise Lacking(
+            "This fits a curve to the book's own bond prices. Add a price column to the book on the Data page."
+        )
+    model = controls.switch(
+        "Model", {"svensson": "Svensson", "nelson-siegel": "Nelson-Siegel", "spline": "Spline"}
+    )
+    found = run("fit", risk.hedging.bond_curve, book, market, model, curve)
+    show.charts(found.plot(), found.plot_yields())
+    show.table("Bonds, cheapest first (yields in %, residuals and spreads in bp)", found.summary())
+
+
+show.views({"Rich and cheap": tenors, "Curve trades": trades, "Bonds": bonds})

@@ -1,0 +1,144 @@
+import pandas as pd
+import streamlit as st
+
+import risk
+from risk.var import METHODS, VaRResult
+from risk.workbench import controls, editor, show
+from risk.workbench.calls import run
+from risk.workbench.visit import current
+from risk.workbench.wording import amount, plain
+
+visit = current()
+show.title(
+    "Value at risk",
+    "VaR and ES are positive losses. Contributions add up to the whole, and a negative one lowers risk.",
+)
+market, book, settings = visit.market, visit.book, visit.settings
+currency = market.currency
+
+
+def measured() -> VaRResult:
+    return run("result", risk.value_at_risk, book, market, **settings)
+
+
+def distribution() -> None:
+    result = measured()
+    label = result.settings.label
+    cards = [
+        show.money(f"{label} VaR", result.var, f"standard error {amount(result.std_error)}"),
+        show.money(f"{label} ES", result.es, f"standard error {amount(result.es_std_error)}"),
+        show.money("Carry", result.carry, "over the horizon; not in VaR", signed=True),
+    ]
+    if result.has_options:
+        cards.append(show.money("VaR with carry", result.var_including_carry, "and options' time decay"))
+    scenarios = f"{result.paths:,} scenarios" if result.paths else "closed form"
+    show.headlines(*cards, show.Headline("Method", METHODS[result.method], scenarios))
+    show.charts(result.plot(), result.plot_worst())
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show.table(f"By factor ({currency})", result.summary().rename_axis(index="factor", columns=None))
+    with right:
+        show.table("Beside VaR", result.beside())
+
+
+def contributions() -> None:
+    result = measured()
+    with controls.row():
+        by = controls.pick("By", [*controls.groupings(book), "factor", "position"])
+        grouped = by not in ("factor", "position")
+        table = result.by(by) if grouped else result.factors if by == "factor" else result.positions
+        table = table.sort_values("var", ascending=False)
+        group = controls.pick("Drill into", table.index, width=260) if grouped else None
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        show.chart(result.plot_contributions(by))
+    with right:
+        show.table(f"Contributions by {by} ({currency})", table)
+    if grouped:
+        members = result.positions[result.pricer.groups(by) == group]
+        terms = book.positions.filter(["type", "notional", "quantity", "maturity", "coupon"])
+        show.table(
+            f"Positions in {group} ({currency})", members.join(terms).sort_values("var", ascending=False)
+        )
+
+
+def incremental() -> None:
+    by = controls.pick("By", [*controls.groupings(book), "position"])
+    found = run("incremental", risk.var.incremental_var, book, market, by, top=8, **settings)
+    st.caption(
+        "The eight largest contributors. Stand-alone is a group's VaR by itself; incremental is what the book's VaR would lose without it."
+    )
+    show.chart(found.plot())
+    show.table(f"Stand-alone and incremental VaR ({currency})", found.summary())
+
+
+def methods() -> None:
+    shared = {name: value for name, value in settings.items() if name != "method"}
+    comparison = run("comparison", risk.var.compare_methods, book, market, **shared)
+    show.chart(comparison.plot())
+    show.table(f"Methods compared ({currency})", comparison.summary())
+    st.caption(plain(comparison.verdict))
+
+
+def what_if() -> None:
+    st.caption(
+        "Change the trade or add rows. A negative notional sells, and a tenor with no coupon is at par."
+    )
+    start = pd.DataFrame([{"id": "New trade", "type": "bond", "notional": -10e6, "maturity": "10Y"}])
+    rows = editor.edit_positions(start, controls.key("trade"), ["expiry", "vol", "currency", "curve"])
+    if rows.empty:
+        return
+    trade = run("trade", risk.read_book, rows)
+    outcome = run("outcome", risk.var.what_if, book, market, trade, **settings)
+    show.headlines(
+        show.money("VaR with the trade", outcome.after.var, was=outcome.before.var),
+        show.money("ES with the trade", outcome.after.es, was=outcome.before.es),
+        show.money("VaR of the trade alone", outcome.alone.var),
+    )
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show.chart(outcome.plot(), 360)
+    with right:
+        show.table(f"Before and after ({currency})", outcome.summary())
+        editor.add_to_book("Add the trade to the book", trade)
+
+
+def change() -> None:
+    found = run("change", risk.var.explain_var_change, book, market, controls.day("Since", 1), **settings)
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        show.chart(found.plot())
+    with right:
+        show.table(f"Causes of the change ({currency})", found.summary())
+
+
+def stressed() -> None:
+    found = run(
+        "stressed",
+        risk.var.stressed_var,
+        book,
+        market,
+        settings["confidence"],
+        settings["horizon"],
+        seed=settings["seed"],
+    )
+    show.headlines(
+        show.money(f"Stressed {found.at_var.settings.label} VaR", found.var),
+        show.money(f"Stressed {found.at_es.settings.label} ES", found.es),
+        show.Headline("Worst twelve months for this book", f"{found.start} to {found.end}"),
+    )
+    show.chart(found.plot())
+    show.table(f"Stressed and latest periods ({currency})", found.summary())
+
+
+show.views(
+    {
+        "Distribution": distribution,
+        "Contributions": contributions,
+        "Incremental": incremental,
+        "Methods compared": methods,
+        "What if": what_if,
+        "Why it changed": change,
+        "Stressed VaR": stressed,
+    }
+)

@@ -1,0 +1,133 @@
+"""A page's controls. Each keeps its value while the visitor is elsewhere, until other data is loaded."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from risk.market.snapshot import RELATIVE
+from risk.pricing import Book
+from risk.workbench import wording
+from risk.workbench.calls import drawing
+from risk.workbench.files import UPLOAD, File
+from risk.workbench.visit import current
+
+_WIDTH = 190
+_MOST_GROUPS = 200
+
+
+def row() -> Any:
+    """A place where controls stand side by side."""
+    return st.container(horizontal=True, vertical_alignment="bottom")
+
+
+def key(label: str, *more: object) -> str:
+    """The key of the page's control with this label."""
+    return ".".join(map(str, (drawing().page, label, current().edition, *more)))
+
+
+def _kept(label: str, *more: object) -> dict[str, Any]:
+    return {"key": key(label, *more), "persist_state": "session"}
+
+
+def _names(options: Iterable[Any]) -> Callable[[Any], str]:
+    return options.__getitem__ if isinstance(options, Mapping) else str
+
+
+def pick(
+    label: str, options: Iterable[Any], default: Any = None, *, width: int = _WIDTH, help: str | None = None
+) -> Any:
+    """One of `options`, which may map each to its name. They show as text, so they may come from a file."""
+    listed = list(options)
+    place = listed.index(default) if default in listed else 0
+    return st.selectbox(label, listed, place, _names(options), help=help, width=width, **_kept(label))
+
+
+def picks(
+    label: str, options: Iterable[Any], default: Sequence[Any] = (), *, width: int = 380, blank: str = "None"
+) -> list[Any]:
+    """Any number of `options`. `blank` says what choosing none means."""
+    return st.multiselect(
+        label, list(options), list(default), _names(options), placeholder=blank, width=width, **_kept(label)
+    )
+
+
+def switch(label: str, options: Iterable[Any], default: Any = None) -> Any:
+    """One of a few `options`, all in view. They show as Markdown, so they must be our own words."""
+    listed = list(options)
+    first = listed[0] if default is None else default
+    return st.segmented_control(
+        label, listed, default=first, required=True, format_func=_names(options), **_kept(label)
+    )
+
+
+def named(options: Iterable[str]) -> dict[str, str]:
+    """The library's option values, each with a name for reading."""
+    return {option: wording.option_name(option) for option in options}
+
+
+def number(label: str, value: Any, least: Any = None, most: Any = None, step: Any = None, **look: Any) -> Any:
+    """A number. With no `value` it may be left blank, and is then None."""
+    look = {"width": 150, **look}
+    return st.number_input(label, least, most, value, step, **look, **_kept(label))
+
+
+def slider(label: str, most: int, step: int = 5, start: int = 0) -> int:
+    """A whole number from `-most` to `most`."""
+    return st.slider(label, -most, most, start, step, **_kept(label))
+
+
+def driver_move(driver: str) -> int:
+    """The move of one driver, in its own unit."""
+    unit = "%" if driver.startswith(RELATIVE) else "bp"
+    return number(f"{wording.plain(driver)} ({unit})", 0, width="stretch")
+
+
+def text(label: str, value: str = "", **look: Any) -> str:
+    """A line of text."""
+    return (st.text_input(label, value, **look, **_kept(label)) or "").strip()
+
+
+def toggle(label: str, on: bool = False) -> bool:
+    """Yes or no."""
+    return st.toggle(label, on, **_kept(label))
+
+
+def day(label: str, rows_back: int) -> str:
+    """A date of the history as YYYY-MM-DD. It starts so many dates before the chosen one."""
+    dates = current().market.dates
+    start = dates[max(len(dates) - 1 - rows_back, 0)].date()
+    kept = _kept(label, dates[-1].date())
+    found: date = st.date_input(
+        label, start, dates[0].date(), dates[-1].date(), format="YYYY-MM-DD", width=140, **kept
+    )
+    return found.isoformat()
+
+
+def since(default: int = 0, label: str = "History") -> str | None:
+    """The date some years before the chosen one, as YYYY-MM-DD, or None for all of the history."""
+    years = switch(label, {1: "1Y", 2: "2Y", 5: "5Y", 10: "10Y", 0: "All"}, default)
+    return str((pd.Timestamp(current().market.as_of) - pd.DateOffset(years=years)).date()) if years else None
+
+
+def curve() -> str:
+    """The name of one of the market's curves. With only one there is nothing to ask."""
+    names = list(current().market.curves)
+    return pick("Curve", names, width=130) if len(names) > 1 else names[0]
+
+
+def groupings(book: Book) -> list[str]:
+    """The columns that split a book into a readable number of groups."""
+    positions = book.positions
+    tags = [tag for tag in book.tags if 1 < positions[tag].nunique(dropna=False) <= _MOST_GROUPS]
+    return [*tags, "type", "curve", "currency"]
+
+
+def files(label: str, *, several: bool = False, help: str | None = None) -> list[File]:
+    """The files that the visitor has dropped here."""
+    sent: Any = st.file_uploader(
+        label, accept_multiple_files=several, key=key(label), help=help, max_upload_size=UPLOAD.most
+    )
+    return [File.named(file.name, file.getvalue()) for file in (sent if several else [sent] if sent else [])]

@@ -1,0 +1,54 @@
+"""A visitor's files. They stay in memory, so nothing that a visitor sends can name a path on the server."""
+
+import hashlib
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PureWindowsPath
+from typing import Any
+
+from risk.core.errors import choose
+from risk.core.limits import Limit
+from risk.ingest.inputs import Source
+
+UPLOAD = Limit(
+    200, "MB", "Keep only the rows and columns that you need, or open the files with `risk app --curves`."
+)
+READING_OPTIONS = (
+    *("unit", "quote", "kind", "currency", "coupons_per_year", "series", "columns", "tenor_unit"),
+    *("dayfirst", "decimal", "sheet", "duplicates", "skip_unsupported", "scale", "ticker", "to"),
+)
+
+
+@dataclass(frozen=True)
+class File:
+    """A file's name and bytes."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    @classmethod
+    def named(cls, name: str, data: bytes) -> "File":
+        """With any folders and control characters taken from its name."""
+        return cls(re.sub(r"[\x00-\x1f]", "", PureWindowsPath(name).name)[-150:] or "file", data)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the whole content."""
+        return hashlib.sha256(self.data).hexdigest()
+
+    def open(self) -> io.BytesIO:
+        """A fresh stream that carries the name, for the readers' messages."""
+        stream = io.BytesIO(self.data)
+        stream.name = self.name
+        return stream
+
+
+def read_files(table: str, files: Sequence[File], options: Mapping[str, Any]) -> Any:
+    """Read files as "curves", "book", "prices" and so on, with options that say how to read and no more."""
+    UPLOAD.check(sum(len(file.data) for file in files) / 2**20, table)
+    for option in options:
+        choose(f"option of {table}", option, READING_OPTIONS)
+    return Source(tuple(file.open() for file in files), options).read(table)

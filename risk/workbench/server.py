@@ -1,0 +1,76 @@
+"""Serves the app on the loopback interface, to requests that name an allowed host."""
+
+import json
+import os
+import re
+import socket
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import streamlit as st
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from risk.core.bundled import bundled
+from risk.core.errors import InputError, whole
+from risk.ingest.inputs import Inputs
+from risk.workbench.dataset import STARTING_DATA, Dataset, Loaded
+
+
+class SameOrigin:
+    """Refuses requests that a page of another site makes.
+
+    Streamlit would too, but only after asking an outside service for this machine's address.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(raw=scope.get("headers", []))
+        origin = headers.get("origin")
+        foreign = origin is not None and origin.partition("://")[2] != headers.get("host")
+        await (PlainTextResponse("Foreign origin", 403) if foreign else self.app)(scope, receive, send)
+
+
+def server_options(port: int | None = None, hosts: Sequence[str] = ()) -> dict[str, Any]:
+    """Streamlit's options by dotted name. `hosts` are further names by which a proxy's visitors know the app."""
+    options = dict(_flat(tomllib.loads((bundled("app") / ".streamlit" / "config.toml").read_text("utf-8"))))
+    for host in hosts:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", host):
+            raise InputError(f"--allow-host is {host!r}. Give a bare name, such as risk.example.com.")
+    options["server.allowedHosts"] += [host.lower() for host in hosts]
+    if port is not None:
+        options["server.port"] = whole("--port", port, 1, 65535)
+    return options
+
+
+def serve(inputs: Inputs, port: int | None = None, hosts: Sequence[str] = (), browser: bool = False) -> None:
+    """Run until stopped. Each visitor starts from `inputs`, which are read once first to refuse bad ones."""
+    options = server_options(port, hosts) | {"server.headless": not browser, "server.showEmailPrompt": False}
+    if port is not None:
+        try:
+            socket.create_server((options["server.address"], port)).close()
+        except OSError as error:
+            raise InputError(
+                f"Cannot use port {port}: {os.strerror(error.errno or 0)}. Give another --port."
+            ) from None
+    Dataset.of_inputs(inputs, Loaded.of_source).at(inputs.as_of)
+    os.environ[STARTING_DATA] = json.dumps(inputs.to_dict(), default=str)
+    guards = [
+        Middleware(TrustedHostMiddleware, allowed_hosts=options["server.allowedHosts"], www_redirect=False),
+        Middleware(SameOrigin),
+    ]
+    st.App(bundled("app") / "streamlit_app.py", middleware=guards).run(config=options)
+
+
+def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

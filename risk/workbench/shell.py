@@ -1,0 +1,130 @@
+"""What surrounds every page: the data's source, the date and settings, notes, and the page's Python."""
+
+from contextlib import suppress
+from typing import Any
+
+import streamlit as st
+
+from risk.core.errors import InputError
+from risk.pricing import pricer_for
+from risk.var import METHODS
+from risk.workbench import show
+from risk.workbench.calls import Drawing
+from risk.workbench.visit import Visit, current
+from risk.workbench.wording import plain
+
+_CONFIDENCES = (0.95, 0.975, 0.99, 0.995, 0.999)
+_PATHS = (None, 16_384, 262_144, 1_048_576)
+_NOTES_IN_VIEW = 8
+
+
+def draw(page: Any) -> None:
+    """Run a page of `st.navigation` inside the frame that all pages share."""
+    st.set_page_config(page_title=f"{page.title} · Eigenrisk")
+    source = st.container(key="source")
+    drawing = Drawing(page.url_path or "overview", st.container(key="busy").empty())
+    st.session_state["drawing"] = drawing
+    if news := st.session_state.pop("news", None):
+        st.toast(news, icon=":material/check_circle:")
+    with st.container(), show.problems():
+        visit = current()
+        with st.sidebar, show.problems():
+            _date(visit)
+            _settings(visit)
+            if visit.earlier:
+                st.button(
+                    "Undo the change of book", on_click=visit.undo, icon=":material/undo:", width="stretch"
+                )
+        source.markdown(_source(visit))
+        _left_out(visit)
+    with show.problems():
+        page.run()
+    _foot(drawing)
+
+
+def _date(visit: Visit) -> None:
+    if (market := visit.data.market) is None:
+        return
+    first, last = market.dates[0].date(), market.as_of
+    key = f"as_of.{visit.edition}"
+    st.session_state.setdefault(key, visit.as_of or last)
+    chosen = st.date_input(
+        "As of", min_value=first, max_value=last, format="YYYY-MM-DD", key=key, help="No later data is used."
+    )
+    if chosen != (visit.as_of or last):
+        visit.go_to(None if chosen == last else chosen)
+    held = visit.data.book and visit.data.book.as_of
+    target, label = (
+        (held, "the book's date")
+        if held and held != chosen and first <= held <= last
+        else (last, "the latest date")
+    )
+    if target != chosen:
+        st.button(
+            f"Go to {label}",
+            on_click=st.session_state.update,
+            args=({key: target},),
+            type="tertiary",
+            icon=":material/event:",
+        )
+
+
+def _settings(visit: Visit) -> None:
+    settings = visit.settings
+
+    def ask(control: Any, label: str, name: str, **look: Any) -> None:
+        key = f"{name}.{visit.edition}"
+        st.session_state.setdefault(key, settings[name])
+        if (chosen := control(label, key=key, **look)) != settings[name]:
+            visit.analyse(**{name: chosen})
+
+    left, right = st.columns(2, gap="xsmall")
+    confidences = sorted({*_CONFIDENCES, settings["confidence"]})
+    ask(
+        left.selectbox, "Confidence", "confidence", options=confidences, format_func=lambda c: f"{c * 100:g}%"
+    )
+    ask(right.number_input, "Horizon (days)", "horizon", min_value=1, max_value=max(260, settings["horizon"]))
+    ask(st.selectbox, "VaR method", "method", options=list(METHODS), format_func=METHODS.get)
+    with st.popover("Simulation", type="tertiary", icon=":material/tune:"):
+        paths = list(dict.fromkeys([*_PATHS, settings["paths"]]))
+        ask(
+            st.selectbox,
+            "Paths",
+            "paths",
+            options=paths,
+            format_func=lambda n: f"{n:,}" if n else "Automatic",
+            placeholder="Automatic",
+        )
+        ask(st.number_input, "Seed", "seed", min_value=0)
+
+
+def _source(visit: Visit) -> str:
+    """One line of Markdown on what the figures rest on."""
+    data = visit.data
+    mark = ":orange-badge[:material/science: Simulated data] " * data.simulated
+    book = "No book" if data.book is None else f"{len(data.book):,} positions"
+    if data.book is not None and not data.sample:
+        book += f" from {data.book.source[:40]}"
+    book += ", changed here" * bool(visit.earlier)
+    if data.market is None:
+        return f"{mark}:gray[No yield curve · {plain(book)}]"
+    market = visit.market
+    return f"{mark}**As of {market.as_of}** :gray[· {plain(f'{market.currency} · {book} · Market: {market.provenance.source}')}]"
+
+
+def _left_out(visit: Visit) -> None:
+    """Say on every page which positions are in no figure. A book that cannot be priced is the page's to report."""
+    if visit.data.book is not None and visit.data.market is not None:
+        with suppress(InputError):
+            if left_out := pricer_for(visit.data.book, visit.market).provenance.left_out:
+                st.warning(plain(f"Left out of every figure: {left_out}"), icon=":material/warning:")
+
+
+def _foot(drawing: Drawing) -> None:
+    notes = [plain(note) for note in dict.fromkeys(drawing.notes)]
+    if notes:
+        st.caption("  \n".join(["**Notes**", *notes[:_NOTES_IN_VIEW]]))
+    if rest := notes[_NOTES_IN_VIEW:]:
+        st.expander(f"{len(rest)} more", type="compact").caption("  \n".join(rest))
+    if drawing.lines:
+        st.expander("Python for this view", icon=":material/code:").code(drawing.code(), wrap_lines=True)

@@ -1,0 +1,108 @@
+"""One visitor's data, date and settings. They live in that visitor's session and nowhere else."""
+
+import json
+import os
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from risk.ingest.inputs import Inputs
+from risk.market.market import Market
+from risk.pricing import Book
+from risk.report import Limit, ReportConfig
+from risk.workbench.dataset import STARTING_DATA, Dataset, Loaded
+
+Kept = TypeVar("Kept")
+MOST_RESULTS = 48
+_MOST_UNDOS = 5
+_SAMPLE_LIMITS = tuple(
+    Limit(measure=measure, limit=limit)
+    for measure, limit in (("var", 2.5e6), ("es", 4e6), ("dv01", 3e5), ("stress", 5e7))
+)
+
+
+class Lacking(Exception):
+    """A page needs data that is not loaded. The message says what to add."""
+
+
+@dataclass
+class Visit:
+    """`config` has the settings and limits, and never a path. `edition` counts loads, so controls start afresh."""
+
+    data: Dataset = field(default_factory=Dataset)
+    as_of: date | None = None
+    config: ReportConfig = field(default_factory=ReportConfig)
+    edition: int = 0
+    earlier: list[Dataset] = field(default_factory=list)
+    _dated: Market | None = None
+    _results: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict)
+
+    @property
+    def market(self) -> Market:
+        """The market on the chosen date."""
+        if self._dated is None:
+            raise Lacking("This needs a yield curve. Upload or download one on the Data page.")
+        return self._dated
+
+    @property
+    def book(self) -> Book:
+        """The positions."""
+        if self.data.book is None or not len(self.data.book):
+            raise Lacking("This needs a book of positions. Upload one, or type one in, on the Data page.")
+        return self.data.book
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keyword arguments of `value_at_risk`."""
+        return self.config.analysis.var_options
+
+    def analyse(self, **changes: Any) -> None:
+        """Change some settings of the analysis."""
+        self.config = self.config.changed(analysis=self.config.analysis.changed(**changes))
+
+    def load(self, data: Dataset, as_of: date | str | None = None) -> None:
+        """Work on other data, on its last date unless another is given."""
+        self._dated = data.at(as_of)
+        self.data, self.as_of = data, self._dated.as_of if as_of and self._dated else None
+        if self.config.limits in ((), _SAMPLE_LIMITS):
+            self.config = self.config.changed(limits=_SAMPLE_LIMITS if data.sample else ())
+        self.earlier = []
+        self._results.clear()
+        self.edition += 1
+
+    def go_to(self, as_of: date | None) -> None:
+        """Work on another date of the same data."""
+        self._dated = self.data.at(as_of)
+        self.as_of = as_of
+
+    def change_book(self, book: Book) -> None:
+        """Hold other positions, in a way that `undo` takes back."""
+        self.earlier = [*self.earlier, self.data][-_MOST_UNDOS:]
+        self.data = self.data.with_book(book)
+
+    def undo(self) -> None:
+        """Hold the positions from before the last change."""
+        self.data = self.earlier.pop()
+
+    def kept(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+        """`compute()`, or what it gave before. Only the results used most recently are held."""
+        if key not in self._results:
+            self._results[key] = compute()
+        self._results.move_to_end(key)
+        result = self._results[key]
+        while len(self._results) > MOST_RESULTS:
+            self._results.popitem(last=False)
+        return result
+
+
+def current() -> Visit:
+    """This visitor's state. A new visitor gets a copy of their own of the operator's data, or the sample."""
+    if "visit" not in st.session_state:
+        st.session_state["visit"] = visit = Visit()
+        inputs = Inputs.from_dict(json.loads(os.environ.get(STARTING_DATA, "{}")))
+        visit.load(Dataset.of_inputs(inputs, Loaded.of_source), inputs.as_of)
+    return st.session_state["visit"]

@@ -1,0 +1,61 @@
+"""Figures and names as a page shows them."""
+
+import math
+import re
+
+_SCALES = ((1e12, "tn"), (1e9, "bn"))
+_HEADINGS = {
+    "var": "VaR",
+    "es": "ES",
+    "pnl": "P&L",
+    "dv01": "DV01",
+    "cs01": "CS01",
+    "fx": "FX",
+    "id": "Position",
+    "ytm": "Yield (%)",
+    "coupon": "Coupon (%)",
+    "p_value": "p-value",
+    "z_score": "z-score",
+    "mean_var": "Mean VaR",
+    "worst_pnl": "Worst P&L",
+    "half_life": "Half-life (days)",
+    "horizon": "Horizon (days)",
+    "distance": "Distance (sd)",
+    "percent_of_tier1": "Loss (% of Tier 1)",
+}
+
+
+def plain(text: object) -> str:
+    """Text that Streamlit's Markdown shows as it is: no emphasis, link, image, formula, emoji or tag."""
+    escaped = re.sub(r"([\\`*_\[\]<>$~|#&!]|^[-+=])", r"\\\1", str(text), flags=re.MULTILINE)
+    # Links and emoji are found after escapes are undone, so an invisible joiner breaks them instead.
+    unlinked = re.sub(r"(?i)(:(?=\S)|@|www(?=\.))", "\\1\u2060", escaped)
+    return re.sub(r"\s*\n\s*", "  \n", unlinked)
+
+
+def amount(value: float, signed: bool = False) -> str:
+    """Money for a headline: whole units, or four digits from a billion up.
+
+    >>> amount(2213962.4), amount(-5.5231e12), amount(12.345, signed=True), amount(-1e-9)
+    ('2,213,962', '-5.523 tn', '+12.35', '0.00')
+    """
+    if not math.isfinite(value):
+        return "-"
+    sign = "+" * signed
+    for scale, name in _SCALES:
+        if abs(value) >= scale:
+            return f"{value / scale:{sign}#.4g} {name}"
+    return f"{value:{sign}z,.{0 if abs(value) >= 100 else 2}f}"
+
+
+def heading(name: object) -> str:
+    """A column's name for reading."""
+    text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+    if re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)+", text) and text not in _HEADINGS:
+        text = text.replace("_", " ")
+    return _HEADINGS.get(text, text if ":" in text else text[:1].upper() + text[1:])
+
+
+def option_name(option: object) -> str:
+    """One of the library's option values for reading: "risk-parity" is "Risk parity"."""
+    return heading(str(option).replace("-", " "))

@@ -1,0 +1,80 @@
+"""Drives the app as a visitor would, without a browser."""
+
+from streamlit.testing.v1 import AppTest
+
+from risk.core.bundled import bundled
+from risk.workbench.show import FAULT
+
+PAGES = sorted(path.stem for path in (bundled("app") / "views").glob("*.py"))
+
+
+class Visitor:
+    """One session. Every drawing is checked for a fault."""
+
+    def __init__(self):
+        self.app = AppTest.from_file(str(bundled("app") / "streamlit_app.py"), default_timeout=300)
+        self.page, self.view = "overview", None
+        self.draw()
+
+    @property
+    def visit(self):
+        return self.app.session_state["visit"]
+
+    @property
+    def views(self):
+        return [tab.label for tab in self.app.tabs] or [None]
+
+    @property
+    def errors(self):
+        return [unescaped(error.value) for error in self.app.error]
+
+    @property
+    def code(self):
+        return self.app.code[-1].value
+
+    def draw(self):
+        if self.view:
+            self.app.session_state[f"{self.page}.view"] = self.view
+        self.app.run()
+        assert not self.app.exception
+        assert FAULT not in self.errors, (self.page, self.view)
+        return self
+
+    def open(self, page, view=None):
+        self.page, self.view = page, view
+        self.app.switch_page(f"views/{page}.py")
+        return self.draw()
+
+    def control(self, label):
+        found = [
+            node
+            for node in self.app._tree
+            if getattr(node, "label", None) == label and hasattr(node, "set_value")
+        ]
+        assert len(found) == 1, f"{len(found)} controls are labelled {label!r}"
+        return found[0]
+
+    def set(self, label, value):
+        self.control(label).set_value(value)
+        return self.draw()
+
+    def press(self, label):
+        return self.set(label, True)
+
+    def send(self, label, name, content, several=False):
+        file = (name, content.encode() if isinstance(content, str) else content, "application/octet-stream")
+        return self.set(label, [file] if several else file)
+
+    def upload(self, table, name, content):
+        label = {"curves": "Yield curve", "book": "Book", "prices": "Equity prices"}[table]
+        self.open("data", "Load").set("What the files hold", table)
+        return self.send(f"{label} files", name, content, several=True)
+
+    def figure(self, label):
+        """The number on the card whose label starts so."""
+        card = next(card for card in self.app.metric if unescaped(card.label).startswith(label))
+        return float(unescaped(card.value).replace(",", "").removesuffix("%"))
+
+
+def unescaped(markdown):
+    return markdown.replace("\\", "").replace("\u2060", "")
