@@ -9,29 +9,36 @@ from tests.oracle import Oracle
 
 
 def _beside_quantlib(bench, job, rows, quote):
-    """Ours compiles the book and builds the scenarios. QuantLib is given both, and only reprices.
+    """QuantLib is given its instruments and the shocks, and only reprices. Ours is timed with the book
+    already compiled, as QuantLib's is, and again with the market, compilation and factor fit included.
 
-    It takes Basel's six as moves of quotes, which is the same work but not quite the same figure.
+    QuantLib takes Basel's six as moves of quotes, which is the same work but not quite the same figure.
     """
     curves = inputs.history(bench.seed, 2500, quote=quote)
     fixings, book = inputs.fixings(curves), risk.Book(rows)
 
-    def ours():
-        result = risk.stress_test(book, risk.Market(curves, fixings=fixings))
+    def ours(market):
+        result = risk.stress_test(book, market)
         return result, result.by_position
 
-    shocks = ours()[0].shocks
+    ready = risk.Market(curves, fixings=fixings)
+    shocks = ours(ready)[0].shocks
     compared = ~shocks.index.str.startswith("Basel")
     oracle = Oracle(inputs.AS_OF, curves.yields.iloc[-1], quote, fixings=fixings).build(rows)
     tolerance = 1e-8 * rows["notional"].abs().max()
-    bench.compare(
-        f"stress_test, {job} x {len(shocks)} scenarios, by position",
-        ours,
-        "QuantLib",
-        lambda: oracle.pnl(shocks),
-        same=lambda mine, theirs: np.abs(mine[1].to_numpy().T - theirs)[compared].max() < tolerance,
-        target=50,
-    )
+    calls = {
+        "compiled": lambda: ours(ready),
+        "from scratch": lambda: ours(risk.Market(curves, fixings=fixings)),
+    }
+    for how, call in calls.items():
+        bench.compare(
+            f"stress_test by position, {job} x {len(shocks)} scenarios, {how}",
+            call,
+            "QuantLib",
+            lambda: oracle.pnl(shocks),
+            same=lambda mine, theirs: np.abs(mine[1].to_numpy().T - theirs)[compared].max() < tolerance,
+            target=50,
+        )
 
 
 def run(bench):

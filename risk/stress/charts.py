@@ -15,6 +15,17 @@ _MOST_BARS = 60
 _TICKS = ("1M", "3M", "6M", "1Y", "2Y", "3Y", "5Y", "7Y", "10Y", "20Y", "30Y", "50Y")
 
 
+def short_amount(amount: float) -> str:
+    """Three digits, with the suffixes that the axes use.
+
+    >>> short_amount(-4.612e9), short_amount(999.9e3), short_amount(0)
+    ('-4.61B', '1M', '0')
+    """
+    rounded = float(f"{amount:.3g}")
+    power = sum(abs(rounded) >= 1000**step for step in range(1, 5))
+    return "-" if np.isnan(amount) else f"{round(rounded / 1000**power, 2) + 0.0:g}{' kMBT'[power].strip()}"
+
+
 def scenario_bars(title: str, parts: pd.DataFrame, provenance: Provenance) -> "Figure":
     """A bar for each row, worst on top: coloured by sign for one column, and stacked for several."""
     total = parts.sum(axis=1)

@@ -24,6 +24,7 @@ from risk.tables.cells import Cells
 _NAMES = ("scenario", "name", "scenario name")
 _LABELS = ("driver", "tenor", "factor", "risk factor", "label", "maturity")
 _SIZES = re.compile(r"(shock|move|size|change|value)( (bps?|%|sd))?")
+_HEADED_UNIT = re.compile(rf"\({UNIT}\)$", re.IGNORECASE)
 _TEXTS = ("fill", "on", "episode", "unit")
 _DATES = ("start", "end")
 _REMARKS = ("description", "note", "notes", "comment")
@@ -36,7 +37,7 @@ def example_file() -> Path:
 
 
 def from_fields(name: Hashable, fields: Mapping[Any, Any]) -> Scenario:
-    """A scenario from shocks and settings side by side, or from a replay's `start` and `end`, or an `episode`."""
+    """A scenario from shocks and settings side by side, or `start` and `end`, or an `episode`."""
     given = {key: value for key, value in fields.items() if key not in _REMARKS}
     if given.keys() == {"episode"}:
         return episode(given["episode"]).named(name)
@@ -189,6 +190,8 @@ def _values(table: Table, columns: list[int], heads: list[str]) -> dict[str, lis
     values: dict[str, list[Any]] = {}
     for at in columns:
         key = heads[at] if heads[at] in (*_TEXTS, *_DATES, *_SETTINGS) else table.header[at]
+        stated = _HEADED_UNIT.search(key) if not _SIZES.fullmatch(heads[at]) else None
+        key, usual = (key[: stated.start()].strip(), stated[1]) if stated else (key, np.nan)
         if not key or key in values:
             raise InputError(f"{table.place}: column {at + 1} is headed {key!r}. Give each its own heading.")
         if key in _DATES:
@@ -196,6 +199,8 @@ def _values(table: Table, columns: list[int], heads: list[str]) -> dict[str, lis
         elif key in _TEXTS:
             values[key] = list(table.text(at).str.lower())
         else:
-            pairs = zip(numbers[numeric.index(at)], units[at], strict=True)
-            values[key] = [size if pd.isna(unit) else f"{size}{unit}" for size, unit in pairs]
+            pairs = zip(numbers[numeric.index(at)], units[at].fillna(usual), strict=True)
+            values[key] = [
+                size if pd.isna(unit) or np.isnan(size) else f"{size}{unit}" for size, unit in pairs
+            ]
     return values

@@ -12,6 +12,7 @@ from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.market.market import Market
 from risk.pricing import Book
+from risk.stress.charts import short_amount
 from risk.stress.outcome import StressTest, run_scenarios
 from risk.stress.scenario import scenario_of
 from risk.stress.setting import HORIZON, Setting
@@ -46,7 +47,8 @@ class FactorGrid(Result):
             y=[f"{size:+g}" for size in pnl.index],
             colorscale=theme.DIVERGING,
             zmid=0,
-            texttemplate="%{z:.3~s}" if pnl.size <= 150 else "",
+            text=pnl.map(short_amount).to_numpy(),
+            texttemplate="%{text}" if pnl.size <= 150 else "",
             hovertemplate="shift %{y}, twist %{x}: %{z:,.0f}<extra></extra>",
         )
         return chart.update_xaxes(type="category").update_yaxes(type="category")

@@ -43,7 +43,7 @@ class Move:
         shocks, zero = self.shocks.copy(), dict(self.zero)
         for placed in pricer.layout.curves:
             years = placed.curve.pillar_days / 365
-            zero[placed.curve.name] = partial(np.interp, xp=years, fp=self.shocks[placed.rows])
+            zero[placed.curve.name] = partial(_between, years, self.shocks[placed.rows])
             shocks[placed.rows] = 0
         return replace(self, shocks=shocks, zero=zero)
 
@@ -64,7 +64,7 @@ def pnl_by_position(pricer: Pricer, moves: Sequence[Move]) -> Floats:
         return pricer.pnl_by_position(shocks)
 
     def shifts(name: str, years: Floats) -> Floats:
-        table = np.zeros((len(years), len(moves)))
+        table = np.zeros((len(years), len(moves)), order="F")
         for place in zero:
             if shift := moves[place].zero.get(name):
                 table[:, place] = shift(years)
@@ -72,6 +72,10 @@ def pnl_by_position(pricer: Pricer, moves: Sequence[Move]) -> Floats:
 
     names = [placed.curve.name for placed in pricer.layout.curves]
     return pricer.pnl_by_position(shocks, zero_shift={name: partial(shifts, name) for name in names})
+
+
+def _between(pillars: Floats, shifts: Floats, years: Floats) -> Floats:
+    return np.interp(years, pillars, shifts)
 
 
 def _quote_changes(curve: Curve, shift: Shift) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.factors.basis import factor_basis
 from risk.market.market import Market
-from risk.pricing import Book
+from risk.pricing import Book, BookPricer
 from risk.stress import charts
 from risk.stress.choosing import gather_scenarios
 from risk.stress.moves import Move, pnl_by_position
@@ -27,19 +27,20 @@ from risk.stress.setting import HORIZON, Setting
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_TASK = 4096  # scenarios
+_FEW, _TASK = 64, 4096  # scenarios
 _CELLS = 2**24  # of scenario x position, held at once
 _LARGEST_SHOCK = 10_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class StressTest(Result):
-    """A book's P&L under each scenario, in the reporting currency. Other tables are worked out on first use."""
+    """A book's P&L under each scenario, in the reporting currency. Other tables come on first use."""
 
     pnl: pd.Series
     scenarios: Sequence[Scenario]
     moves: list[Move]
     setting: Setting
+    _table: Floats | None = None  # scenario x position, where that was the quickest way to the totals
     notes: tuple[str, ...] = ()
 
     @cached_property
@@ -68,7 +69,7 @@ class StressTest(Result):
 
     @cached_property
     def shocks(self) -> pd.DataFrame:
-        """Scenario x driver of the book, in bp or percent. A shift of zero rates shows as its move of quotes."""
+        """Scenario x driver of the book, in bp or percent. Shifts of zero rates show as moves of quotes."""
         pricer = self.setting.pricer
         table = np.array([move.on_quotes(pricer) for move in self.moves])
         return pd.DataFrame(table + 0.0, self.pnl.index, pd.Index(pricer.drivers, name="driver"))
@@ -77,7 +78,8 @@ class StressTest(Result):
     def by_position(self) -> pd.DataFrame:
         """Id x scenario. Columns sum to `pnl`."""
         pricer = self.setting.pricer
-        return pd.DataFrame(pnl_by_position(pricer, self.moves).T, pricer.ids, self.pnl.index, copy=False)
+        table = pnl_by_position(pricer, self.moves) if self._table is None else self._table
+        return pd.DataFrame(table.T, pricer.ids, self.pnl.index, copy=False)
 
     def by(self, tag: str) -> pd.DataFrame:
         """Group x scenario, for a tag, "type", "curve" or "currency"."""
@@ -186,7 +188,22 @@ def run_scenarios(
     progress: Progress | None = None,
 ) -> StressTest:
     """`stress_test` for scenarios that are already gathered."""
-    pricer, moves = setting.pricer, _moves(setting, scenarios)
+    pricer, moves, table = setting.pricer, _moves(setting, scenarios), None
+    if executor is None and len(moves) <= _FEW and len(moves) * len(pricer.ids) <= _CELLS:
+        (table,) = run_tasks(partial(pnl_by_position, pricer), [moves], progress=progress)
+        pnl = table.sum(axis=1)
+    else:
+        pnl = _totals(pricer, moves, executor, progress)
+    if not np.isfinite(pnl).all():
+        raise scenarios[int(np.isfinite(pnl).argmin())].refusal("it is too large to price. Make it smaller.")
+    names = pd.Index([scenario.name for scenario in scenarios], name="scenario", tupleize_cols=False)
+    return StressTest(pd.Series(pnl + 0.0, names, name="pnl"), scenarios, moves, setting, table)
+
+
+def _totals(
+    pricer: BookPricer, moves: list[Move], executor: Executor | None, progress: Progress | None
+) -> Floats:
+    """The book's P&L under each move, without a table by position."""
     shocks = np.array([move.shocks for move in moves])
     pricer.prepare()
     tasks = [shocks[start : start + _TASK] for start in range(0, len(shocks), _TASK)]
@@ -194,10 +211,7 @@ def run_scenarios(
     if zero := [place for place, move in enumerate(moves) if move.zero]:
         blocks = _in_blocks([moves[place] for place in zero], len(pricer.ids))
         pnl[zero] = np.concatenate([pnl_by_position(pricer, block).sum(axis=1) for block in blocks])
-    if not np.isfinite(pnl).all():
-        raise scenarios[int(np.isfinite(pnl).argmin())].refusal("it is too large to price. Make it smaller.")
-    names = pd.Index([scenario.name for scenario in scenarios], name="scenario", tupleize_cols=False)
-    return StressTest(pd.Series(pnl + 0.0, names, name="pnl"), scenarios, moves, setting)
+    return pnl
 
 
 def _moves(setting: Setting, scenarios: Sequence[Scenario]) -> list[Move]:
@@ -211,7 +225,7 @@ def _moves(setting: Setting, scenarios: Sequence[Scenario]) -> list[Move]:
             raise scenario.refusal(error) from None
         moves.append(move.on_zero_rates(pricer) if scenario.on == "zero" else move)
     _, unsolved = pricer.layout.state(np.array([move.shocks for move in moves]).T, scale_back=True)
-    for place in np.flatnonzero(unsolved):
+    for place in np.flatnonzero(unsolved).tolist():
         scenario, move = scenarios[place], moves[place]
         if scenario.on == "either":
             note = f"{scenario.name}: no par curve fits the move, so it is applied to zero rates."

@@ -37,7 +37,7 @@ def has_model(setting: Setting) -> bool:
 
 
 def rate_moves(setting: Setting, moves: list[Move], shocks: Floats, pnl: Floats) -> pd.DataFrame:
-    """The table of `StressTest.plausibility`, for `shocks` on quotes. NaN where history cannot give a figure."""
+    """The table of `StressTest.plausibility`, for `shocks` on quotes. NaN where history is lacking."""
     horizons = np.array([move.horizon for move in moves])
     table = np.full((len(moves), len(_COLUMNS)), np.nan)
     known = setting.modelled[setting.held]

@@ -113,7 +113,7 @@ class ReverseStress(Result):
         for kind, moves in shock[shown].groupby(setting.kinds[setting.held][shown], sort=False):
             colour = theme.colour({"vol": "volatility"}.get(str(kind), kind))
             chart.add_bar(x=theme.texts(moves.index), y=moves, name=str(kind), marker_color=colour)
-        return chart.update_xaxes(type="category").update_layout(showlegend=False)
+        return chart.update_xaxes(type="category", dtick=1, tickfont_size=10).update_layout(showlegend=False)
 
 
 def reverse_stress(

@@ -84,6 +84,11 @@ class Scenario:
     def move(self, setting: Setting) -> Move:
         """What it means for one book and market."""
         horizon = self.horizon or setting.horizon
+        sizes = list(self.shocks.values())
+        if self.fill == "none" and self.shocks.keys() <= setting.place.keys() and str not in map(type, sizes):
+            move = np.zeros(len(setting.labels))
+            move[setting.places(list(self.shocks))] = sizes
+            return Move(move[setting.held], horizon)
         terms = [term_of(setting, label, size, horizon) for label, size in self.shocks.items()]
         single = [term.places[0] for term in terms if term.is_tenor and len(term.places) == 1]
         if len(set(single)) < len(single):

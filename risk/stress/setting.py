@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,7 @@ class Setting:
             for name, curve in market.snapshot().curves.items()
         }
         self.held_curves = [placed.curve.name for placed in pricer.layout.curves]
+        self.terms: dict[object, Any] = {}  # what each label was found to mean
         self._models: dict[tuple[bytes, int], MoveModel] = {}
 
     def places(self, labels: Sequence[str]) -> Ints:

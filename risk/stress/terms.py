@@ -1,5 +1,6 @@
 """One term of a scenario, such as "10Y": 50 or "twist": "2sd", as a move of drivers."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, finite, unknown
 from risk.factors.basis import factor_basis
 from risk.factors.shapes import SHAPES
+from risk.ingest.tenor_labels import tenor_in
 from risk.market.tenors import find_tenor
 from risk.stress.setting import Setting
 
 UNIT = r"\s*(sds?|σ|sigmas?|bps?|%)"  # noqa: RUF001
 _SIZE = re.compile(rf"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)(?:{UNIT})?", re.IGNORECASE)
+_SPELT_OUT = re.compile(r"[\d.]+[ -]?[a-z]+")  # a tenor such as "10 yr", and nothing more
 _KINDS = {
     "equity": ("equity", "equities", "stocks"),
     "fx": ("fx",),
@@ -52,6 +55,8 @@ def parse_size(label: object, size: object) -> tuple[float, str]:
     >>> parse_size("twist", "-2.5 SD"), parse_size("10Y", 50)
     ((-2.5, 'sd'), (50.0, ''))
     """
+    if type(size) is float and math.isfinite(size):  # the usual case, in tables of millions
+        return size, ""
     if not isinstance(size, str):
         return finite(f"The move of {label}", size), ""
     match = _SIZE.fullmatch(size.strip().replace("\N{MINUS SIGN}", "-")) if len(size) < 50 else None
@@ -64,7 +69,9 @@ def parse_size(label: object, size: object) -> tuple[float, str]:
 def term_of(setting: Setting, label: object, size: object, horizon: int) -> Term:
     """The move that a label and a size stand for. An unknown label is refused."""
     amount, unit = parse_size(label, size)
-    term, deviation = _unit_term(setting, str(label).strip())
+    if (known_term := setting.terms.get(label)) is None:
+        known_term = setting.terms[label] = _unit_term(setting, str(label).strip())
+    term, deviation = known_term
     if not unit or not len(term.places):
         return term._replace(move=amount * term.move)
     if unit != "sd":
@@ -98,6 +105,8 @@ def _unit_term(setting: Setting, label: str) -> tuple[Term, Floats | None]:
             raise unknown("curve", label.rpartition(":")[0], setting.curves)
         return _curve_term(setting, list(setting.curves) if everywhere else [named[prefix]], word)
     tenor = find_tenor(word)
+    if not tenor and prefix not in _KINDS and _SPELT_OUT.fullmatch(word) and (tenor := tenor_in(word)):
+        label = "".join([*label.rpartition(":")[:2], str(tenor)])
     if tenor and prefix == _EVERY_CURVE and everywhere:
         rows = [
             places[c.tenors.index(str(tenor))]
@@ -132,14 +141,13 @@ def _curve_term(setting: Setting, names: list[str], word: str) -> tuple[Term, Fl
             parts.append((places, np.interp(curve.years, _KNOTS, move), weights, 0 * places))
         else:
             basis = factor_basis(setting.market, setting.market.curve_drivers(name))
-            for factor in (f for f in basis.factors if f.rpartition(":")[2] == word):
-                loadings = basis.loadings[factor].to_numpy()
-                weights = basis.projection.loc[factor].to_numpy()
-                parts.append((places, loadings, weights, loadings * basis.volatility[factor]))
+            for at in (at for at, factor in enumerate(basis.factors) if factor.endswith(word)):
+                loadings, weights = basis.loadings.to_numpy()[:, at], basis.projection.to_numpy()[at]
+                parts.append((places, loadings, weights, loadings * basis.volatility.iloc[at]))
     if not parts:
         raise InputError(
             f"The history of {', '.join(names)} shows no {word} factor. Load more dates or tenors, "
             "or use parallel, steepener or butterfly."
         )
-    places, move, measure, deviation = map(np.concatenate, zip(*parts, strict=True))
-    return Term(places, move, measure / len(parts)), deviation if word in SHAPES else None
+    places, moves, measures, deviation = map(np.concatenate, zip(*parts, strict=True))
+    return Term(places, moves, measures / len(parts)), deviation if word in SHAPES else None

@@ -20,8 +20,8 @@ def worst_windows(book: Book, market: Market, horizon: int = HORIZON, count: int
     windows = past_windows(setting, setting.held, setting.horizon)
     if not len(windows.rows):
         raise InputError(
-            f"Up to {market.as_of} there is no window of {horizon} business days with a level for every driver "
-            "of the book. Load a longer history, or choose a shorter horizon."
+            f"Up to {market.as_of} there is no window of {horizon} business days with a level for every "
+            "driver of the book. Load a longer history, or choose a shorter horizon."
         )
     pnl = setting.pricer.pnl(windows.moves, scale_back=True)
     chosen = windows.lowest(pnl, whole("count", count, most=1000))

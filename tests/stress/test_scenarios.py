@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,13 @@ def test_standard_set_shocks_each_risk_that_the_book_has(mixed, name, factor):
     parts = mixed.by_factor[name]
     assert parts[factor] < 0
     assert parts.drop([factor, "convexity"]).abs().max() < 1e-3
+
+
+def test_an_executor_gives_the_same_figures(mixed):
+    with ThreadPoolExecutor(1) as executor:
+        spread = risk.stress_test(*risk.sample("mixed"), executor=executor)
+    np.testing.assert_allclose(spread.pnl, mixed.pnl, rtol=1e-9)
+    np.testing.assert_allclose(spread.by_position, mixed.by_position, atol=1e-6)
 
 
 def test_results_print_and_draw(mixed):
@@ -194,6 +202,7 @@ FORMS = {
     "frame": lambda: FRAME,
     "named frame": lambda: FRAME.reset_index(names="Scenario"),
     "wide": lambda: io.StringIO("name,2Y,10Y,equity,description\nUp,12.5,50bp,-10%,a rise\nDown,,-25,,\n"),
+    "units": lambda: io.StringIO("Name,2 Yr (bp),10-year,equity (%)\nUp,12.5,50,-10\nDown,,-25,\n"),
     "pandas": lambda: io.StringIO(FRAME.to_csv()),
     "semicolons": lambda: io.StringIO("Stress;2Y;10Y;equity\nUp;12,5 bp;50;-10\nDown;;-25;\n"),
     "long": lambda: io.StringIO(
@@ -202,7 +211,8 @@ FORMS = {
     "turned": lambda: io.StringIO("Tenor,Up,Down\n2Y,12.5,\n10Y,50,-25\nequity,-10,\n"),
     "toml": lambda: toml('[Up]\n2Y = 12.5\n10Y = 50\nequity = -10\n[Down]\n10Y = "-25bp"'),
     "toml list": lambda: toml(
-        '[[scenario]]\nname = "Up"\nshocks = {2Y = 12.5, 10Y = 50, equity = -10}\n[[scenario]]\nname = "Down"\n10Y = -25'
+        '[[scenario]]\nname = "Up"\nshocks = {2Y = 12.5, 10Y = 50, equity = -10}\n'
+        '[[scenario]]\nname = "Down"\n10Y = -25'
     ),
 }
 
@@ -220,7 +230,8 @@ def test_every_form_of_scenarios_gives_the_revalued_pnl(form, tmp_path):
 
 
 def test_a_table_may_hold_settings_replays_and_episodes():
-    text = "name,shift,horizon,fill,start,end,episode\nA,2sd,5,Model,,,\nB,,,,2026-01-05,2026-02-02,\nC,,,,,,svb\n"
+    text = "name,shift,horizon,fill,start,end,episode\nA,2sd,5,Model,,,\n"
+    text += "B,,,,2026-01-05,2026-02-02,\nC,,,,,,svb\n"
     assert stress.read_scenarios(io.StringIO(text)) == [
         Scenario("A", {"shift": "2.0sd"}, horizon=5, fill="model"),
         stress.replay("2026-01-05", "2026-02-02", "B"),
@@ -241,6 +252,8 @@ def test_example_file_runs_on_both_samples(sample):
         ({"rates:12Y": 50}, "Unknown tenor"),
         ({"SOFR:10Y": 50}, "SOFR:10Y"),
         ({"SOFR:shift": 50}, "Unknown curve"),
+        ({"10Y swap spread": 5}, "Unknown"),
+        (io.StringIO("name,10Y (%)\nA,1\n"), "in bp"),
         ({"twsit": 1}, "Did you mean 'twist'"),
         ({"equity:NOPE": 1}, "equity:NOPE"),
         ({"A": {"10Y": float("nan")}}, "'A'.*finite"),

@@ -111,10 +111,10 @@ def macro_factors(
     Parameters
     ----------
     history : file or DataFrame
-        Monthly, quarterly or yearly series, as `read_macro` takes them. Treasury yields, the stock index and
-        the BBB yield among them are the moves to explain; no interest rate or stock price enters the factors.
+        Monthly, quarterly or yearly series, as `read_macro` takes them. Its Treasury yields, stock
+        index and BBB yield are the moves to explain. No rate or stock price enters the factors.
     market : Market, optional
-        Periods that end after its date are left out. It gives the yields and stock prices that `history` lacks.
+        Periods that end after its date are left out. It gives any yields or stocks that `history` lacks.
     n_components : int, optional
         By default 3, or 8 for a panel of 30 series or more.
     transforms : dict, optional
@@ -143,7 +143,7 @@ def macro_factors(
     links = Links(panel, moves, usual if n_components is None else whole("n_components", n_components))
     if not set(links.regressions) - {EQUITY, SPREAD}:
         raise InputError(
-            f"There are under {LEAST_PERIODS} periods of yields to link the macro factors to. Add a column such "
+            f"There are under {LEAST_PERIODS} periods of yields to link the factors to. Add a column such "
             'as "10Y" to the macro history, or give a market whose history overlaps it.'
         )
     note = f"Macro factors are fitted to {len(panel)} periods, {panel.index[0]} to {panel.index[-1]}."

@@ -16,6 +16,7 @@ from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.market.market import Market
 from risk.pricing import Book
+from risk.stress.charts import short_amount
 from risk.stress.macro.model import MacroFactors, macro_factors
 from risk.stress.macro.panel import EQUITY
 from risk.stress.macro.paths import MacroPath, factor_path, path_scenarios, supervisory_path
@@ -116,7 +117,7 @@ class MacroStress(Result):
                     y=table[column],
                     name=column,
                     marker_color=colour,
-                    texttemplate="%{y:.3~s}",
+                    text=table[column].map(short_amount),
                 )
         return chart.update_xaxes(type="category")
 

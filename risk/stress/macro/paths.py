@@ -72,7 +72,7 @@ class MacroStep(Scenario):
 
 
 def factor_path(model: MacroFactors, shocks: Mapping[Any, Any] | None) -> MacroPath:
-    """One step for `shocks` in standard deviations by factor; by default, one for each factor at +3 and -3."""
+    """One step for `shocks` in standard deviations by factor, or else one for each factor at +3 and -3."""
     factors = {name.lower(): name for name in model.betas.index}
     signs = (_USUAL_SHOCK, -_USUAL_SHOCK)
     steps = [{name: size} for name in factors for size in signs] if shocks is None else [shocks]
@@ -116,8 +116,8 @@ def supervisory_path(model: MacroFactors, source: Any) -> MacroPath:
     start = scenario.index[0] - 1
     if start not in model.history.index:
         raise InputError(
-            f"The macro scenario starts in {scenario.index[0]}, but its history runs from {model.history.index[0]} "
-            f"to {model.history.index[-1]}. Give the history that goes with it, which reaches {start}."
+            f"The macro scenario starts in {scenario.index[0]}, but its history runs from "
+            f"{model.history.index[0]} to {model.history.index[-1]}. Give one that reaches {start}."
         )
     joined = pd.concat([model.history.loc[:start].iloc[-2:], scenario])
     rows = transformed(joined, model.transforms).loc[scenario.index]
