@@ -16,7 +16,7 @@ def run(bench):
 
     began = time.perf_counter()
     with progress_bar("Backtesting") as progress:
-        result = risk.backtest(book, market, market.dates[500], progress=progress)
+        result = risk.backtest(book, market, market.dates[501], progress=progress)
     tests = result.tests
     seconds = time.perf_counter() - began
     if len(result.days) != days:
@@ -44,7 +44,9 @@ def run(bench):
 def _gap(market):
     """How far a backtest's VaR on its fewer paths lies from `value_at_risk`'s, as a share, over ten days."""
     book = risk.read_book(inputs.bonds(0, 30).assign(maturity=[f"{years}Y" for years in range(1, 31)]))
-    daily = risk.backtest(book, market, market.dates[-11]).days["var"]
+    daily = risk.backtest(book, market, market.dates[-10]).days["var"]
     return float(
-        np.abs(daily / [risk.value_at_risk(book, market.at(day)).var for day in daily.index] - 1).max()
+        np.abs(
+            daily / [risk.value_at_risk(book, market.at(day)).var for day in market.dates[-11:-1]] - 1
+        ).max()
     )

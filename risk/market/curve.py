@@ -41,7 +41,7 @@ class Curve:
         days = (
             tenor_dates(self.day, self.tenors) - self.day
             if self.quote == "zero"
-            else self._equations.pillar_days
+            else self.equations.pillar_days
         )
         if (clash := np.flatnonzero(np.diff(days, prepend=0) <= 0)).size:
             raise InputError(
@@ -51,14 +51,15 @@ class Curve:
         return days
 
     @cached_property
-    def _equations(self) -> ParEquations:
+    def equations(self) -> ParEquations:
+        """The instruments behind par or swap quotes."""
         if self.quote == "swap":
             return swap_equations(self.day, self.tenors, swap_convention(self.currency))
         return bond_equations(self.day, self.tenors, self.coupons_per_year)
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:
-        return Bootstrap(self._equations)
+        return Bootstrap(self.equations)
 
     @cached_property
     def pillar_logs(self) -> Floats:

@@ -65,13 +65,9 @@ class Pricer:
         """The book's P&L in each scenario."""
         return self.whole.total(shocks, scale_back=scale_back)[0]
 
-    def prepare(self) -> None:
-        """Do now what the first scenario would, so that tasks elsewhere do not each repeat it."""
-        self.pnl(np.zeros((1, len(self.drivers))))
-
-    def simulate(self, shocks: Floats, grouping: Grouping | None = None) -> tuple[Floats, int]:
-        """P&L by scenario, or scenario x group, and the number of scenarios that were scaled back."""
-        return grouping.evaluate(shocks) if grouping else self.whole.total(shocks)
+    def simulate(self, shocks: Floats) -> tuple[Floats, int]:
+        """The book's P&L in each scenario, and the number of scenarios that were scaled back."""
+        return self.whole.total(shocks)
 
     def pnl_by_position(
         self, shocks: Floats, *, scale_back: bool = False, zero_shift: ZeroShift | None = None

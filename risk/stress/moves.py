@@ -85,7 +85,7 @@ def _quote_changes(curve: Curve, shift: Shift) -> Floats:
     def log_discount(days: Ints) -> Floats:
         return curve.log_discount(days) - shift(days / 365) * days / 365e4
 
-    terms = curve._equations
+    terms = curve.equations
     discount = np.exp(log_discount(terms.t) + log_discount(terms.pay) - log_discount(terms.end))
     fixed, coupon = (np.bincount(terms.pillar, amounts * discount) for amounts in (terms.fixed, terms.coupon))
     return -1e4 * fixed / coupon - 100 * curve.quotes

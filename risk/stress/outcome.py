@@ -205,9 +205,9 @@ def _totals(
 ) -> Floats:
     """The book's P&L under each move, without a table by position."""
     shocks = np.array([move.shocks for move in moves])
-    pricer.prepare()
+    value = partial(pricer.whole.total, scale_back=False)
     tasks = [shocks[start : start + _TASK] for start in range(0, len(shocks), _TASK)]
-    pnl = np.concatenate(list(run_tasks(pricer.pnl, tasks, executor, progress)))
+    pnl = np.concatenate([part for part, _ in run_tasks(value, tasks, executor, progress)])
     if zero := [place for place, move in enumerate(moves) if move.zero]:
         blocks = _in_blocks([moves[place] for place in zero], len(pricer.ids))
         pnl[zero] = np.concatenate([pnl_by_position(pricer, block).sum(axis=1) for block in blocks])

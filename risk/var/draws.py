@@ -71,7 +71,7 @@ def _draw(plan: Plan, batch: range) -> Draws:
     return Draws(first, others, replicate)
 
 
-_kept = lru_cache(maxsize=8)(_draw)
+_kept = lru_cache(maxsize=32)(_draw)
 
 
 def _replicate(plan: Plan, index: int) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from risk.core import theme
-from risk.core.arrays import Floats, Ints, Mask
+from risk.core.arrays import Ints, Mask
 from risk.core.errors import InputError, whole
 from risk.core.executor import Progress
 from risk.core.provenance import Provenance
@@ -178,12 +178,7 @@ class _Parts:
     def _regrouped(self, pricer: BookPricer, rows: Mask, forecast: Forecast) -> Outcome:
         """Some positions, from the flows and the forecast of the whole book."""
         grouping = pricer.grouping(np.where(rows, 0, NONE), 1)
-
-        def value(moves: Floats) -> tuple[Floats, int]:
-            pnl, scaled_back = pricer.simulate(moves, grouping)
-            return pnl[:, 0], scaled_back
-
-        return measure_valued(value, pricer.delta(grouping)[0], forecast, self.settings)
+        return measure_valued(grouping.total, pricer.delta(grouping)[0], forecast, self.settings)
 
     def _sole_holders(self, pricer: BookPricer) -> set[int]:
         """Groups that alone hold a curve or a kind of driver: without them, more history may be usable."""

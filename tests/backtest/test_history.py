@@ -29,11 +29,13 @@ def ragged():
 @pytest.mark.parametrize("horizon", [1, 5])
 def test_each_forecast_is_a_fresh_call_on_that_day(horizon):
     market, book = market_of(*ragged()), BOOK + book_of(SWAPTION)
-    result = risk.backtest(book, market, DATES[375], method=list(METHODS), horizon=horizon, paths=512, seed=3)
+    result = risk.backtest(
+        book, market, DATES[375 + horizon], method=list(METHODS), horizon=horizon, paths=512, seed=3
+    )
     for method in METHODS:
-        for day in DATES[[375, 385, 395]]:
-            fresh = risk.value_at_risk(book, market.at(day), 0.99, horizon, method, 512, 3)
-            found = result.of(method=method).days.loc[day, ["var", "es"]].tolist()
+        for row in (375, 385, 395):
+            fresh = risk.value_at_risk(book, market.at(DATES[row]), 0.99, horizon, method, 512, 3)
+            found = result.of(method=method).days.loc[DATES[row + horizon], ["var", "es"]].tolist()
             assert found == pytest.approx([fresh.var, fresh.es], rel=1e-8)
 
 
@@ -49,10 +51,10 @@ def test_changing_later_data_moves_no_earlier_forecast():
     after = risk.backtest(book, market_of(yields, prices), **options)
     for method in METHODS:
         old, new = before.of(method=method).days, after.of(method=method).days
-        assert old.loc[: DATES[cut], ["var", "es"]].equals(new.loc[: DATES[cut], ["var", "es"]])
-        assert old.loc[: DATES[cut - 1]].equals(new.loc[: DATES[cut - 1]])
-        assert (old["var"] != new["var"])[DATES[cut + 1] :].all()
-        assert new.loc[DATES[cut], "breach"]
+        assert old.loc[: DATES[cut + 1], ["var", "es"]].equals(new.loc[: DATES[cut + 1], ["var", "es"]])
+        assert old.loc[: DATES[cut]].equals(new.loc[: DATES[cut]])
+        assert (old["var"] != new["var"])[DATES[cut + 2] :].all()
+        assert new.loc[DATES[cut + 1], "breach"]
 
 
 @pytest.mark.parametrize("horizon", [1, 10])
@@ -63,7 +65,7 @@ def test_pnl_is_the_closed_form_of_a_zero_that_keeps_its_remaining_life(horizon)
         book, market_of(flat, quote="zero"), DATES[300], horizon=horizon, method="parametric"
     ).days
     value = 1e6 * np.exp(-flat["1Y"] / 10)
-    expected = (value.shift(-horizon) - value).iloc[300:-horizon:horizon]
+    expected = value.diff(horizon).iloc[300::horizon]
     assert list(days.index) == list(expected.index)
     np.testing.assert_allclose(days["pnl"], expected, rtol=1e-9)
 
@@ -87,10 +89,10 @@ def test_a_breach_is_explained_by_the_factor_that_caused_it():
     book = book_of(bond("10Y"), stock("S0"))
     result = risk.backtest(book, market_of(yields, prices), DATES[388])
     breaches = result.breaches
-    assert breaches.loc[DATES[[390, 395]], "cause"].tolist() == ["shift", "equity"]
-    assert breaches.loc[DATES[395], "equity"] == pytest.approx(1000 * prices["S0"].diff().iloc[396])
+    assert breaches.loc[DATES[[391, 396]], "cause"].tolist() == ["shift", "equity"]
+    assert breaches.loc[DATES[396], "equity"] == pytest.approx(1000 * prices["S0"].diff().iloc[396])
     np.testing.assert_allclose(breaches.loc[:, "shift":"equity"].sum(axis=1), breaches["pnl"])
-    assert breaches.loc[DATES[390], "until"] == DATES[391]
+    assert breaches.loc[DATES[391], "forecast_on"] == DATES[390]
     assert {"shift", "equity"} < {trace.name for trace in result.plot_breaches().data}
 
 
@@ -104,8 +106,8 @@ def test_attribution_fails_a_model_that_cannot_see_the_book():
 
 
 def test_a_gap_is_left_out_and_counted():
-    result = risk.backtest(book_of(bond("10Y")), market_of(YIELDS.drop(DATES[385:395])), DATES[380])
-    assert list(result.left_out.index) == [DATES[384]]
+    result = risk.backtest(book_of(bond("10Y")), market_of(YIELDS.drop(DATES[385:395])), DATES[381])
+    assert list(result.left_out.index) == [DATES[395]]
     assert len(result.days) == 9
     assert "1 more could not be scored" in repr(result)
 
@@ -114,7 +116,7 @@ def test_days_without_a_held_stock_are_left_out_only_where_it_is_held():
     prices = PRICES.copy()
     prices.iloc[:375, 0], prices.iloc[385:390, 0] = np.nan, np.nan
     result = risk.backtest(BOOK, market_of(YIELDS, prices), DATES[370], method="parametric", by="desk")
-    assert {*DATES[370:375], DATES[389]} <= set(result.left_out.index)
+    assert {*DATES[370:376], DATES[390]} <= set(result.left_out.index)
     assert result.left_out.str.contains("equity:S0").all()
     assert result.of("Rates").left_out.empty
 
@@ -129,7 +131,7 @@ def test_a_stated_volatility_does_not_pad_the_forecast():
 def test_weekly_data_is_tested_week_by_week():
     market, book = market_of(yields_from(curve_moves(100), "W-FRI")), book_of(bond("10Y"))
     result = risk.backtest(book, market, method="parametric")
-    fresh = risk.value_at_risk(book, market.at(result.days.index[-1]), horizon=5, method="parametric")
+    fresh = risk.value_at_risk(book, market.at(market.dates[-2]), horizon=5, method="parametric")
     assert (result.horizon, result.days["var"].iloc[-1]) == (5, pytest.approx(fresh.var))
     with pytest.raises(risk.InputError, match="weekly"):
         risk.backtest(book, market, horizon=1)
@@ -137,7 +139,7 @@ def test_weekly_data_is_tested_week_by_week():
 
 def test_overlapping_forecasts_are_tested_on_those_that_do_not_overlap():
     apart, daily = (
-        risk.backtest(BOOK, MARKET, DATES[340], horizon=10, method="parametric", overlapping=flag)
+        risk.backtest(BOOK, MARKET, DATES[350], horizon=10, method="parametric", overlapping=flag)
         for flag in (False, True)
     )
     assert (len(apart.days), len(daily.days)) == (6, 51)
@@ -153,7 +155,7 @@ def test_a_book_without_risk_has_no_breach():
 
 def test_figures_are_the_same_here_on_threads_and_on_processes(monkeypatch):
     def days(**options):
-        return risk.backtest(BOOK, MARKET, DATES[360], paths=256, **options).days
+        return risk.backtest(BOOK, MARKET, DATES[361], paths=256, **options).days
 
     seen = []
     here = days(progress=lambda *counts: seen.append(counts))

@@ -71,8 +71,8 @@ def test_a_replayed_day_equals_the_backtest():
     book = BONDS + stocks(S0000=1000) + book_of(option)
     days = risk.backtest(book, market, market.dates[-5], method="historical").days
     for day, pnl in days["pnl"].items():
-        following = market.dates[market.dates.get_loc(day) + 1]
-        replayed = risk.stress_test(book, market.at(day), stress.replay(day, following))
+        before = market.dates[market.dates.get_loc(day) - 1]
+        replayed = risk.stress_test(book, market.at(before), stress.replay(before, day))
         assert replayed.pnl.item() == pytest.approx(pnl, rel=1e-9)
     assert len(days) >= 4
 

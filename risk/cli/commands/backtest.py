@@ -20,9 +20,9 @@ def command(
     inputs: Inputs,
     executor: Executor | None,
     start: Annotated[
-        str | None, typer.Option(metavar="YYYY-MM-DD", help="First forecast. Default: the latest 500.")
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="First day of P&L. Default: the latest 500.")
     ] = None,
-    end: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Last forecast.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Last day of P&L.")] = None,
     confidence: Annotated[
         list[float] | None, typer.Option(help="A fraction; repeat it for several. Default: 0.99.")
     ] = None,

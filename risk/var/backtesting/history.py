@@ -58,7 +58,7 @@ def backtest(
     Parameters
     ----------
     start, end : date or "YYYY-MM-DD", optional
-        The first and last day on which a forecast is made. By default the latest 500 forecasts.
+        The first and last day whose P&L is tested. By default the latest 500.
     confidence, method : one or a list
         As in `value_at_risk`. All run in one pass; the first of each leads the result, and
         `result.of(...)` gives the others.
@@ -94,16 +94,16 @@ def backtest(
     unbroken = _unbroken(market, rows, span)
     days = spread(Replay(market, books, cases, span), rows[unbroken].tolist(), executor, progress)
 
-    provenance, ends = _provenance(pricer), pd.Series(market.dates[rows + span], market.dates[rows])
+    provenance, made = _provenance(pricer), pd.Series(market.dates[rows], market.dates[rows + span])
     family: dict[tuple[str, str, float], BacktestResult] = {}
     untested = []
     for group in books:
         for case in cases:
-            scores = np.full(len(rows), "The history has a gap before the next date.", dtype=object)
+            scores = np.full(len(rows), "The history has a gap before this date.", dtype=object)
             scores[unbroken] = [day[group, case] for day in days]
             if any(isinstance(score, Scored) for score in scores):
                 stride = span if overlapping else 1
-                result = _result(scores, ends, group, case, stride, provenance)
+                result = _result(scores, made, group, case, stride, provenance)
                 family[group, case.method, case.confidence] = result
                 continue
             untested.append(f"No day could be tested for {group} by {case.method}. {scores[-1]}")
@@ -165,14 +165,14 @@ def _rows(market: Market, start: date | str | None, end: date | str | None, span
     dates = market.dates
     last = len(dates) - 1 - span
     if end is not None:
-        last = min(last, int(dates.searchsorted(to_timestamp(end), side="right")) - 1)
+        last = min(last, int(dates.searchsorted(to_timestamp(end), side="right")) - 1 - span)
     if start is None:
         rows = np.arange(last, min(_WARM_UP, last // 2) - 1, -step)[:DEFAULT_FORECASTS][::-1]
     else:
-        rows = np.arange(dates.searchsorted(to_timestamp(start)), last + 1, step)
+        rows = np.arange(max(dates.searchsorted(to_timestamp(start)) - span, 0), last + 1, step)
     if last < 0 or not len(rows):
         raise InputError(
-            f"No forecast from {start or 'the start'} to {end or 'the end'} has a later move to test it: the "
+            f"No forecast from {start or 'the start'} to {end or 'the end'} has a move to test it: the "
             f"history runs from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, and each move takes {span} "
             f"{market.spacing} step(s). Choose other dates, or load a longer history."
         )
@@ -198,13 +198,13 @@ def _provenance(pricer: BookPricer) -> Provenance:
 
 
 def _result(
-    scores: Any, ends: pd.Series, group: str, case: Settings, stride: int, provenance: Provenance
+    scores: Any, made: pd.Series, group: str, case: Settings, stride: int, provenance: Provenance
 ) -> BacktestResult:
     scored = np.array([isinstance(score, Scored) for score in scores])
-    dates = ends.index.rename("date")
+    dates = made.index.rename("date")
     figures = [(score.pnl, score.var, score.es, score.theoretical) for score in scores[scored]]
     table = pd.DataFrame(figures, dates[scored], ["pnl", "var", "es", "theoretical"])
-    table["until"] = ends.to_numpy()[scored]
+    table["forecast_on"] = made.to_numpy()[scored]
     table["tested"] = (np.arange(len(scores)) % stride == np.argmax(scored) % stride)[scored]
     causes = {day: s.by_factor for day, s in zip(table.index, scores[scored], strict=True) if s.by_factor}
     return BacktestResult.of_table(

@@ -40,13 +40,6 @@ Day = dict[tuple[str, Settings], Scored | str]
 """By group and settings: the figures, or why there are none."""
 
 
-class _OneDay(Pricer):
-    """A pricer that is never sent elsewhere, so a trial scenario to prepare it would be wasted."""
-
-    def prepare(self) -> None:
-        pass
-
-
 @dataclass(frozen=True, eq=False)
 class Replay:
     """Scores `books`, which are placed on the market's own date, over moves of `span` rows of its history."""
@@ -66,7 +59,7 @@ class Replay:
         for group, book in self.books.items():  # outermost, so that a group's draws are reused
             for row, day in zip(rows, days, strict=True):
                 try:
-                    pricer = _OneDay(book.shifted(snapshots[row].day - today), snapshots[row])
+                    pricer = Pricer(book.shifted(snapshots[row].day - today), snapshots[row])
                     scores = self._scores(pricer, self._move(pricer, row, snapshots[row + self.span]))
                 except InputError as error:
                     scores = [str(error)] * len(self.cases)

@@ -30,7 +30,7 @@ _CURVE_CAUSES = ["shift", "twist", "curvature", "residual", "convexity"]
 class BacktestResult(Result):
     """One series of forecasts. VaR and ES are positive losses, and P&L is negative for a loss.
 
-    `table` is `days` with all that is known of each: "until", the date on which its move ended;
+    `table` is `days` with all that is known of each: "forecast_on", the date on which its move began;
     "theoretical", the P&L as the method values that move; and "tested", false where horizons overlap.
     `left_out` gives the reason for each day that could not be scored.
     """
@@ -64,7 +64,7 @@ class BacktestResult(Result):
 
     @property
     def days(self) -> pd.DataFrame:
-        """By the date of the forecast: the "pnl" of the move that followed, "var", "es" and "breach"."""
+        """By the date on which a move ended: its "pnl", the "var" and "es" made before it, and "breach"."""
         return self.table[[name for name in ("pnl", "var", "es", "breach") if name in self.table]]
 
     @cached_property
@@ -108,7 +108,7 @@ class BacktestResult(Result):
     def breaches(self) -> pd.DataFrame:
         """Each breach. For a book, also its P&L by factor, which sums to "pnl", and the main "cause"."""
         table = self.table[self.table["breach"]]
-        table = table[[name for name in ("until", "pnl", "var", "es") if name in table]]
+        table = table[[name for name in ("forecast_on", "pnl", "var", "es") if name in table]]
         table = table.assign(excess=-table["pnl"] - table["var"])
         if self.method is None:
             return table
