@@ -15,7 +15,7 @@ report: .venv/installed
 	$(BIN)/risk report --sample mixed --out reports $(ARGS)
 
 test: .venv/installed-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-browser: .venv/installed-dev
 	$(BIN)/pytest -q -m browser $(ARGS)

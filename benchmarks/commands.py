@@ -1,0 +1,70 @@
+"""Each command from a cold start, with the process's peak memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import inputs
+
+RISK = str(Path(sys.executable).with_name("risk"))
+ON_A_BOOK = ("var", "exposures", "explain", "stress", "hedge", "backtest", "check")
+ON_A_CURVE = ("factors", "relative-value")
+
+
+def cold(*words, repeat=3):
+    """The least seconds over a few fresh processes, and their peak resident megabytes."""
+    runs = []
+    while len(runs) < repeat and sum(seconds for seconds, _ in runs) < 6:
+        start = time.perf_counter()
+        with subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise RuntimeError(f"{words} failed")
+        runs.append(
+            (time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+        )
+    return min(runs)
+
+
+def run(bench):
+    def record(job, *words, **more):
+        seconds, megabytes = cold(*words, repeat=1 if bench.quick else 3)
+        bench.record(
+            job, seconds, resident_mb=megabytes, **{name: ratio(seconds) for name, ratio in more.items()}
+        )
+        return seconds
+
+    python = sys.executable, "-c"
+    pandas = record("import pandas", *python, "import pandas")
+    record("import risk", *python, "import risk", seconds_over_pandas=lambda s: s - pandas)
+    loaded = "import risk; risk.read_curves, risk.read_book, risk.value_at_risk"
+    record(
+        "import risk, with readers and VaR loaded", *python, loaded, seconds_over_pandas=lambda s: s - pandas
+    )
+    bare = record("import pandas, scipy.stats", *python, "import pandas, scipy.stats")
+    record("risk --help", RISK, "--help")
+    record("risk var: sample", RISK, "var", times_bare_start=lambda s: s / bare)
+    for command in (*ON_A_BOOK[1:], *ON_A_CURVE, "portfolios"):
+        record(f"risk {command}: sample", RISK, command)
+    with tempfile.TemporaryDirectory() as folder:
+        curves, book = Path(folder, "curves.csv"), Path(folder, "book.csv")
+        inputs.history(bench.seed, 9000).yields.round(3).to_csv(curves)
+        for command in ON_A_CURVE:
+            record(f"risk {command}: 36 years", RISK, command, "--curves", curves, "--unit", "percent")
+        for count in (200,) if bench.quick else (10_000, 100_000):
+            inputs.bonds(bench.seed, count).to_csv(book, index=False)
+            files = "--curves", curves, "--unit", "percent", "--book", book
+            for command in ON_A_BOOK:
+                record(f"risk {command}: 36 years, {count:,} bonds", RISK, command, *files)
+        record(
+            f"risk var: {count:,} bonds x {10 * count:,} paths",
+            RISK,
+            "var",
+            *files,
+            "--paths",
+            10 * count,
+            "--json",
+        )
