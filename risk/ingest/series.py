@@ -80,8 +80,8 @@ def read_returns(
 def read_series(
     source: Source,
     *,
-    to: str | None = None,
     unit: str | None = None,
+    written_in: str | None = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
@@ -89,14 +89,15 @@ def read_series(
 ) -> pd.DataFrame:
     """Read any dated figures, such as FX rates, spreads, volatilities or fixings, as date x name.
 
-    Figures stay as written unless `to` is "percent" or "bp". They are then converted from the unit that
-    their cells or labels state, or from `unit`; figures too small for `to` raise a doubt. Of open, high,
-    low and close, the close is taken. The other options and `.attrs` are as in `read_prices`.
+    Figures stay as written unless `unit` asks for "percent" or "bp". They are then converted from the
+    unit that their cells or labels state, or from `written_in`; figures too small for `unit` raise a
+    doubt. Of open, high, low and close, the close is taken.
+    The other options and `.attrs` are as in `read_prices`.
     """
-    if to is not None:
-        choose("unit to convert to", to, ("percent", "bp"))
     if unit is not None:
-        choose("unit", unit, PERCENT_PER)
+        choose("unit", unit, ("percent", "bp"))
+    if written_in is not None:
+        choose("unit of the file", written_in, PERCENT_PER)
 
     def series(panel: Panel) -> pd.DataFrame:
         if has_bars(panel):
@@ -107,13 +108,13 @@ def read_series(
             )
         else:
             headings, (frame, marked) = panel.headings, named_series(panel)
-        if to is None:
+        if unit is None:
             return frame * np.where(np.array(marked) == "bp", 100, 1) if any(marked) else frame
         for name, heading, own in zip(list(frame.columns), headings, marked, strict=True):
-            stated = unit or of_labels([*heading.labels, *panel.title.splitlines()]).unit
-            written = "percent" if own else stated or level_unit(frame[name], to, panel.table.place)
-            if written != to:
-                frame[name] = (frame[name] * PERCENT_PER[written] / PERCENT_PER[to]).round(12)
+            stated = written_in or of_labels([*heading.labels, *panel.title.splitlines()]).unit
+            written = "percent" if own else stated or level_unit(frame[name], unit, panel.table.place)
+            if written != unit:
+                frame[name] = (frame[name] * PERCENT_PER[written] / PERCENT_PER[unit]).round(12)
         return frame
 
     return gather(source, Options(dayfirst, decimal, sheet, duplicates), series)
@@ -165,7 +166,7 @@ def gather(source: Source, options: Options, read: Callable[[Panel], pd.DataFram
 
 def _repeats(panel: Panel, earlier: Panel) -> bool:
     """Whether a stacked table gives the same series for the same dates again, under another title."""
-    shared = {heading.name for heading in panel.headings} & {heading.name for heading in earlier.headings}
+    shared = {(h.keys, h.labels) for h in panel.headings} & {(h.keys, h.labels) for h in earlier.headings}
     return bool(shared) and bool(np.isin(panel.days, earlier.days).any())
 
 

@@ -9,20 +9,17 @@ from risk.market.spacing import PERIODS_PER_YEAR, spacing_of
 from risk.market.tenors import tenor_years
 
 PERCENT_PER = {"percent": 1.0, "decimal": 100.0, "bp": 0.01}
+_USUAL = ("percent", "decimal")
 
 
 def doubt(
-    place: str, what: str, example: float, units: tuple[str, ...] = ("percent", "decimal")
+    place: str, what: str, example: float, units: tuple[str, ...] = _USUAL, option: str = "unit"
 ) -> InputError:
     """The error for figures that could be in more than one unit."""
     readings = " or ".join(f"{example * PERCENT_PER[unit]:.6g}%" for unit in units)
-    options = " or ".join(f"unit={unit!r}" for unit in units)
-    return InputError(
-        f"{place}: the {what} leave their unit in doubt: {example:.6g} could mean {readings}. Give "
-        f"{options}.",
-        "unit",
-        units,
-    )
+    advice = " or ".join(f"{option}={unit!r}" for unit in units)
+    message = f"{place}: the {what} leave their unit in doubt: {example:.6g} could mean {readings}."
+    return InputError(f"{message} Give {advice}.", option, units)
 
 
 def yield_unit(yields: pd.DataFrame, stated: str, published: bool, place: str) -> str:
@@ -125,9 +122,9 @@ def level_unit(levels: pd.Series, usual: str, place: str) -> str:
     values = levels.dropna().to_numpy()
     highest = np.abs(values).max(initial=0)
     if usual == "bp" and 0 < highest < 10:
-        raise doubt(place, f"figures of {levels.name}", values[-1], ("bp", "percent", "decimal"))
+        raise doubt(place, f"figures of {levels.name}", values[-1], ("bp", *_USUAL), "written_in")
     if usual == "percent" and 0 < highest < 0.2 and _is_fine(values) and values.min() > -0.03:
-        raise doubt(place, f"figures of {levels.name}", values[-1])
+        raise doubt(place, f"figures of {levels.name}", values[-1], option="written_in")
     return usual
 
 

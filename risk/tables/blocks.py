@@ -55,7 +55,27 @@ def dated_blocks(sheet: Table) -> list[tuple[Table, int]]:
             f"{sheet.place} has no column of dates among: {start}. Give a table with a date, such as "
             "2024-08-29, on every row."
         )
+    if not sheet.turned and (beside := _side_by_side(sheet, top, found[0])):
+        return [(block, 0) for part in beside for block in _split(part, 0, found[1])]
     return [(block, found[0]) for block in _split(sheet, *found)]
+
+
+def _side_by_side(sheet: Table, top: list[list[str]], at: int) -> list[Table]:
+    """Tables that stand next to each other, each with its own dates; none if there is one date column."""
+    line = next((i for i, row in enumerate(top) if _is_date_name(row[at])), 0)
+    label = re.compile(rf"(?i){re.escape(top[line][at])}(\.\d+)?")
+    starts = [i for i, name in enumerate(top[line]) if _is_date_name(top[line][at]) and label.fullmatch(name)]
+    if len(starts) < 2:
+        return []
+    body, parts = sheet.take(slice(max(line + 1 - len(sheet.above), 0), len(sheet))), []
+    for start, end in pairwise([*starts, len(sheet.columns)]):
+        above = [row[start:end] for row in top[: line + 1]]
+        if line and len(name := [cell for cell in above[-2] if cell]) == 1:
+            above[-2] = ["", *name * (end - start - 1)]
+        part = replace(body, columns=body.columns[start:end], above=above, widths=None)
+        if looks_like_date(part.columns[0].text, bare=True)[part.counts > 1].any():
+            parts.append(part)
+    return parts
 
 
 def _with_joined_date(sheet: Table, top: list[list[str]]) -> tuple[Table, list[list[str]]]:

@@ -153,10 +153,10 @@ def _remarks(table: Table, rows: Mask) -> Mask:
         cells = [cell for cell in row if cell]
         figures = matches(pa.array(cells, TEXT), r"^[-+($€£. ]*\d").any()
         ragged = table.widths is not None and table.widths[at] != len(row)
-        prose = len(cells) == 1 or (len(cells[0].split()) > 2 and ragged and all(" " in c for c in cells))
-        if not (prose and not figures) and not (
-            _FOOTER.match(cells[0]) and len(cells) < max(3, len(row) - 1)
-        ):
+        lone_text = len(cells) == 1 and not re.fullmatch(r"[\w.'-]*\d[\w.'-]*", cells[0])
+        prose = lone_text or (len(cells[0].split()) > 2 and ragged and all(" " in cell for cell in cells))
+        labelled = _FOOTER.match(cells[0]) and (not figures or len(cells) <= min(2, len(row) - 1))
+        if not (prose and not figures) and not labelled:
             break
         remarks[at] = True
     if remarks.any():
@@ -168,9 +168,12 @@ def refuse_overflow(table: Table, last: int) -> None:
     """A line with more cells than the header has its values under the wrong names."""
     if table.widths is None:
         return
-    for column in table.columns[last + 1 :]:
-        if (beyond := flags(column.text.is_valid())).any():
-            raise InputError(
-                f"{table.where(int(np.argmax(beyond)))} has more cells than the header has names. Name every "
-                f"column, and put quotes round any value that holds {table.separator!r}."
-            )
+    pushed = np.zeros(len(table), dtype=bool)
+    if (whole := table.widths > last).any():
+        pushed = (table.widths > table.widths[whole].min()) & table.columns[last].filled
+    beyond = np.any([pushed, *(column.filled for column in table.columns[last + 1 :])], axis=0)
+    if beyond.any():
+        raise InputError(
+            f"{table.where(int(np.argmax(beyond)))} has more cells than the header has names. Name every "
+            f"column, and put quotes round any value that holds {table.separator!r}."
+        )

@@ -47,6 +47,11 @@ def test_one_ticker_a_file(tmp_path):
     assert list(read_prices(tmp_path / "prices_LOW.csv", ticker="X")) == ["X"]
 
 
+def test_tables_side_by_side_keep_their_own_dates():
+    text = "A,,,B,\nDate,Last,,Date,Last\n2024-08-28,1,,2024-08-29,3\n2024-08-29,2,,,\n"
+    assert read_prices(file(text)).fillna(0).to_dict("list") == {"A": [1, 2], "B": [0, 3]}
+
+
 def test_an_exchanges_download():
     text = "Date,Close/Last,Volume,Open,High,Low\n08/29/2024,$229.79,51906300,$230.10,$232.92,$228.88\n"
     assert read_prices(file(text, "AAPL.csv")).to_dict("list") == {"AAPL": [229.79]}
@@ -104,10 +109,10 @@ def test_returns_in_doubt_marked_or_missing():
 def test_series_stay_as_written_or_convert():
     text = "date,IG,HY (%),EM\n2024-08-29,95bp,3.25,310\n"
     assert read_series(file(text)).iloc[0].tolist() == [95, 3.25, 310]
-    assert read_series(file(text), to="bp").iloc[0].tolist() == [95, 325, 310]
-    with pytest.raises(InputError, match="unit='percent'"):
-        read_series(file("date,IG\n2024-08-29,0.95\n"), to="bp")
-    assert read_series(file("date,IG\n2024-08-29,0.95\n"), to="bp", unit="percent").iloc[0, 0] == 95
+    assert read_series(file(text), unit="bp").iloc[0].tolist() == [95, 325, 310]
+    with pytest.raises(InputError, match="written_in='percent'"):
+        read_series(file("date,IG\n2024-08-29,0.95\n"), unit="bp")
+    assert read_series(file("date,IG\n2024-08-29,0.95\n"), unit="bp", written_in="percent").iloc[0, 0] == 95
     assert read_series(BARS).to_dict() == PRICES.to_dict()
 
 
