@@ -70,7 +70,9 @@ class Book:
         if "type" not in frame:
             frame.insert(0, "type", "bond")
         codes, names = distinct(frame, "type")
-        types = np.array([c.TYPES.index(n.lower()) if n.lower() in c.TYPES else NONE for n in names])[codes]
+        types = np.array(
+            [c.TYPES.index(n.lower()) if n.lower() in c.TYPES else NONE for n in names], np.int8
+        )[codes]
         known = types != NONE
         unsupported = frame[~known]
         self.skipped: pd.DataFrame = unsupported if skipped is None else pd.concat([skipped, unsupported])
@@ -94,13 +96,12 @@ class Book:
 
     def _with_ids(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The table indexed by distinct text ids: row numbers for blanks, and a count after repeats."""
-        if "id" in frame:
-            frame = frame.set_index("id")
-        given = frame.index.name == "id"
-        ids = pd.Series(frame.index if given else np.arange(1, len(frame) + 1)).astype("str")
+        given = "id" in frame or frame.index.name == "id"
+        names = frame.pop("id") if "id" in frame else frame.index if given else np.arange(1, len(frame) + 1)
+        ids = pd.Series(pd.Index(names)).astype("str")
         if (blank := ids.isna() | (ids == "")).any():
             ids = ids.mask(blank, pd.Series(np.arange(1, len(ids) + 1)).astype("str"))
-        while given and ids.nunique() < len(ids):
+        while given and len(ids.unique()) < len(ids):
             turn = ids.groupby(ids).cumcount() + 1
             self.notes += (f"Repeated ids were numbered: {listing(ids[turn > 1].unique(), 4)}.",)
             ids = ids.mask(turn > 1, ids + " (" + turn.astype("str") + ")")

@@ -19,10 +19,15 @@ from risk.pricing.problems import Problems
 from risk.pricing.terms import NONE, Terms, When
 
 
+def _absent(value: object, frame: pd.DataFrame) -> Ints:
+    """A column that the table lacks: one read-only value for every row, which takes no memory."""
+    return np.broadcast_to(np.array(value), len(frame))
+
+
 def distinct(frame: pd.DataFrame, name: str) -> tuple[Ints, list[str]]:
     """A text column as codes into its distinct values. The last value is "", for blank cells."""
     if name not in frame:
-        return np.full(len(frame), -1), [""]
+        return _absent(-1, frame), [""]
     codes, values = pd.factorize(frame[name])
     return codes, [*(str(value).strip() for value in values), ""]
 
@@ -38,7 +43,7 @@ class Cells:
 
     def numbers(self, name: str) -> Floats:
         if name not in self.frame:
-            return np.full(len(self.frame), np.nan)
+            return _absent(np.nan, self.frame)
         column = self.frame[name]
         if column.dtype.kind in "fiu":
             values = column.to_numpy(dtype=float, na_value=np.nan)
@@ -49,12 +54,17 @@ class Cells:
             )
             bad = ~np.isfinite(values) & (column.notna() & (column != "")).to_numpy(dtype=bool)
         self._refuse(bad, name, "Give a number.")
-        return np.where(bad, 1.0, values)
+        return np.where(bad, 1.0, values) if bad.any() else values
+
+    def numbers_or_zero(self, name: str) -> Floats:
+        return np.nan_to_num(self.numbers(name)) if name in self.frame else _absent(0.0, self.frame)
 
     def codes(
         self, name: str, find: Callable[[str], int | None], advice: str, rows: Ints | bool = True
     ) -> Ints:
         """Each cell's code, and `NONE` for blank cells and outside `rows`."""
+        if name not in self.frame:
+            return _absent(NONE, self.frame)
         codes, values = distinct(self.frame, name)
         found = [find(value) if value else NONE for value in values]
         if None in found:
@@ -66,8 +76,10 @@ class Cells:
         return self.codes(name, lambda word: words.get(word.lower()), f"Use one of: {listing(words)}.", rows)
 
     def when(self, name: str) -> When:
-        if name in self.frame and self.frame[name].dtype.kind == "M":
-            when = When.dated(to_days(self.frame[name].dt.tz_localize(None)))
+        if name not in self.frame:
+            return When(*(_absent(part, self.frame) for part in _date_or_tenor("")))
+        if self.frame[name].dtype.kind == "M":
+            when = When.dated(to_days(self.frame[name].dt.tz_localize(None).to_numpy()))
         else:
             codes, values = distinct(self.frame, name)
             when = When(*np.array([_date_or_tenor(value) for value in values]).T)[codes]
@@ -79,6 +91,8 @@ class Cells:
         return when
 
     def baskets(self) -> Ints:
+        if "basket" not in self.frame:
+            return _absent(None, self.frame)
         codes, values = distinct(self.frame, "basket")
         baskets = np.empty(len(values), dtype=object)
         for i, value in enumerate(values):
@@ -112,7 +126,7 @@ def _find_calendar(name: str) -> int | None:
 def parse_terms(frame: pd.DataFrame, types: Ints, problems: Problems) -> Terms:
     """The terms of each row, whose `types` are known. Defaults that depend on the market are left open."""
     cells = Cells(frame, problems)
-    number = {name: cells.numbers(name) for name in c.NUMBER_COLUMNS}
+    number = {name: cells.numbers(name) for name in c.NUMBER_COLUMNS if name not in ("margin", "shift")}
     is_option, is_swap, is_future = np.isin(types, c.OPTIONS), types == c.SWAP, types == c.FUTURE
     sided = is_swap | (types == c.SWAPTION)
     pays = cells.words("side", {word: int(sign > 0) for word, sign in c.SIDES.items()}, sided)
@@ -142,7 +156,7 @@ def parse_terms(frame: pd.DataFrame, types: Ints, problems: Problems) -> Terms:
     )
     tickers = listing(contract.tickers[0] for contract in CONTRACTS)
     unplaced: dict[str, Any] = dict.fromkeys(
-        ["curve", "fx", "equity", "spread_driver", "vol_driver"], np.full(len(types), NONE)
+        ["curve", "fx", "equity", "spread_driver", "vol_driver"], _absent(NONE, frame)
     )
     return Terms(
         row=np.arange(len(types)),
@@ -157,14 +171,14 @@ def parse_terms(frame: pd.DataFrame, types: Ints, problems: Problems) -> Terms:
         day_count=cells.codes("day_count", find_day_count, f"Use one of: {listing(DAY_COUNTS)}."),
         calendar=cells.codes("calendar", _find_calendar, f"Use one of: {listing(CALENDARS)}."),
         amortisation=np.maximum(cells.words("amortisation", c.AMORTISATIONS), c.BULLET),
-        margin=np.nan_to_num(number["margin"]),
+        margin=cells.numbers_or_zero("margin"),
         index_ratio=np.where(types == c.LINKER, number["index_ratio"], 1.0),
         price=number["price"],
         spread=number["spread"],
         payer=np.where((types == c.CAP) | (pays == 1), 1, -1),
         vol=number["vol"],
         black=cells.words("model", c.MODELS, is_option) == 1,
-        shift=np.nan_to_num(number["shift"]),
+        shift=cells.numbers_or_zero("shift"),
         contract=cells.codes("ticker", find_contract, f"Use a known contract: {tickers}.", is_future),
         basket=cells.baskets(),
         **unplaced,

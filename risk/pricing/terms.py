@@ -23,7 +23,7 @@ class When:
     @classmethod
     def dated(cls, day: Ints) -> "When":
         """Dates only."""
-        return cls(day, np.full(len(day), NONE), np.zeros(len(day), dtype=np.int64))
+        return cls(day, np.broadcast_to(NONE, len(day)), np.broadcast_to(0, len(day)))
 
     @property
     def is_tenor(self) -> Mask:
