@@ -11,11 +11,12 @@ from risk.core.errors import InputError
 from risk.core.executor import Progress
 from risk.core.json_values import plain
 from risk.market.market import Market
+from risk.market.quality import recent_warnings
 from risk.pricing import Book
 from risk.report import continuity, record, sections
 from risk.report.config import ReportConfig
 from risk.report.document import Report
-from risk.report.freshness import overdue, overdue_book
+from risk.report.freshness import overdue, overdue_holdings
 from risk.report.layout import Section, Table
 from risk.report.limits import limit_use
 from risk.report.measures import Measures
@@ -71,6 +72,7 @@ def build_report(
         "source": var.provenance.source,
         "left_out": var.provenance.left_out,
         "stale": _stale(book, market, config),
+        "data_warnings": recent_warnings(market, var.pricer.drivers),
     }
     earlier = continuity.Earlier.of(history, summary) if history else continuity.Earlier()
     since = earlier.since(market)
@@ -78,7 +80,7 @@ def build_report(
     summary["outcomes"] = continuity.outcomes(market, earlier)
     makers: dict[str, Callable[[Measures], Section]] = {
         "limits": lambda _: Section(
-            {"checks": Table(limits.verdict, limits.table.drop(columns="measure"), len(limits.table))}
+            {"checks": Table("Use of each limit, worst first", limits.table, len(limits.table))}
         ),
         "risk": sections.risk_section,
         "change": lambda _: change,
@@ -134,4 +136,4 @@ def _stale(book: Book, market: Market, config: ReportConfig) -> list[str]:
         return []
     chosen = config.data.as_of is not None or market.as_of < market.at(None).as_of
     today = market.as_of if chosen else date.today()
-    return overdue(market, config.freshness, today) + overdue_book(book, market, config.freshness)
+    return overdue(market, config.freshness, today) + overdue_holdings(book, market, config.freshness, today)

@@ -163,7 +163,7 @@ class Email(Checked):
 
 
 class Webhook(Checked):
-    """Delivery of the headline figures as JSON. The address and any bearer token come from the environment."""
+    """Delivery of the headline figures as JSON. The address and any token come from the environment."""
 
     url_env: Variable = "RISK_WEBHOOK_URL"
     token_env: Variable | None = None
@@ -240,7 +240,12 @@ class ReportConfig(Checked):
     def to_toml(self) -> str:
         """TOML text that `from_toml` reads back. Keys at their defaults are left out."""
         keys = self.model_dump(mode="json", exclude={"data"}, exclude_defaults=True, exclude_none=True)
-        return tomli_w.dumps({"data": self.data.to_dict(), **keys})
+        return tomli_w.dumps({"data": _stated(self.data.to_dict()), **keys})
+
+
+def _stated(table: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys that are None, for which TOML has no word."""
+    return {k: _stated(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}
 
 
 def is_file_name(scenario: str) -> bool:

@@ -64,12 +64,12 @@ def is_like(run: StoredRun, summary: dict[str, Any]) -> bool:
 def change_section(measures: Measures, earlier: Earlier) -> tuple[Section, dict[str, Any] | None]:
     """Why VaR and ES changed, and what they were before: the last run's, or else the previous date's."""
     last = earlier.runs[-1] if earlier.runs else None
-    previous = last and {key: last.summary[key] for key in _TREND[:3]} | {"published": True}
+    previous = {key: last.summary[key] for key in _TREND[:3]} | {"published": True} if last else None
     try:
         change = explain_var_change(
             measures.book,
             measures.market,
-            last and last.as_of,
+            last.as_of if last else None,
             last.book() if last else None,
             executor=measures.executor,
             **measures.analysis.var_options,
@@ -85,11 +85,11 @@ def change_section(measures: Measures, earlier: Earlier) -> tuple[Section, dict[
         causes.loc["restated"] = restated
         notes.append("Restated: the last run's figures differ on today's data, settings or version.")
     table = Table(f"Change since {previous['as_of']}, by cause", flat(causes, "cause"))
-    return Section({"causes": table}, (), notes), previous
+    return Section({"causes": table}, [change.plot] * ("restated" not in causes.index), notes), previous
 
 
 def outcomes(market: Market, earlier: Earlier) -> list[dict[str, Any]]:
-    """Each published VaR whose horizon has ended and that no run has checked, against the move that followed."""
+    """Each earlier VaR that no run has checked, against the move over its horizon once that has ended."""
     checked = {outcome["as_of"] for outcome in _stored_outcomes(earlier)}
     found = []
     for run in earlier.runs:

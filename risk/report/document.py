@@ -74,10 +74,11 @@ class Report(Result):
 
     def amount(self, figure: float, sign: str = "") -> str:
         """An amount as text, to a precision that suits the book. `sign` is "+" to mark a rise."""
-        return format(figure, sign + amount_style(self.es).text)
+        text = format(figure, sign + amount_style(self.es).text)
+        return text if text.strip("+0.") else text.lstrip("+")
 
     def cautions(self) -> list[str]:
-        """What a reader must know before any figure: simulated or old data, and positions left out."""
+        """To know before any figure: simulated, old or doubtful data, and what is left out."""
         head = self.headline
         made = date.fromisoformat(head["generated"][:10])
         found = ["Simulated data: no figure describes a real market."] * head["simulated"]
@@ -87,6 +88,8 @@ class Report(Result):
             found.append(f"Backfilled on {made}: these figures were not published on {self.as_of}.")
         if head["left_out"]:
             found.append(f"Left out of every figure and limit: {head['left_out']}.")
+        if warnings := head["data_warnings"]:
+            found.append(warnings[0] + " See Data quality for more." * (len(warnings) > 1))
         return found
 
     def checks(self) -> list[str]:

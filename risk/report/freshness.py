@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from risk.core.errors import listing
 from risk.dates.calendars import calendar
 from risk.dates.days import to_day
 from risk.market.market import Market
@@ -13,6 +14,7 @@ from risk.market.spacing import spacing_of
 from risk.pricing import Book
 from risk.report.config import Freshness
 
+_NAMED_IN = {"prices": "ticker", "fx": "currency", "spreads": "spread_series", "vols": "vol_series"}
 _USUAL_AGE = {"daily": 1, "weekly": 7, "monthly": 46, "quarterly": 132, "yearly": 524}
 
 
@@ -43,22 +45,43 @@ def overdue(market: Market, rules: Freshness, today: date) -> list[str]:
         if (table := getattr(market, name)) is not None:  # a fixing is published on the next day
             dates = table.dropna(how="all").index
             histories.append((f"The history of {name}", dates, everywhere, int(name == "fixings")))
+    return [late for history in histories for late in _late(*history, rules, today)]
+
+
+def overdue_holdings(book: Book, market: Market, rules: Freshness, today: date) -> list[str]:
+    """A sentence if the book states a date too long before the market's, and for series that it needs."""
     found = []
-    for what, dates, currencies, lag in histories:
-        allowed = (_USUAL_AGE[spacing_of(dates)] if rules.max_age is None else rules.max_age) + lag
-        last = pd.Timestamp(dates[-1]).date()
-        if (days := age(last, today, currencies, rules.holidays)) > allowed:
-            found.append(f"{what} ends on {last}, {_days(days)} before {today}.")
+    if book.as_of is not None:
+        days = age(book.as_of, market.as_of, [market.currency], rules.holidays)
+        if days > rules.max_book_age:
+            found.append(f"The positions are those of {book.as_of}, {_days(days)} before the market's date.")
+    held = book.positions
+    currencies = [*market.currencies.values(), *(held["currency"].dropna() if "currency" in held else ())]
+    currencies = list({str(code).upper() for code in currencies})
+    for name, column in _NAMED_IN.items():
+        if (table := getattr(market, name)) is not None and column in held:
+            names = tuple({str(label).upper() for label in held[column].dropna()} - {market.currency})
+            labels = table.columns.astype("str").str.upper()
+            needed = (
+                labels.str.startswith(names) | labels.str.endswith(names)
+                if name == "fx"
+                else labels.isin(names)
+            )
+            known = table.loc[:, needed].notna()
+            ends = known.iloc[::-1].idxmax()[known.any()]
+            for last, group in ends[ends < table.dropna(how="all").index[-1]].groupby(ends):
+                what = f"The history of {listing(group.index, 4)}"
+                found += _late(what, table.loc[:last].index, currencies, 0, rules, today)
     return found
 
 
-def overdue_book(book: Book, market: Market, rules: Freshness) -> list[str]:
-    """A sentence if the book states a date too long before the market's."""
-    if book.as_of is None:
-        return []
-    days = age(book.as_of, market.as_of, [market.currency], rules.holidays)
-    late = f"The positions are those of {book.as_of}, {_days(days)} before the market's date."
-    return [late] if days > rules.max_book_age else []
+def _late(
+    what: str, dates: pd.Index, currencies: list[str], lag: int, rules: Freshness, today: date
+) -> list[str]:
+    allowed = (_USUAL_AGE[spacing_of(dates)] if rules.max_age is None else rules.max_age) + lag
+    last = pd.Timestamp(dates[-1]).date()
+    days = age(last, today, currencies, rules.holidays)
+    return [f"{what} ends on {last}, {_days(days)} before {today}."] if days > allowed else []
 
 
 def _days(count: int) -> str:

@@ -1,4 +1,4 @@
-"""A run with nobody watching: load the data, refuse it if stale, work out the report, store it and send it."""
+"""A run with nobody watching: load the data, refuse it if stale, then build, store and send the report."""
 
 import os
 from collections.abc import Iterator
@@ -20,14 +20,12 @@ from risk.report.building import build_report, identity, timestamp
 from risk.report.config import ReportConfig
 from risk.report.continuity import is_like
 from risk.report.document import Report
-from risk.report.freshness import age, overdue, overdue_book
+from risk.report.freshness import age, overdue, overdue_holdings
 from risk.report.publishing import publish, run_files
 from risk.report.record import file_hashes
 from risk.report.runs import open_run, run_folders
 
 Place = str | os.PathLike[str]
-
-_REMEDY = "No report was written. Update the data, or name a past date on purpose as as_of (--as-of)"
 
 
 def write_report(
@@ -64,11 +62,11 @@ def write_report(
     if not current:
         market = _on(market, config)
     elif strict and (late := overdue(market, config.freshness, date.today())):
-        raise DataUnavailable(f"Stale data. {' '.join(late)} {_REMEDY}, or raise max_age under [freshness].")
+        raise _stale(late)
     config = _dated(config, market.as_of)
     book = config.data.load_book()
-    if strict and (late := overdue_book(book, market, config.freshness)):
-        raise DataUnavailable(f"Stale data. {late[0]} {_REMEDY}, or raise max_book_age under [freshness].")
+    if strict and (late := overdue_holdings(book, market, config.freshness, date.today())):
+        raise _stale(late)
     folder = _folder(config, out)
     report = build_report(
         book, market, config, history=folder, files=file_hashes(config), executor=executor, progress=progress
@@ -115,7 +113,7 @@ def with_data(config: ReportConfig | Place | None, data: dict[str, Any]) -> Repo
             "write_report(curves=..., book=..., out=...)."
         )
     config, given = config or ReportConfig(), Inputs.from_dict(data)
-    kept = vars(config.data) | ({"sample": None} if given.sources else {})
+    kept: dict[str, Any] = vars(config.data) | ({"sample": None} if given.sources else {})
     if given.sample is not None:
         kept = {key: value for key, value in kept.items() if key in ("as_of", "currency")}
     changed = {key: getattr(given, key) for key, value in data.items() if value is not None}
@@ -154,6 +152,13 @@ def _backfilled(
             progress(done, len(days))
 
 
+def _stale(late: list[str]) -> DataUnavailable:
+    return DataUnavailable(
+        f"Stale data. {' '.join(late)} No report was written. Update the data, report on a past date with "
+        "as_of (--as-of), or allow older data under [freshness] (--max-age)."
+    )
+
+
 def _folder(config: ReportConfig, out: Place | None) -> Path:
     if not isinstance(out, str | os.PathLike | None):
         raise InputError(f"out is a {type(out).__name__}. Give the path of a folder.")
@@ -161,7 +166,7 @@ def _folder(config: ReportConfig, out: Place | None) -> Path:
 
 
 def _on(market: Market, config: ReportConfig) -> Market:
-    """The market on the stated date. Past its end, a day off takes the last close, and any other is awaited."""
+    """The market on the stated date. Past its end, a day off takes the last close."""
     wanted = to_timestamp(config.data.as_of or market.as_of).date()
     if wanted <= market.as_of or config.data.sample_name or wanted > date.today():
         return market.at(wanted)

@@ -106,7 +106,7 @@ def check_limits(
     >>> check_limits(*risk.sample(), [{"measure": "dv01", "limit": 1000}]).status
     'breach'
     """
-    config = ReportConfig(limits=limits, analysis=analysis or {})
+    config = ReportConfig().changed(limits=limits, analysis=analysis or {})
     return limit_use(Measures(book, market, config.analysis, executor), config.limits)
 
 
@@ -140,7 +140,7 @@ class _Checker:
                 yield _row(limit, scope, detail=str(error))
 
     def _scopes(self, limit: Limit) -> list[tuple[dict[str, str], pd.Index]]:
-        """Each group of positions that the limit holds for. A misspelt group is never taken as an empty one."""
+        """Each group that the limit holds for. A misspelt group is never taken as an empty one."""
         pricer = self.measures.pricer
         ids = pricer.ids
         for tag, value in limit.where.items():
@@ -163,10 +163,13 @@ class _Checker:
             pnl = measures.stress.pnl if whole else measures.stress.by_position.loc[ids].sum()
             named = pnl.set_axis(pnl.index.astype("str"))
             name = choose("scenario", limit.scenario or named.idxmin(), named.index)
-            return [(limit.scenario or "", 0 - named[name], "" if limit.scenario else f"Worst: {name}")]
+            still = measures.stress.held_still.get(name)
+            details = [f"Worst: {name}."] * (not limit.scenario) + [f"Held still: {still}."] * bool(still)
+            return [(limit.scenario or "", 0 - named[name], " ".join(details))]
         if limit.measure == "factor":
-            exposure = measures.exposure.factor.loc[ids].sum()
-            return [(name, exposure.get(name, 0.0), "") for name in self._factors(limit.factor)]
+            held = dict(measures.exposure.factor.loc[ids].sum()) if measures.pricer.layout.curves else {}
+            names = self._factors(limit.factor)
+            return [(name, held.get(name, 0.0), "") for name in [n for n in names if n in held] or names]
         if limit.tenor is not None:
             label, market = measures.market.driver(limit.tenor), measures.market
             choose("tenor", label, [tenor for name in market.curves for tenor in market.curve_drivers(name)])
@@ -181,12 +184,12 @@ class _Checker:
         return self.standalone[key]
 
     def _factors(self, wanted: str | None) -> list[str]:
-        """The factors that a name stands for. A bare shape is that of each curve that the book is on."""
+        """The factors that a name stands for. A bare shape is that of each curve."""
         known = factor_basis(self.measures.market).factors
         found = [name for name in known if not wanted or wanted in (name, name.rpartition(":")[2])]
         if not found:
             raise unknown("factor", wanted or "shift", known)
-        return [name for name in found if name in self.measures.exposure.factor] or found
+        return found
 
 
 def _row(

@@ -4,6 +4,8 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
 
+import pandas as pd
+
 from risk.exposure import Sensitivities, sensitivities
 from risk.market.market import Market
 from risk.pricing import Book, BookPricer, pricer_for
@@ -44,9 +46,16 @@ class Measures:
         """The tags that were asked for, or else the first few that split the book into a few groups."""
         if self.analysis.by is not None:
             return list(dict.fromkeys(self.analysis.by))
-        most = min(_MOST_GROUPS, len(self.pricer.ids) - 1)
-        tags = [tag for tag in [*self.book.tags, "type"] if 1 < self.pricer.groups(tag).nunique() <= most]
-        return tags[:_MOST_TAGS]
+        return [tag for tag in [*self.book.tags, "type"] if self._splits(tag)][:_MOST_TAGS]
+
+    def _splits(self, tag: str) -> bool:
+        """Whether a column names a few groups for most positions. One of figures does not."""
+        groups = self.pricer.groups(tag)
+        names = pd.Series(groups.unique())
+        few = 1 < len(names) <= min(_MOST_GROUPS, len(groups) - 1)
+        return (
+            few and (groups == "(none)").mean() < 0.5 and pd.to_numeric(names, errors="coerce").isna().all()
+        )
 
     def var_of(self, book: Book) -> VaRResult:
         """VaR of another book under the same settings."""

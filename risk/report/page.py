@@ -10,6 +10,7 @@ from markupsafe import Markup
 from risk.core.errors import InputError
 from risk.core.result import format_figure
 from risk.market.tenors import parse_tenor
+from risk.report.config import MEASURES
 from risk.report.layout import Style, Table
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from risk.report.document import Report
 
 _KEY_YEARS = (2, 5, 10, 30)
+_SHOWN_IF_HELD = ("cs01", "vega", "equity_1pc", "fx_1pc")
 _NARROW = 4  # columns of a table that fits half the page
 
 
@@ -54,7 +56,7 @@ def _key_points(quotes: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]
     points: dict[str, list[dict[str, Any]]] = {}
     for name in dict.fromkeys(quote["curve"] for quote in quotes):
         own = {parse_tenor(quote["tenor"]).years: quote for quote in quotes if quote["curve"] == name}
-        nearest = {min(own, key=lambda years: abs(years - key)) for key in _KEY_YEARS}  # noqa: B023
+        nearest = {min(own, key=lambda years: abs(years - key)) for key in _KEY_YEARS}
         points[name] = [own[years] for years in sorted(nearest)]
     return points
 
@@ -62,7 +64,7 @@ def _key_points(quotes: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]
 def _view(table: Table) -> dict[str, Any]:
     """A table's headings and cells as text, with each one's class."""
     frame, styles = table.frame.iloc[: table.shown], table.styles
-    filled = [place for place in range(frame.shape[1]) if (frame.iloc[:, place] != "").any()]
+    filled = [place for place in range(frame.shape[1]) if not _is_blank(frame.iloc[:, place])]
     kinds = [
         "number" if style else str(name).partition(":")[0] for name, style in zip(frame, styles, strict=True)
     ]
@@ -76,6 +78,12 @@ def _view(table: Table) -> dict[str, Any]:
         ],
         "more": len(table.frame) - len(frame),
     }
+
+
+def _is_blank(column: pd.Series) -> bool:
+    if column.name == "measure" and column.isin(MEASURES).all():  # a limit's name says as much
+        return True
+    return column.isin(["", 0] if column.name in _SHOWN_IF_HELD else [""]).all()
 
 
 def _cell(value: Any, style: Style | None) -> str:

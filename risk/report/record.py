@@ -20,7 +20,7 @@ _LIBRARIES = ("numpy", "scipy", "pandas")
 
 
 def file_hashes(config: ReportConfig) -> list[dict[str, str]]:
-    """The SHA-256 of each file that a config names. One that cannot be read is left to its reader to refuse."""
+    """The SHA-256 of each file that a config names. An unreadable one is for its reader to refuse."""
     paths = [(role, path) for role, source in config.data.sources.items() for path in source.paths()]
     paths += [("scenarios", Path(name)) for name in config.analysis.scenarios if is_file_name(name)]
     found = []

@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -31,7 +32,9 @@ def risk_section(measures: Measures) -> Section:
     notes = [f"Standard errors: VaR {var.std_error:,.0f}, ES {var.es_std_error:,.0f}."] * bool(var.paths)
     if var.has_options:
         notes.append(f"VaR including carry and time decay is {var.var_including_carry:,.0f}.")
-    return Section(tables, [var.plot, var.plot_contributions], notes)
+    return Section(
+        tables, [var.plot, var.plot_contributions, partial(var.plot_contributions, "position", 8)], notes
+    )
 
 
 def curve_section(measures: Measures, since: date) -> Section:
@@ -68,6 +71,8 @@ def curve_section(measures: Measures, since: date) -> Section:
         fitted = curve_factors(market.curves[held[0]], market.dates[-WINDOW - 1 :][0], market.as_of)
     except InputError as error:
         return Section(tables, drawn, [str(error)])
+    shares = flat(fitted.explained.iloc[:5].rename("explained"), "component")
+    tables["components"] = Table(f"Components of the {held[0]} curve", shares)
     if len(curves) > 1:
         notes.append(f"The charts of loadings and cumulative moves are those of {held[0]}.")
     return Section(tables, [*drawn, fitted.plot, fitted.plot_scores], notes)
@@ -76,17 +81,22 @@ def curve_section(measures: Measures, since: date) -> Section:
 def exposure_section(measures: Measures) -> Section:
     """Sensitivities in total, by factor, by tenor and by tag."""
     exposure = measures.exposure
-    totals = exposure.summary().iloc[: -len(exposure.factor.columns) or None, 0]
-    factors = flat(exposure.factor.sum().rename("per_bp"), "factor", per_sd=exposure.factor_sd.sum())
-    tables = {
-        "totals": Table("Totals", flat(totals.rename("amount"), "measure")),
-        "factors": Table("Exposure to each factor's score", factors),
-        "key_rate": Table("Key-rate DV01", flat(exposure.key_rate.sum().rename("dv01"), "tenor"), 0),
-    }
+    totals = exposure.positions.sum().to_frame().T.rename(columns={"equity": "equity_1pc", "fx": "fx_1pc"})
+    tables, drawn = {"totals": Table("Totals", totals)}, []
+    if measures.pricer.layout.curves:
+        factors = flat(exposure.factor.sum().rename("per_bp"), "factor", per_sd=exposure.factor_sd.sum())
+        key_rate = flat(exposure.key_rate.sum().rename("dv01"), "tenor")
+        tables["factors"] = Table("Exposure to each factor's score", factors)
+        tables["key_rate"] = Table("Key-rate DV01", key_rate, len(key_rate) * (len(key_rate) <= 15))
+        drawn = [exposure.plot, exposure.plot_ladder]
     columns = ["value", "dv01", "cs01", "vega", "carry"]
     if groups := {tag: flat(exposure.by(tag)[columns], "group") for tag in measures.tags}:
         tables["by_tag"] = Table("Exposures by group", _stacked(groups, "dv01"))
-    return Section(tables, [exposure.plot, exposure.plot_ladder])
+    units = (
+        "DV01 and CS01 are losses per +1 bp. Gamma is per bp squared, and vega per +1 bp of normal "
+        "volatility. Carry and roll-down are over the horizon."
+    )
+    return Section(tables, drawn, [units])
 
 
 def stress_section(measures: Measures) -> Section:
@@ -116,10 +126,10 @@ def backtest_section(measures: Measures) -> Section:
     market, days = measures.market, measures.analysis.backtest_days
     if not days:
         raise InputError("The config sets backtest_days to 0.")
-    options = measures.analysis.var_options | {"paths": None}
+    options: dict[str, Any] = measures.analysis.var_options | {"paths": None}
     if market.spacing == "daily":
         options["horizon"] = 1
-    start = market.dates[-days - 1] if len(market.dates) > 2 * days else None
+    start = market.dates[-days] if len(market.dates) > 2 * days else None
     tested = backtest(measures.book, market, start, executor=measures.executor, **options)
     breaches = tested.breaches[["pnl", "var", "cause"]].iloc[::-1]
     tables = {
