@@ -1,5 +1,7 @@
 """The whole `value_at_risk` call and `revalue`, beside QuantLib and beside NumPy on netted payment dates."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 
@@ -20,10 +22,13 @@ def _beside_quantlib(bench, job, rows, quote, target):
     def loop():
         return [(oracle.move(shock), oracle.values().sum() - base)[1] for shock in shocks.to_numpy()]
 
-    book = risk.Book(rows)
+    def ours():  # a new market and seed each time, so that nothing is cached
+        return risk.value_at_risk(book, risk.Market(curves, fixings=fixings), paths=paths, seed=next(seeds))
+
+    book, seeds = risk.Book(rows), itertools.count(bench.seed + len(bench.rows) * 100)
     bench.compare(
         f"value_at_risk, {job} x {paths:,} paths",
-        lambda: risk.value_at_risk(book, risk.Market(curves, fixings=fixings), paths=paths),  # nothing cached
+        ours,
         "QuantLib",
         loop,
         same=lambda _, theirs: np.abs(expected - theirs).max() < 1e-9 * rows["notional"].abs().sum(),

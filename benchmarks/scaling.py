@@ -1,4 +1,4 @@
-"""Each main function on small, usual and ten-times inputs, and on awkward shapes. Nothing is cached."""
+"""Each main function on small, usual and ten-times inputs, and on awkward shapes. Each compiles anew."""
 
 import numpy as np
 import pandas as pd
@@ -84,7 +84,7 @@ def run(bench):
     market = risk.Market(inputs.history(seed, 2500))
     for count in (usual // 100, usual, usual * 10):
         _on_book(bench, f"{count:,} bonds", inputs.bonds(seed, count), market, ON_A_BOOK | LONGER)
-    for days in (500, 2_500) if bench.quick else (900, 9_000, 60_000):
+    for days in (500, 2_500) if bench.quick else (900, 9_000, 30_000):
         curves = inputs.history(seed, days)
         for name, job in ON_A_CURVE.items():
             bench.time(f"{name}: {days:,} days", lambda job=job, curves=curves: job(curves))

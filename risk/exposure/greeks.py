@@ -60,7 +60,8 @@ class Sensitivities(Result):
     @cached_property
     def factor(self) -> pd.DataFrame:
         """Id x factor: P&L per +1 bp of score."""
-        return -self.key_rate @ self._basis.loadings.loc[self.key_rate.columns]
+        loadings = self._basis.loadings
+        return pd.DataFrame(self.pricer.delta_along(loadings.to_numpy().T), self.pricer.ids, loadings.columns)
 
     @property
     def factor_sd(self) -> pd.DataFrame:

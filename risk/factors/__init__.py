@@ -2,6 +2,7 @@
 
 from risk.factors.basis import FactorBasis, factor_basis
 from risk.factors.curve import CurveFactors, curve_factors
+from risk.factors.forecast import forecast_covariance
 from risk.factors.moves import MoveSplit, split_move
 from risk.factors.rolling import RollingFactors, rolling_factors
 
@@ -12,6 +13,7 @@ __all__ = [
     "RollingFactors",
     "curve_factors",
     "factor_basis",
+    "forecast_covariance",
     "rolling_factors",
     "split_move",
 ]

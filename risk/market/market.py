@@ -272,6 +272,7 @@ class Market:
 
     def _set_date(self, as_of: date | str | None) -> None:
         self._memo: dict[Hashable, Any] = {}
+        self.date_was_chosen = as_of is not None
         if as_of is None:
             last = min(history.dates[-1] for history in self.curves.values())
             self._row = max(int(self._first.dates.searchsorted(last, side="right")) - 1, 0)

@@ -19,6 +19,7 @@ from risk.pricing.terms import NONE
 from risk.pricing.valuation import Valuation
 
 _LARGEST_SHOCK = 10_000
+_OLDEST_BOOK = 35  # days: month-end holdings serve through the next month
 
 
 class BookPricer(Pricer):
@@ -26,6 +27,7 @@ class BookPricer(Pricer):
 
     def __init__(self, book: Book, market: Market) -> None:
         self.book, self.market, self._positions = book, market, book.positions
+        _check_dates(book, market)
         placement = place(book, market)
         super().__init__(_spreads_on_book_date(book, market, placement), market.snapshot())
         self.rows: Ints = placement.terms.row
@@ -148,6 +150,19 @@ def pricer_for(book: Book, market: Market) -> BookPricer:
     if compiled is None or compiled.market is not market:
         compiled = book.compiled = BookPricer(book, market)
     return compiled
+
+
+def _check_dates(book: Book, market: Market) -> None:
+    """Holdings of another time would give a figure for a book that nobody holds, unless that is asked for."""
+    if book.as_of and not market.date_was_chosen and abs((market.as_of - book.as_of).days) > _OLDEST_BOOK:
+        covered = market.dates[0].date() <= book.as_of < market.as_of
+        own = f"as_of={book.as_of} for the book's own date, or " * covered
+        raise InputError(
+            f"{book.source} is dated {book.as_of}, but the market ends on {market.as_of}. "
+            f"Give {own}as_of={market.as_of} to value these holdings on that day.",
+            "as_of",
+            [*[str(book.as_of)] * covered, str(market.as_of)],
+        )
 
 
 def _priced(placement: Placement) -> Ints:

@@ -56,8 +56,8 @@ class Draws:
 
 
 def draw(plan: Plan, batch: range) -> Draws:
-    """The draws of one batch. A plan of a single batch is kept, since a backtest asks for it daily."""
-    return (_kept if len(batch) == plan.replicates else _draw)(plan, batch)
+    """The draws of one batch. Small plans are kept: backtests and comparisons ask for them again."""
+    return (_kept if plan.paths * plan.axes <= _BATCH_CELLS else _draw)(plan, batch)
 
 
 def _draw(plan: Plan, batch: range) -> Draws:

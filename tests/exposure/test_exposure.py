@@ -155,3 +155,12 @@ def test_charts_draw(mixed):
     assert len(result.plot().data) == 4
     assert {trace.name for trace in result.plot_ladder().data} == {"USD", "EUR"}
     assert risk.explain_pnl(*mixed).plot().data[0].x[-1] == "Total"
+
+
+def test_a_book_without_rates_has_no_key_rates():
+    market = risk.Market(inputs.history(1), inputs.prices(1, 1))
+    result = risk.sensitivities(one(type="equity", ticker="S0000", quantity=10) + one(type="cash"), market)
+    assert result.key_rate.shape == result.factor_sd.shape == (2, 0)
+    assert result.summary().loc["Equity (per +1%)"].item() == pytest.approx(market.prices.iloc[-1, 0] / 10)
+    assert result.ladder().empty
+    assert not result.plot().data

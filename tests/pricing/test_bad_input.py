@@ -87,7 +87,9 @@ def test_two_curves_that_fit_equally_well_are_not_guessed_between():
 def test_prices_of_an_older_book_follow_the_market_from_their_own_date():
     then = MARKET.at("2026-05-04")
     clean = priced({**BOND, "spread": 75}, market=then)["clean_price"].iloc[0]
-    prices = priced({**BOND, "price": clean}, as_of=then.as_of)
+    with pytest.raises(risk.InputError, match="dated 2026-05-04, but the market ends on 2026-08-21"):
+        priced({**BOND, "price": clean}, as_of=then.as_of)
+    prices = priced({**BOND, "price": clean}, as_of=then.as_of, market=MARKET.at("2026-08-21"))
     assert prices["spread"].iloc[0] == pytest.approx(75)
     assert "dated 2026-05-04" in " ".join(prices.attrs["provenance"]["notes"])
 
