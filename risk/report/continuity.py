@@ -20,6 +20,15 @@ from risk.var import explain_var_change
 
 _TREND_RUNS = 250
 _MODEL = ("confidence", "horizon", "method")
+_MEANINGS = {
+    "time": "The positions are nearer to maturity.",
+    "market level": "Their sensitivities changed with yields and prices.",
+    "volatility": "The forecast of each driver's volatility changed.",
+    "correlation": "The forecast of how drivers move together changed.",
+    "tail shape": "The weight of large moves changed.",
+    "positions": "The book changed.",
+    "restated": "The last run's own figure differs on today's data, settings or version.",
+}
 _TREND = ["as_of", "var", "es", "dv01", "status", "backfilled"]
 
 
@@ -83,9 +92,11 @@ def change_section(measures: Measures, earlier: Earlier) -> tuple[Section, dict[
     restated = before.var - previous["var"], before.es - previous["es"]
     if max(map(abs, restated)) > 1e-9 * abs(before.es):
         causes.loc["restated"] = restated
-        notes.append("Restated: the last run's figures differ on today's data, settings or version.")
-    table = Table(f"Change since {previous['as_of']}, by cause", flat(causes, "cause"))
-    return Section({"causes": table}, [change.plot] * ("restated" not in causes.index), notes), previous
+    table = Table(
+        f"Change since {previous['as_of']}, by cause",
+        flat(causes, "cause", meaning=causes.index.map(_MEANINGS)),
+    )
+    return Section({"causes": table}, (), notes), previous
 
 
 def outcomes(market: Market, earlier: Earlier) -> list[dict[str, Any]]:
@@ -94,7 +105,7 @@ def outcomes(market: Market, earlier: Earlier) -> list[dict[str, Any]]:
     found = []
     for run in earlier.runs:
         if run.summary["as_of"] not in checked and pd.Timestamp(run.as_of) in market.dates:
-            steps = max(round(run.summary["horizon"] * PERIODS_PER_YEAR[market.spacing] / 252), 1)
+            steps = -(-run.summary["horizon"] // _step(market))
             dates = market.dates[market.dates >= pd.Timestamp(run.as_of)][: steps + 1]
             if len(dates) > steps:
                 found.append(_outcome(run, market, dates))
@@ -111,13 +122,17 @@ def trend_section(measures: Measures, earlier: Earlier, summary: dict[str, Any])
     runs = runs.assign(as_of=pd.to_datetime(runs["as_of"]), pnl=pnl)
     count, beyond = int(pnl.count()), int((0 - pnl > runs["var"]).sum())
     notes = [
-        f"Of {count:,} figures of VaR checked, {beyond:,} {'was' if beyond == 1 else 'were'} passed; "
-        f"{count * (1 - summary['confidence']):,.1f} would be expected. P&L is that of each run's own "
-        "positions under the move that followed it, with the date held.",
+        f"Losses beyond VaR: {beyond:,} in {count:,}, against {count * (1 - summary['confidence']):,.2f} "
+        "expected. P&L is that of each run's own positions under the move that followed, with the date held.",
         *earlier.notes,
     ]
     chart = partial(charts.trend, runs, measures.var.provenance)
     return Section({"runs": Table("Runs, latest first", runs.iloc[::-1], 8)}, [chart], notes)
+
+
+def _step(market: Market) -> int:
+    """Business days from one date of the history to the next."""
+    return round(252 / PERIODS_PER_YEAR[market.spacing])
 
 
 def _stored_outcomes(earlier: Earlier) -> list[dict[str, Any]]:
@@ -127,6 +142,8 @@ def _stored_outcomes(earlier: Earlier) -> list[dict[str, Any]]:
 def _outcome(run: StoredRun, market: Market, dates: pd.DatetimeIndex) -> dict[str, Any]:
     found = {"as_of": str(run.as_of), "until": str(dates[-1].date()), "var": run.summary["var"]}
     try:
+        if run.summary["horizon"] % _step(market):
+            raise InputError(f"A {market.spacing} history has no move over a horizon of that length.")
         if not follows(dates, market.spacing).all():
             raise InputError("The history has a gap after that date.")
         book, then = run.book(), market.at(run.as_of)

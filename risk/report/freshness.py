@@ -38,7 +38,12 @@ def overdue(market: Market, rules: Freshness, today: date) -> list[str]:
     """A sentence for each history that ends too long before `today`."""
     everywhere = list(market.currencies.values())
     histories = [
-        (f"The {name} curve ({curve.source})", curve.dates, [market.currencies[name]], 0)
+        (
+            f"The yield history{f' of {name}' * (len(market.curves) > 1)} ({curve.source})",
+            curve.dates,
+            [market.currencies[name]],
+            0,
+        )
         for name, curve in market.curves.items()
     ]
     for name in ("prices", "fx", "spreads", "vols", "fixings"):

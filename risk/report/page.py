@@ -70,7 +70,7 @@ def _view(table: Table) -> dict[str, Any]:
     ]
     return {
         "title": table.title,
-        "wide": len(filled) > _NARROW or "sha256" in frame,
+        "wide": len(filled) > _NARROW or "sha256" in frame or "meaning" in frame,
         "headings": [(table.headings[place], kinds[place]) for place in filled],
         "rows": [
             [(_cell(row[place], styles[place]), kinds[place]) for place in filled]

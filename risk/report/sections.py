@@ -32,9 +32,7 @@ def risk_section(measures: Measures) -> Section:
     notes = [f"Standard errors: VaR {var.std_error:,.0f}, ES {var.es_std_error:,.0f}."] * bool(var.paths)
     if var.has_options:
         notes.append(f"VaR including carry and time decay is {var.var_including_carry:,.0f}.")
-    return Section(
-        tables, [var.plot, var.plot_contributions, partial(var.plot_contributions, "position", 8)], notes
-    )
+    return Section(tables, [var.plot, var.plot_contributions], notes)
 
 
 def curve_section(measures: Measures, since: date) -> Section:
@@ -126,9 +124,7 @@ def backtest_section(measures: Measures) -> Section:
     market, days = measures.market, measures.analysis.backtest_days
     if not days:
         raise InputError("The config sets backtest_days to 0.")
-    options: dict[str, Any] = measures.analysis.var_options | {"paths": None}
-    if market.spacing == "daily":
-        options["horizon"] = 1
+    options: dict[str, Any] = measures.analysis.var_options | {"paths": None, "horizon": None}
     start = market.dates[-days] if len(market.dates) > 2 * days else None
     tested = backtest(measures.book, market, start, executor=measures.executor, **options)
     breaches = tested.breaches[["pnl", "var", "cause"]].iloc[::-1]

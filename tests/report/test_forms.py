@@ -22,7 +22,9 @@ def tables(report, section):
 def awkward():
     book = positions().assign(id=NAMES, desk=[NAMES[1], NAMES[1], NAMES[0]])
     limits = [{"measure": "dv01", "limit": 1, "each": "desk", "name": NAMES[2]}]
-    return build_report(*desk(book), ReportConfig(title=NAMES[2], analysis=QUICK, limits=limits))
+    curves = dict.fromkeys([NAMES[1], "UST"], desk()[1].curves["USD"])
+    held, market = risk.read_book(book.assign(curve=[NAMES[1], "UST", "UST"])), risk.Market(curves)
+    return build_report(held, market, ReportConfig(title=NAMES[2], analysis=QUICK, limits=limits))
 
 
 def test_figures_on_the_mixed_sample_are_the_librarys():

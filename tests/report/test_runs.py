@@ -63,6 +63,13 @@ def test_a_var_is_checked_once_over_its_own_horizon(tmp_path):
     assert spans == [[], [], [("2024-06-20", "2024-06-24"), ("2024-06-21", "2024-06-25")], []]
 
 
+def test_a_days_var_is_not_checked_against_a_weeks_move(tmp_path):
+    weekly = yields(days=500).resample("W-FRI").last()
+    write(tmp_path, "2024-06-21", curves=weekly)
+    (outcome,) = write(tmp_path, LAST, curves=weekly).headline["outcomes"]
+    assert (outcome["exceeded"], "weekly" in outcome["missing"]) == (None, True)
+
+
 def test_revised_data_shows_as_a_restatement(tmp_path):
     first = write(tmp_path, "2024-06-27", curves=yields() * 1.1)
     second = write(tmp_path, LAST)
