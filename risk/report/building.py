@@ -134,6 +134,5 @@ def _stale(book: Book, market: Market, config: ReportConfig) -> list[str]:
     """What is too old for the report's date: today, unless another was chosen."""
     if market.provenance.simulated and config.data.sample_name:
         return []
-    chosen = config.data.as_of is not None or market.as_of < market.at(None).as_of
-    today = market.as_of if chosen else date.today()
+    today = market.as_of if market.date_was_chosen else date.today()
     return overdue(market, config.freshness, today) + overdue_holdings(book, market, config.freshness, today)

@@ -176,7 +176,7 @@ def _on(market: Market, config: ReportConfig) -> Market:
             f"There is no data for {wanted}: the curves end on {market.as_of}. No report was written. "
             "Try again when it has arrived, or choose an earlier date."
         )
-    return market
+    return market.at(market.as_of)
 
 
 def _dated(config: ReportConfig, day: date) -> ReportConfig:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from risk.core.json_values import plain
@@ -66,7 +67,7 @@ class Table:
 
     def records(self) -> list[dict[str, Any]]:
         """The rows as JSON values."""
-        columns = [plain(column.tolist()) for _, column in self.frame.items()]
+        columns = [_values(column) for _, column in self.frame.items()]
         return [dict(zip(self.frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
     @property
@@ -103,6 +104,12 @@ class Section:
         """The section as JSON values."""
         tables = {key: table.records() for key, table in self.tables.items()}
         return {"missing": self.missing, "notes": list(self.notes), **tables}
+
+
+def _values(column: pd.Series) -> list[Any]:
+    """Whole columns of text or finite numbers are JSON values already, which saves a look at each cell."""
+    ready = column.notna() if column.dtype == "str" else column.dtype.kind == "f" and np.isfinite(column)
+    return column.tolist() if np.all(ready) else plain(column.tolist())
 
 
 def amount_style(largest: float) -> Style:

@@ -167,7 +167,7 @@ class _Checker:
             details = [f"Worst: {name}."] * (not limit.scenario) + [f"Held still: {still}."] * bool(still)
             return [(limit.scenario or "", 0 - named[name], " ".join(details))]
         if limit.measure == "factor":
-            held = dict(measures.exposure.factor.loc[ids].sum()) if measures.pricer.layout.curves else {}
+            held = measures.exposure.factor.loc[ids].sum()
             names = self._factors(limit.factor)
             return [(name, held.get(name, 0.0), "") for name in [n for n in names if n in held] or names]
         if limit.tenor is not None:
