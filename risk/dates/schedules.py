@@ -21,11 +21,6 @@ class Periods:
         """Repeat each instrument's value over its periods."""
         return np.repeat(by_row, self.counts)
 
-    @property
-    def last(self) -> Ints:
-        """The place of the final period of each instrument that has one."""
-        return np.cumsum(self.counts)[self.counts > 0] - 1
-
 
 def roll_back(maturity: Ints, months: Ints, after: Ints | int, *, month_end: bool) -> Periods:
     """The unadjusted periods of `months`, rolled back from `maturity`, that end later than `after`.

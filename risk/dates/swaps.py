@@ -50,7 +50,7 @@ class SwapConvention:
         return self.calendar.advance(days, self.spot_lag)
 
     def periods(self, start: Ints, maturity: Ints, frequency: Ints, paid_after: int) -> SwapPeriods:
-        """The periods that are paid later than `paid_after`. A start of `NO_DAY` is long past."""
+        """The periods that are paid later than `paid_after`."""
         rolled = roll_back(maturity, 12 // frequency, np.maximum(start, paid_after - 21), month_end=False)
         begin = self.calendar.modified_following(np.maximum(rolled.start, rolled.spread(start)))
         end = self.calendar.modified_following(rolled.end)

@@ -163,6 +163,8 @@ class Hedge(Result):
         """VaR, ES, DV01, factor exposures and cost, before and after."""
         label, both = self.before.settings.label, (self.before, self.after)
         rows = {f"{label} VaR": [r.var for r in both], f"{label} ES": [r.es for r in both]}
+        if self.after.has_options:
+            rows["VaR including carry and time decay"] = [r.var_including_carry for r in both]
         if self.tracking:
             rows[f"{label} VaR against the target"] = [r.var for r in self.tracking]
         rows["DV01"] = list(self.key_rate.sum().iloc[:2])

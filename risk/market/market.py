@@ -3,23 +3,23 @@
 import copy
 import re
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
 from datetime import date
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, listing, unknown
 from risk.core.provenance import Provenance
 from risk.dates.days import EARLIEST, LATEST, to_day, to_days
 from risk.market import panels
 from risk.market.curve import Curve
 from risk.market.history import CurveHistory, to_timestamp
+from risk.market.joint import KINDS, JointTable
 from risk.market.overnight import Overnight
-from risk.market.snapshot import RELATIVE, Snapshot, curve_label
-from risk.market.spacing import HOLIDAY_SPAN, PERIODS_PER_YEAR, follows, spacing_of
+from risk.market.screening import screened
+from risk.market.snapshot import Snapshot, curve_label
+from risk.market.spacing import PERIODS_PER_YEAR, spacing_of
 from risk.market.tenors import find_tenor
 
 Kept = TypeVar("Kept")
@@ -33,22 +33,13 @@ _CURRENCY_OF_NAME = {
     "CHF": "CHF SARON",
     "AUD": "AUD AONIA",
 }
-_KINDS = ("equity", "fx", "spread", "vol")
-
-
-@dataclass(frozen=True)
-class _Table:
-    """Every driver's level on the joint calendar, and the weekday on which it was last seen."""
-
-    labels: Any
-    levels: Floats
-    seen: Ints
-    columns: dict[str, slice]
-    others: slice
+_LATE_ROWS = 5
 
 
 class Market:
     """Market history, and the date `as_of` on which books are valued. No analysis uses later data.
+
+    Values that cannot be right, the errors of `check_data`, are treated as missing and named in the notes.
 
     Parameters
     ----------
@@ -83,8 +74,16 @@ class Market:
         if currency is not None and not re.fullmatch("[A-Za-z]{3}", str(currency)):
             raise InputError(f"Market: currency is {currency!r}. Give a three-letter code such as USD.")
         self._notes: list[str] = []
-        self.curves: dict[str, CurveHistory] = _named(curves, currency and currency.upper())
-        self.currencies = {name: self._currency_of(name, currency, fx is not None) for name in self.curves}
+        self.assumed: set[str] = set()  # curves whose currency nothing states
+        named = _named(curves)
+        currencies = {
+            name: self._currency_of(name, history, currency, fx is not None)
+            for name, history in named.items()
+        }
+        self.curves: dict[str, CurveHistory] = {
+            name or currencies[name]: history for name, history in named.items()
+        }
+        self.currencies = dict(zip(self.curves, currencies.values(), strict=True))
         self.currency: str = (currency or next(iter(self.currencies.values()))).upper()
         self.prices = None if prices is None else panels.checked(prices, "prices", positive=True)
         self.fx = None if fx is None else panels.checked(fx, "fx", positive=True)
@@ -97,7 +96,8 @@ class Market:
             raise InputError(
                 f"{self._first.source}: dates must lie from 1900 to 2250. Check the date column."
             )
-        self._table = self._join()
+        self._given = self._driver_tables()
+        self._joined = JointTable.of(self._given)
         self._overnight = self._overnight_rates()
         self._set_date(as_of)
 
@@ -157,7 +157,7 @@ class Market:
         """A driver's own label, from any case or spelling of its tenor. `extra` are further known ones."""
         known = self.memo(("labels", extra), lambda: _spellings([*self.drivers, *extra]))
         name, _, rest = str(label).strip().rpartition(":")
-        if name.lower() not in _KINDS and (tenor := find_tenor(rest.replace(" ", ""))):
+        if name.lower() not in KINDS and (tenor := find_tenor(rest.replace(" ", ""))):
             lone = len(self.curves) == 1 and name.lower() in ("", next(iter(self.curves)).lower())
             label = curve_label(name, str(tenor), not lone)
         found = known.get(str(label).strip()) or known.get(str(label).strip().lower())
@@ -174,7 +174,7 @@ class Market:
 
         NaN where either level is unknown or a gap lies between. Tenors no longer quoted are included.
         """
-        return self.memo("changes", self._changes).copy(deep=False)
+        return self.memo("changes", lambda: self._table.changes(self._row + 1)).copy(deep=False)
 
     def move(self, start: date | str, end: date | str) -> pd.Series:
         """The move of each of today's drivers between two dates; see `Snapshot.move`. NaN if unknown."""
@@ -192,45 +192,34 @@ class Market:
             [f"Market of {listing(self.curves)}: {len(self.drivers):,} drivers", *self.provenance.lines()]
         )
 
-    def _currency_of(self, name: str, reporting: str | None, has_fx: bool) -> str:
+    def _currency_of(self, name: str, history: CurveHistory, reporting: str | None, has_fx: bool) -> str:
         words = set(re.split(r"[\s_/-]+", name.upper()))
         named = next((code for code, names in _CURRENCY_OF_NAME.items() if words & set(names.split())), None)
-        if stated := self.curves[name].currency or named:
+        if stated := history.currency or named:
             return stated.upper()
         if has_fx:
             raise InputError(
-                f"Market: curve {name} ({self.curves[name].source}) does not say its currency, and there are "
+                f"Market: {history.source} does not say its currency, and there are "
                 "several. Read it with currency=.",
                 "currency",
             )
         if not reporting:
-            self._notes.append(f"{self.curves[name].source} does not say its currency; USD is assumed.")
+            self.assumed.add(name or "USD")
+            self._notes.append(f"{history.source} does not say its currency; USD is assumed.")
         return (reporting or "USD").upper()
 
-    def _join(self) -> _Table:
-        several = len(self.curves) > 1
+    def _driver_tables(self) -> dict[str, pd.DataFrame]:
         fx = None if self.fx is None else panels.fx_rates(self.fx, self.currency)
-        tables = [(name, history.yields) for name, history in self.curves.items()]
-        tables += [
-            (k, t)
-            for k, t in zip(_KINDS, (self.prices, fx, self.spreads, self.vols), strict=True)
-            if t is not None
-        ]
-        labels: list[str] = []
-        columns, parts = {}, []
-        for name, table in tables:
+        others = zip(KINDS, (self.prices, fx, self.spreads, self.vols), strict=True)
+        tables = {name: history.yields for name, history in self.curves.items()}
+        tables |= {kind: table for kind, table in others if table is not None}
+        for name, table in tables.items():
             if PERIODS_PER_YEAR[spacing := spacing_of(table.index)] < PERIODS_PER_YEAR[self._first.spacing]:
                 raise InputError(
-                    f"Market: the {name} history is {spacing}, "
-                    f"but {self._first.source} is {self._first.spacing}. "
-                    "Give histories of the same frequency."
+                    f"Market: the {name} history is {spacing}, but {self._first.source} is "
+                    f"{self._first.spacing}. Give histories of the same frequency."
                 )
-            columns[name] = slice(len(labels), len(labels) + table.shape[1])
-            labels += [curve_label(name, column, several or name in _KINDS) for column in table.columns]
-            parts.append(panels.align(table, self._first.dates, whole_rows=name in self.curves))
-        levels, seen = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
-        others = slice(max(columns[name].stop for name in self.curves), None)
-        return _Table(np.array(labels, dtype=object), levels, seen, columns, others)
+        return tables
 
     def _overnight_rates(self) -> dict[str, Overnight]:
         given = {} if self.fixings is None else {name.upper(): s.dropna() for name, s in self.fixings.items()}
@@ -273,13 +262,16 @@ class Market:
     def _set_date(self, as_of: date | str | None) -> None:
         self._memo: dict[Hashable, Any] = {}
         self.date_was_chosen = as_of is not None
-        if as_of is None:
-            last = min(history.dates[-1] for history in self.curves.values())
-            self._row = max(int(self._first.dates.searchsorted(last, side="right")) - 1, 0)
-        else:
-            self._row = self._row_of(as_of)
-        self.as_of: date = self._first.dates[self._row].date()
-        self._date_notes = []
+        self._date_notes: list[str] = []
+        self._screen(self._last_row() if as_of is None else self._row_of(as_of))
+        if as_of is None and (row := self._last_whole_row()) != self._row:
+            self._screen(row)
+            self._date_notes.append(f"The curves after {self.as_of} lack their longest tenor.")
+        ends = {name: history.dates[-1] for name, history in self.curves.items()}
+        if as_of is None and len(set(ends.values())) > 1:
+            self._date_notes.append(
+                f"Other curves run later, but {min(ends, key=ends.__getitem__)} ends here."
+            )
         if as_of is not None and (asked := to_timestamp(as_of).date()) != self.as_of:
             self._date_notes.append(f"There is no curve on {asked}; the figures are as of {self.as_of}.")
         seen = self._table.seen[self._row]
@@ -287,6 +279,28 @@ class Market:
             self._date_notes.append(
                 f"Not quoted on {self.as_of}, so at their last level: {listing(self._table.labels[old], 6)}."
             )
+
+    def _screen(self, row: int) -> None:
+        """Take this row's date, and blank the values that are known by then to be wrong."""
+        self._row = row
+        self.as_of: date = self._first.dates[row].date()
+        blanked, self._date_notes = screened(self._given, self._first.dates[row])
+        self.tables = self._given | blanked
+        self._table = JointTable.of(self.tables) if blanked else self._joined
+
+    def _last_row(self) -> int:
+        last = min(history.dates[-1] for history in self.curves.values())
+        return max(int(self._first.dates.searchsorted(last, side="right")) - 1, 0)
+
+    def _last_whole_row(self) -> int:
+        """The latest row in which no curve's long end is still to come. After a week it has stopped."""
+        recent = ~np.isnan(self._table.levels[max(self._row - _LATE_ROWS, 0) : self._row + 1])
+        whole = np.ones(len(recent), dtype=bool)
+        for name in self.curves:
+            quoted = recent[:, self._table.columns[name]]
+            if (live := np.flatnonzero(quoted.any(axis=0))).size:
+                whole &= quoted[:, live[-1]]
+        return self._row - int(whole[::-1].argmax())
 
     def _snapshot(self, row: int) -> Snapshot:
         table, day = self._table, int(self._days[row])
@@ -305,24 +319,10 @@ class Market:
         others = dict(zip(table.labels[table.others][held], levels[table.others][held].tolist(), strict=True))
         return Snapshot(day, day, self.currency, curves, others, self._overnight)
 
-    def _changes(self) -> pd.DataFrame:
-        table, dates = self._table, self.dates
-        levels, seen = table.levels[: len(dates)], table.seen[: len(dates)]
-        moves = np.diff(levels, axis=0)
-        moves[:, : table.others.start] *= 100
-        for kind in RELATIVE:
-            if columns := table.columns.get(kind[:-1]):
-                moves[:, columns] *= 100 / levels[:-1, columns]
-        moves[~follows(dates)] = np.nan
-        if self.spacing == "daily":
-            absent = (np.diff(seen, axis=0) > HOLIDAY_SPAN) | (seen[:, :1] - seen >= HOLIDAY_SPAN)[1:]
-            moves[absent] = np.nan
-        return pd.DataFrame(moves, dates[1:], table.labels, copy=False)
 
-
-def _named(curves: object, currency: str | None) -> dict[str, CurveHistory]:
+def _named(curves: object) -> dict[str, CurveHistory]:
     if isinstance(curves, CurveHistory):
-        return {curves.currency or currency or "curve": curves}
+        return {"": curves}
     if (
         not isinstance(curves, Mapping)
         or not curves
@@ -336,7 +336,7 @@ def _named(curves: object, currency: str | None) -> dict[str, CurveHistory]:
         if (
             not name
             or ":" in name
-            or name.lower() in _KINDS
+            or name.lower() in KINDS
             or [n.lower() for n in names].count(name.lower()) > 1
         ):
             raise InputError(

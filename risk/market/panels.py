@@ -13,6 +13,10 @@ from risk.dates.days import to_days
 STALE_AFTER = 7
 """Weekdays for which a series' last value stands while its market is closed."""
 
+# One unit of a large currency has always bought several of a small one.
+_LARGE = {"USD", "EUR", "GBP", "CHF", "CAD", "AUD", "NZD"}
+_SMALL = {"JPY", "SEK", "NOK", "DKK", "HKD", "CNY", "CNH", "INR", "KRW", "MXN", "ZAR", "CZK", "HUF"}
+
 
 def checked(table: object, what: str, *, positive: bool = False) -> pd.DataFrame:
     """A private copy of a date x name table of numbers, with dates ascending."""
@@ -54,7 +58,15 @@ def fx_rates(fx: pd.DataFrame, currency: str) -> pd.DataFrame:
             raise InputError(
                 f"Market: FX column {column!r} is not a pair. Name it like EURUSD: dollars per euro."
             )
-        pairs[match[1], match[2]] = fx[column]
+        base, quoted, level = match[1], match[2], fx[column].median()
+        if (base in _SMALL and quoted in _LARGE and level > 1) or (
+            base in _LARGE and quoted in _SMALL and level < 1
+        ):
+            raise InputError(
+                f"Market: FX column {column!r} says that one {base} is worth {level:.4g} {quoted}. "
+                f"It is upside down: name it {quoted}{base}."
+            )
+        pairs[base, quoted] = fx[column]
     rates = {currency: pd.Series(1.0, fx.index)}
     for _ in pairs:
         known = dict(rates)

@@ -16,22 +16,21 @@ from risk.market import panels
 from risk.market.findings import Finding, grouped, subject, when_of
 from risk.market.gaps import absences
 from risk.market.history import CurveHistory, to_timestamp
+from risk.market.joint import KINDS
 from risk.market.market import Market
 from risk.market.snapshot import curve_label
 from risk.market.tenors import find_tenor
-from risk.market.ticks import suspects
+from risk.market.ticks import suspects, with_peers
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 SEVERITIES = ("error", "warning", "note")
 _COLUMNS = ["severity", "problem", "table", "series", "first", "last", "detail"]
-_DRIVER_TABLES = {"equity": "prices", "fx": "fx", "spread": "spreads", "vol": "vols"}
-_SERIES = (*_DRIVER_TABLES.values(), "fixings")
+_SERIES = (*KINDS.values(), "fixings")
 _RECENT_ROWS = 1000
 _SLOW_DECAY = 0.98  # a day's weight in a slow volatility forecast falls by this each day
 _MOST_WARNINGS = 5
-_PEERS = 100  # stocks that are enough to show what the market did
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -186,32 +185,27 @@ def check_data(
 def recent_warnings(market: Market, drivers: Iterable[str] | None = None) -> list[str]:
     """Sentences that name the suspect values which would distort the risk of `drivers` on `market.as_of`.
 
-    They cover errors in the last 1,000 rows, doubtful moves that still add a tenth to a slow forecast of
-    variance, and quotes that are stale today. No later data is used, so a value on the last day is judged by
-    its neighbours. Moves that the rest of the market shared are not named. Unknown drivers are passed over.
+    Beyond what the market itself treats as missing, they cover doubtful moves that still add a tenth to a
+    slow forecast of variance, and quotes that are stale today. No later data is used, so a value on the last
+    day is judged by its neighbours. Moves that the rest of the market shared are not named.
     """
     held = frozenset(market.drivers if drivers is None else drivers)
     return list(market.memo(("recent warnings", held), lambda: _recent_warnings(market, held)))
 
 
 def _recent_warnings(market: Market, held: frozenset[str]) -> list[str]:
-    tables = [(name, "curve", history.yields) for name, history in market.curves.items()]
-    tables += [(prefix, kind, getattr(market, kind)) for prefix, kind in _DRIVER_TABLES.items()]
     warnings = []
-    for prefix, kind, whole in tables:
-        if whole is None:
-            continue
+    for prefix, whole in market.tables.items():
+        kind = KINDS.get(prefix, "curve")
         table = whole.loc[: pd.Timestamp(market.as_of)].iloc[-_RECENT_ROWS:]
-        if kind == "fx":
-            table = panels.fx_rates(table, market.currency)
         labels = pd.Index(
             [curve_label(prefix, name, kind != "curve" or len(market.curves) > 1) for name in table]
         )
         if table.empty or not (wanted := labels.isin(held)).any():
             continue
         if kind != "curve":
-            kept = wanted | (np.arange(len(labels)) % -(-len(labels) // _PEERS) == 0)
-            table, labels, wanted = table.loc[:, kept], labels[kept], wanted[kept]
+            kept = with_peers(wanted)
+            table, labels, wanted = table.iloc[:, kept], labels[kept], wanted[kept]
         mine = [f._replace(columns=tuple(c for c in f.columns if wanted[c])) for f in suspects(table, kind)]
         for f in grouped([f for f in mine if f.columns and _distorts(f, len(table) - 1 - f.last)]):
             when = when_of(*table.index[[f.first, f.last]])

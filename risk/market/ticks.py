@@ -4,15 +4,15 @@ A large move is no evidence by itself, as crises have them too. It counts agains
 neighbours along the curve, or the other stocks, stayed still, or if the next quote takes it back.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from risk.core.arrays import Floats, Mask
+from risk.core.arrays import Floats, Ints, Mask
 from risk.market.findings import Finding, runs
 from risk.market.spacing import PERIODS_PER_YEAR, spacing_of
 from risk.market.tenors import tenor_years
@@ -38,7 +38,9 @@ _KINDS = {
 _BILL_FLOOR = 75  # bp: a bill that matures near a debt limit does move alone
 _MEMORY = 60  # moves that set the usual size
 _OFF_CURVE, _UNUSUAL, _CERTAIN = 3, 6, 12  # times the usual size
+_ERROR_FLOORS = 2  # no smaller spike is certain to be wrong
 _STALE_ODDS = 1e-7
+_PEERS = 100
 
 
 def suspects(table: pd.DataFrame, kind: str) -> list[Finding]:
@@ -46,13 +48,40 @@ def suspects(table: pd.DataFrame, kind: str) -> list[Finding]:
 
     Errors are found first and hidden from the later tests, so that each value is blamed once.
     """
-    values, found = table.to_numpy(dtype=float, copy=True), []
-    for test in (_zeros, _scale_slips, _wild_moves, _stale_runs):
-        series = _Series(values, table.index, table.columns, kind)
+    return _tested(table, kind, (_zeros, _scale_slips, _wild_moves, _stale_runs))
+
+
+def errors(table: pd.DataFrame, kind: str) -> list[Finding]:
+    """The findings of `suspects` that are errors, found faster."""
+    columns = np.arange(table.shape[1])
+    if _KINDS[kind].logarithmic:  # most of thousands of prices never move far enough to be in doubt
+        values = table.ffill().to_numpy()
+        ratios, least = values[1:] / values[:-1], np.exp(_ERROR_FLOORS * _KINDS[kind].floor / 100)
+        doubtful = ((ratios >= least) | (ratios <= 1 / least)).any(axis=0)
+        columns = with_peers(doubtful) if doubtful.any() else columns[:0]
+    if not len(columns) or len(table) < 2:
+        return []
+    found = _tested(
+        table.iloc[:, columns], kind, (_zeros, _scale_slips, partial(_wild_moves, floors=_ERROR_FLOORS))
+    )
+    return [f._replace(columns=(int(columns[f.columns[0]]),)) for f in found if f.severity == "error"]
+
+
+def with_peers(wanted: Mask) -> Ints:
+    """The wanted columns, and enough others to show what the market did."""
+    return np.flatnonzero(wanted | (np.arange(len(wanted)) % -(-len(wanted) // _PEERS) == 0))
+
+
+def _tested(
+    table: pd.DataFrame, kind: str, tests: Iterable[Callable[["_Series"], Iterator[Finding]]]
+) -> list[Finding]:
+    series, found = _Series(table.to_numpy(dtype=float, copy=True), table.index, table.columns, kind), []
+    for test in tests:
         new = list(test(series))
-        for finding in new:
-            if finding.severity == "error":
-                values[finding.first : finding.last + 1, finding.columns] = np.nan
+        if wrong := [finding for finding in new if finding.severity == "error"]:
+            for finding in wrong:
+                series.values[finding.first : finding.last + 1, finding.columns] = np.nan
+            series = replace(series)
         found += new
     return found
 
@@ -163,10 +192,10 @@ def _scale_slips(series: _Series) -> Iterator[Finding]:
             yield Finding("error", "jump of 100 times", (column,), int(rows[0]), int(rows[-1]), detail)
 
 
-def _wild_moves(series: _Series) -> Iterator[Finding]:
+def _wild_moves(series: _Series, floors: float = 1) -> Iterator[Finding]:
     moves, values = series.moves, series.values
     explained = set()
-    for row, column in np.argwhere(np.abs(moves) >= series.floors).tolist():
+    for row, column in np.argwhere(np.abs(moves) >= floors * series.floors).tolist():
         move, floor = moves[row, column], series.floors[column]
         if (row, column) in explained or np.isnan(values[max(row - 6, 0) : row, column]).all():
             continue
@@ -183,7 +212,9 @@ def _wild_moves(series: _Series) -> Iterator[Finding]:
         if len(undone) and (alone or (size >= _CERTAIN and abs(move) >= 2 * floor)):
             back = int(undone[0])
             explained.add((back, column))
-            certain = size >= _CERTAIN and abs(move) >= (2 if alone else 8) * floor and back == ahead[0]
+            certain = (
+                size >= _CERTAIN and abs(move) >= (_ERROR_FLOORS if alone else 8) * floor and back == ahead[0]
+            )
             detail = f"{start} that was taken back on {series.dates[back]:%Y-%m-%d}"
             last = int(max(ahead[ahead < back], default=row))
             yield Finding("error" if certain else "warning", "spike", (column,), row, last, detail, size)

@@ -90,7 +90,7 @@ def _of_market(market: Market, tenors: Sequence[str] | str | None) -> pd.DataFra
             name, _, tenor = str(label).strip().rpartition(":")
             wanted.setdefault(name or next(iter(market.curves)), []).append(tenor)
         table = pd.concat([stocks / 100, *(_bonds(market, *asked) for asked in wanted.items())], axis=1)
-        table = table.loc[stocks.first_valid_index() :]
+        table = table.loc[stocks.first_valid_index() : stocks.last_valid_index()]
         notes += [
             f"{name} returns leave out inflation." for name in wanted if market.curves[name].kind == "real"
         ]

@@ -119,7 +119,7 @@ class Book:
 
     def groups(self, tag: str) -> pd.Series:
         """Each position's value of a tag or other column as text, "(none)" where it is blank."""
-        if tag == "id":
+        if tag == "id" or (tag == "position" and tag not in self._frame):
             return self._frame.index.to_series()
         if tag not in self._frame:
             raise unknown("tag", tag, [*self.tags, "type", "id"])

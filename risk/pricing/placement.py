@@ -101,6 +101,7 @@ class _Placer:
         option = np.isin(t.type, c.OPTIONS) & (curve != NONE)
         vol = self._each(option, self._vol, "vol_series", codes=vol_vol, more=curve)
 
+        self._check_coupons(curve)
         live = np.array([label in self.snapshot.levels for label in self.labels] + [False])
         self.problems.add(
             np.isnan(t.vol) & (vol != NONE) & ~live[vol],
@@ -154,6 +155,28 @@ class _Placer:
                 found[group] = NONE if label is None else self.labels.setdefault(label, len(self.labels))
         return found
 
+    def _check_coupons(self, curve: Ints) -> None:
+        """No long bond in these currencies pays under 0.1%, so where yields are high that is a decimal."""
+        t, curves = self.terms, self.snapshot.curves
+        high = [
+            n in curves
+            and curves[n].currency in ("USD", "GBP", "CAD", "AUD")
+            and curves[n].quotes.max() > 1.5
+            for n in self.labels
+        ]
+        long = (t.maturity.day > self.snapshot.day + 3 * 365) | (t.maturity.months > 36)
+        self.problems.add(
+            (t.type == c.BOND)
+            & (t.coupon > 0.01)
+            & (t.coupon < 0.1)
+            & long
+            & np.array([*high, False])[curve],
+            lambda row: (
+                f"coupon is {t.coupon[row]:g}, which means {t.coupon[row]:g}%. "
+                f"Write {100 * t.coupon[row]:g} for {100 * t.coupon[row]:g}%."
+            ),
+        )
+
     def _levels(self, name: str) -> Floats:
         """A column of stated volatilities, rounded up to a few levels if it has very many."""
         stated = np.nan_to_num(Cells(self.frame, self.problems).numbers(name))
@@ -199,6 +222,12 @@ class _Placer:
                 for n, h in histories.items()
                 if currencies[n] == currency and (h.kind == "real") == (kind == "real")
             ]
+            if not names and self.market.assumed and currency not in currencies.values():
+                source = histories[min(self.market.assumed)].source
+                raise _Unclear(
+                    f"it is in {currency}, and {source} does not say its currency. "
+                    "Give currency= (--currency)."
+                )
             if not names:
                 held = listing(f"{name} ({currencies[name]}, {h.kind})" for name, h in histories.items())
                 raise _Lacking(
@@ -238,7 +267,10 @@ class _Placer:
             return None
         if label := self._level("fx", currency):
             return label
-        raise _Lacking(f"the market has no FX rate {currency}{self.market.currency} on {self.market.as_of}.")
+        raise _Lacking(
+            f"the market has no FX rate {currency}{self.market.currency} or {self.market.currency}{currency} "
+            f"on {self.market.as_of} (fx=, --fx)."
+        )
 
     def _curve_fx(self, curve: int) -> str | None:
         return self._fx(self.market.currencies[list(self.labels)[curve]])
@@ -249,6 +281,8 @@ class _Placer:
             listed = self.ticker_currencies.get(list(self.labels)[equity].removeprefix("equity:"))
         if currency and listed and currency.upper() != listed:
             raise _Unclear(f"it is in {currency}, but its prices are in {listed}. Change the currency.")
+        if equity != NONE and not currency and not listed and self.market.currency != "USD":
+            self.notes.append(f"Shares that state no currency are taken to be in {self._default_currency()}.")
         return self._fx(currency.upper() or listed or self._default_currency())
 
     def _driver(self, kind: str, series: str, stated: float, default: str) -> str:

@@ -62,12 +62,15 @@ class Valuation:
         self.payoffs: list[PlacedPayoff] = []
         self.accrued, self.clean_price = np.full(count, np.nan), np.full(count, np.nan)
         self.matured = np.zeros(count, dtype=bool)
+        self.extrapolated = np.zeros(count, dtype=bool)
         self._struck = []
         self._estimated: list[Ints] = [np.zeros(0, dtype=int)]
         owners, inputs = [np.arange(count)], 0
         for rows, leg in self._legs(snapshot.day if since is None else since):
             self._struck.append((rows, leg.struck))
             self.matured[rows] = leg.matured
+            last = snapshot.day + snapshot.curves[placement.labels[terms.curve[rows[0]]]].pillar_days[-1]
+            self.extrapolated[rows] = leg.struck.get("maturity", last) > last + 370
             for whole, part in ((self.accrued, leg.accrued), (self.clean_price, leg.clean_price)):
                 if part is not None:
                     whole[rows] = part

@@ -112,7 +112,7 @@ def incremental_var(
     True
     """
     settings, pricer = settings_from(options), pricer_for(book, market)
-    groups = pricer.groups("id" if by == "position" else str(by))
+    groups = pricer.groups(str(by))
     codes, names = pd.factorize(groups)
     count = len(names) if top is None else min(whole("top", top), len(names))
     if count > _MOST_GROUPS:

@@ -142,7 +142,7 @@ def test_a_cheap_bond_stands_out_without_bending_the_curve(priced):
 
 def test_prices_are_fitted_on_their_own_date(priced):
     later = risk.Market(replace(CURVES, yields=CURVES.yields.shift(30, freq="B")))
-    result = bond_curve(risk.Book(priced, as_of=MARKET.as_of), later)
+    result = bond_curve(risk.Book(priced, as_of=MARKET.as_of), later.at(later.as_of))
     assert result.as_of == MARKET.as_of
     assert result.error < 0.01
 

@@ -91,8 +91,49 @@ def test_driver_labels():
         ({"prices": CURVES.yields.reset_index()}, "indexed by date"),
         ({"fx": CURVES.yields}, "not a pair"),
         ({"currency": "dollars"}, "three-letter"),
+        ({"fx": pd.DataFrame({"JPYUSD": 155.0}, CURVES.dates)}, "name it USDJPY"),
     ],
 )
 def test_bad_histories_are_refused(options, cause):
     with pytest.raises(risk.InputError, match=cause):
         risk.Market(CURVES, **options)
+
+
+def ten_year_var(yields):
+    book = risk.Book(pd.DataFrame([{"notional": 1e7, "maturity": "10Y"}]))
+    return risk.value_at_risk(book, risk.Market(replace(CURVES, yields=yields)), paths=2048)
+
+
+@pytest.mark.parametrize("slip", [lambda y: 0, lambda y: y + 1.5, lambda y: y * 10, lambda y: y * 100])
+def test_a_value_that_cannot_be_right_is_named_and_kept_out_of_var(slip):
+    yields = CURVES.yields.copy()
+    yields.loc["2026-08-07", "10Y"] = slip(yields.loc["2026-08-07", "10Y"])
+    result = ten_year_var(yields)
+    assert result.var == pytest.approx(ten_year_var(CURVES.yields).var, rel=0.03)
+    assert "treated as missing, 2026-08-07: USD 10Y" in repr(result)
+
+
+def test_a_spike_is_not_screened_before_it_is_taken_back():
+    yields = CURVES.yields.copy()
+    yields.loc["2026-08-07", "10Y"] += 1.5
+    market = risk.Market(replace(CURVES, yields=yields), as_of="2026-08-07")
+    assert market.levels()["10Y"].iloc[-1] == yields.loc["2026-08-07", "10Y"]
+
+
+def test_a_dead_feed_is_not_a_calm_market():
+    dead = CURVES.yields.reindex(pd.bdate_range(CURVES.dates[0], periods=330), method="ffill")
+    assert ten_year_var(dead).var == pytest.approx(ten_year_var(dead.iloc[:302]).var, rel=0.01)
+
+
+def test_a_last_row_without_its_long_end_is_not_todays_curve():
+    yields = CURVES.yields.copy()
+    yields.iloc[-1, -4:] = np.nan
+    result = ten_year_var(yields)
+    assert result.var == ten_year_var(yields.iloc[:-1]).var
+    assert "lack their longest tenor" in repr(result)
+    chosen = risk.Market(replace(CURVES, yields=yields), as_of=CURVES.dates[-1])
+    assert "where it is extrapolated" in repr(risk.sensitivities(result.pricer.book, chosen))
+
+
+def test_a_curve_that_is_always_zero_is_taken_as_it_is():
+    assert risk.Market(replace(CURVES, yields=CURVES.yields * 0)).drivers == CURVES.tenors

@@ -164,3 +164,17 @@ def test_any_position_gives_finite_figures_or_an_input_error(row):
         assert np.isfinite(risk.price(book, MARKET)[["value", "dv01"]]).all(axis=None)
         assert np.isfinite(risk.sensitivities(book, MARKET, horizon=10).positions).all(axis=None)
         assert np.isfinite(risk.revalue(book, MARKET, {"10Y": 20})).all()
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"), [({"coupon": 0.0425}, "Write 4.25"), ({"price": 4.6}, "believable")]
+)
+def test_a_figure_in_the_wrong_unit_is_refused(slip, cause):
+    with pytest.raises(risk.InputError, match=cause):
+        priced(BOND, {**BOND, **slip})
+
+
+def test_a_curve_of_unstated_currency_is_not_given_the_dollar_rows_of_a_mixed_book():
+    market = risk.Market(inputs.history(1, currency=None))
+    with pytest.raises(risk.InputError, match="does not say its currency"):
+        priced({**BOND, "currency": "USD"}, {**BOND, "currency": "EUR"}, market=market, skip_unsupported=True)

@@ -194,3 +194,10 @@ def test_a_curve_of_one_tenor_is_a_flat_forward_rate(tenor, quote):
     near, far = risk.price(book, market)["value"] / 1e6
     assert far == pytest.approx(near**20)
     assert near == pytest.approx(np.exp(-market.levels().iloc[-1, 0] / 100), abs=1e-3)
+
+
+def test_a_swap_traded_today_is_at_par_when_written_with_its_maturity_date():
+    market = risk.Market(inputs.history(1, quote="swap"))
+    struck = risk.price(book_of({"type": "swap", "maturity": "10Y"}), market).iloc[0]
+    dated = book_of({"type": "swap", "maturity": struck["maturity"], "coupon": struck["coupon"]})
+    assert risk.price(dated, market)["value"].item() == pytest.approx(0, abs=1e-6)

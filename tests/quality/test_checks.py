@@ -59,17 +59,18 @@ def test_a_bad_tick_is_found_once_blanked_alone_and_named_from_its_first_day(
     assert serious(quality) == [("error", problem, DAY)]
     assert quality.cleaned().yields.equals(spoilt(curves, DAY, columns, lambda y: np.nan).yields)
     for as_of in (DAY, None):
-        (warning,) = recent_warnings(risk.Market(bad, as_of=as_of))
-        assert "2026-11-10" in warning
+        market = risk.Market(bad, as_of=as_of)
+        said = [*market.provenance.notes, *recent_warnings(market)]
+        assert sum("data, " in line and "2026-11-10" in line for line in said) == 1
     assert recent_warnings(risk.Market(bad, as_of="2026-11-09")) == []
 
 
 def test_warnings_name_only_drivers_that_are_held(curves, market):
     prices = market.prices.copy()
     prices.loc["2026-12-31", "TECH1"] /= 2
-    both = risk.Market({"A": curves, "B": spoilt(curves, DAY, "5Y", lambda y: y + 1)}, prices)
+    both = risk.Market({"A": curves, "B": spoilt(curves, "2026-12-31", "5Y", lambda y: y + 1)}, prices)
     assert recent_warnings(both, ["A:5Y", "B:10Y", "equity:TECH2", "spread:stated"]) == []
-    curve, stock = recent_warnings(both, ["B:5Y", "equity:TECH1"])
+    curve, stock = sorted(recent_warnings(both, ["B:5Y", "equity:TECH1"]))
     assert "B:5Y" in curve
     assert "equity:TECH1" in stock
     assert "split" in stock

@@ -49,9 +49,12 @@ def settle_spreads(
         implied = 1e4 * flat_rate(owner[keep], value[keep], years, terms.price / 100 + accrued)
         # A price rounded near maturity implies any spread, so only a large gap in price is a fault.
         gap = np.abs(np.log(np.maximum(np.bincount(owner, value, len(terms)), 1e-300) * 100 / terms.price))
-        absurd = priced & (np.isnan(implied) | (((implied < -2000) | (implied > 50_000)) & (gap > 0.1)))
+        widest = np.where(terms.price < 15, 3000, 50_000)  # such a price is more often a yield
+        absurd = priced & (np.isnan(implied) | (((implied < -2000) | (implied > widest)) & (gap > 0.1)))
         setting.problems.add(
-            terms.row[absurd], "no believable spread gives its price. Give the clean price per 100 of face."
+            terms.row[absurd],
+            "no believable spread gives its price. Give the clean price per 100 of face, "
+            "or the spread of a bond in distress.",
         )
         spread = np.where(priced & ~absurd, implied, spread)
     return [at_spread(part, spread, setting.day) for part in flows], spread

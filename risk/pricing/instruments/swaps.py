@@ -8,6 +8,7 @@ from risk.core.arrays import Floats, Ints
 from risk.dates.calendars import CALENDARS
 from risk.dates.daycounts import year_fractions
 from risk.dates.days import NO_DAY
+from risk.dates.schedules import roll_back
 from risk.dates.swaps import SwapConvention, swap_convention
 from risk.pricing.instruments.legs import Flows, Leg, Setting
 from risk.pricing.terms import NONE, Terms
@@ -35,13 +36,17 @@ def convention_of(terms: Terms, setting: Setting) -> SwapConvention:
 
 
 def swap_dates(terms: Terms, setting: Setting, spot: Ints) -> tuple[Ints, Ints]:
-    """Start and maturity. Tenors count from spot and from the start; with neither, a swap is long running."""
+    """Start and maturity. Tenors count from spot and the start; else the start is the last roll date."""
     start = terms.start.counted_from(spot)
     rows = terms.start.is_tenor
     start[rows] = convention_of(terms, setting).calendar.advance(start[rows])
     start = np.where((start == NO_DAY) & (terms.maturity.is_tenor | terms.expiry.given), spot, start)
     maturity = terms.maturity.counted_from(start)
     setting.check_maturity(terms, start, maturity)
+    if (rows := np.flatnonzero(start == NO_DAY)).size:
+        after = np.minimum(spot[rows], maturity[rows] - 1)
+        periods = roll_back(maturity[rows], 12 // terms.frequency[rows], after, month_end=False)
+        start[rows] = periods.start[np.cumsum(periods.counts) - periods.counts]
     return start, maturity
 
 

@@ -1,0 +1,51 @@
+"""Keeps values that cannot be right out of a market's figures."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from risk.market.findings import Finding, grouped, subject, when_of
+from risk.market.joint import KINDS
+from risk.market.ticks import errors
+
+_MOST_NAMED = 3
+_MOST_BLAMED = 0.25  # of a series' values; more than that is its habit, such as a rate that is always 0
+
+
+def screened(
+    tables: Mapping[str, pd.DataFrame], until: pd.Timestamp
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables in which errors show by `until`, with those values blank, and notes that name them."""
+    blanked, notes = {}, []
+    for name, table in tables.items():
+        known = table.loc[:until]
+        if found := _rare(errors(known, KINDS.get(name, "curve")), known):
+            values = table.to_numpy(copy=True)
+            for finding in found:
+                values[finding.first : finding.last + 1, finding.columns] = np.nan
+            blanked[name] = pd.DataFrame(values, table.index, table.columns, copy=False)
+            notes += [
+                (
+                    table.index[f.last],
+                    f"{name} {subject(table.columns, f)}",
+                    when_of(*table.index[[f.first, f.last]]),
+                    f.detail,
+                )
+                for f in grouped(found)
+            ]
+    latest = sorted(notes, reverse=True)[:_MOST_NAMED]
+    lines = [f"Bad data, treated as missing, {when}: {what} {detail}." for _, what, when, detail in latest]
+    if len(notes) > len(latest):
+        lines.append(
+            f"Bad data, treated as missing: {len(notes) - len(latest):,} more; check_data lists them."
+        )
+    return blanked, lines
+
+
+def _rare(found: list[Finding], table: pd.DataFrame) -> list[Finding]:
+    if not found:
+        return found
+    blamed = np.bincount([f.columns[0] for f in found], [f.last - f.first + 1 for f in found], table.shape[1])
+    rare = blamed <= _MOST_BLAMED * table.count().to_numpy()
+    return [finding for finding in found if rare[finding.columns[0]]]
