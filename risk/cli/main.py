@@ -6,13 +6,13 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import risk
 from risk.cli import commands
-from risk.cli.options import hint_for
 from risk.cli.output import log
 from risk.core.errors import DataUnavailable, InputError
 
@@ -40,8 +40,19 @@ def _root(
     """Yield-curve and portfolio risk built on principal components.
 
     With no data named, commands run on a simulated sample. Exit codes: 0 success, 2 bad input,
-    3 data stale or unreachable, 4 limit breached, 1 any other fault.
+    3 data stale or unreachable, 4 limit breached, 5 report not delivered, 1 any other fault.
     """
+
+
+class _Command(TyperCommand):
+    """Refuses a second file where one is read, which would otherwise replace the first unseen."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if "PATH" in (option.metavar or "") and not option.multiple and given.count(option) > 1:
+                raise InputError(f"{option.opts[0]} is given more than once, but takes one file. Name one.")
+        return super().parse_args(ctx, args)
 
 
 def build_app(wanted: str = "") -> typer.Typer:
@@ -55,7 +66,8 @@ def build_app(wanted: str = "") -> typer.Typer:
     )
     found = {module.name.replace("_", "-"): module.name for module in pkgutil.iter_modules(commands.__path__)}
     for name in [wanted] if wanted in found else found:
-        app.command(name)(importlib.import_module(f"{commands.__name__}.{found[name]}").command)
+        module = importlib.import_module(f"{commands.__name__}.{found[name]}")
+        app.command(name, cls=_Command)(module.command)
     return app
 
 
@@ -65,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         build_app(words[0])(words, prog_name="risk")
     except InputError as error:
-        log(f"Error: {error}{hint_for(error)}")
+        log("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]))
         sys.exit(ExitCode.DATA_UNAVAILABLE if isinstance(error, DataUnavailable) else ExitCode.BAD_INPUT)
     except Exception as error:
         if os.environ.get("RISK_DEBUG"):

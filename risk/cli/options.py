@@ -12,12 +12,12 @@ from typing import Annotated, Any, TypeAlias
 
 import typer
 
-from risk.core.errors import DataUnavailable, InputError, listing, unknown
+from risk.cli.hints import CURVE_OPTIONS, hint_for
+from risk.core.errors import DataUnavailable, InputError, unknown
 from risk.ingest.inputs import TABLES, Inputs
 
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 
-_CURVE_OPTIONS = ("unit", "quote", "kind")
 _NAMED = re.compile(r"([\w€][\w€ -]*)=(.*)", re.DOTALL)
 _CONNECT_SECONDS = 10
 
@@ -36,7 +36,9 @@ def _data_options(
             "Repeat it to merge files; give names for several curves.",
         ),
     ] = None,
-    book: Annotated[str | None, _many("--book", "PATH", "Positions.")] = None,
+    book: Annotated[
+        list[str] | None, _many("--book", "PATH", "Positions. Repeat it to add books together.")
+    ] = None,
     as_of: Annotated[
         str | None, _many("--as-of", "YYYY-MM-DD", "Use no later data. Default: the last date.")
     ] = None,
@@ -53,9 +55,12 @@ def _data_options(
     currency: Annotated[str | None, _many("--currency", "CODE", "Reporting currency.")] = None,
     sample: Annotated[str | None, _many("--sample", "bonds|mixed", "Use a simulated sample.")] = None,
     unit: Annotated[
-        list[str] | None, _many("--unit", "[NAME=]UNIT", "Of the yields: percent or decimal.")
+        list[str] | None, _many("--unit", "[NAME=]UNIT", "Of the yields: percent, decimal or bp.")
     ] = None,
-    quote: Annotated[list[str] | None, _many("--quote", "[NAME=]QUOTE", "par, zero or swap.")] = None,
+    quote: Annotated[
+        list[str] | None,
+        _many("--quote", "[NAME=]QUOTE", "par, zero or swap. Default: par, unless the file says."),
+    ] = None,
     kind: Annotated[list[str] | None, _many("--kind", "[NAME=]KIND", "nominal, real or swap.")] = None,
     read: Annotated[
         list[str] | None,
@@ -73,7 +78,7 @@ def _data_options(
         named.setdefault(name, {"path": []})["path"].append(place)
     places = dict(zip(TABLES, (book, prices, fx, spreads, vols, fixings), strict=True))
     tables: dict[str, Any] = {table: {"path": place} for table, place in places.items() if place is not None}
-    for option, values in zip(_CURVE_OPTIONS, (unit, quote, kind), strict=True):
+    for option, values in zip(CURVE_OPTIONS, (unit, quote, kind), strict=True):
         for name, value in sorted(map(_split_name, values or ()), key=lambda pair: bool(pair[0])):
             for source in _targets(name or "curves", named, {}):
                 source[option] = value
@@ -118,6 +123,12 @@ def _apply(setting: str, curves: dict[str, Any], tables: dict[str, Any]) -> None
         source[keys[0]] = {**inner, keys[1]: text} if len(keys) > 1 else value
 
 
+def _keep_inputs(inputs: Inputs, out: str | None) -> None:
+    """Refuse to save over a file that the command reads."""
+    if out and os.path.isfile(out) and any(path.exists() and path.samefile(out) for path in inputs.paths()):
+        raise InputError(f"--out {out} would overwrite a file that this command reads. Name another file.")
+
+
 @contextmanager
 def _executor_option(
     scheduler: Annotated[
@@ -159,9 +170,15 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
         with ExitStack() as stack:
             if "inputs" in taken:
                 given["inputs"] = _data_options(**taken["inputs"])
+                _keep_inputs(given["inputs"], given.get("out"))
             if "executor" in taken:
                 given["executor"] = stack.enter_context(_executor_option(**taken["executor"]))
-            command(**given)
+            try:
+                command(**given)
+            except InputError as error:
+                if error.option:
+                    error.add_note(hint_for(error, given.get("inputs"), own))
+                raise
 
     listed = [parameter for name, parameter in own.items() if name not in shared]
     listed += [parameter for parameters in shared.values() for parameter in parameters.values()]
@@ -169,16 +186,3 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = signature  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
     return run
-
-
-def hint_for(error: InputError) -> str:
-    """A further line that says how the option named by an error is written on the command line."""
-    option, choices = error.option, [str(c).lower() if isinstance(c, bool) else c for c in error.choices]
-    if option is None:
-        return ""
-    value = f", where VALUE is one of: {listing(choices)}" if choices else ""
-    if option == "skip_unsupported":
-        return "\nOn the command line: --skip-unsupported"
-    if option in (*_CURVE_OPTIONS, *TABLES, "curves", "as_of"):
-        return f"\nOn the command line: --{option.replace('_', '-')} VALUE{value}"
-    return f"\nOn the command line: --read TABLE.{option}=VALUE (TABLE is curves, book, prices...){value}"

@@ -6,6 +6,7 @@ from datetime import date
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from risk.core.provenance import Provenance
@@ -25,7 +26,7 @@ def format_figure(value: object) -> str:
     number = float(value)
     if isinstance(value, Integral) or abs(number) >= 1000:
         return f"{number:,.0f}"
-    return f"{round(number, 6) + 0.0:.4g}"
+    return np.format_float_positional(round(number, 6) + 0.0, 4, fractional=False, trim="-")
 
 
 class Result(ABC):

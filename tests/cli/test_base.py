@@ -41,7 +41,7 @@ def test_factors_equal_the_library_and_use_no_later_data():
 def test_options_reach_the_curve_that_they_name():
     inputs = options._data_options(
         curves=["A=a.csv", "B=b1.csv", "B=b2.csv"],
-        book="book.csv",
+        book=["book.csv"],
         unit=["B=decimal", "percent"],
         read=["curves.dayfirst=true", "A.sheet=4. spot curve", "book.columns.notional=Face"],
     )
@@ -74,7 +74,7 @@ def test_bad_input_exits_2_with_plain_text_on_stderr(words, message):
 
 def test_a_doubt_says_which_option_settles_it(tmp_path):
     (tmp_path / "c.csv").write_text("date,2Y,10Y\n01/02/2024,4.1,4.2\n")
-    assert "--read TABLE.dayfirst=VALUE" in run("check", "--curves", tmp_path / "c.csv").err
+    assert "--read curves.dayfirst=VALUE" in run("check", "--curves", tmp_path / "c.csv").err
     assert (
         run("check", "--curves", tmp_path / "c.csv", "--read", "curves.dayfirst=true", "--json").json["as_of"]
         == "2024-02-01"

@@ -11,8 +11,8 @@ from risk.core.errors import InputError
 from risk.ingest.inputs import Inputs
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
+def _option(metavar: str, text: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=text, show_default=False)
 
 
 @shared_options
@@ -34,14 +34,19 @@ def command(
     target: Annotated[str | None, _option("PATH", "Positions to match: a benchmark, or liabilities.")] = None,
     keep: Annotated[str | None, _option("LIST", "Factors to leave as they are, such as twist.")] = None,
     best: Annotated[int | None, _option("N", "Use at most this many instruments.")] = None,
-    limit: Annotated[float | None, _option("SIZE", "The most to hold of any instrument, either way.")] = None,
+    limits: Annotated[
+        float | None,
+        _option("SIZE", "The most to hold of any instrument, either way.", "--limits", "--limit"),
+    ] = None,
     long_only: Annotated[bool, typer.Option("--long-only", help="Sell only what the book holds.")] = False,
     lot: Annotated[float | None, _option("SIZE", "Trade multiples of this face amount; 0 for any.")] = None,
     cost: Annotated[float | None, _option("BP", "Cost of trading, in bp of yield. Default: 0.25.")] = None,
     budget: Annotated[float | None, _option("AMOUNT", "The most that trading may cost.")] = None,
     confidence: Annotated[float, typer.Option(help="Of VaR and ES, as a fraction.")] = 0.99,
     horizon: Annotated[int, typer.Option(help="Business days.")] = 1,
-    output: Annotated[str | None, _option("PATH", "Save the tickets as CSV, which --book can load.")] = None,
+    out: Annotated[
+        str | None, _option("PATH", "Save the tickets as CSV, which --book can load.", "--out", "--output")
+    ] = None,
     frontier: Annotated[bool, typer.Option("--frontier", help="Add cost against risk left.")] = False,
     walk_forward: Annotated[
         bool, typer.Option("--walk-forward", help="Add a test of the methods on past moves.")
@@ -62,7 +67,7 @@ def command(
         "target": target and risk.read_book(target, skip_unsupported=inputs.skip_unsupported),
         "keep": keep,
         "best": best,
-        "limits": limit,
+        "limits": limits,
         "long_only": long_only,
         "lot": lot,
         "cost": cost,
@@ -92,9 +97,9 @@ def command(
                 **options,
             )
         tables["Walk-forward"] = test.summary()
-    if output:
-        result.to_csv(output)
-        log(f"Saved {len(result.trades):,} tickets to {output}")
+    if out:
+        result.to_csv(out)
+        log(f"Saved {len(result.trades):,} tickets to {out}")
     risks = {
         name: {"var": r.var, "es": r.es} for name, r in (("before", result.before), ("after", result.after))
     }

@@ -66,16 +66,21 @@ def command(
     window: Annotated[int | None, _option("Rows in each fit of walk-forward, absorption or scores.")] = None,
     rebalance: Annotated[int | None, _option("Rows between trades. Default: a month.")] = None,
     cost: Annotated[float | None, _option("Of each trade, in bp. Default: 10.")] = None,
-    write_book: Annotated[str | None, _option("Save the allocation as positions, in CSV.", "PATH")] = None,
+    out: Annotated[
+        str | None,
+        typer.Option(
+            "--out", "--write-book", metavar="PATH", help="Save the allocation as positions, in CSV."
+        ),
+    ] = None,
     value: Annotated[float, typer.Option(help="What the saved book is worth.")] = 1e6,
     as_json: Json = False,
 ) -> None:
     """Principal portfolios, allocation, selection and walk-forward tests."""
     analysis = getattr(risk.portfolios, _VIEWS[choose("view", view, _VIEWS)])
     table, market = _load(inputs, returns, tenors, start)
-    if write_book is not None and (view != "allocate" or market is None):
+    if out is not None and (view != "allocate" or market is None):
         raise InputError(
-            "--write-book needs the allocate view, and --curves and --prices to size the positions."
+            "--out (--write-book) needs the allocate view, and --curves and --prices to size the positions."
         )
     groups = (
         _sectors(inputs, sectors, table)
@@ -108,11 +113,11 @@ def command(
         given["method"] = method[0]
     with progress_bar("Windows") as progress:
         result = analysis(table, **_accepted(analysis, view, given, progress))
-    if write_book is not None:
+    if out is not None:
         from risk.tables.writing import write_csv
 
-        write_csv(result.to_book(market, value).positions.dropna(axis=1, how="all"), write_book, index=True)
-        log(f"Wrote {write_book}")
+        write_csv(result.to_book(market, value).positions.dropna(axis=1, how="all"), out, index=True)
+        log(f"Wrote {out}")
     _show(view, result, as_json)
 
 

@@ -24,7 +24,9 @@ def command(
         str | None, typer.Option(metavar="NAME", help="Add the tickets of a listed trade, such as 2Y-5Y-10Y.")
     ] = None,
     dv01: Annotated[float, typer.Option(help="Of that trade's main leg.")] = 10_000,
-    output: Annotated[str | None, typer.Option(metavar="PATH", help="Save those tickets as CSV.")] = None,
+    out: Annotated[
+        str | None, typer.Option("--out", "--output", metavar="PATH", help="Save those tickets as CSV.")
+    ] = None,
     model: Annotated[
         str, typer.Option(help="Fitted to the prices in --book: svensson, nelson-siegel or spline.")
     ] = "svensson",
@@ -33,8 +35,8 @@ def command(
     """Rich and cheap tenors, ranked spreads and butterflies, and with --book, rich and cheap bonds."""
     from risk.tables import write_csv
 
-    if output and not trade:
-        raise InputError("--output saves the tickets of one trade. Name it with --trade.")
+    if out and not trade:
+        raise InputError("--out saves the tickets of one trade. Name it with --trade.")
     with progress_bar("Downloading") as progress:
         market = inputs.load_market(progress)
     result = risk.hedging.rich_cheap(market, curve, window=window, factors=factors)
@@ -46,7 +48,7 @@ def command(
         notes += (*bonds.provenance.notes, *filter(None, [bonds.provenance.left_out]))
     if trade:
         tables["Tickets"] = screen.tickets(trade, dv01).positions
-    if output:
-        write_csv(tables["Tickets"], output, index=True)
-        log(f"Saved the tickets to {output}")
+    if out:
+        write_csv(tables["Tickets"], out, index=True)
+        log(f"Saved the tickets to {out}")
     show(replace(result, provenance=result.provenance.noting(notes)), as_json, tables=tables)

@@ -1,0 +1,38 @@
+"""`risk price`"""
+
+from typing import Annotated
+
+import typer
+
+import risk
+from risk.cli.options import Json, shared_options
+from risk.cli.output import log, progress_bar, say, show_json, table_text
+from risk.ingest.inputs import Inputs
+
+_PRINTED = "type maturity coupon clean_price accrued ytm spread duration value dv01 curve"
+_PER_HUNDRED = ("coupon", "clean_price", "accrued", "ytm")
+_MOST_ROWS = 80
+
+
+@shared_options
+def command(
+    inputs: Inputs,
+    out: Annotated[str | None, typer.Option(metavar="PATH", help="Also save every row as CSV.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Each position's value, clean price, yield, duration and DV01."""
+    from risk.tables import write_csv
+
+    with progress_bar("Downloading") as progress:
+        book, market = inputs.load(progress)
+    table = risk.price(book, market)
+    provenance, totals = risk.pricing.pricer_for(book, market).provenance, table[["value", "dv01"]].sum()
+    if out:
+        write_csv(table, out, index=True)
+        log(f"Saved {len(table):,} positions to {out}")
+    if as_json:
+        show_json({**totals.to_dict(), **provenance.to_dict(), "positions": table})
+        return
+    quoted = {name: table[name].map("{:.4f}".format, na_action="ignore") for name in _PER_HUNDRED}
+    rows = table_text(table.assign(**quoted)[_PRINTED.split()], _MOST_ROWS)
+    say("\n\n".join([rows, f"Total\n{table_text(totals)}", "\n".join(provenance.lines())]))
