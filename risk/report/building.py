@@ -11,7 +11,6 @@ from risk.core.errors import InputError
 from risk.core.executor import Progress
 from risk.core.json_values import plain
 from risk.market.market import Market
-from risk.market.quality import recent_warnings
 from risk.pricing import Book
 from risk.report import continuity, record, sections
 from risk.report.config import ReportConfig
@@ -72,7 +71,7 @@ def build_report(
         "source": var.provenance.source,
         "left_out": var.provenance.left_out,
         "stale": _stale(book, market, config),
-        "data_warnings": recent_warnings(market, var.pricer.drivers),
+        "data_warnings": measures.data_warnings,
     }
     earlier = continuity.Earlier.of(history, summary) if history else continuity.Earlier()
     since = earlier.since(market)

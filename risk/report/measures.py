@@ -1,19 +1,21 @@
 """The results that limits and sections share, each worked out once."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
 from risk.exposure import Sensitivities, sensitivities
 from risk.market.market import Market
+from risk.market.quality import DataQuality, check_data, recent_warnings
 from risk.pricing import Book, BookPricer, pricer_for
 from risk.report.config import Analysis
 from risk.stress import StressTest, stress_test
 from risk.var import VaRResult, value_at_risk
 
 _MOST_TAGS, _MOST_GROUPS = 3, 25
+_RECENT_DATES = 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,18 @@ class Measures:
     @cached_property
     def stress(self) -> StressTest:
         return stress_test(self.book, self.market, self.analysis.scenarios, executor=self.executor)
+
+    @cached_property
+    def quality(self) -> DataQuality:
+        return check_data(self.market)
+
+    @property
+    def data_warnings(self) -> list[str]:
+        """Doubtful values that bear on VaR, then errors on the latest dates of any history."""
+        findings = self.quality.findings
+        recent = findings[findings["last"] >= self.market.dates[-_RECENT_DATES:][0]]
+        errors = replace(self.quality, findings=recent).lines(["error"])
+        return [*recent_warnings(self.market, self.pricer.drivers), *(f"Data {line}" for line in errors)]
 
     @cached_property
     def tags(self) -> list[str]:

@@ -12,7 +12,6 @@ from risk.exposure import explain_pnl
 from risk.factors import curve_factors
 from risk.factors.basis import WINDOW, factor_basis
 from risk.hedging import hedge
-from risk.market.quality import check_data
 from risk.report import charts
 from risk.report.layout import TAG, Section, Table, flat
 from risk.report.measures import Measures
@@ -157,7 +156,7 @@ def hedge_section(measures: Measures) -> Section:
 
 def quality_section(measures: Measures) -> Section:
     """The span of each history, and what looks wrong in it."""
-    quality = check_data(measures.market)
+    quality = measures.quality
     findings = quality.findings[["severity", "table", "series", "first", "last", "detail"]]
     tables = {
         "histories": Table("Histories", flat(quality.summary(), "table")),
