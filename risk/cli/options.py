@@ -72,6 +72,8 @@ def _data_options(
         ),
     ] = None,
 ) -> Inputs:
+    if book and len({os.path.realpath(path) for path in book}) < len(book):
+        raise InputError("--book names one file twice, which would double its positions. Name it once.")
     named: dict[str, dict[str, Any]] = {}
     for given in curves or ():
         name, place = ("", given) if os.path.exists(given) else _split_name(given)

@@ -68,3 +68,16 @@ def test_a_hint_names_the_curve_in_doubt(tmp_path):
 )
 def test_figures_are_written_without_exponents(figure, text):
     assert format_figure(figure) == text
+
+
+def test_one_book_is_not_counted_twice(book):
+    assert "twice" in run("price", *CURVES, "--book", book, "--book", book).err
+
+
+def test_check_says_how_a_curve_was_read_and_tries_the_book(book):
+    words = ("check", *CURVES, "--book", book)
+    assert "curve of par rates" in run(*words, "--strict").out
+    assert "curve of zero rates" in run(*words, "--quote", "zero").out
+    book.write_text("id,notional,maturity,currency\na,1000000,10Y,USD\nb,1000000,10Y,JPY\n")
+    assert run(*words, "--json").json["ok"] is False
+    assert run(*words, "--strict").code == 2

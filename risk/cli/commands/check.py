@@ -21,23 +21,47 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with code 2 if there is an error.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Report gaps, bad ticks and what was inferred in the data."""
+    """Report gaps, bad ticks, what was inferred, and whether the book can be priced."""
+    notes, refusal = [], None
     if inputs.sample_name:
         quality = risk.check_data(inputs.load_market())
     else:
         with progress_bar("Downloading") as progress:
-            curves = inputs.load_curves(progress) if inputs.curves else None
+            series_alone = not inputs.curves and any(getattr(inputs, table) for table in SERIES)
+            curves = {} if series_alone else inputs.load_curves(progress)
             series = {table: inputs.load_series(table, progress) for table in SERIES}
-        quality = risk.check_data(curves, as_of=inputs.as_of, **series)
+        quality = risk.check_data(curves or None, as_of=inputs.as_of, **series)
+        notes += [
+            f"{curve.source}: read as a {curve.kind} curve of {curve.quote} rates, "
+            f"in {curve.currency or 'no stated currency'}."
+            for curve in curves.values()
+        ]
     if inputs.book:
         book = inputs.load_book()
         told = f"{book.source}: {len(book.positions):,} positions read, {len(book.skipped):,} left out."
-        quality = replace(quality, provenance=quality.provenance.noting([told, *book.notes]))
-    show(quality, as_json, fields={"ok": quality.ok, "findings": quality.findings.to_dict("records")})
+        notes += [told, *book.notes]
+        if curves:
+            try:
+                market = risk.Market(
+                    curves.get("", curves), **series, currency=inputs.currency, as_of=inputs.as_of
+                )
+                priced = risk.pricing.pricer_for(book, market).provenance
+                notes += filter(None, [priced.left_out and f"Left out: {priced.left_out}", *priced.notes])
+            except InputError as error:
+                refusal = error
+                notes.append(f"The book cannot be priced as it stands. {error}")
+    quality = replace(quality, provenance=quality.provenance.noting(notes))
+    show(
+        quality,
+        as_json,
+        fields={"ok": quality.ok and not refusal, "findings": quality.findings.to_dict("records")},
+    )
     lines = quality.lines() if everything else quality.lines(["error", "warning"])[:_MOST_LINES]
     if rest := len(quality.findings) - len(lines):
         lines.append(f"--all lists {rest:,} more.")
     if not as_json:
         say("\n" + "\n".join(lines or ["Nothing suspect was found."]))
+    if strict and refusal:
+        raise refusal
     if strict and not quality.ok:
         raise InputError("The data holds values that cannot be right. Mend them at their source.")
