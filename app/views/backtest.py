@@ -9,7 +9,7 @@ from risk.workbench.visit import current
 visit = current()
 show.title(
     "Backtest",
-    "Each past day's VaR, from the data known then, against the P&L that followed. A breach is a loss beyond VaR.",
+    "Each past day's VaR, from data known then, against the P&L that followed. A loss beyond it is a breach.",
 )
 market, book, settings = visit.market, visit.book, visit.settings
 with controls.row():
@@ -67,6 +67,7 @@ def breaches() -> None:
 
 
 def comparison() -> None:
+    st.caption("Add methods or groups above to compare them on the same days.")
     show.chart(found.plot_comparison())
     show.table("Methods and groups", found.comparison, percent=("breach_rate",))
 

@@ -7,7 +7,8 @@ from risk.workbench.visit import current
 
 show.title(
     "Curve",
-    "Yields in percent, up to the chosen date. A move between two dates is in bp, split into shift, twist and curvature.",
+    "Yields in percent, up to the chosen date. "
+    "A move between two dates is in bp, split into shift, twist and curvature.",
 )
 market = current().market
 curves = curve_history(controls.curve())
@@ -30,7 +31,7 @@ def compare() -> None:
     show.charts(charts.curve_lines(lines, "The curve on both dates", market.provenance), move.plot())
     left, right = st.columns(2, gap="medium")
     with left:
-        show.table("Move by tenor (bp)", move.parts.assign(total=move.move))
+        show.table("Move by tenor (bp)", move.parts.assign(total=move.move), places=1)
     with right:
         show.table("Size of each part", move.summary())
 

@@ -29,21 +29,22 @@ visit = current()
 data = visit.data
 show.title(
     "Data",
-    "What every page works on. Your files stay in this session's memory, and nothing changes until you choose to use them.",
+    "What every page works on. "
+    "Your files stay in this session's memory, and nothing changes until you choose to use them.",
 )
 
 
 def in_use() -> None:
     names = data.market.curves if data.market else {}
     rows = [
-        ("curves", key, f"Curve {name}", data.curves[key])
+        ("curves", key, f"{name} curve", data.curves[key])
         for key, name in zip(data.curves, names, strict=True)
     ]
     rows += [(table, "", TABLE_NAMES[table], loaded) for table, loaded in data.tables.items()]
     for table, curve, name, loaded in rows:
         source, holds, _ = uploads.describe(loaded.value)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.markdown(f"**{plain(name)}** {plain(holds)} :gray[· {plain(source)}]", width="stretch")
+            st.markdown(f"**{plain(name)}:** {plain(holds)} :gray[· {plain(source)}]", width="stretch")
             if not data.sample and st.button(
                 "Remove", key=controls.key("remove", table, curve), type="tertiary"
             ):
@@ -52,11 +53,6 @@ def in_use() -> None:
     for lacking, absent in (("yield curve", data.market is None), ("book", data.book is None)):
         if absent:
             st.markdown(f":orange-badge[To add] There is no {lacking} yet.")
-    if data.market and len(currencies := {*data.market.currencies.values(), data.market.currency}) > 1:
-        chosen = controls.pick("Reporting currency", sorted(currencies), data.market.currency)
-        if chosen != data.market.currency:
-            visit.load(data.in_currency(chosen), visit.as_of)
-            show.done(f"Amounts are now in {chosen}.")
 
 
 def downloads() -> None:
@@ -96,9 +92,7 @@ def load() -> None:
 
 def book() -> None:
     held = data.book
-    st.caption(
-        "Change cells, add rows at the foot, or select rows and delete them. Pasting from a spreadsheet works."
-    )
+    st.caption("Change cells, add rows at the foot, or select rows and delete them. You can paste too.")
     positions = pd.DataFrame() if held is None else held.positions.reset_index()
     more = controls.picks(
         "More columns", [name for name in COLUMNS if name not in (*positions, *editor.USUAL_COLUMNS)]
@@ -126,7 +120,7 @@ def quality() -> None:
         show.Headline("Notes", f"{counts.get('note', 0):,}", "for the record"),
     )
     if len(found.findings):
-        show.table("Findings", found.findings)
+        show.table("Findings", found.findings, rows=8)
     show.chart(found.plot(controls.pick("Table", found.tables.keys())))
     show.table("Tables", found.summary())
 

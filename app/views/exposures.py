@@ -8,7 +8,8 @@ from risk.workbench.visit import current
 visit = current()
 show.title(
     "Exposures and P&L",
-    "DV01 is the loss if yields rise by 1 bp. P&L explain splits a past gain or loss into causes that add up to it.",
+    "DV01 is the loss if yields rise by 1 bp. "
+    "P&L explain splits a past gain or loss into causes that add up to it.",
 )
 market, book = visit.market, visit.book
 currency = market.currency
@@ -40,7 +41,7 @@ def sensitivities() -> None:
         table = controls.pick("Measure", tables, width=260)
         tag = controls.pick("By", [*controls.groupings(book), "position"])
     found = getattr(exposures, table) if tag == "position" else run("grouped", exposures.by, tag, table)
-    show.table(f"{tables[table]} by {tag} ({currency})", found)
+    show.table(f"{tables[table]} by {tag} ({currency})", found.loc[:, found.any()])
 
 
 def explain() -> None:
@@ -48,10 +49,7 @@ def explain() -> None:
         start, end = controls.day("From", 1), controls.day("To", 0)
         tag = controls.pick("Split by", [*controls.groupings(book), "position"])
     explained = run("explained", risk.explain_pnl, book, market, start, end)
-    left, right = st.columns([2, 1], gap="medium")
-    with left:
-        show.chart(explained.plot())
-    with right:
+    with show.beside(explained.plot()):
         show.table(f"P&L by cause ({currency})", explained.summary().set_axis(["pnl"], axis=1))
     show.table(
         f"P&L by {tag} ({currency})", explained.by_position if tag == "position" else explained.by(tag)
@@ -60,17 +58,18 @@ def explain() -> None:
 
 def positions() -> None:
     prices = run("prices", risk.price, book, market)
+    flags = prices.select_dtypes(bool)
     st.caption(
         f"Value and DV01 are in {currency}, prices per 100 of face, spreads in bp and duration in years."
     )
-    show.table("Prices and yields", prices)
+    show.table("Prices and yields", prices.drop(columns=flags.columns[~flags.any()]), rows=18)
     if len(book.skipped):
         show.table("Left out", book.skipped.dropna(axis=1, how="all"))
 
 
 def cash_flows() -> None:
-    show.chart(exposures.plot_ladder())
-    show.table(f"Scheduled payments ({currency}, undiscounted)", exposures.cash_flows)
+    with show.beside(exposures.plot_ladder(), 480):
+        show.table(f"Scheduled payments ({currency}, undiscounted)", exposures.cash_flows)
 
 
 show.views(

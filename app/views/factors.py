@@ -19,7 +19,8 @@ VARIANTS = {
 visit = current()
 show.title(
     "Factors",
-    "The curve's main patterns of movement. Shift raises all yields, twist steepens the curve and curvature raises its belly.",
+    "The curve's main patterns of movement. "
+    "Shift raises all yields, twist steepens the curve and curvature raises its belly.",
 )
 market = visit.market
 with controls.row():
@@ -45,7 +46,7 @@ def loadings() -> None:
         )
     bands = run("bands", risk.pca.bootstrap_bands, factors, draws=200)
     show.charts(bands.plot(), factors.plot_scree())
-    left, right = st.columns(2, gap="medium")
+    left, right = st.columns([2, 3], gap="medium")
     with left:
         show.table("Loadings (bp of yield per bp of score)", factors.first().loadings)
     with right:
@@ -53,8 +54,8 @@ def loadings() -> None:
 
 
 def scores() -> None:
-    show.chart(factors.plot_scores(), 440)
-    show.table("Scores (bp)", factors.first().scores.iloc[::-1])
+    with show.beside(factors.plot_scores(), 480):
+        show.table("Scores (bp)", factors.first().scores.iloc[::-1], places=1)
 
 
 def stability() -> None:
@@ -73,7 +74,8 @@ def sliders() -> None:
     left, right = st.columns([1, 2.4], gap="large")
     with left:
         sizes = {
-            shape: controls.slider(f"{shape.capitalize()} (bp of score)", 300) for shape in factors.named
+            shape: controls.slider(f"{shape.capitalize()} (bp of score)", 300, start=50 * (shape == "shift"))
+            for shape in factors.named
         }
     code = f"factors.loadings[{list(sizes)!r}] @ {list(sizes.values())!r}"
     move = define("move", code, lambda: factors.loadings[list(sizes)] @ list(sizes.values()), factors)
@@ -92,7 +94,7 @@ def sliders() -> None:
                 signed=True,
             )
         )
-    show.table("Move by tenor (bp)", move.to_frame("move").T)
+    show.table("Move by tenor (bp)", move.to_frame("move").T, places=1)
 
 
 def variants() -> None:
@@ -117,10 +119,11 @@ def variants() -> None:
 def odd_days() -> None:
     outliers = run("outliers", risk.pca.find_outliers, factors)
     st.caption(
-        "Far to the right, the factors moved a lot. Far up, the curve moved in a way that they do not describe."
+        "Far to the right, the factors moved a lot. "
+        "Far up, the curve moved in a way that they do not describe."
     )
-    show.chart(outliers.plot(), 440)
-    show.table("Dates past either limit", outliers.summary())
+    with show.beside(outliers.plot(), 480):
+        show.table("Dates past either limit", outliers.summary())
 
 
 show.views(

@@ -11,7 +11,8 @@ from risk.workbench.visit import current
 visit = current()
 show.title(
     "Hedge",
-    "Tickets that cut the book's risk. VaR and ES are those of the default Monte Carlo method, with the trades fully revalued.",
+    "Tickets that cut the book's risk. "
+    "VaR and ES are those of the default Monte Carlo method, with the trades fully revalued.",
 )
 market, book, settings = visit.market, visit.book, visit.settings
 currency = market.currency
@@ -36,10 +37,10 @@ with controls.row():
             "lot": controls.number("Lot size", None, 0.0, format="%.0f", placeholder="Automatic", width=380),
             "long_only": controls.toggle("Sell only what the book holds"),
         }
-        if sent := controls.files(
+        if sent := controls.kept_file(
             "Your own instruments", help="A file laid out as a book. Its sizes are ignored."
         ):
-            instruments = sent[0]
+            instruments = sent
 
 
 def solved() -> Hedge:
@@ -69,17 +70,17 @@ def tickets() -> None:
 
 def before_and_after() -> None:
     hedge = solved()
-    left, right = st.columns(2, gap="medium")
-    with left:
-        show.chart(hedge.plot_stress(), 480)
-    with right:
+    with show.beside(hedge.plot_stress(), 400, 0.55):
         show.table(f"Before and after ({currency})", hedge.summary())
+    left, right = st.columns([0.55, 0.45], gap="medium")
+    with left:
+        show.table(f"Stress P&L ({currency})", hedge.stress.sort_values("before"))
+    with right:
         show.table(f"Key-rate DV01 ({currency})", hedge.key_rate)
-    show.table(f"Stress P&L ({currency})", hedge.stress.sort_values("before"))
 
 
 def frontier() -> None:
-    found = run("frontier", solved().frontier, 7)
+    found = run("frontier", solved().frontier, 5)
     show.chart(found.plot())
     show.table(f"Risk left at each cost ({currency})", found.summary())
 
@@ -101,7 +102,8 @@ def track_record() -> None:
         cost=options["cost"],
     )
     st.caption(
-        "Each method's hedge of today's book, refitted on past dates with no later data. Of the settings under More, only the cost applies."
+        "Each method's hedge of today's book, refitted on past dates with no later data. "
+        "Of the settings under More, only the cost applies."
     )
     show.chart(record.plot())
     show.table(f"Track record ({currency})", record.summary())

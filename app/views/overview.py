@@ -4,13 +4,14 @@ import streamlit as st
 
 import risk
 from risk.workbench import charts, limits, show
-from risk.workbench.calls import curve_history, run
+from risk.workbench.calls import curve_history, drawing, run
 from risk.workbench.visit import current
 
 visit = current()
 show.title(
     "Overview",
-    "Today's risk and what moved. VaR is the loss passed only with the remaining probability; ES is the mean loss beyond it.",
+    "Today's risk and what moved. "
+    "A loss beyond 99% VaR is expected one time in a hundred, and ES is the mean of such losses.",
 )
 market = visit.market
 previous = str(market.dates[-2:][0].date())
@@ -32,13 +33,15 @@ with figures, show.problems():
     result = run("result", risk.value_at_risk, book, market, **visit.settings)
     var_was = es_was = None
     last_move = []
+    notes = list(drawing().notes)
     with suppress(risk.InputError):  # the book may not have a price on the date before
         explained = run("explained", risk.explain_pnl, book, market)
-        last_move = [show.money("P&L", explained.pnl, f"since {explained.start}", signed=True)]
+        last_move = [show.money("P&L", explained.pnl, f"since {explained.start:%d %b}", signed=True)]
         earlier = run("earlier_market", market.at, previous)
         before = run("before", risk.value_at_risk, book, earlier, **visit.settings)
         var_was, es_was = before.var, before.es
-    label, since = result.settings.label, None if var_was is None else f"since {previous[5:]}"
+    drawing().notes = notes  # those of the date before would read as today's
+    label, since = result.settings.label, None if var_was is None else f"since {market.dates[-2]:%d %b}"
     show.headlines(
         show.money(f"{label} VaR", result.var, since, was=var_was),
         show.money(f"{label} ES", result.es, since, was=es_was),

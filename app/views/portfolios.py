@@ -9,19 +9,19 @@ from risk.workbench.visit import current
 visit = current()
 show.title(
     "Principal portfolios",
-    "Uncorrelated portfolios of your assets, in order of variance. The first is usually the market; those in grey may be noise.",
+    "Uncorrelated portfolios of your assets, in order of variance. "
+    "The first is usually the market; those in grey may be noise.",
 )
 market = visit.market
-with controls.row():
-    if market.prices is None:
-        assets = "Bonds"
-    else:
-        assets = controls.switch("Assets", ["Stocks", "Bonds", "Both"])
+top = controls.row()
+with top:
+    assets = "Bonds" if market.prices is None else controls.switch("Assets", ["Stocks", "Bonds", "Both"])
     start = controls.since(5)
     basis = controls.switch("Basis", controls.named(["covariance", "correlation"]))
 if market.prices is None:
     st.info(
-        "These are portfolios of the curve's constant-maturity bonds. For stocks, add equity prices on the Data page."
+        "These are portfolios of the curve's constant-maturity bonds. "
+        "For stocks, add equity prices on the Data page."
     )
 if assets == "Bonds":
     curves = curve_history(next(iter(market.curves)))
@@ -38,12 +38,9 @@ else:
 
 def portfolios() -> None:
     found = run("portfolios", risk.principal_portfolios, returns, basis=basis)
-    left, right = st.columns(2, gap="medium")
-    name = controls.pick("Weights of", found.weights.columns[:50])
-    with left:
-        show.chart(found.plot(), 380)
-    with right:
-        show.chart(found.plot_weights(name), 380)
+    with top:
+        name = controls.pick("Weights of", found.weights.columns[:50], width=130)
+    show.charts(found.plot(), found.plot_weights(name), height=380)
     show.table("Principal portfolios", found.summary())
     leading = found.weights.iloc[:, :10]
     show.table("Weights of the first ten", leading, percent=tuple(leading.columns))
@@ -82,8 +79,8 @@ def allocation() -> None:
 
 def structure() -> None:
     with st.popover("Sectors", icon=":material/category:"):
-        sent = controls.files("A file of tickers and their sectors")
-    sectors = run("sectors", risk.ingest.read_sectors, sent[0]) if sent else None
+        sent = controls.kept_file("Tickers and their sectors")
+    sectors = run("sectors", risk.ingest.read_sectors, sent) if sent else None
     if sectors is None and visit.data.sample:
         sectors = run("sectors", risk.ingest.sample_sectors)
     groups = (

@@ -1,5 +1,3 @@
-import streamlit as st
-
 import risk
 from risk.workbench import controls, editor, show
 from risk.workbench.calls import run
@@ -8,10 +6,12 @@ from risk.workbench.visit import Lacking, current
 visit = current()
 show.title(
     "Relative value",
-    "How far yields lie from the factor model. A positive residual is a yield above the model's, so that point is cheap.",
+    "How far yields lie from the factor model. "
+    "A positive residual is a yield above the model's, so that point is cheap.",
 )
 market = visit.market
-with controls.row():
+top = controls.row()
+with top:
     curve = controls.curve()
     window = controls.number("Window (dates)", 250, 60, 5000, 50)
 
@@ -19,12 +19,9 @@ with controls.row():
 def tenors() -> None:
     found = run("richness", risk.hedging.rich_cheap, market, curve, window=window)
     table = found.summary()
-    left, right = st.columns(2, gap="medium")
-    tenor = controls.pick("History of", table.index, table["z_score"].abs().idxmax())
-    with left:
-        show.chart(found.plot(), 360)
-    with right:
-        show.chart(found.plot_history(tenor), 360)
+    with top:
+        tenor = controls.pick("History of", table.index, table["z_score"].abs().idxmax(), width=130)
+    show.charts(found.plot(), found.plot_history(tenor), height=360)
     show.table("Rich and cheap tenors (yields in %, residuals in bp)", table)
 
 
@@ -54,7 +51,8 @@ def bonds() -> None:
     book = visit.book
     if "price" not in book.positions or book.positions["price"].isna().all():
         raise Lacking(
-            "This fits a curve to the book's own bond prices. Add a price column to the book on the Data page."
+            "This fits a curve to the book's own bond prices. "
+            "Add a price column to the book on the Data page."
         )
     model = controls.switch(
         "Model", {"svensson": "Svensson", "nelson-siegel": "Nelson-Siegel", "spline": "Spline"}

@@ -10,7 +10,8 @@ from risk.workbench.wording import option_name, plain
 visit = current()
 show.title(
     "Report",
-    "Limits, the full report as HTML, Excel and JSON, and a workspace that saves all this or runs it on a schedule.",
+    "Limits, the full report as HTML, Excel and JSON, and a workspace that saves all this or runs it "
+    "on a schedule.",
 )
 
 
@@ -55,7 +56,7 @@ def report() -> None:
     limits.edit()
     if visit.config.limits:
         use = limits.checked()
-        show.chart(use.plot(), 150 + 34 * len(use.table))
+        show.chart(use.plot().update_yaxes(zeroline=False), 110 + 28 * len(use.table))
         show.table(
             f"{use.verdict} ({use.currency})", use.table.drop(columns="measure"), percent=("use", "warning")
         )

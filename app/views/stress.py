@@ -1,3 +1,5 @@
+from typing import Any
+
 import streamlit as st
 
 import risk
@@ -29,7 +31,8 @@ FILLS = {"none": "Stays still", "interpolate": "Tenors are interpolated", "model
 visit = current()
 show.title(
     "Stress",
-    "P&L by full revaluation if the market moved at once. Distance is how many standard deviations out a move lies.",
+    "P&L by full revaluation if the market moved at once. "
+    "Distance is how many standard deviations out a move lies.",
 )
 market, book = visit.market, visit.book
 currency = market.currency
@@ -44,14 +47,16 @@ def detail(test: StressTest, scenario: object) -> None:
     factors = charts.factor_bars(
         test.by_factor[scenario], "P&L by factor", f"P&L ({currency})", test.provenance
     )
-    show.charts(test.plot_curve(scenario), factors, height=340)
+    show.charts(test.plot_curve(scenario), factors, height=340, shares=[3, 2])
     tag = controls.pick("Split by", [*controls.groupings(book), "position"])
     split = test.by_position if tag == "position" else test.by(tag)
     left, right = st.columns(2, gap="medium")
     with left:
         show.table(f"P&L by {tag} ({currency})", split[scenario].rename("pnl").sort_values())
     with right:
-        show.table("Moves (bp; percent for equities and FX)", test.shocks.loc[scenario].rename("move"))
+        show.table(
+            "Moves (bp; percent for equities and FX)", test.shocks.loc[scenario].rename("move"), places=1
+        )
 
 
 def library() -> None:
@@ -60,24 +65,25 @@ def library() -> None:
         horizon = days()
         scenarios = f"{controls.day('From', 21)} to {controls.day('To', 0)}" if chosen == "dates" else chosen
     if chosen == "file":
-        sent = controls.files("Scenario file", help="CSV, Excel or TOML. The Data page has a template.")
+        sent = controls.kept_file("Scenario file", help="CSV, Excel or TOML. The Data page has a template.")
         if not sent:
             return
-        scenarios = run("scenarios", risk.stress.read_scenarios, sent[0])
+        scenarios = run("scenarios", risk.stress.read_scenarios, sent)
     if chosen == "worst":
         test = run("stress", risk.stress.worst_windows, book, market, horizon)
     else:
         test = run(
             "stress", risk.stress_test, book, market, *[scenarios] * (chosen != "standard"), horizon=horizon
         )
-    show.chart(test.plot())
-    show.table(f"Scenarios, worst first ({currency})", test.summary().sort_values("pnl"))
-    detail(test, controls.pick("Look into", test.pnl.sort_values().index, width=320))
+    ranked = test.summary().sort_values("pnl")
+    with show.beside(test.plot(), share=0.42):
+        show.table(f"Scenarios, worst first ({currency})", ranked, rows=22)
+    detail(test, controls.pick("Look into", ranked.index, width=320))
 
 
 def builder() -> None:
     drivers = run("exposures", risk.sensitivities, book, market).delta.index
-    left, right = st.columns([1, 2.6], gap="large")
+    left, right = st.columns([1, 3.8], gap="medium")
     with left:
         shocks = {
             shape: controls.slider(f"{shape.capitalize()} (bp)", 300, start=50 * (shape == "parallel"))
@@ -159,37 +165,32 @@ def basel() -> None:
         edition = controls.switch("Shock sizes", [2026, 2016])
         floor = "eu" if controls.toggle("EU floor on rates") else None
     found = run("basel", risk.stress.basel_test, book, market, tier1, edition=edition, floor=floor)
-    show.chart(found.plot())
-    show.table(f"Change of economic value ({currency})", found.summary())
+    with show.beside(found.plot(), share=0.5):
+        show.table(f"Change of economic value ({currency})", found.summary())
 
 
 def macro() -> None:
-    with st.expander("Macro files", expanded=not visit.data.sample):
+    with st.container(border=True):
         left, right = st.columns(2)
         with left:
-            past = controls.files(
+            past = controls.kept_file(
                 "Macro history",
                 help="Monthly or quarterly series, such as FRED-MD or the Fed's historic file.",
             )
         with right:
-            ahead = controls.files(
+            ahead = controls.kept_file(
                 "Scenario (optional)",
                 help="A supervisory path. Without one, each macro factor is shocked in turn.",
             )
-    if past:
-        history, scenario = past[0], ahead[0] if ahead else None
-    elif visit.data.sample:
-        history = define("history", "risk.stress.sample_macro()[0]", lambda: risk.stress.sample_macro()[0])
-        scenario = (
-            ahead[0]
-            if ahead
-            else define("scenario", "risk.stress.sample_macro()[1]", lambda: risk.stress.sample_macro()[1])
-        )
-    else:
-        st.info(
-            "This needs a macro history. Add FRED-MD or the Federal Reserve's historic stress-test file above."
-        )
+    history: Any = past
+    scenario: Any = ahead
+    if not past and not visit.data.sample:
+        st.info("This needs a macro history. Add FRED-MD or the Federal Reserve's historic file above.")
         return
+    if not past:
+        made = run("simulated", risk.stress.sample_macro)
+        history = define("history", "simulated[0]", lambda: made[0], made)
+        scenario = ahead or define("scenario", "simulated[1]", lambda: made[1], made)
     capital = controls.number(
         f"Capital ({currency})", None, 1.0, format="%.0f", placeholder="Optional", width=220
     )

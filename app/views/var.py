@@ -6,7 +6,7 @@ from risk.var import METHODS, VaRResult
 from risk.workbench import controls, editor, show
 from risk.workbench.calls import run
 from risk.workbench.visit import current
-from risk.workbench.wording import amount, plain
+from risk.workbench.wording import amount
 
 visit = current()
 show.title(
@@ -49,10 +49,7 @@ def contributions() -> None:
         table = result.by(by) if grouped else result.factors if by == "factor" else result.positions
         table = table.sort_values("var", ascending=False)
         group = controls.pick("Drill into", table.index, width=260) if grouped else None
-    left, right = st.columns([3, 2], gap="medium")
-    with left:
-        show.chart(result.plot_contributions(by))
-    with right:
+    with show.beside(result.plot_contributions(by)):
         show.table(f"Contributions by {by} ({currency})", table)
     if grouped:
         members = result.positions[result.pricer.groups(by) == group]
@@ -66,18 +63,18 @@ def incremental() -> None:
     by = controls.pick("By", [*controls.groupings(book), "position"])
     found = run("incremental", risk.var.incremental_var, book, market, by, top=8, **settings)
     st.caption(
-        "The eight largest contributors. Stand-alone is a group's VaR by itself; incremental is what the book's VaR would lose without it."
+        "Up to eight of the largest contributors. "
+        "Stand-alone is a group's VaR by itself; incremental is what the book's VaR would lose without it."
     )
-    show.chart(found.plot())
-    show.table(f"Stand-alone and incremental VaR ({currency})", found.summary())
+    with show.beside(found.plot(), share=0.55):
+        show.table(f"Stand-alone and incremental VaR ({currency})", found.summary())
 
 
 def methods() -> None:
     shared = {name: value for name, value in settings.items() if name != "method"}
     comparison = run("comparison", risk.var.compare_methods, book, market, **shared)
-    show.chart(comparison.plot())
+    show.chart(comparison.plot(), 360)
     show.table(f"Methods compared ({currency})", comparison.summary())
-    st.caption(plain(comparison.verdict))
 
 
 def what_if() -> None:
@@ -95,21 +92,15 @@ def what_if() -> None:
         show.money("ES with the trade", outcome.after.es, was=outcome.before.es),
         show.money("VaR of the trade alone", outcome.alone.var),
     )
-    left, right = st.columns(2, gap="medium")
-    with left:
-        show.chart(outcome.plot(), 360)
-    with right:
+    with show.beside(outcome.plot(), 360, 0.5):
         show.table(f"Before and after ({currency})", outcome.summary())
         editor.add_to_book("Add the trade to the book", trade)
 
 
 def change() -> None:
     found = run("change", risk.var.explain_var_change, book, market, controls.day("Since", 1), **settings)
-    left, right = st.columns([3, 2], gap="medium")
-    with left:
-        show.chart(found.plot())
-    with right:
-        show.table(f"Causes of the change ({currency})", found.summary())
+    show.chart(found.plot(), 360)
+    show.table(f"Causes of the change ({currency})", found.summary())
 
 
 def stressed() -> None:
@@ -127,8 +118,8 @@ def stressed() -> None:
         show.money(f"Stressed {found.at_es.settings.label} ES", found.es),
         show.Headline("Worst twelve months for this book", f"{found.start} to {found.end}"),
     )
-    show.chart(found.plot())
-    show.table(f"Stressed and latest periods ({currency})", found.summary())
+    with show.beside(found.plot()):
+        show.table(f"Stressed and latest periods ({currency})", found.summary())
 
 
 show.views(

@@ -52,7 +52,7 @@ def drawing() -> Drawing:
 def run(name: str, function: Callable[..., Answer], /, *args: Any, **options: Any) -> Answer:
     """`name = function(*args, **options)`, kept for this visitor.
 
-    An argument is the book, the market, the result of an earlier `run`, a `File`, or plain values. The first
+    An argument is the book, the market, an earlier `run`'s result, a `File`, or plain values. The first
     three never change and count by identity; the rest count by their whole content.
     """
     parameters = inspect.signature(function).parameters
@@ -69,7 +69,7 @@ def run(name: str, function: Callable[..., Answer], /, *args: Any, **options: An
 
 
 def working(function: Callable[..., Answer], /, *args: Any, **options: Any) -> Answer:
-    """Call a function. If that takes a while, the page shows so, with a bar if the function reports progress."""
+    """Call a function. If that takes a while the page says so, with a bar if it reports progress."""
     busy = drawing().busy
     try:
         with busy.container(), st.spinner("Working", show_time=True):

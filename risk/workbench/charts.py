@@ -43,7 +43,7 @@ def yield_lines(history: CurveHistory, tenors: list[str]) -> Figure:
 
 
 def surface(history: CurveHistory, flat: bool) -> Figure:
-    """Yields by date and tenor, as a surface or a heat map. A long history is thinned, keeping its last date."""
+    """Yields by date and tenor, as a surface or a heat map. A long history is thinned."""
     yields = (
         history.yields.iloc[:: -max(len(history.dates) // _SURFACE_DATES, 1)]
         .iloc[::-1]

@@ -70,7 +70,7 @@ def named(options: Iterable[str]) -> dict[str, str]:
 
 def number(label: str, value: Any, least: Any = None, most: Any = None, step: Any = None, **look: Any) -> Any:
     """A number. With no `value` it may be left blank, and is then None."""
-    look = {"width": 150, **look}
+    look = {"width": 170, **look}
     return st.number_input(label, least, most, value, step, **look, **_kept(label))
 
 
@@ -126,8 +126,22 @@ def groupings(book: Book) -> list[str]:
 
 
 def files(label: str, *, several: bool = False, help: str | None = None) -> list[File]:
-    """The files that the visitor has dropped here."""
+    """The files that the visitor has just dropped here."""
     sent: Any = st.file_uploader(
         label, accept_multiple_files=several, key=key(label), help=help, max_upload_size=UPLOAD.most
     )
     return [File.named(file.name, file.getvalue()) for file in (sent if several else [sent] if sent else [])]
+
+
+def kept_file(label: str, help: str | None = None) -> File | None:
+    """One file, which is held for the visitor until they remove it."""
+    held = current().files
+    if label not in held:
+        if sent := files(label, help=help):
+            held[label] = sent[0]
+            st.rerun()
+        return None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{label}:** {wording.plain(held[label].name)}", width="content")
+        st.button("Remove", key=key(label, "remove"), on_click=held.pop, args=(label, None), type="tertiary")
+    return held[label]

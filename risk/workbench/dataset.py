@@ -1,4 +1,4 @@
-"""The tables that a visitor has loaded. A dataset never changes: each change makes a new one, or fails whole."""
+"""The tables that a visitor has loaded. Each change makes a new dataset, or fails and changes nothing."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -116,7 +116,7 @@ class Dataset:
         return replace(self, market=market)
 
     def with_table(self, table: str, loaded: Loaded, beside_as: str | None = None) -> "Dataset":
-        """With a table in place of its like. A curve is instead added to the others if `beside_as` names it."""
+        """With a table in place of its like. A curve joins the others instead if `beside_as` names it."""
         own = Dataset() if self.sample else self
         if table != "curves":
             return replace(own, tables={**own.tables, table: loaded}).joined()
@@ -128,10 +128,6 @@ class Dataset:
     def with_book(self, book: Book) -> "Dataset":
         """With positions that were edited or traded in the app."""
         return replace(self, tables={**self.tables, "book": Loaded.of_edits(book)})
-
-    def in_currency(self, currency: str) -> "Dataset":
-        """With another reporting currency."""
-        return replace(self, currency=currency).joined()
 
     def skipping(self) -> "Dataset":
         """With leave to go on without the positions that cannot be priced."""

@@ -43,13 +43,15 @@ def checked() -> LimitUse:
 
 def overview(use: LimitUse) -> None:
     """The most pressing limits, as bars."""
-    with st.container(gap="xsmall"):
+    with st.container(gap="xsmall", key="limits"):
         st.markdown(f"**{plain(use.verdict)}**")
         for row in use.table.head(_IN_OVERVIEW).itertuples():
             name = plain(row.name + ("" if row.scope == "Book" else f", {row.scope}"))
             used = 0.0 if pd.isna(row.use) else row.use
             amount = "" if pd.isna(row.use) else f":gray[{row.use:.0%} of {row.limit:,.0f}]"
             st.progress(min(used, 1.0), f"{name} :{_COLOURS[row.status]}-badge[{row.status}] {amount}")
+        if use.table.empty:
+            st.caption("Limits on VaR, ES, DV01, a factor or a stress loss show their use here.")
         st.page_link("views/report.py", label="Set limits", icon=":material/tune:")
 
 
@@ -81,12 +83,13 @@ def edit() -> None:
     }
     changed = st.data_editor(
         pd.DataFrame(rows, columns=list(kinds)).astype(kinds),
-        key=controls.key("limits"),
+        key=controls.key("limits", hash(repr(visit.config.limits))),
         column_config=columns,
         num_rows="dynamic",
         hide_index=True,
         placeholder="",
     )
+    st.caption("Add a limit in the last row. Select a row and press Delete to remove it.")
     if st.button("Keep these limits", icon=":material/check:"):
         visit.config = visit.config.changed(limits=[_limit(row) for row in changed.to_dict("records")])
         show.done("The limits are set.")
@@ -95,11 +98,7 @@ def edit() -> None:
 def _limit(row: dict[str, Any]) -> Limit:
     given = {name: value for name, value in row.items() if pd.notna(value) and value != ""}
     pairs = (part.partition("=") for part in given.get("where", "").split(";") if part.strip())
-    return Limit(
-        **given
-        | {
-            "measure": next(name for name, title in MEASURES.items() if title == row["measure"]),
-            "warning": given.get("warning", 80) / 100,
-            "where": {tag.strip(): group.strip() for tag, _, group in pairs},
-        }
-    )
+    given["measure"] = next(name for name, title in MEASURES.items() if title == row["measure"])
+    given["warning"] = given.get("warning", 80) / 100
+    given["where"] = {tag.strip(): group.strip() for tag, _, group in pairs}
+    return Limit(**given)

@@ -38,7 +38,7 @@ class SameOrigin:
 
 
 def server_options(port: int | None = None, hosts: Sequence[str] = ()) -> dict[str, Any]:
-    """Streamlit's options by dotted name. `hosts` are further names by which a proxy's visitors know the app."""
+    """Streamlit's options by dotted name. `hosts` are further names under which a proxy serves the app."""
     options = dict(_flat(tomllib.loads((bundled("app") / ".streamlit" / "config.toml").read_text("utf-8"))))
     for host in hosts:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", host):
@@ -51,7 +51,10 @@ def server_options(port: int | None = None, hosts: Sequence[str] = ()) -> dict[s
 
 def serve(inputs: Inputs, port: int | None = None, hosts: Sequence[str] = (), browser: bool = False) -> None:
     """Run until stopped. Each visitor starts from `inputs`, which are read once first to refuse bad ones."""
-    options = server_options(port, hosts) | {"server.headless": not browser, "server.showEmailPrompt": False}
+    options: dict[str, Any] = server_options(port, hosts) | {
+        "server.headless": not browser,
+        "server.showEmailPrompt": False,
+    }
     if port is not None:
         try:
             socket.create_server((options["server.address"], port)).close()

@@ -1,12 +1,13 @@
 """What surrounds every page: the data's source, the date and settings, notes, and the page's Python."""
 
-from contextlib import suppress
 from typing import Any
 
 import streamlit as st
 
 from risk.core.errors import InputError
+from risk.market.quality import recent_warnings
 from risk.pricing import pricer_for
+from risk.pricing.book import SKIP_ADVICE
 from risk.var import METHODS
 from risk.workbench import show
 from risk.workbench.calls import Drawing
@@ -16,6 +17,7 @@ from risk.workbench.wording import plain
 _CONFIDENCES = (0.95, 0.975, 0.99, 0.995, 0.999)
 _PATHS = (None, 16_384, 262_144, 1_048_576)
 _NOTES_IN_VIEW = 8
+_CAUTION = ":material/warning:"
 
 
 def draw(page: Any) -> None:
@@ -26,7 +28,7 @@ def draw(page: Any) -> None:
     st.session_state["drawing"] = drawing
     if news := st.session_state.pop("news", None):
         st.toast(news, icon=":material/check_circle:")
-    with st.container(), show.problems():
+    with st.container(key="cautions"), show.problems():
         visit = current()
         with st.sidebar, show.problems():
             _date(visit)
@@ -36,7 +38,7 @@ def draw(page: Any) -> None:
                     "Undo the change of book", on_click=visit.undo, icon=":material/undo:", width="stretch"
                 )
         source.markdown(_source(visit))
-        _left_out(visit)
+        _cautions(visit)
     with show.problems():
         page.run()
     _foot(drawing)
@@ -49,7 +51,12 @@ def _date(visit: Visit) -> None:
     key = f"as_of.{visit.edition}"
     st.session_state.setdefault(key, visit.as_of or last)
     chosen = st.date_input(
-        "As of", min_value=first, max_value=last, format="YYYY-MM-DD", key=key, help="No later data is used."
+        "As of",
+        min_value=first,
+        max_value=max(last, visit.market.as_of),
+        format="YYYY-MM-DD",
+        key=key,
+        help="No later data is used.",
     )
     if chosen != (visit.as_of or last):
         visit.go_to(None if chosen == last else chosen)
@@ -109,15 +116,34 @@ def _source(visit: Visit) -> str:
     if data.market is None:
         return f"{mark}:gray[No yield curve · {plain(book)}]"
     market = visit.market
-    return f"{mark}**As of {market.as_of}** :gray[· {plain(f'{market.currency} · {book} · Market: {market.provenance.source}')}]"
+    about = plain(f"{market.currency} · {book} · Market: {market.provenance.source}")
+    return f"{mark}**As of {market.as_of}** :gray[· {about}]"
 
 
-def _left_out(visit: Visit) -> None:
-    """Say on every page which positions are in no figure. A book that cannot be priced is the page's to report."""
-    if visit.data.book is not None and visit.data.market is not None:
-        with suppress(InputError):
-            if left_out := pricer_for(visit.data.book, visit.market).provenance.left_out:
-                st.warning(plain(f"Left out of every figure: {left_out}"), icon=":material/warning:")
+def _cautions(visit: Visit) -> None:
+    """What a reader must know before any figure: positions left out, a book of another date, suspect data."""
+    book = visit.data.book
+    if book is None or visit.data.market is None:
+        return
+    market = visit.market
+    try:
+        pricer = pricer_for(book, market)
+        left_out = pricer.provenance.left_out
+    except InputError as error:  # each page that needs the book gives the whole message
+        if SKIP_ADVICE in str(error):
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                st.warning("The market lacks a curve or a price for some positions.", icon=_CAUTION)
+                if st.button("Go on without them"):
+                    visit.load(visit.data.skipping(), visit.as_of)
+                    show.done("Those positions are left out.")
+        return
+    lines = [f"Left out of every figure: {left_out}."] * bool(left_out)
+    if book.as_of and book.as_of != market.as_of:
+        lines.append(f"The book is dated {book.as_of}, but the market is as of {market.as_of}.")
+    drivers = tuple(pricer.drivers)
+    lines += market.memo(("cautions", drivers), lambda: recent_warnings(market, drivers))[:2]
+    if lines:
+        st.warning(plain("\n".join(lines)), icon=_CAUTION)
 
 
 def _foot(drawing: Drawing) -> None:

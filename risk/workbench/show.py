@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -11,14 +11,17 @@ import streamlit as st
 from plotly.graph_objects import Figure
 
 from risk.core.errors import InputError
-from risk.core.result import format_figure
 from risk.tables import write_csv
-from risk.workbench import wording
+from risk.workbench import grids, wording
 from risk.workbench.calls import drawing
 from risk.workbench.visit import Lacking, current
 
-FAULT = "Eigenrisk failed here through a fault of its own. Your data is unchanged, and the server's log has the details."
-_ROW_PIXELS, _MOST_ROWS = 31, 14
+FAULT = (
+    "Eigenrisk failed here through a fault of its own. "
+    "Your data is unchanged, and the server's log has the details."
+)
+_ROW_PIXELS, _HEADER_PIXELS = 30, 37
+_SIMULATED, _ASIDE = " (simulated data)", "font-size:12px;font-weight:400"
 
 
 class Headline(NamedTuple):
@@ -48,16 +51,9 @@ def problems() -> Iterator[None]:
             st.page_link("views/data.py", label="Go to Data", icon=":material/database:")
     except InputError as error:
         refusal(error)
-        if error.option == "skip_unsupported" and current().data.book is not None:
-            st.button("Go on without them", on_click=_skip, key=drawing().key("skip"))
     except Exception:
         logging.getLogger(__name__).exception("A page failed")
         st.error(FAULT, icon=":material/bug_report:")
-
-
-def _skip() -> None:
-    visit = current()
-    visit.load(visit.data.skipping(), visit.as_of)
 
 
 def refusal(error: InputError) -> None:
@@ -104,14 +100,26 @@ def money(
 
 def chart(figure: Figure, height: int | None = None) -> None:
     """A chart as wide as its place, in the page's light or dark theme."""
-    figure.update_layout(height=height or figure.layout.height or 400)
+    name = (figure.layout.title.text or "").replace(_SIMULATED, f"<span style='{_ASIDE}'>{_SIMULATED}</span>")
+    figure.update_layout(
+        height=height or figure.layout.height or 400,
+        font={"family": '"Source Sans", sans-serif', "size": 13},
+        title={"text": name, "xref": "container", "x": 0, "y": 1, "pad": {"t": 14}, "font": {"weight": 600}},
+        legend={"font": {"size": 12}, "xref": "container", "x": 0},
+        margin={"t": 44, "b": 30},
+    )
+    figure.for_each_xaxis(_quiet_title).for_each_yaxis(_quiet_title)
     options = {"displaylogo": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
     st.plotly_chart(figure, theme=None, config=options, key=drawing().key("chart"))
 
 
-def charts(*figures: Figure, height: int | None = None) -> None:
-    """Charts side by side."""
-    for column, figure in zip(st.columns(len(figures), gap="medium"), figures, strict=True):
+def _quiet_title(axis: Any) -> None:
+    axis.update(title={"font": {"size": 13}, "standoff": 8}, ticklabelstandoff=4)
+
+
+def charts(*figures: Figure, height: int | None = None, shares: list[int] | None = None) -> None:
+    """Charts side by side, in equal `shares` of the width by default."""
+    for column, figure in zip(st.columns(shares or len(figures), gap="medium"), figures, strict=True):
         with column:
             chart(figure, height)
 
@@ -123,32 +131,35 @@ def download(label: str, data: Callable[[], str | bytes], name: str, **look: Any
 
 
 def table(
-    name: str, data: pd.DataFrame | pd.Series, *, percent: tuple[str, ...] = (), mixed: bool = False
+    name: str,
+    data: pd.DataFrame | pd.Series,
+    *,
+    percent: Collection[str] = (),
+    places: int | None = None,
+    rows: int = 14,
 ) -> None:
     """A table under its name, rounded for reading, with a download of every digit.
 
-    `percent` columns hold fractions. In a `mixed` table each row has a unit of its own.
+    `percent` columns hold fractions. `places` fixes the decimals, and it scrolls past so many `rows`.
     """
     frame = data.to_frame() if isinstance(data, pd.Series) else data
     labelled = frame.index.dtype.kind not in "iu" or frame.index.name is not None
     stem = re.sub(r"[^a-z0-9]+", "_", name.partition(" (")[0].lower().replace("p&l", "pnl")).strip("_")
-    simulated = "simulated_" * current().data.simulated
-    with st.container(gap="xxsmall"):
+    file = f"{'simulated_' * current().data.simulated}{stem[:60]}.csv"
+    shown, columns, width = grids.for_reading(frame, labelled, percent, places)
+    # Headings are set left and figures right, so a stretched column would put them far apart.
+    with st.container(gap="xxsmall", width=max(width, 7 * len(name) + 90, 340)):
         with st.container(
             horizontal=True, horizontal_alignment="distribute", vertical_alignment="center", wrap=False
         ):
             st.markdown(f"**{wording.plain(name)}**")
-            download(
-                "CSV", lambda: csv_bytes(frame, labelled), f"{simulated}{stem[:60]}.csv", type="tertiary"
-            )
-        shown, columns = _for_reading(frame, labelled, percent, mixed)
-        rows = min(max(len(shown), 1), _MOST_ROWS) + 1
+            download("CSV", lambda: csv_bytes(frame, labelled), file, type="tertiary")
         st.dataframe(
             shown,
             column_config=columns,
             hide_index=not labelled,
             row_height=_ROW_PIXELS,
-            height=rows * _ROW_PIXELS + 4,
+            height=min(max(len(shown), 1), rows) * _ROW_PIXELS + _HEADER_PIXELS,
             placeholder="-",
         )
 
@@ -159,45 +170,11 @@ def csv_bytes(frame: pd.DataFrame, index: bool = False) -> bytes:
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
-def _for_reading(
-    frame: pd.DataFrame, labelled: bool, percent: tuple[str, ...], mixed: bool
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    shown = frame.set_axis(
-        [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns], axis=1
-    )
-    shown.attrs = {}
-    columns: dict[str, Any] = {}
-    if labelled:
-        index = frame.index
-        dated = isinstance(index, pd.DatetimeIndex)
-        labels = (
-            index.strftime("%Y-%m-%d")
-            if dated
-            else [" ".join(map(str, i)) if isinstance(i, tuple) else str(i) for i in index]
-        )
-        shown.index = pd.Index(labels, dtype="str")
-        columns["_index"] = st.column_config.TextColumn(
-            wording.heading(index.name or ("date" if dated else " "))
-        )
-    for name, values in shown.items():
-        label = wording.heading(name)
-        if values.dtype.kind == "M":
-            columns[name] = st.column_config.DateColumn(label, format="YYYY-MM-DD")
-        elif values.dtype.kind in "fiu" and not mixed:
-            values, label = (values * 100, f"{label} (%)") if name in percent else (values, label)
-            places = _places(values)
-            shown[name] = values.mask(values.abs() < 0.5 * 10.0**-places, 0)  # or it would show as -0
-            columns[name] = st.column_config.NumberColumn(label, format=f"%,.{places}f")
-        else:
-            if mixed or values.dtype == object:
-                shown[name] = values.map(format_figure).astype("str")
-            columns[name] = st.column_config.Column(label, alignment="right" if mixed else None)
-    return shown, columns
-
-
-def _places(values: pd.Series) -> int:
-    """Decimal places that give a column's largest figure four digits or more."""
-    largest = values.abs().max()
-    if values.dtype.kind != "f" or pd.isna(largest) or largest >= 1000 or largest < 1e-9:
-        return 0
-    return 2 if largest >= 10 else 3 if largest >= 0.1 else 4
+@contextmanager
+def beside(figure: Figure, height: int | None = None, share: float = 0.6) -> Iterator[None]:
+    """A chart that takes a `share` of the width, with the block to its right."""
+    left, right = st.columns([share, 1 - share], gap="medium")
+    with left:
+        chart(figure, height)
+    with right:
+        yield

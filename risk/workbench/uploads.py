@@ -17,8 +17,13 @@ from risk.workbench.visit import current
 from risk.workbench.wording import heading, plain
 
 _HINTS = {
-    "curves": "Dates and a column for each tenor, as the Treasury, FRED, ECB and others publish them. Several files are merged.",
-    "book": "A row for each position, with its type, notional, maturity and coupon. Other columns become tags.",
+    "curves": (
+        "Dates and a column for each tenor, as the Treasury, FRED, ECB and others publish them. "
+        "Several files are merged."
+    ),
+    "book": (
+        "A row for each position, with its type, notional, maturity and coupon. Other columns become tags."
+    ),
     "prices": "Dates and a column of adjusted prices for each ticker.",
     "fx": "Dates and a column for each pair. EURUSD is dollars per euro.",
     "spreads": "Dates and a column for each spread, in bp.",

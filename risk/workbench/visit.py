@@ -15,6 +15,7 @@ from risk.market.market import Market
 from risk.pricing import Book
 from risk.report import Limit, ReportConfig
 from risk.workbench.dataset import STARTING_DATA, Dataset, Loaded
+from risk.workbench.files import File
 
 Kept = TypeVar("Kept")
 MOST_RESULTS = 48
@@ -31,13 +32,17 @@ class Lacking(Exception):
 
 @dataclass
 class Visit:
-    """`config` has the settings and limits, and never a path. `edition` counts loads, so controls start afresh."""
+    """`config` has the settings and limits, and never a path. `files` are those that single pages ask for.
+
+    `edition` counts loads, so that controls start afresh on other data. `earlier` is what `undo` restores.
+    """
 
     data: Dataset = field(default_factory=Dataset)
     as_of: date | None = None
     config: ReportConfig = field(default_factory=ReportConfig)
     edition: int = 0
     earlier: list[Dataset] = field(default_factory=list)
+    files: dict[str, File] = field(default_factory=dict)
     _dated: Market | None = None
     _results: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict)
 
@@ -71,7 +76,7 @@ class Visit:
         if self.config.limits in ((), _SAMPLE_LIMITS):
             self.config = self.config.changed(limits=_SAMPLE_LIMITS if data.sample else ())
         self.earlier = []
-        self._results.clear()
+        self.forget()
         self.edition += 1
 
     def go_to(self, as_of: date | None) -> None:
@@ -87,6 +92,10 @@ class Visit:
     def undo(self) -> None:
         """Hold the positions from before the last change."""
         self.data = self.earlier.pop()
+
+    def forget(self) -> None:
+        """Drop every kept result."""
+        self._results.clear()
 
     def kept(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
         """`compute()`, or what it gave before. Only the results used most recently are held."""

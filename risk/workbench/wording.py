@@ -19,7 +19,7 @@ _HEADINGS = {
     "mean_var": "Mean VaR",
     "worst_pnl": "Worst P&L",
     "half_life": "Half-life (days)",
-    "horizon": "Horizon (days)",
+    "horizon": "Days",
     "distance": "Distance (sd)",
     "percent_of_tier1": "Loss (% of Tier 1)",
 }
@@ -37,20 +37,22 @@ def amount(value: float, signed: bool = False) -> str:
     """Money for a headline: whole units, or four digits from a billion up.
 
     >>> amount(2213962.4), amount(-5.5231e12), amount(12.345, signed=True), amount(-1e-9)
-    ('2,213,962', '-5.523 tn', '+12.35', '0.00')
+    ('2,213,962', '-5.523 tn', '+12.35', '0')
     """
     if not math.isfinite(value):
         return "-"
+    if abs(value) < 0.005:
+        return "0"
     sign = "+" * signed
     for scale, name in _SCALES:
         if abs(value) >= scale:
             return f"{value / scale:{sign}#.4g} {name}"
-    return f"{value:{sign}z,.{0 if abs(value) >= 100 else 2}f}"
+    return f"{value:{sign},.{0 if abs(value) >= 100 else 2}f}"
 
 
 def heading(name: object) -> str:
     """A column's name for reading."""
-    text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+    text = str(name)
     if re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)+", text) and text not in _HEADINGS:
         text = text.replace("_", " ")
     return _HEADINGS.get(text, text if ":" in text else text[:1].upper() + text[1:])

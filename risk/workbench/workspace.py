@@ -99,7 +99,7 @@ def _written(table: str, value: Any, simulated: bool) -> tuple[tuple[File, ...],
 
 
 def unpack(file: File) -> tuple[Dataset, date | str | None, ReportConfig]:
-    """A workspace's data, date and settings. Every path is looked up inside the zip, and delivery is dropped."""
+    """A workspace's data, date and settings. Paths are looked up inside the zip, and delivery is dropped."""
     entries = _entries(file)
     found = [name for name in entries if PurePosixPath(name).name == CONFIG]
     if len(found) != 1:
@@ -111,7 +111,8 @@ def unpack(file: File) -> tuple[Dataset, date | str | None, ReportConfig]:
     inputs, analysis = config.data, config.analysis
     if strangers := [name for name in analysis.scenarios if name not in scenario_choices()]:
         raise InputError(
-            f"{CONFIG}: the app cannot load the scenarios {listing(strangers)}. Use: {listing(scenario_choices(), 30)}."
+            f"{CONFIG}: the app cannot load the scenarios {listing(strangers)}. "
+            f"Use: {listing(scenario_choices(), 30)}."
         )
     _PATHS.check(analysis.paths or 0, CONFIG)
 
@@ -129,8 +130,9 @@ def unpack(file: File) -> tuple[Dataset, date | str | None, ReportConfig]:
         data = data.with_book(edited(book, book.positions, simulated=True))
     else:
         data = Dataset.of_inputs(inputs, loaded)
-    if analysis.hedge_with and data.market is not None:
-        analysis = analysis.changed(hedge_with=[data.market.driver(label) for label in analysis.hedge_with])
+    market = data.at(inputs.as_of)
+    labels = market and analysis.hedge_with and [market.driver(label) for label in analysis.hedge_with]
+    analysis = analysis.changed(hedge_with=labels or None)
     title = config.title.removesuffix(_SIMULATED)
     return (
         data,

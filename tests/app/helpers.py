@@ -11,10 +11,9 @@ PAGES = sorted(path.stem for path in (bundled("app") / "views").glob("*.py"))
 class Visitor:
     """One session. Every drawing is checked for a fault."""
 
-    def __init__(self):
+    def __init__(self, page="data"):
         self.app = AppTest.from_file(str(bundled("app") / "streamlit_app.py"), default_timeout=300)
-        self.page, self.view = "overview", None
-        self.draw()
+        self.open(page)
 
     @property
     def visit(self):
