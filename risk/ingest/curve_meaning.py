@@ -13,29 +13,31 @@ _LOOK_ALIKES = {
     r"equivalent$",
     "discount factors": r"discount (factors?|function)|^df\b|\bdf$",
     "forward rates": r"forwards?|fwds?|terminzins\w*",
-    "breakeven inflation rates": r"break ?evens?|implied inflation|inflation (spot|curve|swaps?|"
-    r"compensation)",
+    "breakeven inflation rates": r"break ?evens?|bei \d+ ?y\w*|^be \d+ ?y\w*|expinf|"
+    r"(implied|expected) inflation|"
+    r"inflation (spot|zero|curve|swaps?|compensation|expectations?)|\d+ ?y\w* (inflation|bei?)$",
     "spreads": r"spreads?|oas|minus|term premi\w+|cds",
     "volatilities": r"swaptions?|vols?|volatility|volatilities",
     "changes or returns": r"changes?|chg|diffs?|(?<!real )returns?",
     "prices": r"futures?|(clean|dirty|bond) prices?|price per",
-    "rates other than the curve's": r"mortgage|commercial paper|prime|cpi|gdp|dv01|duration|volume",
+    "rates other than the curve's": r"mortgage|commercial paper|prime|cpi|gdp|dv01|duration|volume|"
+    r"moving averages?|\d+ ?d(ays?)? [se]?ma",
 }
 _QUOTES = {
-    "zero": r"zeros?|spot|zc|nullkupon\w*|kassazins\w*",
+    "zero": r"zeros?|zerocoupon|spot|zc|rendobli[dm]|rendeidueb[dm]|nullkupon\w*|kassazins\w*",
     "par": r"par|constant maturity|cmt|benchmark",
 }
 _KINDS = {
     "real": r"real(?! (time|money|data|estate|world))|tips|inflation (indexed|linked|protected)|"
     r"index(ed)? linked|indexed|linkers?",
     "deposit": r"deposits?|depo|libor|euribor",
-    "swap": r"swaps?|irs",
+    "swap": r"\w*swaps?|irs",
     "ois": r"ois|sofr|sonia|estr|eonia|tona|saron|corra",
 }
 _CURRENCIES = {
     "USD": r"usd|ust|(?<!contact )us|u s|united states",
     "EUR": r"eur|euro(?! ?dollar)|ecb|bunds?|bundesbank|germany?|estr|euribor",
-    "GBP": r"gbp|uk|gilts?|boe|bank of england|sterling|sonia",
+    "GBP": r"gbp|uk|gilts?|boe|bank of england|british|sterling|sonia",
     "JPY": r"jpy|jgb\w*|japan(ese)?|国債\w*",
     "CAD": r"cad|canada|canadian|cdn|boc",
     "AUD": r"aud|australian?|rba",
@@ -86,13 +88,8 @@ def _one(text: str, vocabulary: dict[str, str]) -> str:
 @lru_cache(maxsize=4096)
 def _of_text(label: str) -> Meaning:
     code = find_code(label)
-    text = (
-        code[1].says
-        if code
-        else words(
-            re.sub(r"https?://\S+|(?i:changing composition|to change|forward.(look|fill)\w*)", "", label)
-        )
-    )
+    prose = re.sub(r"https?://\S+|(?i:changing composition|to change|forward.(look|fill)\w*)", "", label)
+    text = code[1].says if code else re.sub(r"(?<=[a-z])(?=\d+[ym])", " ", words(prose))  # fwd10y
     kinds = _said(text, _KINDS)
     mixed = "nominal" in text.split() and "real" in kinds
     return Meaning(
@@ -116,14 +113,17 @@ def of_labels(labels: Iterable[str]) -> Meaning:
 def of_title(title: str) -> Meaning:
     """What the text above a table says. Only a short line can be a title; longer ones are disclaimers."""
     lines = [line for line in title.splitlines()[:60] if len(line.split()) <= 16]
-    said = [_of_text(line) for line in lines]
+    said, coded = [_of_text(line) for line in lines], any(map(find_code, lines))
     fields = {name: {getattr(meaning, name) for meaning in said} - {""} for name in vars(Meaning())}
     if fields["quote"] and not any(meaning.quote and meaning.look_alike for meaning in said):
         fields["look_alike"] = set()
-    if not re.search(r"\b(rates?|yields?|curves?|spreads|factors|vols|returns|changes)\b", title.lower()):
+    if (
+        not re.search(r"\b(rates?|yields?|curves?|spreads|factors|vols|returns|changes)\b", title.lower())
+        and not coded
+    ):
         fields["look_alike"] = set()
     fields["look_alike"] = set(sorted(fields["look_alike"])[:1])
-    if not re.search(r"(?i)\b(yields?|rates?|curves?|tips|ois|swaps?)\b", title):
+    if not re.search(r"(?i)\b(yields?|rates?|curves?|tips|ois|swaps?)\b", title) and not coded:
         fields["kind"] = set()
     return Meaning(**{name: found.pop() for name, found in fields.items() if len(found) == 1})
 

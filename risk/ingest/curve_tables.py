@@ -17,6 +17,8 @@ from risk.market.tenors import Tenor, parse_tenor
 from risk.tables import Heading, Panel, words
 
 _YIELD = re.compile(r"\b(yields?|rates?|value|mid|close|last|price|rendite|taux|zero|spot|par)\b")
+_BETTER = (r"\b(yields?|yld|ytm|rates?|rendite|taux|收益率)\b", r"\b(mid|close|last)\b", _YIELD)
+"""Of several columns for one tenor, those whose headers have these words are kept, in this order."""
 
 
 class NotACurve(InputError):
@@ -127,8 +129,9 @@ def _tenors(panel: Panel, wanted: Wanted) -> dict[Heading, Tenor]:
     levels = [h for h in panel.headings if _YIELD.search(words(h.name)) and not h.keys]
     if not tenors and len(levels) == 1:
         stem = panel.table.name.rpartition(".")[0]
-        coded = (find_code(stem) or [None])[0]
-        if tenor := tenor_in(panel.title) or tenor_in(panel.table.sheet) or coded or tenor_in(stem):
+        coded = next((found[0] for x in (*panel.title.splitlines(), stem) if (found := find_code(x))), None)
+        in_name = None if meanings.of_labels([stem]).look_alike else tenor_in(stem)
+        if tenor := coded or tenor_in(panel.title) or tenor_in(panel.table.sheet) or in_name:
             about_yields = coded or re.search(
                 "(?i)yield|rate|rendite", f"{panel.title} {stem} {levels[0].name}"
             )
@@ -201,8 +204,8 @@ def _one_curve(found: list[_Quoted], wanted: Wanted, place: str, notes: list[str
         notes.append(f"{place}: deposit rates form the short end of the swap curve, as quoted.")
     if len({q.meaning.quote for q in found} - {""}) > 1:
         found = [q for q in found if q.meaning.quote == ("zero" if wanted.quote in (None, "zero") else "par")]
-    if len({q.tenor for q in found}) < len(found):
-        named = [q for q in found if _YIELD.search(words(q.heading.labels[0]))]
+    for better in _BETTER if len({q.tenor for q in found}) < len(found) else ():
+        named = [q for q in found if re.search(better, words(q.heading.labels[0]))]
         found = named if {q.tenor for q in named} == {q.tenor for q in found} else found
     if len({q.tenor for q in found}) < len(found):
         raise _several_curves(found, place)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from risk.core.errors import InputError, choose, listing
 from risk.ingest.curve_meaning import of_layout
 from risk.ingest.curve_tables import NotACurve, Part, Wanted, curve_of
-from risk.ingest.units import PERCENT_PER
+from risk.ingest.units import PERCENT_PER, refuse_change_of_unit
 from risk.market.history import KINDS, QUOTES, CurveHistory
 from risk.market.tenors import tenor_years
 from risk.tables import Options, Panel, Source, join, read_panels
@@ -103,6 +103,7 @@ def _history(source: Source, options: Options, wanted: Wanted, stated: Mapping[s
         source=listing(dict.fromkeys(names), 3),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )
+    refuse_change_of_unit(history.yields, history.source)
     if history.spacing == "daily":
         return history
     return replace(history, notes=(*history.notes, f"{history.source}: the dates are {history.spacing}."))

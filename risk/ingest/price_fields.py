@@ -15,7 +15,8 @@ _FIELDS = (
     r"(adj(usted)? ?|px )?(open|high|low|volume)( price)?|vol|bid|ask|vwap|turnover|open ?int(erest)?|"
     r"prev close|"
     r"(% )?change( %)?|dividends?( amount)?|div cash|ex dividend|(stock )?splits?( \w+)?|capital gains|"
-    r"ret(urns?)?|eroffnung|erster|hoch|tief|volumen|umsatz|trades|market cap|shares",
+    r"ret(urns?)?|eroffnung|erster|hoch|tief|volumen|umsatz|otwarcie|najwyzszy|najnizszy|wolumen|ouverture|"
+    r"apertura|trades|market cap|shares",
 )
 _OTHER = len(_FIELDS) - 1
 _WHOLE = [re.compile(field) for field in _FIELDS]
@@ -29,7 +30,7 @@ _JOINED = (
 
 @lru_cache(maxsize=1024)
 def _rank(label: str) -> int | None:
-    text = words(label)
+    text = words(re.sub(r"^\d\. ", "", label))
     return next((rank for rank, field in enumerate(_WHOLE) if field.fullmatch(text)), None)
 
 
@@ -55,18 +56,19 @@ def closing_prices(panel: Panel, ticker: str | None) -> dict[str, Heading]:
         raise InputError(
             f"{table.place} has no closing price, only {found}. Add a Close or Adj Close column."
         )
-    best: dict[str, tuple[int, Heading]] = {}
+    best: dict[str, tuple[float, Heading]] = {}
     for (rank, name), heading in zip(split, panel.headings, strict=True):
         if rank is None or rank == _OTHER:
             continue
         name = name or ticker or _from_file(panel)
-        if name in best and best[name][0] == rank:
+        place = rank + 0.5 * (rank == 1 and words(heading.labels[0]).startswith("last"))
+        if name in best and best[name][0] == place:
             raise InputError(f"{table.place}: {name} is there more than once. Keep one column of its prices.")
-        if name not in best or rank < best[name][0]:
-            best[name] = rank, heading
+        if name not in best or place < best[name][0]:
+            best[name] = place, heading
     if others := [h.name for (rank, _), h in zip(split, panel.headings, strict=True) if rank is None]:
         table.notes.append(f"{table.name}: not taken as prices: {listing(dict.fromkeys(others), 6)}.")
-    if any(rank == 1 for rank, _ in best.values()):
+    if any(1 <= place < 2 for place, _ in best.values()):
         table.notes.append("Where a file has no adjusted close, its close was taken as already adjusted.")
     return {name: heading for name, (_, heading) in best.items()}
 

@@ -9,7 +9,7 @@ from risk.market.tenors import Tenor, find_tenor
 
 _UNITS = {
     "Y": r"y|yrs?|years?|j|jahre?n?|jr|jaar|a|ans?|a[nñ]os?|ann[io]|år|年",
-    "M": r"m|mos?|mths?|mons?|months?|monate?|mois|mes|meses|mesi|[かヶカ]月",
+    "M": r"m|mos?|mths?|mons?|months?|monate?|mois|mes|meses|mesi|[かヶカ个]?月",
     "W": r"w|wks?|weeks?|wochen?|semaines?",
     "D": r"d|days?|tage?|jours?|d[ií]as?",
 }
@@ -28,6 +28,10 @@ _SPELT = {word: n for n, word in enumerate(_NUMBERS.split(), 1)} | {
 _COUNT = r"(?<!\d)(?<!\d[.,])(\d{1,5}(?:[.,]\d{1,12})?)"
 _LENGTH = re.compile(rf"{_COUNT}[-_. ]{{0,3}}({_UNIT})(?![^\W\d_])")
 _UNIT_FIRST = re.compile(rf"(?:^|[_ ])(y|yr|years?|m|months?)[_ ]?{_COUNT}$")
+_IN_CODES = re.compile(
+    r"(?<=[a-z])\d+[adjw]\b|\d[adjmw]\d|\dy\d+(?![\d ]*m)|"
+    rf"(?<![\d.,])(?!1[0-8]\d\d ?({_UNITS['M']})\b)\d{{4,}}(?! ?d)"
+)
 _RANGE = re.compile(
     rf"\d ?({_UNIT})? ?(to|bis|-|\u2013|x|/) ?\d+ ?-?({_UNIT})\b|"
     r"\b(over|under|more than|up to)[ .]\d|\d ?\+|[<>] ?\d"
@@ -42,6 +46,12 @@ class Code:
     says: str
     currency: str
 
+
+_TERMS = {"S": 5, "M": 10, "L": 20}
+"""The Bank of England's short, medium and long, in years."""
+_COUNTRIES = {"US": "USD", "GB": "GBP", "JP": "JPY", "CA": "CAD", "AU": "AUD", "NZ": "NZD", "CN": "CNY"}
+_ANNUAL = {"(?:DE|FR|IT|ES|NL|BE|AT|EU)": "EUR", "CH": "CHF", "SE": "SEK", "NO": "NOK"}
+_SPAN = r"(?:(?P<m>\d+)M|(?P<y>\d+)Y)"
 
 # `says` is read like any description: see curve_meaning.
 _CODES = (
@@ -69,12 +79,25 @@ _CODES = (
     Code(r"ZC(?P<c>\d{3,4})YR", "zero", "CAD"),
     Code(r"BBS.*\.ZST\..*\.R(?P<y>\d\d)XX\..*", "zero", "EUR"),
     Code(r"BBS.*\.ZAR\..*\.R(?P<y>\d\d)XX\..*", "par annual coupon", "EUR"),
-    Code(r"USGG(?:(?P<m>\d+)M|(?P<y>\d+)YR?)(?: INDEX)?", "par", "USD"),
-    Code(r"GDBR(?P<y>\d+)(?: INDEX)?", "par annual coupon", "EUR"),
-    Code(r"GUKG(?P<y>\d+)(?: INDEX)?", "par", "GBP"),
-    Code(r"GJGB(?P<y>\d+)(?: INDEX)?", "par", "JPY"),
-    Code(r"USOSFR(?P<y>\d+)(?: \w+)?", "ois", "USD"),
-    Code(r"US(?:(?P<m>\d+)M|(?P<y>\d+)Y)T=(?:RR|X)", "par", "USD"),
+    Code(r"IU[DMQA](?P<y>[SML])NPY", "par", "GBP"),
+    Code(r"IU[DMQA](?P<y>[SML])NZC", "zero", "GBP"),
+    Code(r"IU[DMQA](?P<y>[SML])RZC", "real zero", "GBP"),
+    Code(r"IU[DMQA](?P<y>[SML])IZC", "breakeven", "GBP"),
+    Code(r"FCMYGBAG(?P<y>\d+)D?", "par", "AUD"),
+    Code(r"FZCY(?P<c>\d+)D", "zero", "AUD"),
+    Code(r"SEGVB(?P<y>\d+)YC|SETB(?P<m>\d+)MBENCHC?", "par annual coupon", "SEK"),
+    Code(r"(?P<y>10)J0", "", "CHF"),
+    Code(rf"USGG{_SPAN}R?|GT(?P<y2>\d+)", "par", "USD"),
+    Code(r"USGGT(?P<y>\d+)YR?|GTII(?P<y2>\d+)|US(?P<y3>\d+)YTIP=RR", "real par", "USD"),
+    Code(r"USGGBE(?P<y>\d+)", "breakeven", "USD"),
+    Code(r"(?:GDBR|GFRN|GBTPGR)(?P<y>\d+)|GT(?:DEM|FRF|EUR)(?P<y2>\d+)Y", "par annual coupon", "EUR"),
+    Code(r"GUKG(?P<y>\d+)", "par", "GBP"),
+    Code(r"GJGB(?P<y>\d+)", "par", "JPY"),
+    Code(rf"USOSFR(?P<y2>\d+)|USD(?:SR)?OIS{_SPAN}=", "ois", "USD"),
+    Code(r"USSW(?:AP)?(?P<y>\d+)|USDSB3L(?P<y2>\d+)Y=", "swap", "USD"),
+    Code(r"EUSA(?P<y>\d\d?)|EURAB6E(?P<y2>\d+)Y=", "swap annual coupon", "EUR"),
+    *(Code(rf"{land}{_SPAN}T=(?:RR|X)", "par", money) for land, money in _COUNTRIES.items()),
+    *(Code(rf"{land}{_SPAN}T=(?:RR|X)", "par annual coupon", money) for land, money in _ANNUAL.items()),
 )
 _COMPILED = [(re.compile(code.pattern), code) for code in _CODES]
 
@@ -83,11 +106,14 @@ _COMPILED = [(re.compile(code.pattern), code) for code in _CODES]
 def find_code(label: str) -> tuple[Tenor, Code] | None:
     """The tenor and meaning of a publisher's series code."""
     text = label[:300].upper().rpartition("/")[2]
+    text = re.sub(r"^(SECURITY|TICKER) |( [A-Z]{3,4})? (INDEX|CURNCY|GOVT)$", "", text)
     for pattern, code in _COMPILED:
         if found := pattern.fullmatch(text):
             per_year = {"y": 1, "m": 12, "c": 100}
             years = sum(
-                float(n.replace("_", ".")) / per_year[k[0]] for k, n in found.groupdict().items() if n
+                float(_TERMS.get(n) or n.replace("_", ".")) / per_year[k[0]]
+                for k, n in found.groupdict().items()
+                if n
             )
             return (Tenor.of_years(years), code) if 0 < years <= MATURITY.most else None
     return None
@@ -108,9 +134,7 @@ def tenor_in(label: str) -> Tenor | None:
     text = re.sub(rf"\b({'|'.join(_SPELT)})\b", lambda found: str(_SPELT[found[0]]), text)
     if _RANGE.search(text) or re.search(r"\d[ym][ x_]?\d+y", text):
         return None
-    text = re.sub(
-        r"(?<=[a-z])\d+[adjw]\b|\d[adjmw]\d|\dy\d+(?![\d ]*m)|(?<![\d.,])\d{4,}(?! ?d)", "x", text
-    )  # in codes
+    text = _IN_CODES.sub("x", text)
     lengths = list(dict.fromkeys((n.replace(",", "."), _letter(unit)) for n, unit in _LENGTH.findall(text)))
     if not lengths and (found := _UNIT_FIRST.search(text)):
         lengths = [(found[2].replace(",", "."), _letter(found[1]))]

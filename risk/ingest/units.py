@@ -95,6 +95,29 @@ def refuse_mixed_tenors(yields: pd.DataFrame, place: str) -> None:
         )
 
 
+def refuse_change_of_unit(yields: pd.DataFrame, place: str) -> None:
+    """Refuse date x tenor yields that step to 100 times or a hundredth of their level, and stay there.
+
+    One or two such dates are bad ticks, which are for the quality checks to find.
+    """
+    values = np.abs(yields.to_numpy())
+    small, large = np.minimum(values[:-1], values[1:]), np.maximum(values[:-1], values[1:])
+    steps = (large > 60 * small) & (large < 160 * small)
+    for row in np.flatnonzero(steps[2:-2].any(axis=1)) + 2:
+        # Near zero, one tenor can truly move so; a whole curve cannot.
+        whole = steps[row].sum() == np.isfinite(small[row]).sum() > 2
+        stepped = steps[row] & (whole | (large[row] > 0.6) & (np.array(tenor_years(yields.columns)) >= 1))
+        before, after = values[row - 2 : row + 1], values[row + 1 : row + 4]
+        lasting = (before.min(0) > 30 * after.max(0)) | (after.min(0) > 30 * before.max(0))
+        if (stepped & lasting).any():
+            at = int(np.argmax(stepped & lasting))
+            raise InputError(
+                f"{place}: {yields.columns[at]} goes from {yields.iat[row, at]:g}% to "
+                f"{yields.iat[row + 1, at]:g}% on {yields.index[row + 1]:%Y-%m-%d} and stays there, so the "
+                "unit changes partway. Put all dates in one unit, or each stretch in a file of its own."
+            )
+
+
 def return_unit(returns: pd.DataFrame, stated: str, place: str) -> str:
     """The unit of date x asset returns. A loss of more than 100% can only be in percent."""
     values = returns.to_numpy()[-2000:, :500]

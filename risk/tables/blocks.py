@@ -41,7 +41,7 @@ def dated_blocks(sheet: Table) -> list[tuple[Table, int]]:
     if not sheet.columns or not sheet.counts.any():
         raise NoDatedTable(f"{sheet.place} has no rows. Check that it was saved in full.")
     top = sheet.above + sheet.rows(slice(0, 40 if len(sheet.columns) < 500 else 8))
-    sheet, top = _with_joined_date(sheet, top)
+    sheet, top = _with_joined_date(*_with_row_names(sheet, top))
     found = _date_column(sheet, top)
     across = _dates_across(top)
     if across >= 2 and (found is None or across > looks_like_date(sheet.columns[found[0]].text).sum()):
@@ -76,6 +76,17 @@ def _side_by_side(sheet: Table, top: list[list[str]], at: int) -> list[Table]:
         if looks_like_date(part.columns[0].text, bare=True)[part.counts > 1].any():
             parts.append(part)
     return parts
+
+
+def _with_row_names(sheet: Table, top: list[list[str]]) -> tuple[Table, list[list[str]]]:
+    """R leaves the column of row names out of the header, which is then one cell short."""
+    if sheet.widths is None or len(top) < 2 or (sheet.widths[1:] != sheet.widths[0] + 1).any():
+        return sheet, top
+    series = re.search(r"\d|^[^a-z]+$", top[0][0]) and not _is_date_name(top[0][0])
+    if not sheet.columns[-1].filled.any() or not (series or top[1][0] == "1"):
+        return sheet, top
+    header = ["", *top[0][:-1]]
+    return replace(sheet.take(slice(1, len(sheet))), above=[header], widths=None), [header, *top[1:]]
 
 
 def _with_joined_date(sheet: Table, top: list[list[str]]) -> tuple[Table, list[list[str]]]:

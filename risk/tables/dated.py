@@ -25,6 +25,7 @@ _KEY = re.compile(
     r"( \w+)?|years|months|days"
 )
 _VALUE = re.compile(r"(obs )?value|wert|valeur|valor")
+_COUNTER = re.compile(r"|unnamed \d+|index|level 0|x|row")
 _STATUS = re.compile(r".*\b(status|flags?|comments?|notes?|footnotes?|conf|remarks?|source|weekday)\b.*")
 
 
@@ -138,6 +139,7 @@ def _days(table: Table, at: int, american: Callable[[list[str]], object] | None)
 
 def _panel(table: Table, at: int, days: Floats) -> Panel:
     used = [i for i, cells in enumerate(table.columns) if i != at and cells.filled.any()]
+    used = [i for i in used if i > at or not _counts_rows(table, i)]
     if not used:
         raise InputError(f"{table.place} has dates but no values. Check that it was saved in full.")
     rows, title = _header_rows(table, at, used)
@@ -172,6 +174,16 @@ def _panel(table: Table, at: int, days: Floats) -> Panel:
             labels, roles = tuple(label for label, _ in pairs), tuple(role for _, role in pairs)
             headings.append(Heading(labels, roles, i, group, key))
     return Panel(table, days, headings, groups, title)
+
+
+def _counts_rows(table: Table, at: int) -> bool:
+    """Whether a column is the row numbers that pandas and R save with a table."""
+    cells = table.columns[at].text
+    return bool(
+        _COUNTER.fullmatch(words(table.header[at]))
+        and matches(cells, r"^\d+$").all()
+        and len(cells.unique()) == len(table)
+    )
 
 
 def _constant(table: Table, at: int, groups: Ints) -> bool:

@@ -45,6 +45,7 @@ _USUAL = (
 )
 _MONTH_SPELLINGS = _MONTHS | {f"{number:02}": number for number in range(1, 13)}
 _ERAS = {"s": 1925, "h": 1988, "r": 2018}
+_IDEOGRAPHS = str.maketrans("昭平令元年月\u2010\u2011\u2012\u2013\u2014\u2015", "shr1--------")
 _NO_DATE = (0, 0, 0, 0)
 
 
@@ -179,16 +180,16 @@ def _split(spellings: Texts, bare: bool) -> Ints:
 
 def _parts(cell: str, bare: bool) -> tuple[int, int, int, int]:
     """`_split` for one cell of any spelling."""
-    if len(cell) > 50 or not re.search(r"\d\d", cell):
+    if len(cell) > 50 or not re.search(r"\d\d|\d\D\d\D\d", cell):
         return _NO_DATE
-    plain = unicodedata.normalize("NFKD", re.sub("[年月\u2010-\u2015]", "-", cell.lower()))
+    plain = unicodedata.normalize("NFKD", cell.lower().translate(_IDEOGRAPHS))
     text = re.sub(_TIME, "", re.sub(_WEEKDAY, "", plain.encode("ascii", "ignore").decode())).strip(" .-'")
-    if re.fullmatch(_TRIPLE, text):
+    if re.fullmatch(_TRIPLE, text) and re.search(r"\d\d", text):
         a, b, c = (int(number) for number in re.findall(r"\d+", text))
         return a, b, c, int(a > 31)
     if found := re.fullmatch(rf"({_YEAR})([01]\d)([0-3]\d)(?:\.0|t?\d{{6}}z?)?", text):
         return int(found[1]), int(found[2]), int(found[3]), 1
-    if found := re.fullmatch(r"([shr])(\d\d?)\.(\d\d?)\.(\d\d?)", text):
+    if found := re.fullmatch(r"([shr])(\d\d?)[-./](\d\d?)[-./](\d\d?)", text):
         return _ERAS[found[1]] + int(found[2]), int(found[3]), int(found[4]), 1
     return _period(text, bare) or _with_month_name(text) or _NO_DATE
 

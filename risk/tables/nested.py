@@ -1,6 +1,7 @@
 """JSON and XML feeds to a table: the longest list of flat records in them."""
 
 import json
+import re
 from collections import defaultdict
 from typing import Any
 from xml.etree import ElementTree
@@ -34,12 +35,21 @@ def _in_json(text: str) -> list[list[dict[str, Any]]]:
     while pending:
         item = pending.pop()
         if isinstance(item, dict):
-            pending.extend(item.values())
+            pending.extend([*item.values(), _as_records(item)])
         elif isinstance(item, list) and all(isinstance(record, dict) for record in item):
             flat = [{key: _leaf(value) for key, value in record.items()} for record in item]
             if not any(isinstance(value, dict | list) for record in flat for value in record.values()):
                 lists.append(flat)
     return lists
+
+
+def _as_records(item: dict[str, Any]) -> list[dict[str, Any]]:
+    """A table kept as column names beside rows, or as an object with a record under each date."""
+    names, rows = item.get("column_names", item.get("columns")), item.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and "index" not in item:
+        return [dict(zip(map(str, names), row, strict=True)) for row in rows if isinstance(row, list)]
+    dated = all(re.match(r"\d{4}-\d\d", key) and isinstance(row, dict) for key, row in item.items())
+    return [{"date": key, **row} for key, row in item.items()] if dated else []
 
 
 def _leaf(value: Any) -> Any:

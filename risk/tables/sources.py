@@ -32,7 +32,8 @@ _SUFFIXES = (
     *(".parquet", ".pq", ".json", ".xml", ".gz", ".zip"),
 )
 _LAYOUT = str.maketrans("", "", "\t\r\n\xa0")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp932"]
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "cp932"]
+"""In order of preference. The library's own ranking is made for prose, and garbles £ among figures."""
 
 
 def read_files(source: Source, options: Options) -> Iterator[list[Table]]:
@@ -149,9 +150,10 @@ def _unpacked(data: bytes | str, name: str, options: Options, packed: bool = Fal
     elif data.startswith(b"PAR1"):
         yield [of_frame(_parquet(data, name), name, options)]
     else:
-        readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1)
-        text = max(
-            readings, key=lambda r: "utf_8" in r.could_be_from_charset and b"\0" not in data[:4], default=None
+        text = min(
+            from_bytes(data, cp_isolation=_ENCODINGS, threshold=1),
+            key=lambda match: _ENCODINGS.index(match.encoding),
+            default=None,
         )
         if text is None:
             raise InputError(f"{name} is not text, Excel or Parquet. Save it as CSV in UTF-8.")

@@ -54,7 +54,7 @@ LAYOUTS = {
     "long": long_form("Date,Tenor,Yield", "{d},{t},{v}"),
     "long in years": long_form("maturity,rate,date", "{t},{v},{d}", (2, 5, 10)),
     "long with unnamed keys": long_form(
-        '"CubeId";"rendoblid"\n\nDate;D0;Value', "{d};{t};{v}", ("2J", "5J", "10J")
+        '"CubeId";"yields"\n\nDate;D0;Value', "{d};{t};{v}", ("2J", "5J", "10J")
     ),
     "long with extras": long_form(
         "date,series_id,value,status,decimals", "{d},{t},{v},A{v},2", ("DGS2", "DGS5", "DGS10")
