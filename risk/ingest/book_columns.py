@@ -37,36 +37,44 @@ _SYNONYMS = {
     "coupon": "coupon rate, cpn, cpn rate, fixed rate, strike, strike rate, annual coupon, "
     "interest rate, rate, kupon, zinssatz, cupon, cedola, taux",
     "frequency": "freq, coupon frequency, coupon freq, cpn freq, cpn frequency, payment frequency, "
-    "pay freq, pay frequency, interest frequency, fixed frequency, payments per year, coupons per year",
+    "pay freq, pay frequency, interest frequency, fixed frequency, fixed freq, fixed leg frequency, "
+    " payments per year, coupons per year",
     "day_count": "day count convention, day count basis, dcc, day basis, accrual basis, day cnt, "
-    "day cnt des, interest basis, zinsmethode",
+    "day cnt des, fixed day count, fixed leg day count, fixed dc, fixed dcc, interest basis, zinsmethode",
     "start": "start date, dated date, accrual date, accrual start, accrual start date, "
     "interest accrual date, effective date, effective",
     "expiry": "expiry date, expiration, expiration date, option expiry, exercise date, delivery date",
     "first_coupon": "first coupon date, first cpn dt, first payment date, first interest payment date",
     "side": "pay receive, pay rec, pay or receive, payer receiver, p r, direction, long short, l s, "
-    "buy sell, b s, long or short, position side, position type, payoff profile",
+    "buy sell, b s, long or short, position side, position type, payoff profile, pay leg, receive leg, "
+    "pay leg type, fixed leg, fixed leg direction, short, is short, short flag",
     "vol": "volatility, implied vol, implied volatility, normal vol",
     "price": "clean price, price clean, clean px, market price, mkt price, px, px last, mid price, "
     "px mid, last price, current price, close price, closing price, local price, bid price, mark, kurs, "
-    "cours, prix, precio",
+    "mark price, px close, cours, prix, precio",
     "spread": "z spread, zspread, z sprd, oas, credit spread",
     "margin": "quoted margin, floating spread, float spread, floater spread, reset margin",
     "index_ratio": "inflation factor, index factor, inflation index ratio, cpi ratio",
     "ticker": "symbol, ticker symbol, contract",
     "currency": "local currency, market currency, security currency, denomination, ccy, cur, curr, "
-    "crncy, currency code, ccy code, wahrung, devise, divisa, moneda",
+    "crncy, currency primary, currency code, ccy code, wahrung, devise, divisa, moneda",
     "curve": "discount curve, curve name, pricing curve",
     "amortisation": "amortization",
     "factor": "pool factor, current factor, principal factor, sink factor",
     "inflation": "inflation compensation, inflation accretion",
-    "market_value": "mv, mkt value, market val, mkt val, fair value, value, marktwert, kurswert",
+    "market_value": "mv, mkt value, market val, mkt val, fair value, value, marktwert, kurswert, "
+    "market value base, base market value, current value, position value",
     "as_of": "as of date, as at, as at date, holdings date, holding date, position date, portfolio date, "
     "valuation date, report date, business date, cob date, stichtag, date",
     "description": "name, security name, security description, security, instrument, instrument name, "
-    "holding name, issue name, bezeichnung, sector, coupon type, cpn typ, rate type, sub type",
+    "holding name, issue name, security des, long name, issuer, issuer name, bezeichnung, sector, sub type",
+    "feature": "coupon type, cpn typ, rate type, maturity type, mty typ, redemption type, callable, "
+    "is callable, callable flag, putable, puttable, convertible, perpetual, sinkable, inflation linked, "
+    "index linked, tips, is tips, floater, floating, is floater",
+    "call": "call date, next call date, first call date, nxt call dt, next call, put date, next put date",
+    "status": "trade status, deal status",
 }
-ROLES = (*COLUMNS, "size", "factor", "inflation", "market_value", "as_of", "description")
+ROLES = tuple(dict.fromkeys((*COLUMNS, *_SYNONYMS)))
 _SPELLINGS = {
     spelling.replace(" ", "").replace("_", ""): (role, rank)
     for role in ROLES
@@ -103,6 +111,7 @@ _HARMLESS = re.compile(
     r"offer|trade|entry|initial|variation|outstanding|per \d+)\b|price date"
 )
 _DIRECTIONS = {"long", "short", "buy", "sell", "pay", "receive", "l", "s", "b"}
+_DIRECTIONS |= {"bot", "sld", "bought", "sold", "payer", "receiver", "rec"}
 
 
 @dataclass(frozen=True)
@@ -128,12 +137,13 @@ Roles = dict[str, list[Column]]
 @lru_cache(maxsize=2048)
 def role_of(label: str) -> tuple[str, int, str] | None:
     """A header's role, how usual a spelling it is, and its units."""
-    text = words(label[:100])
+    text = words(label[:100].replace("£", " gbp ").replace("€", " eur "))
     text = f"{text[2:]} %" if text.startswith("% ") and "coupon" in text else text
     for stem in (text, _QUALIFIER.sub("", text)):
         if found := _SPELLINGS.get(stem.replace(" ", "")):
             return *found, text[len(stem) :].strip()
-    return None
+    parts = [_SPELLINGS.get(words(part).replace(" ", ""), ("",))[0] for part in label[:100].split("/")]
+    return ("size", 1, "") if set(parts) <= {"notional", "size", "quantity"} else None
 
 
 def checked_mapping(columns: Mapping[str, str | None] | None) -> dict[str, str | None]:
@@ -162,6 +172,8 @@ def find_roles(table: Table, mapping: dict[str, str | None]) -> Roles:
         if name in mapping:
             units = _QUALIFIER.search(name)
             found = (role, -1, units[0].strip() if units else "") if (role := mapping[name]) else None
+        elif found and found[1] and found[0] == "size":
+            found = _by_values(table, at, found[0]), *found[1:]
         if found and (table.columns[at].filled.any() if found[0] == "ticker" else table.columns[at].has_any):
             roles[found[0]].append(Column(at, label, *found[1:]))
     for role, found_columns in roles.items():
@@ -176,6 +188,10 @@ def find_roles(table: Table, mapping: dict[str, str | None]) -> Roles:
                 f"{table.place}: {first.label!r} and {twins[0].label!r} both give the {role}, and differ. "
                 f"Remove one, or keep it as a tag with columns={{{twins[0].label!r}: 'tag'}}."
             )
+    if {"type", "ticker", "quantity", "price"} <= set(roles) and "notional" not in roles:
+        accounts = {cell.lower() for cell in _some_values(table, roles["type"][0].at)}
+        if accounts <= {"cash", "margin"} and "type" not in mapping.values():  # a broker's kinds of account
+            del roles["type"]
     if not {"notional", "size", "quantity", "market_value"} & set(roles):
         refuse_misnamed(table, roles, mapping)
         names = [label[:40] for label in table.header if label]
@@ -185,6 +201,14 @@ def find_roles(table: Table, mapping: dict[str, str | None]) -> Roles:
             "'notional'}."
         )
     return dict(roles)
+
+
+def _by_values(table: Table, at: int, role: str) -> str:
+    """Under "Holdings" or "Position" stand sizes, or names, or long and short."""
+    sample = {cell.lower() for cell in _some_values(table, at)}
+    if 2 * sum(bool(re.match("[a-z]{4}|[a-z]+$|[a-z. ]{5}", cell)) for cell in sample) <= len(sample):
+        return role
+    return "side" if sample <= _DIRECTIONS else "description"
 
 
 def _preference(column: Column) -> tuple[bool, bool, bool, int]:
@@ -199,7 +223,7 @@ def refuse_misnamed(table: Table, roles: Roles, mapping: dict[str, str | None]) 
     used = {column.at for columns in roles.values() for column in columns}
     for at, label in enumerate(table.header):
         name = words(label)
-        if at in used or name in mapping or not table.columns[at].has_any:
+        if at in used or name in mapping or name == "type" or not table.columns[at].has_any:
             continue
         sample = {str(cell).lower() for cell in _some_values(table, at)}
         role, misspelt = _resembles(name, sample)
@@ -242,7 +266,8 @@ def _resembles(name: str, sample: set[str]) -> tuple[str, bool]:
     for role, telltale in _TELLTALES.items():
         if role in fitting and re.search(rf"\b({telltale})\b", name) and not _HARMLESS.search(name):
             return role, False
-    if sample <= _DIRECTIONS and sample & {"short", "sell", "pay"} and not _HARMLESS.search(name):
+    shorts = sample & {"short", "sell", "sold", "sld", "pay", "payer"}
+    if sample <= _DIRECTIONS and shorts and not _HARMLESS.search(name.replace("trade", "")):
         return "side", False
     if all(re.fullmatch(CURRENCIES, cell) for cell in sample) and not _HARMLESS.search(name):
         return "currency", False

@@ -19,7 +19,9 @@ _AMOUNTS = ("notional", "size", "quantity", "inflation", "market_value")
 _DEBT = ("bond", "bill", "frn", "linker")
 _FACE = "par|face|nominal|principal|amount"
 _SMALL = ("coupon", "price", "index_ratio", "shift")
-_SCALE_IN_TITLE = re.compile(r"\b(in (?:\w+ )?(thousands|millions|billions)|000s|000 s)\b")
+_SCALE_IN_TITLE = re.compile(
+    rf"(?i)(\bin (\S+ )?|\b({CURRENCIES}) ?|[$€£(] ?)(thousands|millions|billions|['\u2019]?000)\b|\b000'?s\b"
+)
 
 
 @dataclass
@@ -89,7 +91,9 @@ class Figures:
             values = np.where(bad, frequencies(self.table.text(column.at)), values)
             bad = bad & np.isnan(values)
         if role == "coupon" and bad.any():
-            bad = bad & ~self.table.text(column.at).str.lower().isin(["par", "atm", "at par"]).to_numpy()
+            texts = self.table.text(column.at).str.lower()
+            values[(texts == "<0.01%").to_numpy()] = 0
+            bad = bad & ~texts.isin(["par", "atm", "at par", "<0.01%"]).to_numpy()
         return values, percent, bad
 
     def _read(self, role: str, rows: Mask | bool = True, name: str = "") -> tuple[Floats, Mask]:
@@ -133,7 +137,11 @@ class Figures:
         """Face amounts: from a notional column, or else a quantity, or for cash its market value."""
         notional, scaled = self._read("notional", rows)[0], np.ones(len(rows), dtype=bool)
         self._clear_market_notional(notional)
-        in_title = _SCALE_IN_TITLE.search(words(self.table.title))
+        if {"notional", "quantity"} <= set(self.roles) and (
+            both := self._is(*_DEBT) & ~np.isnan(notional)
+        ).any():
+            self._compare_with_quantity(notional, both)
+        in_title = _SCALE_IN_TITLE.search(f"{self.table.title}\n{self.table.footer}")
         for role, rows in (("size", ~counted), ("quantity", ~counted), ("market_value", self._is("cash"))):
             if role in self.roles and (open_rows := rows & np.isnan(notional)).any():
                 found = self._read(role, open_rows, "notional")[0]
@@ -142,15 +150,18 @@ class Figures:
                     self._doubt_count(found, debt, self.roles[role][0])
                     scaled = scaled if in_title else debt
                 notional = np.fmax(notional, found)
-        in_header = any(c.scale != 1 for role in ("notional", "size") for c in self.roles.get(role, []))
-        if self.scale is None and in_title and not in_header:
+        if self.scale is None and in_title and not self._scaled_in_header:
             raise InputError(
-                f"{self.table.place}: the title says {in_title[0]!r}. Give scale=1000, or whatever the "
+                f"{self.table.place}: the file says {in_title[0]!r}. Give scale=1000, or whatever the "
                 "notionals are multiples of.",
                 "scale",
                 (1, 1_000, 1_000_000, 1_000_000_000),
             )
         return np.where(scaled, notional * self.scale, notional) if self.scale else notional
+
+    @property
+    def _scaled_in_header(self) -> bool:
+        return any(c.scale != 1 for role in ("notional", "size") for c in self.roles.get(role, []))
 
     def _signs(self, directions: pd.Series, negative: Mask) -> Floats:
         """-1 where only the side shows a short. An export may sign all its shorts and also label them."""
@@ -189,20 +200,41 @@ class Figures:
             debt = self._is(*_DEBT)
             notional[debt & (notional == self._market_values)[debt].all()] = np.nan
 
+    def _compare_with_quantity(self, notional: Floats, rows: Mask) -> None:
+        """Beside a quantity, "Principal" may be its value at the price, and "Face Value" that of one bond."""
+        quantity = self._parse("quantity", self.roles["quantity"][0])[0]
+        if not (rows := rows & (np.abs(quantity) > 1) & (np.abs(quantity) != np.abs(notional))).any():
+            return
+        prices = self._parse("price", self.roles["price"][0])[0] if "price" in self.roles else np.nan
+        if np.isclose(notional, quantity * prices / 100, rtol=1e-4)[rows].all():
+            notional[rows] = np.nan
+        self._refuse(
+            rows & np.isin(notional[rows], (100, 1000)).all(),
+            f"{self.roles['notional'][0].label} may be that of one bond. If so, give it as scale= and leave "
+            f"the column out with columns={{{self.roles['notional'][0].label!r}: 'tag'}}.",
+        )
+
     def _coupons(self) -> Floats:
         coupons, marked = self._read("coupon")
         bare = np.abs(coupons[~marked & (np.abs(coupons) > 0) & self.priced])
         column = self.roles["coupon"][0]
-        stated = re.search("%|pct|percent", column.units) and self.table.separator
+        labelled = re.search("%|pct|percent", column.units) and self.table.separator
+        stated = labelled and not 0.01 < bare.max(initial=0) < 0.1
         if "bp" in column.units:
             return np.where(marked, coupons, coupons / 100)
         if self.unit is None and not stated and len(bare) and bare.max() < 0.2 and np.median(bare) < 0.1:
             raise doubt(self.table.place, "coupons", bare[0])
+        # Coupons of 0.01% and 0.125% exist, but 0.0425 is far likelier to be 4.25%.
+        odd = ~marked & (coupons > 0.01) & (coupons < 0.1) & self._is("bond")
+        odd[odd] = np.abs(coupons[odd] * 1000 - np.rint(coupons[odd] * 1000)) > 1e-6
+        if self.unit is None and odd.any():
+            raise doubt(self.table.where(int(np.argmax(odd))), "coupons", coupons[odd][0])
         return np.where(marked, coupons, np.round(coupons * 100, 12)) if self.unit == "decimal" else coupons
 
     def _prices(self) -> Floats:
         prices, _ = self._read("price")
         debt = self._is(*_DEBT) & (prices > 0)
+        self._refuse(debt & (prices > 600), "a bond's price is above 600. Give it per 100 of face amount.")
         if debt.any() and prices[debt].max() < 2 and self.unit != "percent":
             if self.unit is None:
                 raise doubt(self.table.place, "prices", prices[debt][0])
@@ -265,11 +297,34 @@ class Figures:
             f"{label} is negative but the position is positive. Make a short position's size negative.",
         )
         ratios = self._market_values / np.where(self._is(*_DEBT) & (sizes != 0), sizes, np.nan)
-        if self.scale is None and (known := ratios[ratios > 0]).size and np.median(known) > 500:
-            size = 1000 ** round(np.log10(np.median(known)) / 3)
+        if "price" in found:
+            self._check_prices(found["price"], ratios, label)
+        usual = np.median(known) if (known := ratios[ratios > 0]).size else 1
+        if self.scale is None and (usual > 500 or (usual < 0.002 and self._scaled_in_header)):
+            size = 1000 ** round(np.log10(usual) / 3)
             self._refuse(
                 ratios > 0,
                 f"{label} is about {size:,} times the notional. Give scale={size} if notionals are in such "
                 "units, or else scale=1.",
                 *("scale", size, 1),
             )
+
+    def _check_prices(self, prices: Floats, ratios: Floats, label: str) -> None:
+        """`ratios` of market value to face show a size that is a value, and a price in another currency."""
+        off_par = (np.abs(prices - 100) > 1) & (ratios > 0)
+        self._refuse(
+            off_par & (ratios[off_par] == 1).all(),
+            f"the size equals {label} though the price is not 100, so it is no face amount. Add a column "
+            "of face amounts, called notional.",
+        )
+        if len(currencies := self.roles.get("currency", [])) > 1 and "local" not in label.lower():
+            own, reported = (self.table.text(column.at) for column in currencies[:2])
+            foreign = (own != reported).to_numpy() & (ratios > 0) & (prices > 0)
+            if foreign.any() and 0.995 < np.median(100 * ratios[foreign] / prices[foreign]) < 1.03:
+                price = self.roles["price"][0].label
+                self._refuse(
+                    foreign & ("local" not in price.lower()),
+                    f"{price} seems to be converted to the reporting currency, like {label}. Give prices in "
+                    f"each bond's own currency, or do without them: columns={{{price!r}: 'tag'}}.",
+                    *("columns", {price: "tag"}),
+                )

@@ -11,14 +11,19 @@ import pyarrow as pa
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError, listing
 from risk.ingest.book_columns import Roles, role_of
-from risk.ingest.book_words import filled, first_filled
+from risk.ingest.book_words import filled, first_filled, is_type
 from risk.ingest.tenor_labels import bare_number, tenor_in
 from risk.pricing.columns import DATE_COLUMNS
 from risk.tables import Table, mapped, words
-from risk.tables.cells import TEXT, Texts, distinct, has_value, matches
+from risk.tables.cells import TEXT, Texts, distinct, has_value, matches, raw
 from risk.tables.days import iso_dates, looks_like_date, parse_dates
 
 _TOTAL = r"^\W*((grand|sub|net)[- ]?)?(totals?|sum|summe|gesamt\w*)\b|\b(sub-?)?totals?:?$"
+_ONLY_TOTAL = (
+    r"^\W*(((grand|sub|net|portfolio|fund|account|book)[- ]?)?totals?|(weighted |wtd\.? )(average|avg)|"
+    r"(total )?net assets|portfolio)\W*$"
+)
+_TOTAL_STEMS = (b"total", b"avg", b"average", b"net a", b"portf")
 _DATED = re.compile(
     r"(?i)(?:\bas[ _]?(?:of|at)(?: date)?|^date|(?:holdings?|positions?|valuation|portfolio|report) (?:date|"
     r"on|at)|"
@@ -29,26 +34,32 @@ _DATED = re.compile(
 def positions_only(table: Table, roles: Roles) -> tuple[Table, pd.Series | None]:
     """The table without totals and section headings, and the heading that each remaining row lies under."""
     termless = ~filled(table, roles, "maturity")
-    if not termless.any():
+    summaries = _labelled_totals(table, roles) | _group_totals(table, roles) | _bare_total(table, roles)
+    if not termless.any() and not summaries.any():
         return table, None
     sized = filled(table, roles, "notional", "size", "quantity", "market_value")
-    totals, headings = (
+    totals, typed, headings = (
+        np.zeros(len(table), dtype=bool),
         np.zeros(len(table), dtype=bool),
         table.blank(),
     )
-    typed = np.zeros(len(table), dtype=bool)
     identifying = {column.at for name in ("type", "ticker") for column in roles.get(name, [])[:1]}
     for at, column in enumerate(table.columns):
         total, texts = termless.copy(), column.written.filter(termless)
         total[termless] = matches(texts, _TOTAL) & ~matches(texts, "total return")
         totals |= total
-        typed |= column.filled & ~total & (at in identifying)
+        if at in identifying:
+            typed |= column.valued & ~total
         if (lone := column.filled & (table.counts == 1) & ~sized).any():
             headings = headings.fillna(table.text(at).where(lone & ~matches(column.text, r"\d")))
     if "type" in roles and "ticker" not in roles and (totals & typed).any():
         named = [column.at for name in ("id", "description") for column in roles.get(name, [])[:1]]
-        typed &= ~np.any([matches(table.columns[at].text, r"^(sub-?)?total:?$") for at in named], axis=0)
-    dropped = (totals & ~typed) | headings.notna().to_numpy() | _bare_total(table, roles)
+        kinds = table.text(roles["type"][0].at).str.lower()
+        for at in named:  # "Total cash", of type cash
+            rest = table.text(at).str.lower().str.replace(r" ?(?:sub-?)?total:? ?", "", regex=True)
+            typed &= ~(rest == kinds).to_numpy()
+    dropped = (totals & ~typed) | headings.notna().to_numpy() | summaries
+    dropped |= _footers(table, roles, sized | ~termless)
     if not dropped.any():
         return table, None
     if dropped.all():
@@ -60,15 +71,54 @@ def positions_only(table: Table, roles: Roles) -> tuple[Table, pd.Series | None]
     return table.take(~dropped), sections if sections.notna().any() else None
 
 
+def _labelled_totals(table: Table, roles: Roles) -> Mask:
+    """Rows called just Total, or "Total bonds" with years for a maturity where other rows have dates."""
+    found = np.zeros(len(table), dtype=bool)
+    for at in {c.at for name in ("id", "description") for c in roles.get(name, [])[:1]} or {0}:
+        texts = table.columns[at].written
+        content = raw(texts)
+        if (b"t" in content or b"T" in content) and any(map(content.lower().__contains__, _TOTAL_STEMS)):
+            found |= matches(texts, _ONLY_TOTAL)
+            for column in roles.get("maturity", [])[:1]:
+                years = matches(table.columns[column.at].text, r"^\d\d?([.,]\d+)?$")
+                found |= matches(texts, _TOTAL) & years & (years.mean() < 0.5)
+    return found & ~filled(table, roles, "ticker") if found.any() else found
+
+
+def _group_totals(table: Table, roles: Roles) -> Mask:
+    """Rows with no id or no price, whose market value is the sum of the rows next to them, or of all."""
+    found = np.zeros(len(table), dtype=bool)
+    marks = (filled(table, roles, name) for name in ("id", "price") if name in roles)
+    if "market_value" not in roles or (whole := np.all([~found, *marks], axis=0)).all():
+        return found
+    at, rows = roles["market_value"][0].at, np.flatnonzero(~whole)
+    values = np.nan_to_num(table.parse([at], table.decimal_mark([at]), "amount", strict=False).values[:, 0])
+    sums, counts = (np.bincount(np.cumsum(~whole), x, len(rows) + 1) for x in (values * whole, whole))
+    for total, count in ((sums[:-1], counts[:-1]), (sums[1:], counts[1:]), (sums.sum(), counts.sum())):
+        found[rows] |= (count > 1) & (total != 0) & np.isclose(values[rows], total, rtol=1e-7)
+    identified = filled(table, roles, "id") & filled(table, roles, "maturity")
+    return found & ~identified & ~filled(table, roles, "type", "ticker")
+
+
+def _footers(table: Table, roles: Roles, held: Mask) -> Mask:
+    """Lines of prose under the last row that has a size or a maturity."""
+    found = np.zeros(len(table), dtype=bool)
+    tail = np.arange(len(table) - np.argmax(held[::-1]), len(table))[:60]
+    kinds = [column.at for column in roles.get("type", [])]
+    terms = [column.at for name in ("ticker", "coupon", "price") for column in roles.get(name, [])]
+    for at, row in zip(tail, table.rows(tail), strict=True):
+        named = any(is_type(row[i]) for i in kinds) or any(row[i] for i in terms)
+        found[at] = not named and " " in "".join(row[:2])
+    return found
+
+
 def _bare_total(table: Table, roles: Roles) -> Mask:
-    """A last row with nothing but amounts, of which one is the sum of those above."""
-    last = np.arange(len(table)) == len(table) - 1
+    """A last row with no name and at most an average maturity, whose amount is the sum of those above."""
+    last, end = np.arange(len(table)) == len(table) - 1, table.take(slice(len(table) - 1, len(table)))
     amounts = [c.at for name in ("notional", "size", "market_value") for c in roles.get(name, [])[:1]]
-    if (
-        len(table) < 3
-        or not amounts
-        or filled(table, roles, "maturity", "type", "id", "ticker", "description")[-1]
-    ):
+    names = [name for name in ("type", "id", "ticker", "description") if name in roles]
+    average = names and all(bare_number(end.rows(slice(0, 1))[0][c.at]) for c in roles.get("maturity", []))
+    if len(table) < 3 or not amounts or filled(end, roles, *names, *["maturity"] * (not average))[0]:
         return last & False
     values = np.nan_to_num(table.parse(amounts, table.decimal_mark(amounts), "amount", strict=False).values)
     return last & (np.isclose(values[:-1].sum(axis=0), values[-1]) & (values[-1] != 0)).any()
@@ -85,7 +135,9 @@ def refuse_second_header(table: Table, suspects: Mask) -> None:
 
 def find_dates(table: Table, roles: Roles, priced: Mask) -> tuple[dict[str, pd.Series], date | None]:
     """The book's date columns, and its own date. All are read with the day first, or none is."""
-    columns = {name: first_filled(table, roles[name]) for name in (*DATE_COLUMNS, "as_of") if name in roles}
+    columns = {
+        name: first_filled(table, roles[name]) for name in (*DATE_COLUMNS, "as_of", "call") if name in roles
+    }
     if title := _date_in_title(table.title):
         columns["title"] = pa.array([title], TEXT)
     plain = {name: days for name, texts in columns.items() if (days := iso_dates(texts)) is not None}

@@ -1,9 +1,11 @@
 """The words in a holdings file's cells: kinds of instrument, directions and coupon frequencies."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from risk.core.arrays import Floats, Mask
@@ -12,13 +14,25 @@ from risk.ingest.book_columns import Column, Roles
 from risk.pricing.columns import SIDES, TYPES
 from risk.pricing.contracts import find_contract
 from risk.tables import Table, mapped, words
-from risk.tables.cells import Texts, has_value
+from risk.tables.cells import TEXT, Texts, has_value, matches
 
-_SECURITISED = r"c?mbs|rmbs|abs|cmo|clo|cdo|tba|pass ?through|mortpass|securiti[sz]ed|(mortgage|asset) backed"
-_EMBEDDED = r"(?<!non )callable|put+able|convertibles?|perpetual|perp|step ?up|fix(ed)? to float\w*"
-_LINKED = (
-    r"tips|tii|linkers?|(inflation|index|cpi) ?(linked|indexed|protected)|infl ix|cpi|i l|ilb|oat ?e?i|ukti"
+_SECURITISED = (
+    r"[cru]?mbs|abs|cmo|clo|cdo|tba|remics?|pass ?thr(ough|u)s?|mortpass|securiti[sz]ed|"
+    r"(mortgage|asset) backed|gnma\d?|ginnie mae|hybrid arms?|"
+    r"(fnma|fhlmc|mae|mac|gold|pc) (pool|[123][05] ?yr)|pool [a-z]{0,2}\d{4,6}|"
+    r"(owner|receivables|master|issuance|mortgage|loan) trust"
 )
+_EMBEDDED = (
+    r"(?<!non )(?<!not )callable|put+able|convertibles?|perpetual|perp|step ?up|sinkable|\d+nc\d+|"
+    r"(fix|fixed|fxd) (to )?(float\w*|flt|frn)|\d+ var"
+)
+_DERIVATIVE = r"swaps?|swaptions?|irs|ois|rfr|cdx|cds|itraxx|futures|fut"
+_YES = r"(?i)y|yes|true|1|x"
+_LINKED = (
+    r"tips|tii|linkers?|(inflation|index|cpi) ?(linked|indexed|protected)|infl ix|cpi|i l|ilb|oat ?e?i|ukti|"
+    r"dbre?i|btpei|real return bonds?"
+)
+_LINKER_FUND = re.compile(rf"(?!.*\b(and|ex|excl\w*|no|non|nominals?)\b).*\b({_LINKED})\b.*\b(fund|etf)\b")
 _FLOATING = r"frns?|floaters?|floating|float|fltg|variable"
 _BILL = r"t? ?bills?|discount notes?|commercial paper|cp|bubill"
 
@@ -34,7 +48,7 @@ _TYPES = (
     ),
     ("future", r"futures?|fut"),
     ("swap", r"swaps?|irs|ois"),
-    ("equity", r"equity|equities|stocks?|shares?|common|etfs?|adrs?|reits?|aktien?"),
+    ("equity", r"equity|equities|stocks?|stk|shares?|common|etfs?|adrs?|reits?|aktien?"),
     ("cap", r"^(interest rate |ir )?caps?$"),
     ("floor", r"^(interest rate |ir )?floors?$"),
     ("cash", r"cash(?! management)|currency|money market(?! instrument)|kasse"),
@@ -55,12 +69,13 @@ _FINER = (
     ("securitised debt", _SECURITISED),
     ("bond with an option or a changing coupon", _EMBEDDED),
     ("linker", _LINKED),
-    ("frn", r"frns?|floaters?|floating rate|fltg|^(floating|float|variable)$"),
-    ("bill", r"t ?bills?|treasury bills?|^bills?$"),
+    ("derivative without its terms", _DERIVATIVE),
+    ("loan", r"term loans?|bank loans?"),
+    ("frn", r"frns?|floaters?|floating rate|fltg|^(floating|float|variable|tf)$|^tf (\d+|float)"),
+    ("bill", r"t ?bills?|(treasury|management) bills?|^bills?$"),
 )
-_ANY_FINER = re.sub(r"\((?!\?)", "(?:", "|".join(p for _, p in _FINER).replace("(?<!non )", "")).replace(
-    " ", "."
-)
+_ANY_FINER = re.sub(r"\(\?<!.*?\)", "", "|".join(p for _, p in _FINER)).replace(" ", ".")
+"""A quick test on raw text that passes all that `_finer` would find."""
 _FREQUENCIES = {
     1: r"a|y|annual(ly)?|yearly|1 ?y|12 ?m|p1y|jahrlich",
     2: r"s|sa|s a|semi|semi ?annual(ly)?|half ?yearly|6 ?m|p6m|halbjahrlich",
@@ -72,8 +87,10 @@ _SIDE_WORDS = {
     **{word: "pay" if sign > 0 else "receive" for word, sign in SIDES.items()},
     **dict.fromkeys(["pay fix", "fixed payer", "receive float", "receive floating", "payfixed"], "pay"),
     **dict.fromkeys(["rec fixed", "rcv", "recv", "fixed receiver", "pay float", "pay floating"], "receive"),
-    **dict.fromkeys(["long", "l", "buy", "b", "bought", "kauf"], "long"),
-    **dict.fromkeys(["short", "s", "sell", "sold", "sell short", "verkauf"], "short"),
+    **{f"short {word}": "short" for word in ("y", "yes", "true", "1")},
+    **{f"short {word}": "long" for word in ("n", "no", "false", "0")},
+    **dict.fromkeys(["long", "l", "buy", "b", "bought", "bot", "kauf"], "long"),
+    **dict.fromkeys(["short", "s", "sell", "sold", "sld", "sell short", "verkauf"], "short"),
 }
 
 
@@ -94,17 +111,41 @@ def find_types(table: Table, roles: Roles, sides: pd.Series, sections: pd.Series
         written = pd.Series(first_filled(table, stated), dtype="str")
         loose = ~written.isin(TYPES).to_numpy() | (stated[0].rank > 0)
         types = mapped(written, type_named) if loose.any() else written
-        if not loose.any():
-            return _priceable(table, roles, types, loose) if "factor" in roles else types
     else:
         types, loose = _implied(table, roles, sides), np.ones(len(table), dtype=bool)
-    hints = [table.text(column.at) for column in (*stated[1:], *roles.get("description", []))]
-    for hint in hints if sections is None else [*hints, sections]:
-        texts = pd.Series(hint.unique())
-        if len(suspects := texts[texts.str.contains(_ANY_FINER, case=False)]):
-            finer = mapped(hint.where(hint.isin(suspects)), _finer)
-            types = types.mask(loose & (types == "bond") & finer.notna(), finer)
-    return _priceable(table, roles, types, loose)
+    for column in roles.get("feature", []):  # a yes under Callable says its header
+        said = table.text(column.at)
+        types = _narrowed(types, said.mask(said.str.fullmatch(_YES), column.label), True)
+    if loose.any():
+        names = roles.get("description") or roles.get("id", [])[:1]
+        hints = [table.text(column.at) for column in (*stated[1:], *names, *roles.get("ticker", []))]
+        for hint in hints if sections is None else [*hints, sections]:
+            types = _narrowed(types, hint, loose)
+        if _LINKER_FUND.match(words(table.title.partition("\n")[0])) and not (types == "linker").any():
+            types = types.mask(loose & (types == "bond"), "linker")
+    return (
+        _priceable(table, roles, types, loose) if loose.any() or {"factor", "status"} & set(roles) else types
+    )
+
+
+def _narrowed(types: pd.Series, hint: pd.Series, rows: Mask | bool) -> pd.Series:
+    texts = pa.array(hint.unique(), TEXT)
+    if not len(suspects := texts.filter(matches(texts, _ANY_FINER))):
+        return types
+    finer = mapped(hint.where(hint.isin(suspects.to_pylist())), _finer)
+    return types.mask(rows & (types == "bond") & finer.notna(), finer)
+
+
+def with_calls(types: pd.Series, calls: pd.Series, maturities: pd.Series | None) -> pd.Series:
+    """A bond that can be called or put over a year early is no plain bond. A later call matters little."""
+    ends = pd.NaT if maturities is None else pd.to_datetime(maturities, format="%Y-%m-%d", errors="coerce")
+    early = calls.notna() & ~(ends - calls <= pd.Timedelta(days=366))
+    return types.mask(early & (types == "bond"), _FINER[1][0])
+
+
+def is_type(text: str) -> bool:
+    """Whether the text names a kind of instrument, priced or not."""
+    return any(re.search(rf"\b({pattern})\b", words(text)) for _, pattern in _TYPES)
 
 
 def _finer(text: str) -> str | None:
@@ -134,7 +175,7 @@ def _implied(table: Table, roles: Roles, sides: pd.Series) -> pd.Series:
     for column in (*roles.get("description", []), *roles.get("id", []), *roles.get("ticker", [])):
         cash |= (
             table.text(column.at)
-            .str.fullmatch(r"(?i)(?:[a-z]{3} )?cash(?: [a-z]{3}| balance)?")
+            .str.fullmatch(r"(?i)(?:[a-z]{3} )?cash(?: [a-z]{3}| balance)?|u\.?s\.? dollars?")
             .to_numpy(bool)
         )
     shares = (
@@ -156,6 +197,12 @@ def _priceable(table: Table, roles: Roles, types: pd.Series, loose: Mask) -> pd.
         tickers = table.text(roles["ticker"][0].at) if "ticker" in roles else types
         known = [ticker for ticker in tickers[futures].dropna().unique() if find_contract(ticker) is not None]
         types = types.mask(futures & ~tickers.isin(known), "future on an unknown contract")
+    if "ticker" in roles and (shares := loose & (types == "equity")).any():
+        options = matches(table.cells(roles["ticker"][0].at).text, r"\d{6}[cp]\d|\d/\d+ .*\b[cp][\d.]*$")
+        types = types.mask(shares & options, "equity option")
+    for column in roles.get("status", []):
+        dead = matches(table.cells(column.at).text, r"^(cancel+ed|terminated|void|rejected|unwound|deleted)$")
+        types = types.mask(dead, "trade that is not live")
     if "factor" in roles and not any("current" in words(c.label) for c in roles.get("notional", [])):
         at = roles["factor"][0].at
         factors = table.parse([at], table.decimal_mark([at], [at]), strict=False).values[:, 0]
@@ -170,7 +217,7 @@ def find_sides(table: Table, columns: list[Column]) -> tuple[pd.Series, pd.Serie
     sides = directions = table.blank()
     for column in columns:
         written = table.text(column.at).where(table.has_value(column.at))
-        said = mapped(written, lambda text: _SIDE_WORDS.get(words(text)))
+        said = mapped(written, partial(_side, label=words(column.label)))
         odd = written.notna() & said.isna()
         if odd.any() and (said.notna().any() or words(column.label) not in ("position type", "direction")):
             row = int(odd.argmax())
@@ -182,6 +229,12 @@ def find_sides(table: Table, columns: list[Column]) -> tuple[pd.Series, pd.Serie
         sides = sides.fillna(said.where(said.isin(["pay", "receive"])))
         directions = directions.fillna(said.where(said.isin(["long", "short"])))
     return sides, directions
+
+
+def _side(text: str, label: str) -> str | None:
+    """The header may hold half the answer: Fixed under Pay Leg, or Y under Short."""
+    verb = re.fullmatch(r"(?:is )?(pay|receive|short)(?: leg| flag)?(?: type)?", label)
+    return _SIDE_WORDS.get(f"{verb[1]} {words(text)}" if verb else words(text))
 
 
 def frequencies(written: pd.Series) -> Floats:

@@ -13,11 +13,11 @@ from risk.core.limits import POSITIONS
 from risk.ingest.book_columns import CURRENCIES, Roles, checked_mapping, find_roles, refuse_misnamed, role_of
 from risk.ingest.book_figures import Figures
 from risk.ingest.book_rows import find_dates, positions_only, refuse_second_header
-from risk.ingest.book_words import find_sides, find_types, first_filled
+from risk.ingest.book_words import find_sides, find_types, first_filled, with_calls
 from risk.pricing import Book
 from risk.pricing.columns import COLUMNS, TEXT_COLUMNS
 from risk.tables import Options, Source, Table, mapped, read_tables, words
-from risk.tables.cells import has_value
+from risk.tables.cells import has_value, raw
 
 _SYMBOLS = {"$": "USD", "US$": "USD", "€": "EUR", "EURO": "EUR", "£": "GBP", "US DOLLAR": "USD"}
 _CREDIT = r"agenc|corp|credit|muni|supra|covered|high yield"
@@ -91,6 +91,8 @@ def _book(
         odd = np.any([~priced, *(text.notna() for text in figures.unread.values())], axis=0)
         refuse_second_header(table, odd)
     dates, as_of = find_dates(table, roles, priced)
+    if "call" in dates:
+        types = with_calls(types, dates.pop("call"), dates.get("maturity"))
     terms = {**_texts(table, roles), "type": types, **numbers, **dates}
     terms |= {"side": sides} if sides.notna().any() else {}
     used = figures.used | {roles[name][0].at for name in (*terms, "side") if name in roles}
@@ -128,9 +130,11 @@ def _texts(table: Table, roles: Roles) -> dict[str, pd.Series]:
             found["currency"], lambda code: _SYMBOLS.get(code.upper(), code.upper().rstrip("."))
         )
     size = next((roles[name][0] for name in ("notional", "size") if name in roles), None)
+    if size and "currency" not in found and not raw(table.cells(size.at).written).isascii():
+        found["currency"] = mapped(table.text(size.at).str.extract("([£€])")[0], _SYMBOLS.get)
     if size and (stated := re.search(CURRENCIES, size.units)):
         code = stated[0].upper()
-        found.setdefault("currency", pd.Series(code, index=range(len(table))))
+        found["currency"] = found.get("currency", table.blank()).fillna(code)
         if (other := found["currency"].notna() & (found["currency"] != code)).any():
             raise InputError(
                 f"{table.where(int(other.argmax()))}: {size.label} is in {code}, but the position is in "
@@ -176,10 +180,10 @@ def _caveats(table: Table, roles: Roles, frame: pd.DataFrame) -> list[str]:
                 f"{table.name}: {credit.sum():,} agency or credit bonds have no price or spread, so they are "
                 "valued on the curve with no spread."
             )
-    for at, label in enumerate(table.header):
-        name = words(label)
-        if re.search(r"\b(call|put) date|^callable$", name) and table.has_value(at).any():
-            notes.append(f"{table.name}: {label} is not used; every bond is priced to its maturity.")
-        if re.search(r"^(dirty|full) price|^ytm|^yield", name) and not {"price", "spread"} & set(frame):
+    for label in table.header:
+        if re.search(r"^(dirty|full) price|^price dirty|^ytm|^yield", words(label)) and not {
+            "price",
+            "spread",
+        } & set(frame):
             notes.append(f"{table.name}: {label} is not used. Give a clean price or a spread to match it.")
     return notes

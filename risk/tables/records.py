@@ -136,7 +136,10 @@ def _body(table: Table) -> Table:
         repeated = [cell.lower() for cell in row] == [name.lower() for name in table.header]
         keep[at] = not repeated and bool("".join(row).strip("-=_:+ "))
     if len(named) > 1 and (table.separator or table.sheet):
-        keep &= ~_remarks(table, keep)
+        remarks = _remarks(table, keep)
+        keep &= ~remarks
+        if remarks.any():
+            table = replace(table, footer="\n".join(map(" ".join, table.rows(np.flatnonzero(remarks)[-20:]))))
     table = table if keep.all() else table.take(keep)
     if not len(table):
         raise InputError(f"{table.place} has a header but no rows. Check that it was saved in full.")

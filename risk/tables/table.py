@@ -90,6 +90,8 @@ class Table:
         Each row's line in the file, or its row in a worksheet or DataFrame, from 1.
     above : list of list of str
         The rows over the data; the last is the header.
+    footer : str
+        The text that was passed over under a table of records.
     separator : str
         Of a text file; empty for other sources.
     widths : array of int or None
@@ -109,6 +111,7 @@ class Table:
     separator: str = ""
     widths: Ints | None = None
     turned: bool = False
+    footer: str = ""
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
