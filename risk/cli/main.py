@@ -24,6 +24,7 @@ class ExitCode(IntEnum):
     BAD_INPUT = 2
     DATA_UNAVAILABLE = 3
     LIMIT_BREACH = 4
+    NOT_DELIVERED = 5
 
 
 def _print_version(asked: bool) -> None:

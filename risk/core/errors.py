@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Sequence, Sized
 from itertools import islice
 from numbers import Integral, Real
+from typing import cast
 
 
 class InputError(ValueError):
@@ -57,9 +58,9 @@ def finite(name: str, found: object) -> float:
 
 def whole(name: str, found: object, least: int = 1, most: int | None = None) -> int:
     """Return `found` as an int, or refuse what is not a whole number in range."""
-    integral = isinstance(found, Integral) or (isinstance(found, float) and found.is_integer())
-    if integral and not isinstance(found, bool) and isinstance(found, Real):
-        number = math.floor(found)
+    integral = isinstance(found, Integral) and not isinstance(found, bool)
+    if integral or (isinstance(found, float) and found.is_integer()):
+        number = int(cast(float, found))
         if number >= least and (most is None or number <= most):
             return number
     span = f"of {least:,} or more" if most is None else f"from {least:,} to {most:,}"

@@ -12,7 +12,7 @@ from risk.core.errors import InputError, listing
 from risk.factors.forecast_model import ageing
 from risk.market.market import Market
 from risk.market.snapshot import RELATIVE
-from risk.market.spacing import PERIODS_PER_YEAR
+from risk.market.spacing import BUSINESS_DAYS
 from risk.market.tenors import tenor_years
 
 MEMORY = 4000
@@ -70,7 +70,7 @@ class Past:
     @property
     def days_per_period(self) -> float:
         """Business days from one row to the next."""
-        return PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[self.spacing]
+        return BUSINESS_DAYS[self.spacing]
 
     def completed(self, seed: int) -> Floats:
         """`moves` for use as scenarios: a missing one also takes a normal draw of its unexplained part."""

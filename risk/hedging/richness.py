@@ -16,7 +16,7 @@ from risk.factors.shapes import SHAPES, fitted_tenors
 from risk.hedging.reversion import STATIONARY_AT, Reversion
 from risk.market.history import CurveHistory
 from risk.market.market import Market
-from risk.market.spacing import PERIODS_PER_YEAR
+from risk.market.spacing import BUSINESS_DAYS
 from risk.market.tenors import parse_tenor, tenor_years
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Window:
     @property
     def days_per_period(self) -> float:
         """Business days from one date to the next."""
-        return PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[self.market.spacing]
+        return BUSINESS_DAYS[self.market.spacing]
 
 
 def latest_window(curves: Curves, curve: str | None, window: int) -> Window:

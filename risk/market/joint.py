@@ -59,14 +59,14 @@ class JointTable:
                 )  # a change of unit, as pence to pounds
             elif name not in KINDS:
                 moves[:, columns] *= 100
-                moves[_frozen(moves[:, columns]), columns] = np.nan
+                moves[frozen(moves[:, columns]), columns] = np.nan
         moves[~follows(dates)] = np.nan
         if spacing_of(dates) == "daily":
             moves[(np.diff(seen, axis=0) > HOLIDAY_SPAN) | (seen[:, :1] - seen >= HOLIDAY_SPAN)[1:]] = np.nan
         return pd.DataFrame(moves, dates[1:], self.labels, copy=False)
 
 
-def _frozen(moves: Floats) -> Mask:
+def frozen(moves: Floats) -> Mask:
     """A dead feed's days, which would pass for calm ones, and the move that catches up after them.
 
     A curve counts as dead from the third day running on which it repeats in full, if it ever moved.

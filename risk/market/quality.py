@@ -209,7 +209,8 @@ def _recent_warnings(market: Market, held: frozenset[str]) -> list[str]:
         mine = [f._replace(columns=tuple(c for c in f.columns if wanted[c])) for f in suspects(table, kind)]
         for f in grouped([f for f in mine if f.columns and _distorts(f, len(table) - 1 - f.last)]):
             when = when_of(*table.index[[f.first, f.last]])
-            text = f"Suspect data, {when}: {subject(labels, f)} {f.detail}. It is in these figures as given."
+            text = f"Suspect data, {when}: {subject(labels, f)} {f.detail}."
+            text += " It is in these figures as given." * (f.problem != "stale")
             warnings.append((f.severity, -table.index[f.last].toordinal(), text))
     texts = [text for *_, text in sorted(warnings)]
     rest = len(texts) - _MOST_WARNINGS
@@ -254,7 +255,7 @@ def _prepared(
     """The table in order up to `end`, with the last row of each repeated date, and those repeats."""
     repeated: dict[pd.Timestamp, bool] = {}
     if isinstance(given, CurveHistory):
-        table = given.yields
+        table = given.yields.loc[:end].dropna(axis=1, how="all")
     else:
         if isinstance(given, pd.DataFrame) and isinstance(given.index, pd.DatetimeIndex):
             days = given.index.tz_localize(None).normalize()

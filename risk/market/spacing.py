@@ -18,6 +18,8 @@ _SPACINGS = {
     "yearly": (np.inf, 270, 1),
 }
 PERIODS_PER_YEAR = {name: periods for name, (_, _, periods) in _SPACINGS.items()}
+BUSINESS_DAYS = {name: PERIODS_PER_YEAR["daily"] / periods for name, periods in PERIODS_PER_YEAR.items()}
+"""From one date to the next, by spacing."""
 _CALENDAR_PERIODS = {"weekly": "W-SUN", "monthly": "M", "quarterly": "Q", "yearly": "Y"}
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.market.findings import Finding, runs
-from risk.market.spacing import PERIODS_PER_YEAR, spacing_of
+from risk.market.spacing import BUSINESS_DAYS, spacing_of
 from risk.market.tenors import tenor_years
 
 
@@ -130,7 +130,7 @@ class _Series:
         floors = np.full(len(self.labels), self.kind.floor, dtype=float)
         if self.name == "curve":
             floors[~self.bonds] = _BILL_FLOOR
-        return floors * (252 / PERIODS_PER_YEAR[spacing_of(self.dates)]) ** 0.35
+        return floors * (BUSINESS_DAYS[spacing_of(self.dates)]) ** 0.35
 
     def usual(self, row: int, column: int) -> float:
         """The usual size of move before a row, or around it early in the history."""

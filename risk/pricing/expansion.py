@@ -64,7 +64,7 @@ class Moments:
         else:
             self._entry, cells = pd.factorize(cell, sort=True)
         self._group, self._node = np.divmod(cells, max(shape[1], 1))
-        self._sparse = shape[0] * shape[1] > max(DENSE_UP_TO, 8 * len(cells))
+        self._sparse = shape[0] * shape[1] > max(DENSE_UP_TO // 8, 8 * len(cells))
         self._powers = np.zeros((len(cells), 0))
         self._last: tuple[list[int], Any] | None = None
 

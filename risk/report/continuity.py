@@ -10,7 +10,7 @@ import pandas as pd
 
 from risk.core.errors import InputError, listing
 from risk.market.market import Market
-from risk.market.spacing import PERIODS_PER_YEAR, follows
+from risk.market.spacing import BUSINESS_DAYS, follows
 from risk.pricing import pricer_for, revalue
 from risk.report import charts
 from risk.report.layout import Section, Table, flat
@@ -105,7 +105,7 @@ def outcomes(market: Market, earlier: Earlier) -> list[dict[str, Any]]:
     found = []
     for run in earlier.runs:
         if run.summary["as_of"] not in checked and pd.Timestamp(run.as_of) in market.dates:
-            steps = -(-run.summary["horizon"] // _step(market))
+            steps = -(-run.summary["horizon"] // round(BUSINESS_DAYS[market.spacing]))
             dates = market.dates[market.dates >= pd.Timestamp(run.as_of)][: steps + 1]
             if len(dates) > steps:
                 found.append(_outcome(run, market, dates))
@@ -130,11 +130,6 @@ def trend_section(measures: Measures, earlier: Earlier, summary: dict[str, Any])
     return Section({"runs": Table("Runs, latest first", runs.iloc[::-1], 8)}, [chart], notes)
 
 
-def _step(market: Market) -> int:
-    """Business days from one date of the history to the next."""
-    return round(252 / PERIODS_PER_YEAR[market.spacing])
-
-
 def _stored_outcomes(earlier: Earlier) -> list[dict[str, Any]]:
     return [outcome for run in earlier.runs for outcome in run.summary.get("outcomes", ())]
 
@@ -142,7 +137,7 @@ def _stored_outcomes(earlier: Earlier) -> list[dict[str, Any]]:
 def _outcome(run: StoredRun, market: Market, dates: pd.DatetimeIndex) -> dict[str, Any]:
     found = {"as_of": str(run.as_of), "until": str(dates[-1].date()), "var": run.summary["var"]}
     try:
-        if run.summary["horizon"] % _step(market):
+        if run.summary["horizon"] % round(BUSINESS_DAYS[market.spacing]):
             raise InputError(f"A {market.spacing} history has no move over a horizon of that length.")
         if not follows(dates, market.spacing).all():
             raise InputError("The history has a gap after that date.")

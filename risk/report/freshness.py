@@ -9,6 +9,8 @@ import pandas as pd
 from risk.core.errors import listing
 from risk.dates.calendars import calendar
 from risk.dates.days import to_day
+from risk.market.history import CurveHistory
+from risk.market.joint import frozen
 from risk.market.market import Market
 from risk.market.spacing import spacing_of
 from risk.pricing import Book
@@ -40,7 +42,7 @@ def overdue(market: Market, rules: Freshness, today: date) -> list[str]:
     histories = [
         (
             f"The yield history{f' of {name}' * (len(market.curves) > 1)} ({curve.source})",
-            curve.dates,
+            _live_dates(curve),
             [market.currencies[name]],
             0,
         )
@@ -78,6 +80,13 @@ def overdue_holdings(book: Book, market: Market, rules: Freshness, today: date) 
                 what = f"The history of {listing(group.index, 4)}"
                 found += _late(what, table.loc[:last].index, currencies, 0, rules, today)
     return found
+
+
+def _live_dates(curve: CurveHistory) -> pd.Index:
+    """The history's dates, less a tail that only repeats its last real quotes."""
+    moves = np.diff(curve.yields.to_numpy(), axis=0)
+    moved = np.flatnonzero((np.abs(moves) > 0).any(axis=1))
+    return curve.dates[: moved[-1] + 2] if frozen(moves)[-1:].any() else curve.dates
 
 
 def _late(

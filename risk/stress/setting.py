@@ -13,17 +13,12 @@ from risk.factors.forecast import LONGEST_HORIZON
 from risk.factors.forecast_history import group_of, is_rate
 from risk.market.curve import Curve
 from risk.market.market import Market
-from risk.market.spacing import PERIODS_PER_YEAR
+from risk.market.spacing import BUSINESS_DAYS
 from risk.pricing import Book, pricer_for
 from risk.stress.model import MoveModel
 
 HORIZON = 10
 """Business days over which a move is taken to happen, unless its scenario says."""
-
-
-def days_per_period(spacing: str) -> float:
-    """Business days from one row of a history to the next."""
-    return PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[spacing]
 
 
 class Setting:
@@ -70,7 +65,7 @@ class Setting:
     @cached_property
     def period(self) -> float:
         """Business days from one row of the history to the next."""
-        return days_per_period(self.market.spacing)
+        return BUSINESS_DAYS[self.market.spacing]
 
     def model(self, places: Ints, horizon: int) -> MoveModel:
         """The model of the drivers at `places`, which must all be `modelled`."""

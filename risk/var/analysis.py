@@ -63,6 +63,10 @@ def value_at_risk(
     (True, True)
     """
     settings = Settings(confidence, horizon, method, paths, seed, factors, window)
+    if window is not None and method not in ("historical", "filtered-historical", "factor-normal"):
+        raise InputError(f"window is {window}, but {method} weights the whole history. Leave window out.")
+    if factors != Settings.factors and method != "factor-normal":
+        raise InputError(f'factors is {factors}, but {method} uses every component. Use "factor-normal".')
     pricer = pricer_for(book, market)
     forecast = forecast_for(pricer, settings)
     outcome = measure(pricer, forecast, settings, explain=True, executor=executor, progress=progress)

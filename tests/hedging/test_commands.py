@@ -6,7 +6,7 @@ from tests.cli.helpers import run
 
 def test_hedge_saves_tickets_that_give_the_after_figure(tmp_path):
     path = tmp_path / "tickets.csv"
-    printed = run("hedge", "--instruments", "2Y,10Y,30Y", "--lot", 1e6, "--output", path, "--json").json
+    printed = run("hedge", "--instruments", "2Y,10Y,30Y", "--lot", 1e6, "--out", path, "--json").json
     book, market = risk.sample()
     assert printed["after"]["var"] == risk.value_at_risk(book + risk.read_book(path), market).var
     assert [ticket["size"] % 1e6 for ticket in printed["tickets"].values()] == [0, 0, 0]
@@ -27,7 +27,7 @@ def test_a_conflict_is_bad_input():
 
 def test_relative_value_saves_a_trade(tmp_path):
     best = next(iter(run("relative-value", "--json").json["trades"]))
-    done = run("relative-value", "--trade", best, "--dv01", 2000, "--output", tmp_path / "fly.csv")
+    done = run("relative-value", "--trade", best, "--dv01", 2000, "--out", tmp_path / "fly.csv")
     assert done.code == 0, done.err
     dv01 = risk.price(risk.read_book(tmp_path / "fly.csv"), risk.sample()[1])["dv01"]
     assert abs(dv01.iloc[1]) == pytest.approx(2000, rel=1e-3)

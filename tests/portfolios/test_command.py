@@ -34,7 +34,7 @@ def test_prices_with_limits_match_the_library(tmp_path):
 
 def test_a_saved_book_reads_back_at_its_value(tmp_path):
     path = tmp_path / "book.csv"
-    assert run("portfolios", "--tenors", "2Y,10Y", "--write-book", path, "--value", "2500000").code == 0
+    assert run("portfolios", "--tenors", "2Y,10Y", "--out", path, "--value", "2500000").code == 0
     assert risk.price(risk.read_book(path), risk.sample()[1])["value"].sum() == pytest.approx(2.5e6)
 
 

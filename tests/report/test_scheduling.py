@@ -155,3 +155,10 @@ def test_loaded_objects_go_in(tmp_path):
     config = ReportConfig(analysis=QUICK)
     report = risk.write_report(config, tmp_path, curves=market.curves["USD"], book=book, as_of=LAST)
     assert report.var == risk.value_at_risk(book, market, paths=1024).var
+
+
+def test_a_feed_that_only_repeats_itself_is_stale():
+    curve = next(iter(desk()[1].curves.values()))
+    yields = curve.yields.reindex(pd.bdate_range(curve.dates[0], "2024-07-08"), method="ffill")
+    dead = risk.Market(risk.CurveHistory(yields, currency="USD"))
+    assert "ends on 2024-06-28" in overdue(dead, Freshness(), date(2024, 7, 9))[0]

@@ -305,3 +305,9 @@ def test_a_newly_listed_stock_carries_its_own_risk_in_every_method(method):
     result = risk.value_at_risk(pair, market_of(yields, prices), method=method, paths=2000)
     assert result.var == pytest.approx(Z99 * 100 * np.sqrt(2), rel=0.3)
     assert "equity:S0, equity:S1 are missing" in str(result)
+
+
+@pytest.mark.parametrize("option", [{"window": 100}, {"factors": 2}])
+def test_an_option_that_the_method_would_ignore_is_refused(option):
+    with pytest.raises(risk.InputError, match="monte-carlo"):
+        risk.value_at_risk(*risk.sample(), **option)

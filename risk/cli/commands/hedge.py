@@ -45,7 +45,7 @@ def command(
     confidence: Annotated[float, typer.Option(help="Of VaR and ES, as a fraction.")] = 0.99,
     horizon: Annotated[int, typer.Option(help="Business days.")] = 1,
     out: Annotated[
-        str | None, _option("PATH", "Save the tickets as CSV, which --book can load.", "--out", "--output")
+        str | None, _option("PATH", "Save the tickets as CSV, which --book can load.", "--out")
     ] = None,
     frontier: Annotated[bool, typer.Option("--frontier", help="Add cost against risk left.")] = False,
     walk_forward: Annotated[

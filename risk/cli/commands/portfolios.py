@@ -68,9 +68,7 @@ def command(
     cost: Annotated[float | None, _option("Of each trade, in bp. Default: 10.")] = None,
     out: Annotated[
         str | None,
-        typer.Option(
-            "--out", "--write-book", metavar="PATH", help="Save the allocation as positions, in CSV."
-        ),
+        typer.Option("--out", metavar="PATH", help="Save the allocation as positions, in CSV."),
     ] = None,
     value: Annotated[float, typer.Option(help="What the saved book is worth.")] = 1e6,
     as_json: Json = False,
@@ -79,9 +77,7 @@ def command(
     analysis = getattr(risk.portfolios, _VIEWS[choose("view", view, _VIEWS)])
     table, market = _load(inputs, returns, tenors, start)
     if out is not None and (view != "allocate" or market is None):
-        raise InputError(
-            "--out (--write-book) needs the allocate view, and --curves and --prices to size the positions."
-        )
+        raise InputError("--out needs the allocate view, and --curves and --prices to size the positions.")
     groups = (
         _sectors(inputs, sectors, table)
         if sectors or view in ("allocate", "structure") or min_sector or max_sector

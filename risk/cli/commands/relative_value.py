@@ -25,7 +25,7 @@ def command(
     ] = None,
     dv01: Annotated[float, typer.Option(help="Of that trade's main leg.")] = 10_000,
     out: Annotated[
-        str | None, typer.Option("--out", "--output", metavar="PATH", help="Save those tickets as CSV.")
+        str | None, typer.Option("--out", metavar="PATH", help="Save those tickets as CSV.")
     ] = None,
     model: Annotated[
         str, typer.Option(help="Fitted to the prices in --book: svensson, nelson-siegel or spline.")

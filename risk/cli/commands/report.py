@@ -15,8 +15,6 @@ from risk.ingest.inputs import Inputs
 if TYPE_CHECKING:
     from risk.report import Report
 
-_NOT_DELIVERED = 5
-
 
 def _option(text: str, **more: Any) -> Any:
     return typer.Option(help=text, show_default=False, **more)
@@ -66,7 +64,7 @@ def command(
             added = risk.report.backfill(settings, start, end, **data)
     if start is None:
         _tell(report, as_json)
-        raise typer.Exit(_code({report.status}) or _NOT_DELIVERED * bool(report.undelivered))
+        raise typer.Exit(_code({report.status}) or ExitCode.NOT_DELIVERED * bool(report.undelivered))
     log(f"Runs added: {len(added):,}. Dates that had one are unchanged.")
     if as_json:
         show_json(added)

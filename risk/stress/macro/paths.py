@@ -13,12 +13,13 @@ from risk.core.result import format_figure
 from risk.factors.forecast import LONGEST_HORIZON
 from risk.factors.forecast_history import LEAST_MOVES
 from risk.market.market import Market
+from risk.market.spacing import BUSINESS_DAYS
 from risk.market.tenors import tenor_years
 from risk.stress.macro.model import MacroFactors, reference_curve
 from risk.stress.macro.panel import EQUITY, SPREAD, by_period, market_levels, transformed
 from risk.stress.moves import Move
 from risk.stress.scenario import Scenario
-from risk.stress.setting import Setting, days_per_period
+from risk.stress.setting import Setting
 from risk.stress.terms import parse_size
 
 _USUAL_SHOCK = 3  # standard deviations
@@ -90,7 +91,7 @@ def factor_path(model: MacroFactors, shocks: Mapping[Any, Any] | None) -> MacroP
     if not all(rows):
         raise InputError('The macro shock names no factor. Write it like {"PC1": -3}.')
     table = pd.DataFrame(list(rows.values()), list(rows), model.betas.index).fillna(0.0)
-    moves, days = table @ model.betas, round(days_per_period(model.history.attrs["spacing"]))
+    moves, days = table @ model.betas, round(BUSINESS_DAYS[model.history.attrs["spacing"]])
     return MacroPath(
         "Macro factor shocks",
         moves,
@@ -136,7 +137,7 @@ def supervisory_path(model: MacroFactors, source: Any) -> MacroPath:
         moves,
         implied,
         scores,
-        [min(round(days_per_period(spacing) * (step + 1)), LONGEST_HORIZON) for step in range(len(scenario))],
+        [min(round(BUSINESS_DAYS[spacing] * (step + 1)), LONGEST_HORIZON) for step in range(len(scenario))],
         levels if tenors else None,
         str(scenario.attrs.get("source", "")),
         bool(scenario.attrs.get("simulated")),

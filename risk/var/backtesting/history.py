@@ -16,7 +16,7 @@ from risk.core.executor import Progress
 from risk.core.provenance import Provenance
 from risk.market.history import to_timestamp
 from risk.market.market import Market
-from risk.market.spacing import PERIODS_PER_YEAR, follows, weekdays_between
+from risk.market.spacing import BUSINESS_DAYS, follows, weekdays_between
 from risk.pricing import Book, BookPricer, pricer_for
 from risk.pricing.placement import Placement
 from risk.var.backtesting.replay import Replay, Scored
@@ -126,14 +126,9 @@ def _with_paths(case: Settings, pricer: BookPricer) -> Settings:
     return replace(case, paths=case.paths or usual * 2**doublings)
 
 
-def _step(market: Market) -> int:
-    """Business days from one date of the history to the next."""
-    return round(PERIODS_PER_YEAR["daily"] / PERIODS_PER_YEAR[market.spacing])
-
-
 def _horizon(market: Market, horizon: int | None) -> tuple[int, int]:
     """The horizon in business days, and in rows of the history."""
-    step = _step(market)
+    step = round(BUSINESS_DAYS[market.spacing])
     horizon = step if horizon is None else whole("horizon", horizon)
     if horizon % step:
         raise InputError(
@@ -181,7 +176,9 @@ def _rows(market: Market, start: date | str | None, end: date | str | None, span
 
 def _unbroken(market: Market, rows: Ints, span: int) -> Mask:
     """Which rows are followed by `span` steps of the history's own length."""
-    regular = follows(market.dates) & (weekdays_between(market.dates) >= _step(market) * 3 // 5)
+    regular = follows(market.dates) & (
+        weekdays_between(market.dates) >= round(BUSINESS_DAYS[market.spacing]) * 3 // 5
+    )
     breaks = np.append(0, np.cumsum(~regular))
     return breaks[rows + span] == breaks[rows]
 
