@@ -39,6 +39,7 @@ CHANGES = [
     ("stress", "Builder", "Steepener (bp)", 20, 40),
     ("stress", "Grid", "Over (business days)", 5, 10),
     ("stress", "Reverse", "Within (sd)", 2.0, 4.0),
+    ("stress", "Basel", "Shock sizes", 2016, 2026),
     ("hedge", "Tickets", "Method", "key-rate", "factor-neutral"),
     ("hedge", "Before and after", "Method", "dv01", "min-variance"),
     ("hedge", "Cost frontier", *CONFIDENCE),
@@ -46,6 +47,8 @@ CHANGES = [
     ("relative_value", "Curve trades", "Held for (days)", 10, 42),
     ("portfolios", "Portfolios", "History", 10, 0),
     ("portfolios", "Allocation", "Method", "min-variance", "max-sharpe"),
+    ("portfolios", "Structure", "History", 10, 0),
+    ("portfolios", "Absorption", "History", 10, 0),
     ("report", "Report and limits", "Confidence", 0.995, 0.99),
 ]
 

@@ -12,8 +12,9 @@ show.title(
     "Each past day's VaR, from data known then, against the P&L that followed. A loss beyond it is a breach.",
 )
 market, book, settings = visit.market, visit.book, visit.settings
+horizon = settings["horizon"] if settings["horizon"] > 1 else None  # one step, on weekly data too
 with controls.row():
-    start = controls.since(2, "Period")
+    start = controls.trial_start(2, 250)
     others = controls.picks(
         "Also test",
         {name: label for name, label in METHODS.items() if name != settings["method"]},
@@ -26,7 +27,7 @@ with controls.row():
         book,
         market,
         start,
-        **settings | {"method": [settings["method"], *others], "paths": None},
+        **settings | {"method": [settings["method"], *others], "horizon": horizon, "paths": None},
         by=by or (),
     )
     if len(found.family) > 1:

@@ -100,7 +100,7 @@ def sliders() -> None:
 def variants() -> None:
     with controls.row():
         method = controls.pick("Variant", VARIANTS, width=280)
-        count = controls.number("Components", 3, 1, 10)
+        count = controls.number("Components", min(3, len(factors.loadings)), 1, 10)
         scale = controls.toggle("Scale to correlations")
     tenors = list(factors.loadings.index)
     shown = run("shown", curves.between, start)

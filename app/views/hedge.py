@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 import streamlit as st
@@ -58,13 +59,13 @@ def tickets() -> None:
         show.money("DV01 hedged", after.dv01, was=before.dv01),
         show.money("Trading cost", hedge.cost),
     )
+    if math.isclose(after.var, before.var, rel_tol=1e-3):
+        st.info("A hedge with these instruments changes VaR by less than 0.1%. The book may hold it already.")
     if len(hedge.trades):
         show.table(f"Tickets (DV01 and cost in {currency})", hedge.tickets)
         with controls.row():
             editor.add_to_book("Apply to the book", hedge.trades)
             show.download("Tickets as a book", hedge.to_csv, "tickets.csv")
-    else:
-        st.info("No trade in these instruments would lower the risk.")
     show.charts(hedge.plot(), hedge.plot_var(), height=340)
 
 
@@ -87,7 +88,7 @@ def frontier() -> None:
 
 def track_record() -> None:
     with controls.row():
-        start = controls.since(2, "Period")
+        start = controls.trial_start(2, 250)
         rebalance = controls.switch(
             "Rebalance", controls.named(["weekly", "monthly", "quarterly"]), "monthly"
         )

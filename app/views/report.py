@@ -45,7 +45,7 @@ def files() -> None:
         show.download("HTML", report.to_html, f"{stem}.html")
         show.download("Excel", report.to_xlsx, f"{stem}.xlsx")
         show.download("JSON", report.to_json, f"{stem}.json")
-    st.success(plain("\n".join(report.lines())), icon=":material/description:")
+    st.info(plain("\n".join(report.lines())), icon=":material/description:")
 
 
 def report() -> None:

@@ -76,8 +76,8 @@ def library() -> None:
             "stress", risk.stress_test, book, market, *[scenarios] * (chosen != "standard"), horizon=horizon
         )
     ranked = test.summary().sort_values("pnl")
-    with show.beside(test.plot(), share=0.42):
-        show.table(f"Scenarios, worst first ({currency})", ranked, rows=22)
+    with show.beside(test.plot(), min(200 + 22 * len(ranked), 780), 0.42):
+        show.table(f"Scenarios, worst first ({currency})", ranked, rows=23)
     detail(test, controls.pick("Look into", ranked.index, width=320))
 
 

@@ -33,7 +33,7 @@ def distribution() -> None:
         cards.append(show.money("VaR with carry", result.var_including_carry, "and options' time decay"))
     scenarios = f"{result.paths:,} scenarios" if result.paths else "closed form"
     show.headlines(*cards, show.Headline("Method", METHODS[result.method], scenarios))
-    show.charts(result.plot(), result.plot_worst())
+    show.charts(result.plot(), result.plot_worst(5 if len(market.curves) == 1 else 1))
     left, right = st.columns(2, gap="medium")
     with left:
         show.table(f"By factor ({currency})", result.summary().rename_axis(index="factor", columns=None))

@@ -60,7 +60,7 @@ def surface(history: CurveHistory, flat: bool) -> Figure:
     }
     if flat:
         return chart.add_heatmap(**look).update_yaxes(type="category")
-    axis = {"gridcolor": "rgba(128,128,128,0.35)", "title": ""}
+    axis = {"gridcolor": "rgba(128,128,128,0.35)", "title": "", "color": theme.GREY}
     scene = {
         "xaxis": axis,
         "yaxis": {**axis, "type": "category"},

@@ -112,6 +112,12 @@ def since(default: int = 0, label: str = "History") -> str | None:
     return str((pd.Timestamp(current().market.as_of) - pd.DateOffset(years=years)).date()) if years else None
 
 
+def trial_start(default: int, learning: int) -> str:
+    """The first date of a test on past dates, which leaves `learning` dates before it, or half of all."""
+    dates = current().market.dates
+    return max(since(default, "Period") or "", str(dates[min(learning, len(dates) // 2)].date()))
+
+
 def curve() -> str:
     """The name of one of the market's curves. With only one there is nothing to ask."""
     names = list(current().market.curves)

@@ -55,7 +55,10 @@ class Loaded:
     def of_edits(cls, book: Book) -> "Loaded":
         """A book that was changed in the app, and so has no file yet."""
         skip = ", skip_unsupported=True" * book.skip_unsupported
-        return cls(book, f"risk.read_book('book.csv'{skip})  # download it from Data, Book")
+        return cls(
+            book,
+            f"risk.read_book('{'simulated_' * book.simulated}book.csv'{skip})  # download it from Data, Book",
+        )
 
 
 @dataclass(frozen=True, eq=False)

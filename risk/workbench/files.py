@@ -18,7 +18,7 @@ UPLOAD = Limit(
 )
 READING_OPTIONS = (
     *("unit", "quote", "kind", "currency", "coupons_per_year", "series", "columns", "tenor_unit"),
-    *("dayfirst", "decimal", "sheet", "duplicates", "skip_unsupported", "scale", "ticker", "to"),
+    *("dayfirst", "decimal", "sheet", "duplicates", "skip_unsupported", "scale", "ticker", "written_in"),
 )
 
 

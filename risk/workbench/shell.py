@@ -31,12 +31,12 @@ def draw(page: Any) -> None:
     with st.container(key="cautions"), show.problems():
         visit = current()
         with st.sidebar, show.problems():
-            _date(visit)
-            _settings(visit)
             if visit.earlier:
                 st.button(
                     "Undo the change of book", on_click=visit.undo, icon=":material/undo:", width="stretch"
                 )
+            _date(visit)
+            _settings(visit)
         source.markdown(_source(visit))
         _cautions(visit)
     with show.problems():
@@ -111,7 +111,7 @@ def _source(visit: Visit) -> str:
     mark = ":orange-badge[:material/science: Simulated data] " * data.simulated
     book = "No book" if data.book is None else f"{len(data.book):,} positions"
     if data.book is not None and not data.sample:
-        book += f" from {data.book.source[:40]}"
+        book += f" from {data.book.source[:36]}" + "…" * (len(data.book.source) > 36)
     book += ", changed here" * bool(visit.earlier)
     if data.market is None:
         return f"{mark}:gray[No yield curve · {plain(book)}]"
@@ -129,13 +129,8 @@ def _cautions(visit: Visit) -> None:
     try:
         pricer = pricer_for(book, market)
         left_out = pricer.provenance.left_out
-    except InputError as error:  # each page that needs the book gives the whole message
-        if SKIP_ADVICE in str(error):
-            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.warning("The market lacks a curve or a price for some positions.", icon=_CAUTION)
-                if st.button("Go on without them"):
-                    visit.load(visit.data.skipping(), visit.as_of)
-                    show.done("Those positions are left out.")
+    except InputError as error:
+        _settle(visit, error)
         return
     lines = [f"Left out of every figure: {left_out}."] * bool(left_out)
     if book.as_of and book.as_of != market.as_of:
@@ -144,6 +139,22 @@ def _cautions(visit: Visit) -> None:
     lines += market.memo(("cautions", drivers), lambda: recent_warnings(market, drivers))[:2]
     if lines:
         st.warning(plain("\n".join(lines)), icon=_CAUTION)
+
+
+def _settle(visit: Visit, doubt: InputError) -> None:
+    """Offer the ways past a book that the market cannot price. Pages that need it give the whole message."""
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        if doubt.option == "as_of":
+            st.warning(
+                "The book's date is far from the market's last. Which date do you want?", icon=_CAUTION
+            )
+            for day in map(str, doubt.choices):
+                st.button(f"Value it on {day}", on_click=visit.load, args=(visit.data, day))
+        elif SKIP_ADVICE in str(doubt):
+            st.warning("The market lacks a curve or a price for some positions.", icon=_CAUTION)
+            if st.button("Go on without them"):
+                visit.load(visit.data.skipping(), visit.as_of)
+                show.done("Those positions are left out.")
 
 
 def _foot(drawing: Drawing) -> None:

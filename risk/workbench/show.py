@@ -105,6 +105,7 @@ def chart(figure: Figure, height: int | None = None) -> None:
         height=height or figure.layout.height or 400,
         font={"family": '"Source Sans", sans-serif', "size": 13},
         title={"text": name, "xref": "container", "x": 0, "y": 1, "pad": {"t": 14}, "font": {"weight": 600}},
+        hoverlabel={"bgcolor": "white", "font": {"color": "#222"}},
         legend={"font": {"size": 12}, "xref": "container", "x": 0},
         margin={"t": 44, "b": 30},
     )

@@ -32,6 +32,7 @@ _HINTS = {
 }
 _QUESTIONS = {
     "unit": "What unit are the figures in?",
+    "written_in": "What unit are the figures in?",
     "dayfirst": "Does the day come before the month?",
     "decimal": "Which is the decimal mark?",
     "sheet": "Which sheet?",
@@ -55,7 +56,7 @@ def upload(table: str) -> None:
     answers = st.session_state["answers"][1]
     options = {**_stated(table), **answers}
     if answers:
-        with controls.row():
+        with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(
                 plain("Settled: " + "; ".join(f"{name} = {value}" for name, value in answers.items())),
                 width="content",
@@ -187,7 +188,8 @@ def preview(value: CurveHistory | Book | pd.DataFrame) -> None:
                 330,
             )
         with right:
-            show.table("Latest yields (%)", value.yields.iloc[:-9:-1])
+            latest = value.yields.iloc[:-4:-1].rename(index=lambda day: str(day.date()))
+            show.table("Latest yields (%)", latest.T, rows=8)
     elif isinstance(value, Book):
         show.table("First positions", value.positions.head(200))
     else:

@@ -75,6 +75,15 @@ def test_positions_that_the_market_cannot_price_can_be_left_out():
     assert "1 equity" in visitor.app.warning[0].value
 
 
+def test_a_book_of_another_time_asks_which_date_is_meant():
+    visitor = loaded("as of date,notional,maturity\n2024-06-28,1000000,10Y\n").open("exposures")
+    assert "is dated 2024-06-28" in visitor.errors[0]
+    assert visitor.press("Value it on 2026-12-31").figure("Value") == 1e6
+    assert "is dated 2024-06-28" in visitor.app.warning[0].value
+    assert not visitor.press("Go to the book's date").app.warning
+    assert str(visitor.visit.market.as_of) == "2024-06-28"
+
+
 def test_a_second_curve_is_added_beside_the_first_and_removed():
     visitor = loaded().upload("curves", "sofr.csv", sample_files()["sofr"].read_bytes())
     visitor.set("Quote", "swap").set("Or add it beside the others as", "SOFR").press("Add")
@@ -172,7 +181,7 @@ def test_the_real_treasury_history_and_the_new_york_feds_book(real_data, treasur
     )
     visitor = Visitor().upload("curves", curve.name, curve.read_bytes()).press("Use this yield curve")
     visitor.upload("book", book.name, book.read_bytes()).set("Go on without those positions?", 0)
-    visitor.press("Use this book").press("Go to the book's date").open("exposures")
+    visitor.press("Use this book").press("Value it on 2022-02-16").open("exposures")
     market = risk.Market(treasury, as_of=pd.Timestamp("2022-02-16"))
     expected = risk.sensitivities(risk.read_book(book, skip_unsupported=True), market)
     assert visitor.app.dataframe[0].value["dv01"].sum() == pytest.approx(expected.dv01)

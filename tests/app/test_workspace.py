@@ -84,7 +84,7 @@ def test_the_page_opens_a_workspace_and_keeps_the_data_on_a_bad_one():
     assert visitor.figure("5-day 99% VaR") == pytest.approx(measured(uploaded()).var, abs=0.5)
     assert (
         "Desk, as of 2026-06-30"
-        in visitor.open("report", "Report and limits").press("Build the report").app.success[0].value
+        in visitor.open("report", "Report and limits").press("Build the report").app.info[0].value
     )
 
 
