@@ -94,6 +94,11 @@ def _history(source: Source, options: Options, wanted: Wanted, stated: Mapping[s
     said = {field: _agreed(parts, field, stated.get(field)) for field in ("quote", "kind", "currency")}
     overnight = said["kind"] == "ois" and said["quote"] != "zero"
     annual = said["quote"] != "zero" and all(part.meaning.compounding == "1" for part in parts)
+    notes = [note for part in parts for note in part.notes]
+    if not (wanted.quote or said["quote"] or said["currency"] or overnight):
+        notes.append(
+            f'{listing(dict.fromkeys(names), 3)}: read as par yields. For zero rates, give quote="zero".'
+        )
     history = CurveHistory(
         join([part.yields for part in parts], [part.place for part in parts], options.duplicates),
         quote=wanted.quote or ("swap" if overnight else said["quote"] or "par"),
@@ -101,7 +106,7 @@ def _history(source: Source, options: Options, wanted: Wanted, stated: Mapping[s
         coupons_per_year=1 if annual else 2,
         currency=wanted.currency or said["currency"] or None,
         source=listing(dict.fromkeys(names), 3),
-        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        notes=tuple(dict.fromkeys(notes)),
     )
     refuse_change_of_unit(history.yields, history.source)
     if history.spacing == "daily":
@@ -120,7 +125,7 @@ def _agreed(parts: list[Part], field: str, stated: object) -> str:
     if len(said) > 1:
         found = " but ".join(f"{value} in {place}" for value, place in said.items())
         raise InputError(
-            f"The {field} is {found}. Read each curve by itself, and pass them to Market by name."
+            f"The {field} is {found}. Read each curve by itself, and pass them to Market by name.", "curves"
         )
     return next(iter(said), "")
 

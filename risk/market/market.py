@@ -137,9 +137,10 @@ class Market:
         simulated = any(c.simulated for c in self.curves.values()) or any(
             t.attrs.get("simulated") for t in tables
         )
+        read = [note for history in self.curves.values() for note in history.notes]
         source = listing(dict.fromkeys(filter(None, sources)))
-        return Provenance(
-            self.as_of, self.currency, source, simulated, notes=(*self._notes, *self._date_notes)
+        return Provenance(self.as_of, self.currency, source, simulated).noting(
+            [*self._notes, *self._date_notes, *read]
         )
 
     @property
@@ -265,8 +266,9 @@ class Market:
         self._date_notes: list[str] = []
         self._screen(self._last_row() if as_of is None else self._row_of(as_of))
         if as_of is None and (row := self._last_whole_row()) != self._row:
+            later = self._date_notes
             self._screen(row)
-            self._date_notes.append(f"The curves after {self.as_of} lack their longest tenor.")
+            self._date_notes += [*later, f"The curves after {self.as_of} lack their longest tenor."]
         ends = {name: history.dates[-1] for name, history in self.curves.items()}
         if as_of is None and len(set(ends.values())) > 1:
             self._date_notes.append(

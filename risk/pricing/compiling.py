@@ -11,7 +11,7 @@ from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, listing
 from risk.core.provenance import Provenance
 from risk.market.market import Market
-from risk.pricing import columns as c
+from risk.pricing.assumptions import assumptions
 from risk.pricing.book import Book, count_by_type
 from risk.pricing.placement import Placement, place
 from risk.pricing.pricer import Pricer
@@ -106,42 +106,9 @@ class BookPricer(Pricer):
             if len(types)
             else "",
         )
-        return whole.noting([*book.notes, *self.placement.notes, *self._notes()])
-
-    def _unsure_of_frequency(self) -> Ints:
-        terms, currencies = self.placement.terms, self.market.currencies
-        annual = np.array(
-            [currencies.get(name) in ("EUR", "CHF") for name in self.placement.labels] + [False]
+        return whole.noting(
+            [*book.notes, *self.placement.notes, *assumptions(book, self.market, self.valuation)]
         )
-        rows = self.rows[annual[terms.curve] & (terms.type == c.BOND) & (terms.coupon > 0)]
-        return (
-            rows[self._positions["frequency"].isna().to_numpy()[rows]]
-            if "frequency" in self._positions
-            else rows
-        )
-
-    def _notes(self) -> list[str]:
-        book, terms, ids = self.book, self.placement.terms, self._positions.index
-        unused = ~np.isnan(terms.price) & np.isin(terms.type, (c.SWAP, *c.OPTIONS, c.FUTURE, c.EQUITY))
-        cases = {
-            "Matured or expired, so worth nothing": self.rows[self.valuation.matured],
-            "Past overnight fixings are estimated from the curve's short end for": self.valuation.estimated,
-            "Maturing over a year past the curve's last tenor, where it is extrapolated": self.rows[
-                self.valuation.extrapolated
-            ],
-            "EUR or CHF bonds taken as semi-annual (give frequency)": self._unsure_of_frequency(),
-            "With no start, taken to have begun on their last roll date": self.rows[
-                np.isin(terms.type, (c.SWAP, c.CAP, c.FLOOR)) & ~terms.start.given & ~terms.maturity.is_tenor
-            ],
-            "With a vol under 30, which is read as bp a year (for percent, set model to black)": self.rows[
-                np.isin(terms.type, c.OPTIONS) & ~terms.black & (terms.vol < 30)
-            ],
-            "Valued from the market, not at the book's price": self.rows[unused],
-        }
-        notes = [f"{text}: {listing(ids[rows], 6)}." for text, rows in cases.items() if len(rows)]
-        if book.as_of and book.as_of != self.market.as_of:
-            notes.insert(0, f"The book is dated {book.as_of}, but the market is as of {self.market.as_of}.")
-        return notes
 
 
 def as_scenarios(shocks: Any) -> pd.DataFrame:

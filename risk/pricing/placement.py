@@ -102,6 +102,7 @@ class _Placer:
         vol = self._each(option, self._vol, "vol_series", codes=vol_vol, more=curve)
 
         self._check_coupons(curve)
+        self._check_treasuries(curve)
         live = np.array([label in self.snapshot.levels for label in self.labels] + [False])
         self.problems.add(
             np.isnan(t.vol) & (vol != NONE) & ~live[vol],
@@ -175,6 +176,17 @@ class _Placer:
                 f"coupon is {t.coupon[row]:g}, which means {t.coupon[row]:g}%. "
                 f"Write {100 * t.coupon[row]:g} for {100 * t.coupon[row]:g}%."
             ),
+        )
+
+    def _check_treasuries(self, curve: Ints) -> None:
+        """A Treasury's CUSIP or ISIN says that it is in dollars, where the book does not."""
+        foreign = np.array(
+            [self.market.currencies.get(name, "USD") != "USD" for name in self.labels] + [False]
+        )
+        rows = np.flatnonzero(foreign[curve])
+        treasury = self.frame.index[rows].str.fullmatch(r"(US)?912[0-9]{2}[0-9A-Z]{3}[0-9]{1,2}")
+        self.problems.add(
+            rows[treasury], "it is a US Treasury, but its curve is not in USD. Give a dollar curve."
         )
 
     def _levels(self, name: str) -> Floats:

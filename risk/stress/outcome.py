@@ -189,7 +189,7 @@ def run_scenarios(
 ) -> StressTest:
     """`stress_test` for scenarios that are already gathered."""
     pricer, moves, table = setting.pricer, _moves(setting, scenarios), None
-    if executor is None and len(moves) <= _FEW and len(moves) * len(pricer.ids) <= _CELLS:
+    if len(moves) <= _FEW and len(moves) * len(pricer.ids) <= _CELLS:
         (table,) = run_tasks(partial(pnl_by_position, pricer), [moves], progress=progress)
         pnl = table.sum(axis=1)
     else:

@@ -1,5 +1,7 @@
 import socket
+import time
 from datetime import date
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -121,7 +123,7 @@ def test_a_dead_network_has_its_own_message_which_keeps_secrets():
 
 def test_retries_back_off_and_obey_a_short_retry_after(server, monkeypatch):
     pauses, faults = [], iter([500, "cut off", (429, {"Retry-After": 9})])
-    monkeypatch.setattr(transport.time, "sleep", pauses.append)
+    monkeypatch.setattr(transport, "time", SimpleNamespace(**{**vars(time), "sleep": pauses.append}))
     server.fault = lambda path: next(faults, None)
     assert len(risk.fetch_curves("ust", *SPRING).dates) == 43
     assert pauses == [1, 2, 9]

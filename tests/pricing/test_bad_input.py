@@ -178,3 +178,8 @@ def test_a_curve_of_unstated_currency_is_not_given_the_dollar_rows_of_a_mixed_bo
     market = risk.Market(inputs.history(1, currency=None))
     with pytest.raises(risk.InputError, match="does not say its currency"):
         priced({**BOND, "currency": "USD"}, {**BOND, "currency": "EUR"}, market=market, skip_unsupported=True)
+
+
+def test_a_treasury_is_not_priced_on_a_euro_curve():
+    with pytest.raises(risk.InputError, match="US Treasury"):
+        priced({**BOND, "id": "91282CEP2"}, market=risk.Market(inputs.history(1, currency="EUR")))
