@@ -94,7 +94,8 @@ def structure() -> None:
 
 
 def absorption() -> None:
-    found = run("absorption", risk.portfolios.absorption_ratio, returns, step=5)
+    step = 15 if len(returns) > 3000 else 5  # closer dates than the chart can show would only cost time
+    found = run("absorption", risk.portfolios.absorption_ratio, returns, step=step)
     st.caption("The share of variance in the leading portfolios. When it is high, the assets move as one.")
     show.chart(found.plot())
     show.table("Absorption ratio", found.summary())

@@ -149,5 +149,7 @@ def kept_file(label: str, help: str | None = None) -> File | None:
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{label}:** {wording.plain(held[label].name)}", width="content")
-        st.button("Remove", key=key(label, "remove"), on_click=held.pop, args=(label, None), type="tertiary")
+        if st.button("Remove", key=key(label, "remove"), type="tertiary"):
+            del held[label]
+            st.rerun()
     return held[label]
