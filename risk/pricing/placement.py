@@ -202,13 +202,12 @@ class _Placer:
         return stated
 
     def _default_currency(self) -> str:
-        currencies = set(self.market.currencies.values())
-        if len(currencies) == 1:
-            return currencies.pop()
-        self.notes.append(
-            f"Positions that state no currency or curve are taken to be in {self.market.currency}."
-        )
-        return self.market.currency
+        """The first curve's, so that reporting in another currency never changes what a position is."""
+        first, *others = dict.fromkeys(self.market.currencies.values())
+        if not others:
+            return first
+        self.notes.append(f"Positions that state no currency or curve are taken to be in {first}.")
+        return first
 
     def _curve(self, named: str, currency: str, wanted: int) -> str:
         histories, currencies = self.market.curves, self.market.currencies

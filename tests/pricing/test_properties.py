@@ -201,3 +201,12 @@ def test_a_swap_traded_today_is_at_par_when_written_with_its_maturity_date():
     struck = risk.price(book_of({"type": "swap", "maturity": "10Y"}), market).iloc[0]
     dated = book_of({"type": "swap", "maturity": struck["maturity"], "coupon": struck["coupon"]})
     assert risk.price(dated, market)["value"].item() == pytest.approx(0, abs=1e-6)
+
+
+def test_the_reporting_currency_only_converts(mixed):
+    book, market = mixed
+    tables = {name: getattr(market, name) for name in ("prices", "fx", "spreads", "vols", "fixings")}
+    in_euros = risk.price(book, risk.Market(market.curves, **tables, currency="EUR"))["value"]
+    assert list(in_euros * market.fx["EURUSD"].iloc[-1]) == pytest.approx(
+        list(risk.price(book, market)["value"]), abs=1e-6
+    )
