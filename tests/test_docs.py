@@ -1,9 +1,13 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import inspect
 import re
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
+
+import risk
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,3 +36,11 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_api_page_lists_every_top_level_name_and_no_false_one():
+    table = (ROOT / "docs" / "api.md").read_text(encoding="utf-8").partition("| Topic |")[2].partition("\n\n")[0]
+    names = re.findall(r"`([\w.]*\w)`", table)
+    assert all(map(callable, attrgetter(*names)(risk)))
+    functions = {name for name in risk.__all__ if inspect.isfunction(getattr(risk, name))}
+    assert functions <= set(names)
