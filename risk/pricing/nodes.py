@@ -31,12 +31,25 @@ def _first_of(codes: Ints, count: int) -> Ints:
     return places
 
 
+def _numbered(keys: Ints) -> tuple[Ints, Ints]:
+    """A code for each distinct key from 0 up, and those keys. A table beats hashing where keys are dense."""
+    if not len(keys) or keys.max() > 2 * len(keys):
+        return pd.factorize(keys)
+    present = np.zeros(keys.max() + 1, dtype=bool)
+    present[keys] = True
+    return (np.cumsum(present) - 1)[keys], np.flatnonzero(present)
+
+
+def _joined(parts: list[Floats], dtype: type) -> Floats:
+    return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, dtype), *parts])
+
+
 def _cases(*columns: Ints) -> tuple[Ints, Ints]:
     """A code for each distinct row of small whole numbers from -1 up, and a row that has each."""
     key = columns[0]
     for column in columns[1:]:
         key = key * (column.max(initial=0) + 2) + column + 1
-    codes, values = pd.factorize(key)
+    codes, values = _numbered(key)
     return codes, _first_of(codes, len(values))
 
 
@@ -110,16 +123,16 @@ class Nodes:
     def _gather(self, lane_of_sum: Ints) -> None:
         """Set each flow's `sum`, `value` and `point`, and each point's lane and days ahead."""
         today = self.valuation.snapshot.day
-        keys = [np.zeros(0, dtype=np.int64)]
+        keys = []
         for flows in self.valuation.flows:
             key = t = np.maximum(flows.t - today, 0)
             if flows.end is not None and flows.pay is not None:
                 end = np.maximum(flows.end - today, 0)
                 key = t + ((end - t) << 16) + ((np.maximum(flows.pay - today, 0) - end) << 26)
             keys.append(key + (lane_of_sum[flows.sum] << 32) if lane_of_sum.any() else key)
-        self.point, points = pd.factorize(np.concatenate(keys))
-        self.sum = np.concatenate([keys[0], *(flows.sum for flows in self.valuation.flows)])
-        self.value = np.concatenate([np.zeros(0), *(flows.value for flows in self.valuation.flows)])
+        self.point, points = _numbered(_joined(keys, np.int64))
+        self.sum = _joined([flows.sum for flows in self.valuation.flows], np.int64)
+        self.value = _joined([flows.value for flows in self.valuation.flows], float)
         self._lane, self.t = points >> 32, points & 0xFFFF
         self.end = self.t + ((points >> 16) & 0x3FF)
         self.pay = self.end + ((points >> 26) & 0x3F)

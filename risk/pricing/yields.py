@@ -24,6 +24,7 @@ class BondFlows:
         start, self.maturity = bond_dates(terms, day)
         coupons = coupon_periods(terms, start, self.maturity, day, day)
         self.owner = owner = coupons.owner
+        self._total = coupons.total
         balance, principal = repayments(terms, coupons)
         self.amount = terms.coupon[owner] * coupons.years * balance + 100 * principal
         self.accrued = terms.coupon * self._total(coupons.elapsed * balance)
@@ -32,9 +33,6 @@ class BondFlows:
         years = np.cumsum(steps) - before[owner] + np.maximum(start - day, 0)[owner] / 365
         key = (owner << 32) + (coupons.pay - day)
         self.years = years[np.searchsorted(key, key, side="right") - 1]  # a long coupon is paid at its end
-
-    def _total(self, values: Floats) -> Floats:
-        return np.bincount(self.owner, values, len(self.terms))
 
     def measures(self, dirty: Floats) -> tuple[Floats, Floats, Floats]:
         """Street yield in percent, modified duration and convexity, at dirty prices. NaN once matured."""

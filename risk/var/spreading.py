@@ -16,7 +16,7 @@ Work = Callable[[Sequence[Item]], list[Found]]
 
 _MOST_TASKS = 100
 _LEAST_ITEMS = 16  # in a task, which pays once for what its items share
-_WORTH_PROCESSES = 6.0  # seconds of work left; starting them costs about two
+_WORTH_PROCESSES = 4.5  # seconds of work left; starting them costs about two
 
 
 def spread(

@@ -30,6 +30,12 @@ class Coupons:
     elapsed: Floats
     counts: Ints
 
+    def total(self, by_period: Floats) -> Floats:
+        """Each bond's sum over its periods."""
+        totals, live = np.zeros(len(self.counts)), self.counts > 0
+        totals[live] = np.add.reduceat(by_period, (np.cumsum(self.counts) - self.counts)[live])
+        return totals
+
 
 def bond_dates(terms: Terms, day: int) -> tuple[Ints, Ints]:
     """Start and maturity. A maturity tenor counts from the start if there is one."""
@@ -99,24 +105,20 @@ def value_bonds(terms: Terms, setting: Setting) -> Leg:
     owner, pay = coupons.owner, coupons.pay
     balance, principal = repayments(terms, coupons)
     interest = coupons.years * balance
-    elapsed = np.bincount(owner, coupons.elapsed * balance, count)
+    elapsed = coupons.total(coupons.elapsed * balance)
     discount = setting.curve.discount(pay)
     coupon = terms.coupon
     if np.isnan(coupon).any():
         spread = stated_spreads(terms, setting)
         risky = at_spread(Flows(owner, discount, pay), spread, day).value
         paid = at_spread(Flows(np.arange(count), setting.curve.discount(start), start), spread, day).value
-        annuity = np.bincount(owner, interest * risky, count) - elapsed
-        par = (
-            100
-            * (paid - np.bincount(owner, principal * risky, count))
-            / np.where(annuity == 0, np.inf, annuity)
-        )
+        annuity = coupons.total(interest * risky) - elapsed
+        par = 100 * (paid - coupons.total(principal * risky)) / np.where(annuity == 0, np.inf, annuity)
         coupon = np.where(np.isnan(coupon), par, coupon)
     accrued = elapsed * coupon / 100
     unit = Flows(owner, (np.repeat(coupon / 100, coupons.counts) * interest + principal) * discount, pay)
     struck = {"coupon": coupon, "start": start, "maturity": maturity}
-    return security_leg(terms, setting, [unit], accrued, struck, coupons.counts == 0)
+    return security_leg(terms, setting, [unit], accrued, struck, coupons)
 
 
 def security_leg(
@@ -125,16 +127,16 @@ def security_leg(
     unit: list[Flows],
     accrued: Floats,
     struck: dict[str, Floats],
-    matured: Ints,
+    coupons: Coupons,
 ) -> Leg:
-    """Discount flows per 1 of face at their spreads, and scale them to the positions."""
+    """Discount flows, one a period and per 1 of face, at their spreads, and scale them to the positions."""
     unit, spread = settle_spreads(terms, setting, unit, accrued)
-    dirty = sum(np.bincount(part.sum, part.value, len(terms)) for part in unit)
+    dirty = sum(coupons.total(part.value) for part in unit)
     size = terms.size * terms.index_ratio
     return Leg(
-        [part.times(size[part.sum]) for part in unit],
+        [part.times(np.repeat(size, coupons.counts)) for part in unit],
         {**struck, "spread": spread, "price": np.nan},
-        matured,
+        coupons.counts == 0,
         accrued=100 * accrued,
         clean_price=100 * (dirty - accrued),
     )

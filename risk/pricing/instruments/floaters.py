@@ -25,6 +25,4 @@ def value_floaters(terms: Terms, setting: Setting) -> Leg:
     earned = setting.compounding(coupons.start[running], rows[running])
     earned /= setting.compounding(np.minimum(coupons.end[running], setting.day), rows[running])
     accrued = np.bincount(owner[running], earned - 1 + (margin * coupons.elapsed)[running], len(terms))
-    return security_leg(
-        terms, setting, flows, accrued, {"start": start, "maturity": maturity}, coupons.counts == 0
-    )
+    return security_leg(terms, setting, flows, accrued, {"start": start, "maturity": maturity}, coupons)

@@ -64,7 +64,7 @@ def value_treasury_futures(terms: Terms, setting: Setting) -> Leg:
     amounts = (coupon[coupons.owner] * coupons.years + 100 * repayments(bonds, coupons)[1]) / factor[
         coupons.owner
     ]
-    accrued = coupon * np.bincount(coupons.owner, coupons.elapsed, len(bonds)) / factor
+    accrued = coupon * coupons.total(coupons.elapsed) / factor
     discount = setting.curve.discount
     numerators = [
         Flows(coupons.owner, amounts * discount(coupons.pay), coupons.pay),
