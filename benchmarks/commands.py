@@ -1,10 +1,8 @@
 """Each command from a cold start, with the process's peak memory."""
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks import inputs
@@ -12,20 +10,22 @@ from benchmarks import inputs
 RISK = str(Path(sys.executable).with_name("risk"))
 ON_A_BOOK = ("var", "exposures", "explain", "stress", "hedge", "backtest", "check")
 ON_A_CURVE = ("factors", "relative-value")
+# A child inherits its parent's peak memory, so a small process starts each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak / (1e6 if sys.platform == "darwin" else 1e3))
+"""
 
 
 def cold(*words, repeat=3):
     """The least seconds over a few fresh processes, and their peak resident megabytes."""
     runs = []
     while len(runs) < repeat and sum(seconds for seconds, _ in runs) < 6:
-        start = time.perf_counter()
-        with subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"{words} failed")
-        runs.append(
-            (time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
-        )
+        printed = subprocess.check_output([sys.executable, "-c", LAUNCHER, *map(str, words)])
+        runs.append(tuple(map(float, printed.split())))
     return min(runs)
 
 
@@ -58,6 +58,8 @@ def run(bench):
             inputs.bonds(bench.seed, count).to_csv(book, index=False)
             files = "--curves", curves, "--unit", "percent", "--book", book
             for command in ON_A_BOOK:
+                if command == "backtest" and count > 10_000:
+                    continue  # `scaling` times a shorter one
                 record(f"risk {command}: 36 years, {count:,} bonds", RISK, command, *files)
         record(
             f"risk var: {count:,} bonds x {10 * count:,} paths",

@@ -39,7 +39,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_api_page_lists_every_top_level_name_and_no_false_one():
-    table = (ROOT / "docs" / "api.md").read_text(encoding="utf-8").partition("| Topic |")[2].partition("\n\n")[0]
+    table = (
+        (ROOT / "docs" / "api.md").read_text(encoding="utf-8").partition("| Topic |")[2].partition("\n\n")[0]
+    )
     names = re.findall(r"`([\w.]*\w)`", table)
     assert all(map(callable, attrgetter(*names)(risk)))
     functions = {name for name in risk.__all__ if inspect.isfunction(getattr(risk, name))}

@@ -120,6 +120,8 @@ class Bootstrap:
         Also returns, by scenario, the first pillar that has no solution, or `SOLVED`.
         """
         scenarios = rates.shape[1]
+        if scenarios == 1 and (found := self._at_once(rates[:, 0], guess[:, 0])) is not None:
+            return found[:, None], np.array([SOLVED])  # a quarter of the array calls
         logs = np.empty_like(rates)
         failed = np.full(scenarios, SOLVED)
         sums = np.repeat(self._today.reshape(-1, 1), scenarios, axis=1)
@@ -142,6 +144,24 @@ class Bootstrap:
 
     def jacobian(self, rates: Floats, logs: Floats) -> Floats:
         """The derivative of each pillar's log discount factor to each decimal rate, at a solution."""
+        _, to_logs, to_rates = self._linearised(rates, logs)
+        return -np.linalg.solve(to_logs, np.diag(to_rates))
+
+    def _linearised(self, rates: Floats, logs: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each equation's value, its derivatives to the log discount factors, and that to its own rate."""
         valued = self._amounts * np.exp(self._weights @ logs)
-        to_logs = (valued[:, 0] + rates[:, None] * valued[:, 1]) @ self._weights
-        return -np.linalg.solve(to_logs, np.diag(valued[:, 1].sum(axis=1)))
+        terms = valued[:, 0] + rates[:, None] * valued[:, 1]
+        return terms.sum(axis=1), terms @ self._weights, valued[:, 1].sum(axis=1)
+
+    def _at_once(self, rates: Floats, logs: Floats) -> Floats | None:
+        """One curve by Newton's method on all its pillars together, or None if that does not settle."""
+        for _ in range(8):
+            value, to_logs, _ = self._linearised(rates, logs)
+            if not (np.diag(to_logs) > 1e-6).all():
+                return None
+            logs = logs - (step := np.linalg.solve(to_logs, value))
+            if not (size := np.abs(step).max()) < 1:
+                return None
+            if size < 1e-8:
+                return logs
+        return None

@@ -46,7 +46,7 @@ def _joined(parts: list[Floats], dtype: type) -> Floats:
 
 def _cases(*columns: Ints) -> tuple[Ints, Ints]:
     """A code for each distinct row of small whole numbers from -1 up, and a row that has each."""
-    key = columns[0]
+    key = columns[0] + 1
     for column in columns[1:]:
         key = key * (column.max(initial=0) + 2) + column + 1
     codes, values = _numbered(key)
