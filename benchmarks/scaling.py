@@ -66,7 +66,7 @@ def _awkward(seed, count):
 
     codes = ["USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD", "SEK", "NOK", "NZD"]
     several = {code: inputs.history(seed + i, currency=code) for i, code in enumerate(codes)}
-    fx = (inputs.prices(seed, 9) ** 0.4).set_axis([f"{code}USD" for code in codes[1:]], axis=1)
+    fx = (inputs.prices(seed, 9) ** 0.4 / 10).set_axis([f"{code}USD" for code in codes[1:]], axis=1)
     yield (
         f"{count:,} bonds, 10 currencies",
         bonds.assign(currency=rng.choice(codes, count)),
@@ -76,7 +76,7 @@ def _awkward(seed, count):
     yield f"{count:,} bonds, 120 tenors", bonds, risk.Market(fine)
     shares = inputs.prices(seed, 3 * count // 10)
     held = pd.DataFrame({"type": "equity", "ticker": shares.columns, "quantity": 1000, "desk": "Equity"})
-    yield f"{len(held):,} stocks", held, risk.Market(curves, shares)
+    yield f"{len(held):,} stocks and a bond", pd.concat([held, bonds[:1]]), risk.Market(curves, shares)
 
 
 def run(bench):

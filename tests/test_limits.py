@@ -27,7 +27,7 @@ CASES = {
     "risk.read_curves('big.csv')": "500 MB",
     "risk.read_book('long.csv')": "2,000,000 positions",
     "risk.read_curves(pd.DataFrame({'2Y': 4.0, '10Y': 4.5}, days(200_001)))": "200,000 dates",
-    "risk.read_curves(pd.DataFrame(4.0, days(3), ['1W', '2W', *(f'{n}M' for n in range(1, 1000))]))": "1,000 tenors",
+    "risk.read_curves(pd.DataFrame(4.0, days(3), [f'{n}M' for n in range(1, 1002)]))": "1,000 tenors",
     "risk.read_prices(pd.DataFrame(40.0, days(3), [f'S{n}' for n in range(20_001)]))": "20,000 assets",
     "risk.allocate(pd.DataFrame(0.01, days(50), [f'S{n}' for n in range(20_001)]))": "20,000 assets",
     "risk.value_at_risk(book, market, paths=100_000_001)": "100,000,000",

@@ -59,8 +59,8 @@ def fx_rates(fx: pd.DataFrame, currency: str) -> pd.DataFrame:
                 f"Market: FX column {column!r} is not a pair. Name it like EURUSD: dollars per euro."
             )
         base, quoted, level = match[1], match[2], fx[column].median()
-        if (base in _SMALL and quoted in _LARGE and level > 1) or (
-            base in _LARGE and quoted in _SMALL and level < 1
+        if (base in _SMALL and quoted in _LARGE and level > 3) or (
+            base in _LARGE and quoted in _SMALL and level < 1 / 3
         ):
             raise InputError(
                 f"Market: FX column {column!r} says that one {base} is worth {level:.4g} {quoted}. "
