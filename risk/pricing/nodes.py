@@ -104,7 +104,7 @@ class Nodes:
         ]
         for code, nodes in self._by_curve(self.curve[example]):
             pillars, points = valuation.snapshot.curves[labels[code]].pillar_days, example[nodes]
-            parts = [
+            parts: list[tuple[int, Floats, Floats | float]] = [
                 (0, middle[nodes], 1.0),
                 (self.count, high[order][nodes], 1.0),
                 (self.count, middle[nodes], -1.0),
