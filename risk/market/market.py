@@ -76,10 +76,7 @@ class Market:
         self._notes: list[str] = []
         self.assumed: set[str] = set()  # curves whose currency nothing states
         named = _named(curves)
-        currencies = {
-            name: self._currency_of(name, history, currency, fx is not None)
-            for name, history in named.items()
-        }
+        currencies = self._currencies(named, currency, fx is not None)
         self.curves: dict[str, CurveHistory] = {
             name or currencies[name]: history for name, history in named.items()
         }
@@ -193,21 +190,24 @@ class Market:
             [f"Market of {listing(self.curves)}: {len(self.drivers):,} drivers", *self.provenance.lines()]
         )
 
-    def _currency_of(self, name: str, history: CurveHistory, reporting: str | None, has_fx: bool) -> str:
-        words = set(re.split(r"[\s_/-]+", name.upper()))
-        named = next((code for code, names in _CURRENCY_OF_NAME.items() if words & set(names.split())), None)
-        if stated := history.currency or named:
-            return stated.upper()
-        if has_fx:
+    def _currencies(
+        self, named: dict[str, CurveHistory], reporting: str | None, has_fx: bool
+    ) -> dict[str, str]:
+        """Each curve's own currency or its name's. Where that leaves no choice, the reporting one or USD."""
+        stated = {name: (history.currency or _currency_in(name)).upper() for name, history in named.items()}
+        silent, default = [name for name in named if not stated[name]], (reporting or "USD").upper()
+        if silent and has_fx and (len(silent) > 1 or default in stated.values()):
             raise InputError(
-                f"Market: {history.source} does not say its currency, and there are "
-                "several. Read it with currency=.",
+                f"Market: curve {silent[0]} does not say its currency, and there are several. "
+                "Read it with currency=.",
                 "currency",
             )
-        if not reporting:
-            self.assumed.add(name or "USD")
-            self._notes.append(f"{history.source} does not say its currency; USD is assumed.")
-        return (reporting or "USD").upper()
+        if has_fx or not reporting:
+            self.assumed = {name or default for name in silent}
+            self._notes += [
+                f"{named[name].source} does not say its currency; {default} is assumed." for name in silent
+            ]
+        return {name: currency or default for name, currency in stated.items()}
 
     def _driver_tables(self) -> dict[str, pd.DataFrame]:
         fx = None if self.fx is None else panels.fx_rates(self.fx, self.currency)
@@ -320,6 +320,11 @@ class Market:
         held = live[table.others]
         others = dict(zip(table.labels[table.others][held], levels[table.others][held].tolist(), strict=True))
         return Snapshot(day, day, self.currency, curves, others, self._overnight)
+
+
+def _currency_in(name: str) -> str:
+    words = set(re.split(r"[\s_/-]+", name.upper()))
+    return next((code for code, names in _CURRENCY_OF_NAME.items() if words & set(names.split())), "")
 
 
 def _named(curves: object) -> dict[str, CurveHistory]:

@@ -11,7 +11,7 @@ import pandas as pd
 from risk.core.errors import InputError, finite, listing, unknown
 from risk.core.limits import POSITIONS
 from risk.pricing import columns as c
-from risk.pricing.parsing import distinct, parse_terms
+from risk.pricing.parsing import distinct, parse_terms, with_named_series
 from risk.pricing.problems import Problems, RowNames
 from risk.pricing.rules import check_terms
 from risk.pricing.terms import NONE
@@ -66,7 +66,7 @@ class Book:
         self.source, self.skip_unsupported, self.simulated = source, skip_unsupported, simulated
         self.as_of: date | None = None if as_of is None else pd.Timestamp(as_of).date()
         self.notes = tuple(notes)
-        frame = self._with_ids(positions.rename(columns=str))
+        frame = with_named_series(self._with_ids(positions.rename(columns=str)))
         if "type" not in frame:
             frame.insert(0, "type", "bond")
         codes, names = distinct(frame, "type")

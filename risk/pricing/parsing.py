@@ -32,6 +32,18 @@ def distinct(frame: pd.DataFrame, name: str) -> tuple[Ints, list[str]]:
     return codes, [*(str(value).strip() for value in values), ""]
 
 
+def with_named_series(frame: pd.DataFrame) -> pd.DataFrame:
+    """The table with any name in `spread` or `vol`, such as IG, moved to `spread_series` or `vol_series`."""
+    for name in ("spread", "vol"):
+        if name in frame and frame[name].dtype.kind not in "fiu":
+            text, series = frame[name].astype("str"), f"{name}_series"
+            named = text.str.match(r"[A-Za-z]", na=False)
+            frame = frame.assign(
+                **{name: frame[name].mask(named), series: text.where(named, frame.get(series))}
+            )
+    return frame
+
+
 class Cells:
     """Typed access to the columns of a table of positions."""
 

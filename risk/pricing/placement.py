@@ -269,7 +269,8 @@ class _Placer:
         if prices is not None and ticker in prices and (dates := prices[ticker].dropna().index).size:
             raise _Lacking(
                 f"{ticker} has no price near {self.market.as_of}; "
-                f"its prices run from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."
+                f"its prices run from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, "
+                "so choose an as_of between."
             )
         raise _Lacking(f"the market has no prices for {ticker}.")
 

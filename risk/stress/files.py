@@ -27,7 +27,7 @@ _SIZES = re.compile(r"(shock|move|size|change|value)( (bps?|%|sd))?")
 _HEADED_UNIT = re.compile(rf"\({UNIT}\)$", re.IGNORECASE)
 _TEXTS = ("fill", "on", "episode", "unit")
 _DATES = ("start", "end")
-_REMARKS = ("description", "note", "notes", "comment")
+_REMARKS = ("description", "note", "notes", "comment", "comments", "remark", "remarks", "source")
 _SETTINGS = ("horizon", "fill", "on")
 
 
@@ -136,7 +136,7 @@ def _from_table(table: Table) -> list[tuple[Hashable, dict[str, Any]]]:
     values = _values(table, [at for at in columns if at not in (name, label)], heads)
     names = [f"Scenario {row + 1}" for row in range(len(table))] if name is None else _filled(table, name)
     if label is None:
-        return [(names[row], _row(values, row)) for row in range(len(table))]
+        return [(name, _row(values, row)) for row, name in enumerate(names) if words(str(name)) != "total"]
     size = next((key for key in values if _SIZES.fullmatch(words(key))), None)
     if name is not None and size is None:
         raise InputError(

@@ -210,3 +210,25 @@ def test_the_reporting_currency_only_converts(mixed):
     assert list(in_euros * market.fx["EURUSD"].iloc[-1]) == pytest.approx(
         list(risk.price(book, market)["value"]), abs=1e-6
     )
+
+
+@pytest.mark.parametrize("column", ["spread", "spread_series"])
+def test_a_named_history_gives_the_spread_and_moves_it(column, tmp_path):
+    curves, path = inputs.history(1), tmp_path / "book.csv"
+    market = risk.Market(curves, spreads=pd.DataFrame({"IG": 110.0}, curves.dates))
+    path.write_text(f"notional,coupon,maturity,{column}\n1000000,5,2035-02-15,IG\n1000000,5,2035-02-15,\n")
+    book = risk.read_book(path)
+    assert list(risk.price(book, market)["spread"]) == [110, 0]
+    values = risk.price(book, market)["value"]
+    assert risk.revalue(book, market, {"spread:IG": -110}).item() == pytest.approx(values.diff().iloc[1])
+
+
+def test_a_lone_curve_of_unstated_currency_takes_the_reporting_one_beside_fx_rates():
+    curves = inputs.history(1, currency=None)
+    market = risk.Market(curves, fx=pd.DataFrame({"EURUSD": 1.1}, curves.dates))
+    assert risk.price(book_of({"type": "cash", "currency": "EUR"}), market)["value"].item() == pytest.approx(
+        1.1e6
+    )
+    assert "USD is assumed" in market.provenance.notes[0]
+    with pytest.raises(risk.InputError, match="curve A does not say its currency"):
+        risk.Market({"A": curves, "B": curves}, fx=market.fx)

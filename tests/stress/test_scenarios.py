@@ -290,3 +290,10 @@ def test_a_name_stays_text():
     assert (
         "<b>" not in result._repr_html_() + result.plot().data[0].y[0] + result.plot_curve().layout.title.text
     )
+
+
+def test_remarks_and_a_total_row_are_not_scenarios(tmp_path):
+    path = tmp_path / "scenarios.csv"
+    path.write_text("scenario,2Y,10Y,Remarks\nRise,25,50,checked\nFall,-10,-20,\nTotal,15,30,\n")
+    found = {scenario.name: scenario.shocks for scenario in risk.stress.read_scenarios(path)}
+    assert found == {"Rise": {"2Y": 25, "10Y": 50}, "Fall": {"2Y": -10, "10Y": -20}}
