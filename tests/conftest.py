@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,11 @@ def treasury(real_data):
     import risk
 
     return risk.read_curves(real_data / "curves" / "ust_par_1990_2026_joined.csv")
+
+
+@pytest.fixture(autouse=True)
+def own_main_module():
+    """Streamlit leaves its script as `__main__`, and a process started by a later test would run it."""
+    main = sys.modules["__main__"]
+    yield
+    sys.modules["__main__"] = main
