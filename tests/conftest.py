@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+MAIN = sys.modules["__main__"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -28,6 +29,4 @@ def treasury(real_data):
 @pytest.fixture(autouse=True)
 def own_main_module():
     """Streamlit leaves its script as `__main__`, and a process started by a later test would run it."""
-    main = sys.modules["__main__"]
-    yield
-    sys.modules["__main__"] = main
+    sys.modules["__main__"] = MAIN

@@ -82,5 +82,6 @@ def var_band(worst: Floats, beyond: float) -> tuple[float, float]:
 
 
 def within(pnl: Floats, band: tuple[float, float]) -> Mask:
-    """Which outcomes lie in a band, its ends included."""
-    return (pnl >= band[0]) & (pnl <= band[1])
+    """Which outcomes lie in a band, its ends included whatever the rounding."""
+    slack = 1e-10 * np.abs(pnl)
+    return (pnl + slack >= band[0]) & (pnl - slack <= band[1])
