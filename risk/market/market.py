@@ -16,6 +16,7 @@ from risk.market import panels
 from risk.market.curve import Curve
 from risk.market.history import CurveHistory, to_timestamp
 from risk.market.joint import KINDS, JointTable
+from risk.market.naming import NAMES_IN, named_curves
 from risk.market.overnight import Overnight
 from risk.market.screening import screened
 from risk.market.snapshot import Snapshot, curve_label
@@ -24,15 +25,6 @@ from risk.market.tenors import find_tenor
 
 Kept = TypeVar("Kept")
 
-_CURRENCY_OF_NAME = {
-    "USD": "USD UST SOFR TIPS",
-    "EUR": "EUR ESTR €STR ECB BUND",
-    "GBP": "GBP SONIA GILT GILTS",
-    "JPY": "JPY JGB TONA",
-    "CAD": "CAD CORRA",
-    "CHF": "CHF SARON",
-    "AUD": "AUD AONIA",
-}
 _LATE_ROWS = 5
 
 
@@ -73,14 +65,11 @@ class Market:
     ) -> None:
         if currency is not None and not re.fullmatch("[A-Za-z]{3}", str(currency)):
             raise InputError(f"Market: currency is {currency!r}. Give a three-letter code such as USD.")
-        self._notes: list[str] = []
-        self.assumed: set[str] = set()  # curves whose currency nothing states
-        named = _named(curves)
-        currencies = self._currencies(named, currency, fx is not None)
-        self.curves: dict[str, CurveHistory] = {
-            name or currencies[name]: history for name, history in named.items()
-        }
-        self.currencies = dict(zip(self.curves, currencies.values(), strict=True))
+        self.curves, self.currencies, self.assumed = named_curves(curves, currency, has_fx=fx is not None)
+        self._notes = [
+            f"{self.curves[name].source} does not say its currency; {self.currencies[name]} is assumed."
+            for name in self.assumed
+        ]
         self.currency: str = (currency or next(iter(self.currencies.values()))).upper()
         self.prices = None if prices is None else panels.checked(prices, "prices", positive=True)
         self.fx = None if fx is None else panels.checked(fx, "fx", positive=True)
@@ -190,25 +179,6 @@ class Market:
             [f"Market of {listing(self.curves)}: {len(self.drivers):,} drivers", *self.provenance.lines()]
         )
 
-    def _currencies(
-        self, named: dict[str, CurveHistory], reporting: str | None, has_fx: bool
-    ) -> dict[str, str]:
-        """Each curve's own currency or its name's. Where that leaves no choice, the reporting one or USD."""
-        stated = {name: (history.currency or _currency_in(name)).upper() for name, history in named.items()}
-        silent, default = [name for name in named if not stated[name]], (reporting or "USD").upper()
-        if silent and has_fx and (len(silent) > 1 or default in stated.values()):
-            raise InputError(
-                f"Market: curve {silent[0]} does not say its currency, and there are several. "
-                "Read it with currency=.",
-                "currency",
-            )
-        if has_fx or not reporting:
-            self.assumed = {name or default for name in silent}
-            self._notes += [
-                f"{named[name].source} does not say its currency; {default} is assumed." for name in silent
-            ]
-        return {name: currency or default for name, currency in stated.items()}
-
     def _driver_tables(self) -> dict[str, pd.DataFrame]:
         fx = None if self.fx is None else panels.fx_rates(self.fx, self.currency)
         others = zip(KINDS, (self.prices, fx, self.spreads, self.vols), strict=True)
@@ -230,7 +200,7 @@ class Market:
             currency = self.currencies[name]
             names = [
                 name.upper(),
-                *_CURRENCY_OF_NAME.get(currency, currency).split(),
+                *NAMES_IN.get(currency, currency).split(),
                 *(given if lone else ()),
             ]
             column = next((n for n in names if n in given and len(given[n])), None)
@@ -320,36 +290,6 @@ class Market:
         held = live[table.others]
         others = dict(zip(table.labels[table.others][held], levels[table.others][held].tolist(), strict=True))
         return Snapshot(day, day, self.currency, curves, others, self._overnight)
-
-
-def _currency_in(name: str) -> str:
-    words = set(re.split(r"[\s_/-]+", name.upper()))
-    return next((code for code, names in _CURRENCY_OF_NAME.items() if words & set(names.split())), "")
-
-
-def _named(curves: object) -> dict[str, CurveHistory]:
-    if isinstance(curves, CurveHistory):
-        return {"": curves}
-    if (
-        not isinstance(curves, Mapping)
-        or not curves
-        or not all(isinstance(c, CurveHistory) for c in curves.values())
-    ):
-        raise InputError(
-            "Market: curves must be a curve history, or a dict of them. Load each with risk.read_curves."
-        )
-    names = [str(name).strip() for name in curves]
-    for name in names:
-        if (
-            not name
-            or ":" in name
-            or name.lower() in KINDS
-            or [n.lower() for n in names].count(name.lower()) > 1
-        ):
-            raise InputError(
-                f"Market: {name!r} cannot name a curve. Give each its own name without a colon, such as UST."
-            )
-    return dict(zip(names, curves.values(), strict=True))
 
 
 def _spellings(labels: list[str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from risk.pricing.book import SKIP_ADVICE, Book
 from risk.pricing.contracts import PERIOD_MONTHS
 from risk.pricing.parsing import Cells, distinct
 from risk.pricing.problems import Problems, RowNames
+from risk.pricing.rules import check_against_curves
 from risk.pricing.terms import NONE, Terms
 
 _MOST_STATED = 32
@@ -101,8 +102,9 @@ class _Placer:
         option = np.isin(t.type, c.OPTIONS) & (curve != NONE)
         vol = self._each(option, self._vol, "vol_series", codes=vol_vol, more=curve)
 
-        self._check_coupons(curve)
-        self._check_treasuries(curve)
+        check_against_curves(
+            t, curve, [self.snapshot.curves.get(name) for name in self.labels], self.problems
+        )
         live = np.array([label in self.snapshot.levels for label in self.labels] + [False])
         self.problems.add(
             np.isnan(t.vol) & (vol != NONE) & ~live[vol],
@@ -155,39 +157,6 @@ class _Placer:
             else:
                 found[group] = NONE if label is None else self.labels.setdefault(label, len(self.labels))
         return found
-
-    def _check_coupons(self, curve: Ints) -> None:
-        """No long bond in these currencies pays under 0.1%, so where yields are high that is a decimal."""
-        t, curves = self.terms, self.snapshot.curves
-        high = [
-            n in curves
-            and curves[n].currency in ("USD", "GBP", "CAD", "AUD")
-            and curves[n].quotes.max() > 1.5
-            for n in self.labels
-        ]
-        long = (t.maturity.day > self.snapshot.day + 3 * 365) | (t.maturity.months > 36)
-        self.problems.add(
-            (t.type == c.BOND)
-            & (t.coupon > 0.01)
-            & (t.coupon < 0.1)
-            & long
-            & np.array([*high, False])[curve],
-            lambda row: (
-                f"coupon is {t.coupon[row]:g}, which means {t.coupon[row]:g}%. "
-                f"Write {100 * t.coupon[row]:g} for {100 * t.coupon[row]:g}%."
-            ),
-        )
-
-    def _check_treasuries(self, curve: Ints) -> None:
-        """A Treasury's CUSIP or ISIN says that it is in dollars, where the book does not."""
-        foreign = np.array(
-            [self.market.currencies.get(name, "USD") != "USD" for name in self.labels] + [False]
-        )
-        rows = np.flatnonzero(foreign[curve])
-        treasury = self.frame.index[rows].str.fullmatch(r"(US)?912[0-9]{2}[0-9A-Z]{3}[0-9]{1,2}")
-        self.problems.add(
-            rows[treasury], "it is a US Treasury, but its curve is not in USD. Give a dollar curve."
-        )
 
     def _levels(self, name: str) -> Floats:
         """A column of stated volatilities, rounded up to a few levels if it has very many."""

@@ -1,9 +1,11 @@
-"""What each type of position must state, whatever the market."""
+"""What each type of position must state, and what cannot be right on its curve."""
 
 import numpy as np
 import pandas as pd
 
+from risk.core.arrays import Ints
 from risk.dates.days import NO_DAY, is_month_end, join, split
+from risk.market.curve import Curve
 from risk.pricing import columns as c
 from risk.pricing.contracts import PERIOD_MONTHS
 from risk.pricing.parsing import Cells, distinct
@@ -11,6 +13,8 @@ from risk.pricing.problems import Problems
 from risk.pricing.terms import NONE, Terms
 
 _HIGHEST_COUPON = 50
+_NO_TINY_COUPONS = ("USD", "GBP", "CAD", "AUD")  # no long bond in these pays under 0.1%
+_TREASURY_ID = r"(US)?912[0-9]{2}[0-9A-Z]{3}[0-9]{1,2}"  # a CUSIP or an ISIN
 
 
 def check_terms(terms: Terms, frame: pd.DataFrame, problems: Problems) -> None:
@@ -29,6 +33,24 @@ def check_terms(terms: Terms, frame: pd.DataFrame, problems: Problems) -> None:
         problems.add(
             (stated < 0) | (stated > 1000), f"{name} is out of range. Give bp a day, from 0 to 1,000."
         )
+
+
+def check_against_curves(t: Terms, codes: Ints, curves: list[Curve | None], problems: Problems) -> None:
+    """Record rows that do not belong on their curve, whose place among `curves` is in `codes`."""
+    high = [bool(k and k.currency in _NO_TINY_COUPONS and k.quotes.max() > 1.5) for k in [*curves, None]]
+    long = (t.maturity.day > max((k.day for k in curves if k), default=0) + 3 * 365) | (
+        t.maturity.months > 36
+    )
+    problems.add(
+        (t.type == c.BOND) & (t.coupon > 0.01) & (t.coupon < 0.1) & long & np.array(high)[codes],
+        lambda row: (
+            f"coupon is {t.coupon[row]:g}, which means {t.coupon[row]:g}%. "
+            f"Write {100 * t.coupon[row]:g} for {100 * t.coupon[row]:g}%."
+        ),
+    )
+    foreign = np.flatnonzero(np.array([bool(k and k.currency != "USD") for k in [*curves, None]])[codes])
+    treasury = pd.Index(problems.names.ids[foreign]).str.fullmatch(_TREASURY_ID)
+    problems.add(foreign[treasury], "it is a US Treasury, but its curve is not in USD. Give a dollar curve.")
 
 
 def _check_amounts(t: Terms, problems: Problems) -> None:
