@@ -132,6 +132,11 @@ def _shape(model: Model) -> tuple[float, int]:
     return max(table.effective_rows * seen**2 - table.centred, 1.0), varying
 
 
+def noise_edge(columns: int, rows: float) -> float:
+    """The largest eigenvalue in the sample correlation of independent columns (Marchenko and Pastur)."""
+    return float((1 + np.sqrt(columns / rows)) ** 2)
+
+
 def _marchenko_pastur(model: Model) -> tuple[int, float]:
     """Components above noise variance x (1 + sqrt(columns / rows))^2, and that edge.
 
@@ -143,7 +148,7 @@ def _marchenko_pastur(model: Model) -> tuple[int, float]:
     for _ in range(2):
         noise = (model.total - model.variances[:count].sum()) / max(columns - count, 1)
         noise *= rows / max(rows - count, 1)
-        edge = max(noise * (1 + np.sqrt(columns / rows)) ** 2, DUST * model.total * columns)
+        edge = max(noise * noise_edge(columns, rows), DUST * model.total * columns)
         count = int(np.count_nonzero(model.variances > edge))
     return count, float(edge)
 

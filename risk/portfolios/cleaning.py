@@ -13,6 +13,7 @@ from risk.core.errors import InputError, choose, listing, whole
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.pca import sorted_eigh
+from risk.pca.counts import noise_edge
 from risk.pca.solvers import solve
 from risk.pca.table import as_frame, numbers
 from risk.portfolios.completion import Completed
@@ -26,11 +27,6 @@ CLEANINGS = ("shrinkage", "clip", "factor", "sample")
 BASES = ("covariance", "correlation")
 _NULL = 1e-10  # an eigenvalue below this share of the largest is rounding
 _FLOOR = 1e-8  # of a cleaned correlation's eigenvalues, so that exact duplicates can be inverted
-
-
-def noise_edge(assets: int, observations: float) -> float:
-    """The largest eigenvalue in the sample correlation of independent assets (Marchenko and Pastur)."""
-    return float((1 + np.sqrt(assets / observations)) ** 2)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -12,9 +12,10 @@ from risk.core.errors import choose, whole
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.pca.charts import scree_chart
+from risk.pca.counts import noise_edge
 from risk.pca.solvers import solve
 from risk.portfolios.charts import paired_bars
-from risk.portfolios.cleaning import BASES, CLEANINGS, eigenportfolios, estimate, long_biased, noise_edge
+from risk.portfolios.cleaning import BASES, CLEANINGS, eigenportfolios, estimate, long_biased
 from risk.portfolios.completion import Completed
 from risk.portfolios.panel import Panel, to_panel
 from risk.portfolios.synchrony import synchronised

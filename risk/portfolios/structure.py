@@ -13,7 +13,7 @@ from risk.core.errors import InputError, choose, whole
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.pca import Components, principal_components, supplementary
-from risk.portfolios.cleaning import noise_edge
+from risk.pca.counts import noise_edge
 from risk.portfolios.panel import groups_of, to_panel
 from risk.portfolios.synchrony import synchronised
 

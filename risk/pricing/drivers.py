@@ -10,6 +10,7 @@ from risk.market.bootstrap import SOLVED
 from risk.market.curve import Curve
 from risk.market.snapshot import RELATIVE, Snapshot
 from risk.pricing.placement import Placement
+from risk.pricing.terms import codes_in_use
 
 _KIND_ORDER = ("equity:", "fx:", "spread:", "vol:")
 _SCALE_BACK = 0.9
@@ -29,7 +30,7 @@ class Drivers:
     def __init__(self, placement: Placement, snapshot: Snapshot) -> None:
         t = placement.terms
         codes = np.concatenate([t.curve, t.fx, t.equity, t.spread_driver, t.vol_driver])
-        used = {placement.labels[code] for code in np.flatnonzero(np.bincount(codes + 1)[1:])}
+        used = {placement.labels[code] for code in codes_in_use(codes)}
         self.labels: list[str] = []
         self.row: dict[str, int] = {}
         self.curves: list[CurveRows] = []

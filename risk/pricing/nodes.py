@@ -18,7 +18,7 @@ from risk.core.arrays import Floats, Ints
 from risk.core.series import FACTORIALS
 from risk.market.pillars import locate
 from risk.pricing.expansion import DENSE_UP_TO, Expansion, Moments
-from risk.pricing.terms import NONE
+from risk.pricing.terms import NONE, codes_in_use
 from risk.pricing.valuation import Valuation
 
 _LONGEST_STRETCH = 3660  # days
@@ -139,9 +139,7 @@ class Nodes:
 
     @staticmethod
     def _by_curve(codes: Ints) -> list[tuple[int, Ints]]:
-        return [
-            (int(code), np.flatnonzero(codes == code)) for code in np.flatnonzero(np.bincount(codes + 1)[1:])
-        ]
+        return [(code, np.flatnonzero(codes == code)) for code in codes_in_use(codes)]
 
     def _matrix(self, line: Ints, column: Ints, weight: Floats) -> Any:
         """The map from the state to every centre, and then to the slopes of the wide nodes."""

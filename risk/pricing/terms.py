@@ -12,6 +12,11 @@ NONE = -1
 """In an array of codes: no such thing."""
 
 
+def codes_in_use(codes: Ints) -> list[int]:
+    """The distinct codes other than `NONE`, ascending."""
+    return np.flatnonzero(np.bincount(codes + 1)[1:]).tolist()
+
+
 @dataclass(frozen=True)
 class When:
     """For each row a date, a tenor, or neither. `months` and `days` are `NONE` and 0 without a tenor."""

@@ -20,7 +20,7 @@ from risk.pricing.instruments.options import value_options
 from risk.pricing.instruments.swaps import value_swaps
 from risk.pricing.placement import Placement
 from risk.pricing.problems import Problems
-from risk.pricing.terms import NONE, Terms
+from risk.pricing.terms import NONE, Terms, codes_in_use
 
 _UNITS_AT_ONCE = 64  # times a block of scenarios, few enough to stay in cache
 _VALUERS: dict[int, Callable[[Terms, Setting], Leg]] = {
@@ -99,7 +99,7 @@ class Valuation:
 
     def _check_market(self, scale: Floats) -> None:
         terms, labels = self.placement.terms, self.placement.labels
-        absent = [labels[code] for code in np.flatnonzero(np.bincount(terms.curve + 1)[1:])]
+        absent = [labels[code] for code in codes_in_use(terms.curve)]
         absent = [f"curve {name}" for name in absent if name not in self.snapshot.curves]
         for row in np.flatnonzero(np.isnan(scale))[:1]:
             codes = (terms.fx[row], terms.equity[row])
@@ -119,7 +119,7 @@ class Valuation:
         calendar = np.where(terms.type >= c.SWAP, terms.calendar, NONE) + 1
         batch = np.where(family == NONE, NONE, ((terms.curve * 8 + family) * 16 + calendar) * 2 + terms.black)
         problems = Problems(self.placement.names)
-        for key in np.flatnonzero(np.bincount(batch + 1)[1:]):
+        for key in codes_in_use(batch):
             rows = np.flatnonzero(batch == key)
             curve = self.snapshot.curves[labels[terms.curve[rows[0]]]]
             setting = Setting(self.snapshot, curve, since, labels, problems, self._estimated)
