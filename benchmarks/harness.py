@@ -12,6 +12,7 @@ def best_time(call: Callable[[], Any], repeat: int) -> tuple[float, Any]:
     """The shortest of `repeat` runs in seconds, and what the call returned. A slow call runs once."""
     best = float("inf")
     for _ in range(repeat):
+        answer = None  # or the call could share the work of its last result
         gc.collect()
         start = time.perf_counter()
         answer = call()

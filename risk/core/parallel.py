@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -22,7 +22,7 @@ _WORKER = "risk-worker"
 _IN_FLIGHT = 256  # bounds the memory held by finished tasks that wait their turn
 _MOST_CHUNKS = 100
 _LEAST_ITEMS = 16  # in a chunk, which pays once for what its items share
-_WORTH_PROCESSES = 4.5  # seconds of work left; starting them costs about two
+_WORTH_PROCESSES = 2.5  # seconds of work left; starting them costs about two
 
 
 def cores() -> int:
@@ -69,7 +69,17 @@ def check_executor(executor: object) -> None:
         raise InputError(f"executor is {executor!r}. Give a concurrent.futures.Executor, or None.")
 
 
+@cache
+def _reuse_freed_memory() -> None:
+    """Linux's allocator hands freed arrays back, to be fetched again, until it has freed a larger one.
+
+    Freeing the largest that it heeds, just under 32 MB, takes up to a quarter off the time of a backtest.
+    """
+    bytes(2**25 - 2**16)
+
+
 def _run(work: Callable[[Task], Outcome], task: Task) -> Outcome:
+    _reuse_freed_memory()
     with serial_blas():
         return work(task)
 
@@ -124,7 +134,7 @@ def run_in_chunks(
     """What `work` gives for consecutive chunks of `items`, joined in order. `progress` counts items.
 
     This is for many small items, on which threads would only queue for the interpreter. Without an executor
-    the work starts here, and moves to joblib's processes once it proves long. `joblib.Parallel` would start
+    the work starts here, and joblib's processes join in once it proves long. `joblib.Parallel` would start
     them at once, and each spends 1.5 s importing the package, where a backtest of 25 days takes 0.2 s.
     """
     size = max(len(items) // _MOST_CHUNKS, _LEAST_ITEMS)
@@ -133,7 +143,7 @@ def run_in_chunks(
     chunks = [items[start:stop] for start, stop in pairwise(edges)]
     found: list[Outcome] = []
     for part in (
-        _here_or_on_processes(work, chunks) if executor is None else run_tasks(work, chunks, executor)
+        _here_and_on_processes(work, chunks) if executor is None else run_tasks(work, chunks, executor)
     ):
         found += part
         if progress:
@@ -141,22 +151,45 @@ def run_in_chunks(
     return found
 
 
-def _here_or_on_processes(
+def _here_and_on_processes(
     work: Callable[[Sequence[Task]], Outcome], chunks: list[Sequence[Task]]
 ) -> Iterator[Outcome]:
+    """Works from the first chunk on, while any other processes work from the last one back."""
     from multiprocessing import current_process
 
     may_start = cores() > 1 and not current_process().daemon
-    for done, chunk in enumerate(chunks, 1):
-        began = time.thread_time()
-        yield _run(work, chunk)
-        seconds_left = (time.thread_time() - began) / len(chunk) * sum(map(len, chunks[done:]))
-        if may_start and 1 < done < len(chunks) - 1 and seconds_left > _WORTH_PROCESSES:
-            from joblib.externals.loky import ProcessPoolExecutor
+    waiting: deque[tuple[Sequence[Task], Future[Outcome]]] = deque((chunk, Future()) for chunk in chunks)
+    with ExitStack() as stack:
+        for done, (chunk, elsewhere) in enumerate(list(waiting), 1):
+            began = time.thread_time()
+            yield _run(work, chunk) if elsewhere.cancel() else elsewhere.result()
+            seconds_left = (time.thread_time() - began) / len(chunk) * sum(map(len, chunks[done:]))
+            if may_start and 1 < done < len(chunks) - 1 and seconds_left > _WORTH_PROCESSES:
+                may_start = False
+                stack.enter_context(_helpers(work, chunks[0], waiting, min(cores(), len(chunks) - done) - 1))
 
-            pool = ProcessPoolExecutor(min(cores(), len(chunks) - done), env={"OPENBLAS_NUM_THREADS": "1"})
-            try:
-                yield from run_tasks(work, chunks[done:], pool)
-            finally:
-                pool.shutdown(kill_workers=True)
-            return
+
+@contextmanager
+def _helpers(
+    work: Callable[[Task], Outcome], warm_up: Task, waiting: deque[tuple[Task, Future[Outcome]]], count: int
+) -> Iterator[None]:
+    """Processes that settle the `waiting` futures. Each takes one only when it has started and warmed up."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    def feed() -> None:
+        with suppress(Exception):  # the pool was shut down, or no task was left
+            pool.submit(_run, work, warm_up).result()
+            while (last := waiting.pop())[1].set_running_or_notify_cancel():
+                try:
+                    last[1].set_result(pool.submit(_run, work, last[0]).result())
+                except Exception as error:
+                    last[1].set_exception(error)
+
+    pool = ProcessPoolExecutor(count, env={"OPENBLAS_NUM_THREADS": "1"})
+    for _ in range(count):
+        threading.Thread(target=feed, daemon=True).start()
+    try:
+        yield
+    finally:
+        waiting.clear()
+        pool.shutdown(kill_workers=True)

@@ -191,14 +191,9 @@ def _chunk(
     score: Callable[..., Outcome], books: Mapping[str, BookAt], market: Market, periods: Sequence[Period]
 ) -> list[tuple[Outcome | InputError, ...]]:
     known = market.memo("as known", lambda: KnownMarket(market))
-    # One day's pricer lives until the next is built. Freed sooner, its memory goes back to the system and
-    # has to be fetched again each day, which makes a large book's replay half as slow again.
-    pricer: Pricer | None = None
 
     def scored(book_at: BookAt, period: Period) -> Outcome:
-        nonlocal pricer
-        pricer = known.pricer(book_at, period[0])
-        return score(known, pricer, *period)
+        return score(known, known.pricer(book_at, period[0]), *period)
 
     # A book goes through all the periods before the next one does, so that its random draws are reused.
     by_book = [attempt_each(partial(scored, book_at), periods) for book_at in books.values()]

@@ -126,10 +126,11 @@ class Hedge(Result):
     @cached_property
     def after(self) -> VaRResult:
         """`value_at_risk` of the book with the trades, less any benchmark."""
-        return self._var(self._left)
+        return self._var(self.left_at_risk)
 
     @cached_property
-    def _left(self) -> Book:
+    def left_at_risk(self) -> Book:
+        """`at_risk + trades`."""
         return self.hedged if self.at_risk is self.book else self.at_risk + self.trades
 
     @cached_property
@@ -137,7 +138,7 @@ class Hedge(Result):
         """VaR of the book less its target, before and after; None unless the target is a book."""
         if not isinstance(target := self.fitted.request.target, Book):
             return None
-        return self._var(self.at_risk - target), self._var(self._left - target)
+        return self._var(self.at_risk - target), self._var(self.left_at_risk - target)
 
     @property
     def judged_on(self) -> tuple[str, float, float]:
@@ -245,7 +246,7 @@ class Hedge(Result):
     @cached_property
     def stress(self) -> pd.DataFrame:
         """Scenario x before and after: P&L in `stress_test`'s scenarios, by full revaluation."""
-        books = {"before": self.at_risk, "after": self._left}
+        books = {"before": self.at_risk, "after": self.left_at_risk}
         pnl = {name: risk.stress.stress_test(book, self.fitted.market).pnl for name, book in books.items()}
         return pd.concat(pnl, axis=1, join="inner")
 

@@ -274,6 +274,7 @@ class Book:
             error.causes = {int(places[row]): cause for row, cause in error.causes.items()}
             raise
         self.compiled: Any = None  # see `pricer_for`
+        self.compiled_before: tuple[Any, ...] = ()
         self.fixed_before: dict[Any, pd.DataFrame] = {}  # see `fixing.py`
 
     def _with_ids(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -498,7 +499,7 @@ class Book:
         return self._like(with_sizes(self._frame, self.terms, np.asarray(sizes, dtype=float)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "compiled": None}
+        return {**vars(self), "compiled": None, "compiled_before": ()}
 
     def __repr__(self) -> str:
         held = count_by_type(self._frame["type"]) or "no positions"

@@ -292,7 +292,9 @@ def _as_scenarios(shocks: Any) -> pd.DataFrame:
 
 
 def pricer_for(book: Book | BookHistory, market: Market) -> BookPricer:
-    """Compile a book against a market. The book keeps its last pricer, since neither ever changes.
+    """Compile a book against a market.
+
+    Neither ever changes, so the book keeps its last pricer, and finds an earlier one that a result holds.
 
     Parameters
     ----------
@@ -320,9 +322,14 @@ def pricer_for(book: Book | BookHistory, market: Market) -> BookPricer:
         )
     _check_sized(book)
     compiled = book.compiled() if isinstance(book.compiled, weakref.ref) else book.compiled
-    if compiled is None or compiled.market is not market:
-        compiled = book.compiled = BookPricer(book, market)
-        compiled.book.compiled = weakref.ref(compiled)
+    if compiled is not None and compiled.market is market:
+        return compiled
+    alive = [each for each in (compiled, *(kept() for kept in book.compiled_before)) if each is not None]
+    if found := next((each for each in alive if each.market is market), None):
+        return found
+    book.compiled_before = tuple(map(weakref.ref, alive))
+    compiled = book.compiled = BookPricer(book, market)
+    compiled.book.compiled = weakref.ref(compiled)
     return compiled
 
 

@@ -66,8 +66,10 @@ class Pricer:
         How many options, caplets and futures each scenario values one by one.
     has_models : bool
         Whether any payments depend on the path of rates, as those of callables and pools do.
+    has_credit : bool
+        Whether any spreads move apart from their class's, by dispersion or by an issuer's own move.
     modelled_flows : int
-        How many such payments there are, which is what one run of the models costs.
+        How many payments depend on the path of rates, which is what one run of the models costs.
     stated : dict
         The daily volatility in bp of drivers that have no history, where positions state one.
     """
@@ -93,7 +95,7 @@ class Pricer:
         self.drivers: list[str] = self._layout.labels
         self._anchors = anchors_of(self._valuation)  # shared by copies, so that no model runs twice
         self._detail = Detail()
-        self.has_models = bool(self._anchors)
+        self.has_models, self.has_credit = bool(self._anchors), bool(self._credit.drivers)
         self.modelled_flows = sum(each.model.size for each in self._valuation.models)
         self.options = sum(len(each.position) for each in self._valuation.payoffs)
         self.linear = not (self._valuation.payoffs or self._valuation.models)

@@ -29,7 +29,7 @@ from risk.pricing.terms import NONE, Terms, alike
 MOST_UNPACKED = 5_000_000
 """Flows. A book with more is packed, which costs a little time whenever its flows are read."""
 _COHORT_BLOCKS = 8
-_UNITS_AT_ONCE = 64  # times a block of scenarios, few enough to stay in cache
+_UNITS_AT_ONCE = 256  # times a block of scenarios, few enough to stay in cache
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Valuation:
                     flows = flows if len(rows) == count else flows.into(rows[flows.owner])
                     self._flows.append(PackedFlows(flows, snapshot.day) if large else flows)
                     self._fixed_flows += [flows] if keeps and len(flows.pay) else []
-            self.models += [PlacedModel(m, rows, self._fx_rate(m.expected.currency)) for m in batch.models]
+            self.models += [PlacedModel(m, rows, self.fx_rate(m.expected.currency)) for m in batch.models]
             if batch.payoff and len(batch.payoff.owner):
                 owners.append(rows[batch.payoff.sum_owner])
                 read = [self._converted(flows) for flows in batch.payoff_flows]
@@ -143,10 +143,11 @@ class Valuation:
                 )
 
     def _converted(self, flows: Flows) -> Flows:
-        rate = self._fx_rate(flows.currency)
+        rate = self.fx_rate(flows.currency)
         return flows if rate == 1 else flows.times(rate)
 
-    def _fx_rate(self, currency: str) -> float:
+    def fx_rate(self, currency: str) -> float:
+        """What one unit of a currency is worth in the reporting currency."""
         at_home = currency == self.snapshot.currency
         return 1.0 if at_home else self.snapshot.levels[RiskFactor(FX, currency).label]
 

@@ -190,14 +190,13 @@ def hedge_section(measures: Measures) -> Section:
     if not analysis.hedge:
         raise InputError("The config sets hedge to false.")
     labels = analysis.hedge_with and list(analysis.hedge_with)
-    found = hedge(
-        measures.book, measures.market, labels or None, horizon=analysis.horizon, benchmark=measures.benchmark
-    )
+    shared = analysis.model_dump(include={"confidence", "horizon", "seed"})
+    found = hedge(measures.book, measures.market, labels or None, benchmark=measures.benchmark, **shared)
     if not len(found.trades):
         raise InputError("There is nothing to hedge: no trade lowers the risk with these instruments.")
     is_active = measures.benchmark is not None
     before = measures.var_of(found.at_risk) if is_active else measures.var
-    both = {"before": before, "after": measures.var_of(found.at_risk + found.trades)}
+    both = {"before": before, "after": measures.var_of(found.left_at_risk)}
     effect = pd.DataFrame({k: {"VaR": v.var, "ES": v.es, "DV01": v.dv01} for k, v in both.items()})
     effect.loc["Trading cost"] = 0.0, found.cost
     tables = {

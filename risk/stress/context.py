@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -83,7 +83,6 @@ class StressContext:
         curves = market.snapshot().curves.items()
         self.curves = {name: (curve, self.places(market.curve_drivers(name))) for name, curve in curves}
         self.terms: dict[object, Any] = {}  # what each label was found to mean
-        self._models: dict[tuple[tuple[str, ...], int, bool], MoveModel] = {}
 
     def places(self, labels: Sequence[str]) -> Ints:
         """Where drivers lie among `labels`."""
@@ -118,9 +117,9 @@ class StressContext:
         return self._model_of(tuple(self.labels[places[self.modelled[places]]]), horizon, on_paths=on_paths)
 
     def _model_of(self, labels: tuple[str, ...], horizon: int, *, on_paths: bool = True) -> MoveModel:
-        if (key := (labels, horizon, on_paths and horizon > LONGEST_HELD)) not in self._models:
-            self._models[key] = MoveModel(self.market, labels, horizon, self.pricer.stated, on_paths=on_paths)
-        return self._models[key]
+        stated, on_paths = self.pricer.stated, on_paths and horizon > LONGEST_HELD
+        make = partial(MoveModel, self.market, labels, horizon, stated, on_paths=on_paths)
+        return self.market.memo(("model of moves", labels, horizon, on_paths, *stated.items()), make)
 
     @cached_property
     def has_model(self) -> bool:

@@ -187,7 +187,8 @@ class StressTest(Result):
         context, shocks, pnl = self.context, self.shocks.to_numpy(), self.pnl.to_numpy()
         horizons = np.array([move.horizon for move in self.moves])
         table, known = np.full((len(pnl), 3), np.nan), context.modelled[context.held]
-        for horizon in np.unique(horizons).tolist() if context.has_model else ():
+
+        def rate(horizon: int) -> None:
             rows = horizons == horizon
             with suppress(InputError):  # the history may be shorter than a long horizon
                 model = context.model(context.held, horizon)
@@ -197,6 +198,8 @@ class StressTest(Result):
                 table[rows, 1] = percentiles(past, shocks[rows])
                 lost = -pnl[rows] - TIE * np.abs(pnl[rows])
                 table[rows, 2] = 100 * np.searchsorted(losses, lost) / len(losses)
+
+        list(run_tasks(rate, np.unique(horizons).tolist() if context.has_model else []))
         # A move of only those drivers that the model, or the past, knows nothing of cannot be rated.
         table[shocks.any(axis=1) & ~shocks[:, known].any(axis=1), 0] = np.nan
         table[shocks.any(axis=1) & ~shocks[:, ~context.historyless[context.held]].any(axis=1), 1:] = np.nan

@@ -25,9 +25,9 @@ from risk.exposure.carry import horizon_end
 from risk.factors.covariance import Forecast
 from risk.pricing import Pricer
 from risk.var.engine import measure_valued
-from risk.var.measures import RiskMeasures
+from risk.var.measures import RiskMeasures, Valuer
 from risk.var.sampler import Sampler
-from risk.var.simulation import Valuer, simulate
+from risk.var.simulation import simulate
 
 _MOST_DATES = 12  # each costs a bootstrap in every scenario, so further expiries wait for the next of these
 _APPROXIMATE = ("parametric", "delta-gamma")
@@ -72,9 +72,13 @@ def measure_aged(pricer: Pricer, forecast: Forecast, settings: VaRConfig, ageing
     with serial_blas():
         value = _AgedBook(_parts(pricer, settings.horizon, ageing), forecast.relative)
         exposure = pricer.delta()
+        # A bridge borrows other scenarios of its batch, so it needs them all.
+        options = None if any(0 < part.share < 1 for part in value.parts) else pricer.options
         if settings.method in _APPROXIMATE:
-            return simulate(Sampler.normal(forecast.for_book(exposure), exposure), value, settings)
-    return measure_valued(value, exposure, forecast, settings)
+            return simulate(
+                Sampler.normal(forecast.for_book(exposure), exposure), value, settings, options=options
+            )
+    return measure_valued(value, exposure, forecast, settings, options=options)
 
 
 def _parts(pricer: Pricer, horizon: int, ageing: Mask) -> list[_Part]:

@@ -1,6 +1,8 @@
 """Value at risk of a book on a market's date."""
 
 from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
 
 import pandas as pd
 
@@ -23,6 +25,24 @@ from risk.var.result import VaRResult
 
 WINDOWED = ("historical", "filtered-historical", "factor-normal")
 _MOST_CELLS = 200_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Original:
+    """A result that no caller can change. It lives, and keeps the id of its `pricer`, while a copy does."""
+
+    pricer: BookPricer
+    result: VaRResult
+
+    def copy(self) -> VaRResult:
+        result = self.result
+        return replace(
+            result, factors=result.factors.copy(), positions=result.positions.copy(), original=self
+        )
+
+
+_IN_USE: WeakValueDictionary[tuple[int, VaRConfig], _Original] = WeakValueDictionary()
+"""Limits, hedges and what-ifs all start from the book's VaR, which their caller often has already."""
 
 
 @VaRConfig.document
@@ -115,11 +135,17 @@ def value_at_risk(
     pricer = active_pricer(book, market, benchmark, units)
     if settings.is_long:
         return long_result(pricer, settings, driver_notes(pricer, settings), executor, progress)
+    if executor is None and (known := _IN_USE.get((id(pricer), settings))):
+        if progress:
+            progress(1, 1)
+        return known.copy()
     forecast = forecast_for(pricer, settings)
-    pricer, outcome, checked = measure_checked(
+    refined, outcome, checked = measure_checked(
         pricer, forecast, settings, executor=executor, progress=progress
     )
-    return explained(pricer, settings, outcome, [*forecast_notes(pricer, forecast), *checked])
+    result = explained(refined, settings, outcome, [*forecast_notes(pricer, forecast), *checked])
+    known = _IN_USE[id(pricer), settings] = _Original(pricer, result)
+    return known.copy()
 
 
 @VaRConfig.document
@@ -214,12 +240,14 @@ def explained(pricer: BookPricer, settings: VaRConfig, outcome: RiskMeasures, no
     assert outcome.at_var
     assert outcome.in_tail
     measures = {"var": (outcome.var, outcome.at_var), "es": (outcome.es, outcome.in_tail)}
-    factors, positions = {}, {}
     with serial_blas():
-        for name, (loss, scenarios) in measures.items():
-            # A loss is the P&L of the opposite move, to first order.
-            factors[name] = attribute_pnl(pricer, pricer.market, -scenarios.mean, loss)
-            positions[name] = losses_by_position(pricer, scenarios, outcome.order)
+        # A loss is the P&L of the opposite move, to first order.
+        factors = {
+            name: attribute_pnl(pricer, pricer.market, -scenarios.mean, loss)
+            for name, (loss, scenarios) in measures.items()
+        }
+        losses = losses_by_position(pricer, [outcome.at_var, outcome.in_tail], outcome.order)
+    positions = dict(zip(measures, losses, strict=True))
     if outcome.scaled_back:
         count = f"{outcome.scaled_back:,} of {outcome.scenarios:,}"
         notes = [*notes, f"{count} scenarios fitted no par curve, and were scaled back until one did."]

@@ -192,7 +192,8 @@ def _stages(
 
     def scaled(scale: Floats) -> RiskMeasures:
         value = partial(_on_scaled_moves, now, scale, new.relative)
-        return measure_valued(value, now.delta() * scale, old, settings, executor=executor)
+        exposure = now.delta() * scale
+        return measure_valued(value, exposure, old, settings, options=now.options, executor=executor)
 
     level = cache(lambda: measure(now, then, settings, executor=executor))
     has_events = any(each.past.events.ahead(each.horizon) for each in (then, old))

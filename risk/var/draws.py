@@ -17,7 +17,7 @@ figures do not depend on which worker draws it.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -27,6 +27,8 @@ from risk.var import student
 _LEAST_REPLICATES = 16
 _BATCH_PATHS = 8192
 _BATCH_CELLS = 2**21
+_LARGE_PATHS, _LARGE_CELLS = 2**14, 2**19
+_SLICES = 2**16
 _SOBOL_AXES = 64  # later axes carry little variance, and pseudo-random numbers serve them
 # The outermost stratum is unbounded. A tail whose probability falls as the power -a has its mean at the point
 # that leaves (1 - 1/a)^a of the stratum beyond it. That changes little with a, so the default t's 5 serves.
@@ -53,8 +55,18 @@ class SamplingPlan:
     @property
     def batches(self) -> list[range]:
         """The replicates that are drawn and priced together."""
+        return self._in_batches_of(self._batch_paths)
+
+    @property
+    def large_batches(self) -> list[range]:
+        """Fewer of them, for when only a small share of each is priced."""
+        return self._in_batches_of(
+            np.clip(_LARGE_CELLS // max(self.axes, 1), self._batch_paths, _LARGE_PATHS)
+        )
+
+    def _in_batches_of(self, paths: int) -> list[range]:
         count = self.replicates
-        step = max(self._batch_paths // -(-self.paths // count), 1)
+        step = max(paths // -(-self.paths // count), 1)
         return [range(start, min(start + step, count)) for start in range(0, count, step)]
 
     @property
@@ -105,7 +117,23 @@ def _replicate(plan: SamplingPlan, index: int) -> Floats:
     scores = np.empty((plan.axes + 2, len(strata)))
     scores[0] = (strata + within) / plan.paths
     # Half a grid step keeps a Sobol point off zero, whose normal score is infinite.
-    np.add(points[: len(strata)].T, 2.0**-31, out=scores[1 : sobol_axes + 1])
-    ndtri(scores[: sobol_axes + 1], out=scores[: sobol_axes + 1])
+    scores[1] = points[: len(strata), 0] + 2.0**-31
+    ndtri(scores[:2], out=scores[:2])
+    slices = np.empty((sobol_axes - 1, len(strata)), dtype=np.intp)
+    np.multiply(points[: len(strata), 1:].T, _SLICES, out=slices, casting="unsafe")
+    _slice_scores().take(slices, out=scores[2 : sobol_axes + 1], mode="clip")
     random.standard_normal(out=scores[sobol_axes + 1 :])
     return scores
+
+
+@cache
+def _slice_scores() -> Floats:
+    """The normal score in the middle of each equally likely slice, scaled so that their variance is 1.
+
+    Looking one up takes a quarter of the time of the inverse distribution. The slices reach 4.3 deviations.
+    The two draws that make the far tail, the first axis and the t's mixing variable, are not sliced.
+    """
+    from scipy.special import ndtri
+
+    scores = ndtri((np.arange(_SLICES) + 0.5) / _SLICES)
+    return scores / scores.std()

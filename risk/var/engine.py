@@ -9,25 +9,26 @@ A loop over days calls what `value_at_risk` calls, and so tests exactly the same
     outcome = measure(pricer, forecast, settings)
 """
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from risk.config.var import VaRConfig
 from risk.core.arrays import Floats
-from risk.core.parallel import Progress, check_executor, serial_blas
+from risk.core.parallel import Progress, check_executor, run_tasks, serial_blas
 from risk.factors.covariance import FactoredCovariance, Forecast
 from risk.factors.forecast import model_for
 from risk.market.market import Market
 from risk.pricing import Pricer
 from risk.var.historical import factor_rows, historical_measures, past_scenarios
 from risk.var.long_horizon import Projection
-from risk.var.measures import RiskMeasures, WeightedScenarios
+from risk.var.measures import RiskMeasures, Valuer, WeightedScenarios, in_common
 from risk.var.sampler import Sampler
-from risk.var.simulation import STEP_WEIGHTS, STEPS, Valuer, simulate
+from risk.var.simulation import STEP_WEIGHTS, STEPS, pieces, simulate
 
 _CHART_POINTS = 4096
 
@@ -36,7 +37,9 @@ def measure(pricer: Pricer, forecast: Forecast, settings: VaRConfig, **keywords:
     """VaR and ES of a pricer's book, whose drivers are the forecast's. Keywords go to `measure_valued`."""
     with serial_blas():
         exposure = pricer.delta()
-    return measure_valued(pricer.whole.total, exposure, forecast, settings, **keywords)
+    return measure_valued(
+        pricer.whole.total, exposure, forecast, settings, options=pricer.options, **keywords
+    )
 
 
 def measure_alone(pricer: Pricer, market: Market, settings: VaRConfig) -> RiskMeasures:
@@ -56,10 +59,14 @@ def measure_valued(
     settings: VaRConfig,
     *,
     explain: bool = False,
+    options: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> RiskMeasures:
-    """VaR and ES of any `value` of moves, such as one group of a book, whose derivative is `exposure`."""
+    """VaR and ES of any `value` of moves, such as one group of a book, whose derivative is `exposure`.
+
+    `options` is as in `simulate`.
+    """
     assert not settings.is_long, "Beyond 20 days a book ages along paths: use Projection."
     check_executor(executor)
     forecast = forecast.for_book(exposure)
@@ -71,7 +78,9 @@ def measure_valued(
         sampler, order = _sampler(exposure, forecast, settings), None
         if settings.method == "delta-gamma":
             value, order = partial(_second_order, value), 2
-        outcome = simulate(sampler, value, settings, explain=explain, executor=executor, progress=progress)
+        outcome = simulate(
+            sampler, value, settings, explain=explain, options=options, executor=executor, progress=progress
+        )
     return replace(outcome, order=order)
 
 
@@ -85,14 +94,17 @@ def scenario_moves(exposure: Floats, forecast: Forecast, settings: VaRConfig) ->
         return np.vstack(list(sampler.scenarios(settings.paths_for(len(exposure)), settings.seed)))
 
 
-def losses_by_position(pricer: Pricer, scenarios: WeightedScenarios, order: int | None) -> Floats:
-    """Each position's weighted mean loss, valued in full or to the `order` that its scenarios were."""
-    moves, weights = scenarios.moves, scenarios.weights
+def losses_by_position(pricer: Pricer, sets: Sequence[WeightedScenarios], order: int | None) -> Floats:
+    """Set x position: weighted mean losses, valued in full or to the `order` that the scenarios were."""
     if order == 1:
-        return 0 - pricer.delta_along(scenarios.mean[None])[:, 0]
+        return 0 - pricer.delta_along(np.array([each.mean for each in sets])).T
+    moves, weights = in_common(sets)
     if order == 2:
         moves, weights = np.kron(STEPS[:, None], moves), np.kron(STEP_WEIGHTS, weights)
-    return 0 - pricer.mean_pnl_by_position(moves, weights)
+    parts = pieces(len(moves), pricer.options)
+    return 0 - reduce(
+        np.add, run_tasks(lambda part: pricer.mean_pnl_by_position(moves[part], weights[:, part]), parts)
+    )
 
 
 def _second_order(value: Valuer, moves: Floats) -> tuple[Floats, int]:

@@ -160,9 +160,9 @@ def _book_multipliers(forecast: Forecast, exposure: Floats) -> Floats:
     if not own.any():
         return 1 + added
     tomorrow = 1.0
-    for clock, _, part in book_events(forecast, own):
-        added += part
-        tomorrow += forecast.past.events.per_day_ahead(clock, 1) @ part
+    for clock, _, part in book_events(forecast, own[:, None]):
+        added += part[:, 0]
+        tomorrow += forecast.past.events.per_day_ahead(clock, 1) @ part[:, 0]
     ordinary = float(((forecast.past_rows @ own) ** 2).sum()) / tomorrow
     return np.sqrt(1 + added * ordinary / ((ordinary + apart) or 1))
 

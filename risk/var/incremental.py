@@ -3,26 +3,28 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from risk.config.var import VaRConfig
-from risk.core.arrays import Ints
+from risk.core.arrays import Floats, Ints
 from risk.core.charts import bars
 from risk.core.errors import InputError, check_int
 from risk.core.json_values import plain
-from risk.core.parallel import Progress, run_in_chunks
+from risk.core.parallel import Progress, run_in_chunks, run_tasks
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.market.market import Market
 from risk.market.risk_factors import ISSUER
 from risk.pricing import Book, BookPricer, active_book, pricer_for
+from risk.pricing.revaluation.expansion import blocks
 from risk.var.analysis import forecast_for, value_at_risk
 from risk.var.engine import measure, measure_alone
 from risk.var.long_horizon import Projection
+from risk.var.parts import in_one_pass, measure_parts
 from risk.var.result import VaRResult
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 _FEW_GROUPS = 8  # up to which each gets the paths of `value_at_risk`
 _TAIL_PATHS = 40.96  # otherwise, paths beyond VaR: 4,096 in all at 99%
+_AT_ONCE = 32  # groups
 _MOST_GROUPS = 20_000
 _TITLES = {"standalone": "Stand-alone", "incremental": "Incremental", "contribution": "Contribution"}
 
@@ -177,8 +180,8 @@ def incremental_var(
         # A difference is steady only between figures from the same draws.
         total = measure_alone(pricer, market, settings)
         notes.append(f"Stand-alone and incremental figures use {settings.paths:,} paths each.")
-    found = run_in_chunks(_GroupMeasures(book, market, codes, settings), chosen.tolist(), executor, progress)
-    alone, without = np.array(found).reshape(count, 2, 2).transpose(1, 2, 0)
+    found = _measured(_GroupMeasures(book, market, codes, settings), chosen, executor, progress)
+    alone, without = found.transpose(1, 2, 0)
     index = pd.Index(names[chosen], name=by)
     tables = []
     for row, name in enumerate(("var", "es")):
@@ -197,38 +200,82 @@ class _GroupMeasures:
     codes: Ints
     settings: VaRConfig
 
-    def __call__(self, groups: Sequence[int]) -> list[list[float]]:
-        """For each group: its own VaR and ES, then those of the rest."""
+    def together(self, groups: Ints) -> Floats:
+        """Group x (alone, the rest) x (VaR, ES) in one pass, with NaN where a figure needs its own."""
+        pricer, count = pricer_for(self.book, self.market), len(groups)
+        place = np.full(self.codes.max() + 1, count)
+        place[groups] = np.arange(count)
+        own = np.eye(count, count + 1)
+        held = np.stack([own, 1 - own], axis=1)
+        # The book's forecast serves a group that has all its drivers, and any rest that has.
+        for name, holders in pricer.positions.holders.items():
+            held[~np.isin(groups, self.codes[holders]) | (name not in pricer.snapshot.curves), 0] = 0
+        held[np.isin(groups, list(self._sole_holders(pricer))), 1] = 0
+        grouping, forecast = (
+            pricer.grouping(place[self.codes], count + 1),
+            forecast_for(pricer, self.settings),
+        )
+        return measure_parts(grouping, held.reshape(2 * count, -1), forecast, self.settings).reshape(-1, 2, 2)
+
+    def singly(self, wanted: Sequence[tuple[int, int]]) -> list[tuple[float, float]]:
+        """VaR and ES for each pair of a group and a side, which is 0 for the group and 1 for the rest."""
         pricer = pricer_for(self.book, self.market)
         if self.settings.is_long:
-            return self._on_paths(pricer, groups)
+            return self._on_paths(pricer, wanted)
         forecast, owners = forecast_for(pricer, self.settings), self._sole_holders(pricer)
         found = []
-        for group in groups:
-            rest = self.codes != group
-            alone = measure_alone(pricer.select(~rest), self.market, self.settings)
-            if group in owners:
-                without = measure_alone(pricer.select(rest), self.market, self.settings)
-            else:  # the flows and the forecast of the whole book serve
-                without = measure(pricer.within(rest), forecast, self.settings)
-            found.append([alone.var, alone.es, without.var, without.es])
-        return found
+        for group, is_rest in wanted:
+            held = (self.codes == group) != is_rest
+            if is_rest and group not in owners:  # the flows and the forecast of the whole book serve
+                found.append(measure(pricer.within(held), forecast, self.settings))
+            else:
+                found.append(measure_alone(pricer.select(held), self.market, self.settings))
+        return [(each.var, each.es) for each in found]
 
-    def _on_paths(self, pricer: BookPricer, groups: Sequence[int]) -> list[list[float]]:
+    def _on_paths(self, pricer: BookPricer, wanted: Sequence[tuple[int, int]]) -> list[tuple[float, float]]:
         """The same beyond 20 days, where every part takes the whole book's paths."""
         held = Projection.of(pricer, self.market, self.settings).drawn()
         whole, found = cache(lambda: held.simulate()[0]), []
-        for group in groups:
-            own, rest = pricer.select(self.codes == group), self.codes != group
-            pnl = held.holding(own).simulate()[0]
-            # Issuers' own moves are weighed for each book anew, so there the parts do not add up.
-            weighed = own.unit_shock(ISSUER.name).any() and rest.any()
-            others = held.holding(pricer.select(rest)).simulate()[0] if weighed else whole() - pnl
-            alone, without = held.measures(pnl), held.measures(others)
-            found.append([alone.var, alone.es, without.var, without.es])
-        return found
+
+        @lru_cache(1)
+        def alone(group: int) -> tuple[Floats, bool]:
+            own = pricer.select(self.codes == group)
+            return held.holding(own).simulate()[0], bool(own.unit_shock(ISSUER.name).any())
+
+        for group, is_rest in wanted:
+            (pnl, has_issuers), rest = alone(group), self.codes != group
+            if is_rest:
+                # Issuers' own moves are weighed for each book anew, so there the parts do not add up.
+                weighed = has_issuers and rest.any()
+                pnl = held.holding(pricer.select(rest)).simulate()[0] if weighed else whole() - pnl
+            found.append(held.measures(pnl))
+        return [(each.var, each.es) for each in found]
 
     def _sole_holders(self, pricer: BookPricer) -> set[int]:
         """Groups that alone hold a curve or a kind of driver: without them, more history may be usable."""
         holders = [self.codes, *(self.codes[held] for held in pricer.positions.holders.values())]
         return {int(groups[0]) for groups in holders if len(groups) and (groups == groups[0]).all()}
+
+
+def _measured(
+    job: _GroupMeasures, groups: Ints, executor: Executor | None, progress: Progress | None
+) -> Floats:
+    """Group x (alone, the rest) x (VaR, ES). `progress` counts groups."""
+    pricer, settings, count = pricer_for(job.book, job.market), job.settings, len(groups)
+    found = np.full((count, 2, 2), np.nan)
+    is_many = count > _FEW_GROUPS and not settings.is_long
+    if is_many and in_one_pass(pricer, forecast_for(pricer, settings), settings):
+        parts = [groups[part] for part in blocks(count, _AT_ONCE)]
+        found = np.concatenate(list(run_tasks(job.together, parts, executor)))
+    place, side = np.nonzero(np.isnan(found[:, :, 0]))
+
+    def report(done: int, total: int) -> None:
+        if progress:
+            progress(count - (total - done + 1) // 2, count)
+
+    if len(place):
+        wanted = list(zip(groups[place].tolist(), side.tolist(), strict=True))
+        found[place, side] = run_in_chunks(job.singly, wanted, executor, report)
+    else:
+        report(0, 0)
+    return found

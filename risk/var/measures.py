@@ -1,10 +1,14 @@
 """What every method gives: VaR and ES, and the weighted scenarios that explain them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from risk.core.arrays import Floats, Mask
+
+Valuer = Callable[[Floats], tuple[Floats, int]]
+"""Scenario x driver moves -> their P&L, and how many had to be scaled back."""
 
 _BAND = 0.4  # VaR is explained by scenarios whose rank is within this share of its own
 WORST_KEPT = 25
@@ -47,6 +51,7 @@ class RiskMeasures:
 
     `order` says how the scenarios were valued: 1 or 2 for an expansion to that order, None in full.
     `at_var`, `in_tail` and the `worst` scenarios, in order, are None unless an explanation was asked for.
+    If only the tail was valued in full, the rest of `pnl` is estimated, and `in_full` works it all out.
     """
 
     var: float
@@ -60,6 +65,17 @@ class RiskMeasures:
     at_var: WeightedScenarios | None = None
     in_tail: WeightedScenarios | None = None
     worst: WeightedScenarios | None = None
+    in_full: Callable[[], Floats] | None = None
+
+
+def in_common(sets: Sequence[WeightedScenarios]) -> tuple[Floats, Floats]:
+    """The scenarios of some sets, each once, and their weights as set x scenario."""
+    moves = np.ascontiguousarray(np.vstack([each.moves for each in sets]))
+    as_bytes = moves.view(f"V{moves[0].nbytes}")[:, 0] if moves.size else np.zeros(len(moves))
+    _, first, place = np.unique(as_bytes, return_index=True, return_inverse=True)
+    places = np.split(place, np.cumsum([len(each.weights) for each in sets[:-1]], dtype=int))
+    pairs = zip(places, sets, strict=True)
+    return moves[first], np.array([np.bincount(own, each.weights, len(first)) for own, each in pairs])
 
 
 def tail_measures(worst: Floats, beyond: float) -> tuple[float, float]:
@@ -74,6 +90,11 @@ def tail_measures(worst: Floats, beyond: float) -> tuple[float, float]:
 def tail_weights(count: int, beyond: float) -> Floats:
     """The weight in ES of each of `count` ascending outcomes."""
     return np.clip(beyond - np.arange(count), 0, 1) / beyond
+
+
+def ranks_read(beyond: float) -> int:
+    """How many of the worst outcomes bear on the measures, their errors or their explanation."""
+    return max(int(beyond * (1 + _BAND)) + 2, WORST_KEPT)
 
 
 def var_band(worst: Floats, beyond: float) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """VaR and ES of a book, with what explains them and what stands beside them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +42,8 @@ class VaRResult(Result):
         Contributions by factor and by id, in columns "var" and "es". Each column sums to its measure.
     provenance : Provenance
         The date, the source and the notes.
+    original, aged : object, dict
+        The work that this result shares with others of the same book, market and settings.
     """
 
     pricer: BookPricer
@@ -50,6 +52,8 @@ class VaRResult(Result):
     factors: pd.DataFrame
     positions: pd.DataFrame
     provenance: Provenance
+    original: object = field(default=None, kw_only=True)
+    aged: dict[bytes, RiskMeasures] = field(default_factory=dict, kw_only=True)
     _json_fields = (
         *("var", "es", "headline_var", "headline_es", "std_error", "es_std_error"),
         *("confidence", "horizon", "method", "paths", "scaled_back"),
@@ -147,10 +151,11 @@ class VaRResult(Result):
         """
         return self.pricer.totals_by(tag, self.positions)
 
-    @property
+    @cached_property
     def pnl(self) -> pd.Series:
-        """Equally likely outcomes of P&L: all of them, or about a million of more."""
-        return pd.Series(self.outcome.pnl, name="pnl").rename_axis("scenario")
+        """Equally likely outcomes of P&L, each valued in full: all of them, or about a million of more."""
+        outcomes = self.outcome.in_full() if self.outcome.in_full else self.outcome.pnl
+        return pd.Series(outcomes, name="pnl").rename_axis("scenario")
 
     @property
     def tail_moves(self) -> pd.DataFrame:
@@ -274,7 +279,9 @@ class VaRResult(Result):
         return self._aged(self.pricer.positions.is_option) if self.has_options else self.outcome
 
     def _aged(self, ageing: Mask) -> RiskMeasures:
-        return measure_aged(self.pricer, self._forecast, self.settings, ageing)
+        if (key := ageing.tobytes()) not in self.aged:
+            self.aged[key] = measure_aged(self.pricer, self._forecast, self.settings, ageing)
+        return self.aged[key]
 
     @cached_property
     def _forecast(self) -> Forecast:

@@ -53,13 +53,12 @@ class Sampler:
         """A normal distribution of the forecast's drivers, with its covariance unless another is given."""
         covariance = covariance or forecast
         root, specific = covariance.root
-        variances, covariances = (root**2).sum(axis=0), covariance.times(exposure)
-        if root.size and exposure @ covariances <= _ROUNDING * (exposure**2 @ variances):
+        direction, variance = first_axis(covariance, exposure)
+        if root.size and not variance:
             # A book with no first-order risk has no axis of its own, so the leading component serves.
+            variances = (root**2).sum(axis=0)
             exposure = np.divide(root[0], variances, out=np.zeros(len(exposure)), where=variances > 0)
-            covariances = covariance.times(exposure)
-        variance = max(float(exposure @ covariances), 0)
-        direction = covariances / variance if variance else np.zeros(len(exposure))
+            direction, variance = first_axis(covariance, exposure)
         root = root - np.outer(root @ exposure, direction)
         one_percent = forecast.one_percent(forecast.drivers)
         return cls(exposure, direction, Tail.plain(np.sqrt(variance)), root, specific, one_percent)
@@ -78,7 +77,11 @@ class Sampler:
     def scenarios(self, paths: int, seed: int) -> Iterator[Floats]:
         """Equally likely moves, scenario x driver, in batches."""
         plan = self.plan(paths, seed)
-        return (bounded(self.moves(draw(plan, batch))[0], self.one_percent) for batch in plan.batches)
+        return (self.batch(plan, batch) for batch in plan.batches)
+
+    def batch(self, plan: SamplingPlan, batch: range) -> Floats:
+        """The moves of one batch, scenario x driver."""
+        return bounded(self.moves(draw(plan, batch))[0], self.one_percent)
 
     def moves(self, draws: Draws) -> tuple[Floats, Floats]:
         """Scenario x driver moves before `bounded`, and each one's first-order P&L."""
@@ -95,6 +98,17 @@ class Sampler:
     def mirrored(self, moves: Floats) -> Floats:
         """Equally likely moves with the same first-order P&L and the opposite remainder."""
         return 2 * np.outer(moves @ self.exposure, self.direction) - moves
+
+
+def first_axis(covariance: FactoredCovariance, exposure: Floats) -> tuple[Floats, Floats]:
+    """The b of this module's description and the variance of x, which are 0 without first-order risk.
+
+    There may be several books, with `exposure` as book x driver.
+    """
+    covariances = covariance.times(exposure)
+    variance, apart = np.vecdot(exposure, covariances), exposure**2 @ (covariance.root[0] ** 2).sum(axis=0)
+    variance = np.where(variance > _ROUNDING * apart, variance, 0.0)
+    return covariances / np.where(variance > 0, variance, np.inf)[..., None], variance
 
 
 def bounded(moves: Floats, one_percent: Floats | Mask) -> Floats:

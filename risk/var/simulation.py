@@ -1,21 +1,30 @@
 """Runs a Monte Carlo simulation in batches, keeping only the tail of each."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from risk.config.var import VaRConfig
 from risk.core.arrays import Floats, Ints
 from risk.core.parallel import Progress, run_tasks
+from risk.pricing.revaluation.expansion import blocks
 from risk.var import student
 from risk.var.draws import SamplingPlan, draw
-from risk.var.measures import WORST_KEPT, RiskMeasures, WeightedScenarios, tail_measures, var_band, within
+from risk.var.measures import (
+    WORST_KEPT,
+    RiskMeasures,
+    Valuer,
+    WeightedScenarios,
+    ranks_read,
+    tail_measures,
+    var_band,
+    within,
+)
 from risk.var.sampler import Sampler, bounded
-
-Valuer = Callable[[Floats], tuple[Floats, int]]
-"""Scenario x driver moves -> their P&L, and how many had to be scaled back."""
+from risk.var.screening import Screen, repays
 
 # Delta plus half gamma along a scenario, by central differences at these shares of it, so that no matrix of
 # gammas is needed: (f(h) - f(-h)) / 2h + (f(h) + f(-h)) / 2h^2.
@@ -25,6 +34,7 @@ STEP_WEIGHTS = (1 / STEPS + 1 / STEPS**2) / 2
 _SAMPLE_PATHS = 2**20  # the most outcomes kept for charts
 _EXPLAINING_ROWS = 4096
 _EXPLAINING_CELLS = 2**21
+_WORTH_THREADS, _MOST_PIECES = 2**19, 8  # options times scenarios
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +45,7 @@ class _BatchTail:
     replicate: Ints
     linear_excess: Floats
     scaled_back: int
+    margin: float
     pnl: Floats | None
     moves: Floats | None
 
@@ -46,6 +57,11 @@ class _BatchValuation:
     plan: SamplingPlan
     tail: float
     linear_quantile: float
+    screen: Screen | None
+
+    @property
+    def batches(self) -> list[range]:
+        return self.plan.large_batches if self.screen else self.plan.batches
 
     def kept(self, paths: int) -> int:
         """How many of a batch's outcomes hold its part of the tail, with eight deviations to spare."""
@@ -56,7 +72,8 @@ class _BatchValuation:
         batch, keep_pnl, keep_moves = task
         draws = draw(self.plan, batch)
         moves, linear_pnl = self.sampler.moves(draws)
-        pnl, scaled_back = self.value(bounded(moves, self.sampler.one_percent))
+        shocks = bounded(moves, self.sampler.one_percent)
+        pnl, scaled_back, margin = self.screen(shocks) if self.screen else (*self.value(shocks), 0.0)
         worst = np.argpartition(pnl, (kept := self.kept(len(pnl))) - 1)[:kept]
         worst = worst[np.argsort(pnl[worst], kind="stable")]
         excess = np.bincount(draws.replicate - batch.start, np.maximum(self.linear_quantile - linear_pnl, 0))
@@ -65,6 +82,7 @@ class _BatchValuation:
             draws.replicate[worst].astype(np.int32),
             excess,
             scaled_back,
+            margin,
             pnl if keep_pnl else None,
             None if keep_moves == 0 else moves[worst[:keep_moves]],
         )
@@ -76,35 +94,34 @@ def simulate(
     settings: VaRConfig,
     *,
     explain: bool = False,
+    options: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> RiskMeasures:
-    """VaR and ES of `value` over the sampler's scenarios, the same on any executor."""
+    """VaR and ES of `value` over the sampler's scenarios, the same on any executor.
+
+    `options` is how many `value` prices in a scenario. Given that, a large simulation values only its tail in
+    full, so leave it out if a scenario's P&L depends on the others that come with it.
+    """
     plan = sampler.plan(settings.paths_for(len(sampler.exposure)), settings.seed)
     beyond = settings.tail * plan.paths
     # First-order VaR, then the edges of the outermost strata, which the error of ES needs.
     edges = _linear_quantiles(sampler, np.array([beyond, *np.arange(1, min(beyond, 32))]) / plan.paths)
-    job, batches = _BatchValuation(sampler, value, plan, settings.tail, edges[0]), plan.batches
-    size = -(-plan.paths // len(batches))
-    rows = min(_EXPLAINING_ROWS, _EXPLAINING_CELLS // max(len(sampler.exposure), 1))
-    # Memory stays bounded: only some batches return all their P&L (for charts) or all their tail's moves
-    # (for contributions). Each batch is a fair sample of the whole.
-    sampled = _evenly_spaced(len(batches), _SAMPLE_PATHS // size)
-    detailed = _evenly_spaced(len(batches), rows // job.kept(size)) if explain else set()
-    worst_kept = WORST_KEPT if explain else 0
-    tasks = [
-        (batch, place in sampled, None if place in detailed else worst_kept)
-        for place, batch in enumerate(batches)
-    ]
-    done, extremes = [], WeightedScenarios(np.zeros((0, len(sampler.exposure))), np.zeros(0), np.zeros(0))
-    for place, batch in enumerate(run_tasks(job, tasks, executor, progress)):
-        if batch.moves is not None:
-            both = (extremes.moves, batch.moves), (extremes.pnl, batch.worst[: len(batch.moves)])
-            extremes = WeightedScenarios.worst_of(*map(np.concatenate, both))
-        done.append(batch if place in detailed else replace(batch, moves=None))
+    ranks, screen = min(ranks_read(beyond), plan.paths), None
+    if options is not None and repays(plan.paths, len(sampler.exposure), options):
+        screen = Screen.fit(value, sampler.exposure, sampler.batch(plan, plan.batches[0]), ranks / plan.paths)
+    while True:
+        job = _BatchValuation(sampler, value, plan, settings.tail, edges[0], screen)
+        done, extremes = _run_batches(job, explain, executor, progress)
+        losses = np.concatenate([batch.worst for batch in done])
+        order = np.argsort(losses, kind="stable")
+        if screen and not losses[order[ranks - 1]] <= screen.edge:  # the tail goes past what was valued
+            screen = None
+        elif screen and (margin := max(batch.margin for batch in done)) > screen.margin:
+            screen = replace(screen, margin=margin)
+        else:
+            break
 
-    losses = np.concatenate([batch.worst for batch in done])
-    order = np.argsort(losses, kind="stable")
     worst, replicate = losses[order], np.concatenate([batch.replicate for batch in done])[order]
     var, es = tail_measures(worst, beyond)
     excess = np.bincount(replicate, np.maximum(-var - worst, 0), plan.replicates)
@@ -114,16 +131,48 @@ def simulate(
     sample = np.concatenate([batch.pnl for batch in done if batch.pnl is not None])
     scaled_back = sum(batch.scaled_back for batch in done)
     outcome = RiskMeasures(var, es, var_error, es_error, plan.paths, sample, scaled_back)
+    if screen:
+        sampled = [batch for batch, own in zip(job.batches, done, strict=True) if own.pnl is not None]
+        outcome = replace(outcome, in_full=partial(_pnl_in_full, sampler, value, plan, sampled))
     if not explain:
         return outcome
     moves = np.concatenate([batch.moves for batch in done if batch.moves is not None])
     pnl = np.concatenate([batch.worst for batch in done if batch.moves is not None])
-    return replace(
-        outcome,
-        at_var=_explained(sampler, value, moves, pnl, var_band(worst, beyond), var),
-        in_tail=_explained(sampler, value, moves, pnl, (-np.inf, -var), es),
-        worst=replace(extremes, moves=bounded(extremes.moves, sampler.one_percent)),
-    )
+    bands = [(*var_band(worst, beyond), var), (-np.inf, -var, es)]
+    at_var, in_tail = _explained(sampler, value, options or 0, moves, pnl, bands)
+    extremes = replace(extremes, moves=bounded(extremes.moves, sampler.one_percent))
+    return replace(outcome, at_var=at_var, in_tail=in_tail, worst=extremes)
+
+
+def _run_batches(
+    job: _BatchValuation, explain: bool, executor: Executor | None, progress: Progress | None
+) -> tuple[list[_BatchTail], WeightedScenarios]:
+    """Each batch's tail, and the worst scenarios of all.
+
+    Memory stays bounded: only some batches return all their P&L (for charts) or all their tail's moves
+    (for contributions). Each batch is a fair sample of the whole.
+    """
+    batches, drivers = job.batches, len(job.sampler.exposure)
+    size = -(-job.plan.paths // len(batches))
+    rows = min(_EXPLAINING_ROWS, _EXPLAINING_CELLS // max(drivers, 1))
+    sampled = _evenly_spaced(len(batches), _SAMPLE_PATHS // size)
+    detailed = _evenly_spaced(len(batches), rows // job.kept(size)) if explain else set()
+    worst_kept = WORST_KEPT if explain else 0
+    tasks = [
+        (batch, place in sampled, None if place in detailed else worst_kept)
+        for place, batch in enumerate(batches)
+    ]
+    done, extremes = [], WeightedScenarios(np.zeros((0, drivers)), np.zeros(0), np.zeros(0))
+    for place, batch in enumerate(run_tasks(job, tasks, executor, progress)):
+        if batch.moves is not None:
+            both = (extremes.moves, batch.moves), (extremes.pnl, batch.worst[: len(batch.moves)])
+            extremes = WeightedScenarios.worst_of(*map(np.concatenate, both))
+        done.append(batch if place in detailed else replace(batch, moves=None))
+    return done, extremes
+
+
+def _pnl_in_full(sampler: Sampler, value: Valuer, plan: SamplingPlan, batches: list[range]) -> Floats:
+    return np.concatenate(list(run_tasks(lambda batch: value(sampler.batch(plan, batch))[0], batches)))
 
 
 def _linear_quantiles(sampler: Sampler, probabilities: Floats) -> Floats:
@@ -170,23 +219,36 @@ def _es_error(totals: Floats, linear: Floats, widths: Floats) -> float:
 
 
 def _explained(
-    sampler: Sampler, value: Valuer, moves: Floats, pnl: Floats, band: tuple[float, float], loss: float
-) -> WeightedScenarios:
-    """The scenarios with P&L in a band, each sharing its weight with its mirror image if that is in it too.
+    sampler: Sampler,
+    value: Valuer,
+    options: int,
+    moves: Floats,
+    pnl: Floats,
+    bands: list[tuple[float, float, float]],
+) -> Iterator[WeightedScenarios]:
+    """For each lowest and highest P&L, and the loss that they explain, the scenarios between them.
 
-    These are antithetic pairs: the image has the same first-order P&L and the opposite remainder.
-    The expectation is unchanged, and moves that the book as a whole does not feel cancel exactly
-    instead of adding noise to the contributions of positions that offset each other.
+    Each shares its weight with its mirror image, if that is in the band too. These are antithetic pairs: the
+    image has the same first-order P&L and the opposite remainder. The expectation is unchanged, and moves
+    that the book as a whole does not feel cancel exactly instead of adding noise to the contributions of
+    positions that offset each other.
     """
-    nearest = pnl[np.argpartition(np.abs(pnl + loss), 1)[:2]]
-    band = min(band[0], nearest.min()), max(band[1], nearest.max())
-    chosen = within(pnl, band)
-    images = bounded(sampler.mirrored(moves[chosen]), sampler.one_percent)
-    image_pnl = value(images)[0]
-    shared = within(image_pnl, band) / 2
-    return WeightedScenarios.centred(
-        np.vstack([bounded(moves[chosen], sampler.one_percent), images]),
-        np.concatenate([1 - shared, shared]),
-        np.concatenate([pnl[chosen], image_pnl]),
-        loss,
-    )
+    widened = []
+    for low, high, loss in bands:
+        nearest = pnl[np.argpartition(np.abs(pnl + loss), 1)[:2]]
+        widened.append((min(low, nearest.min()), max(high, nearest.max())))
+    used = np.any([within(pnl, band) for band in widened], axis=0)
+    moves, pnl = moves[used], pnl[used]
+    images = bounded(sampler.mirrored(moves), sampler.one_percent)
+    image_pnl = np.concatenate([*run_tasks(lambda part: value(images[part])[0], pieces(len(pnl), options))])
+    both = np.vstack([bounded(moves, sampler.one_percent), images])
+    for band, (*_, loss) in zip(widened, bands, strict=True):
+        chosen, shared = within(pnl, band), within(image_pnl, band) / 2
+        weights = np.concatenate([chosen * (1 - shared), chosen * shared])
+        yield WeightedScenarios.centred(both, weights, np.concatenate([pnl, image_pnl]), loss)
+
+
+def pieces(scenarios: int, options: int) -> list[slice]:
+    """Some scenarios in a few pieces, if each values enough options to repay a thread."""
+    count = np.clip(2 * (scenarios * options // _WORTH_THREADS), 1, _MOST_PIECES)
+    return blocks(scenarios, -(-scenarios // count))

@@ -22,9 +22,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from risk.core.arrays import Floats
+from risk.core.arrays import Floats, Mask
 from risk.factors.covariance import CURRENT, Forecast, ForecastModel
 from risk.factors.covariance.events import added_variance
+from risk.factors.covariance.history import Past
 from risk.factors.covariance.model import running_mean, running_sum, serial_lag
 from risk.factors.default_moves import DefaultMove
 from risk.var import student
@@ -49,11 +50,11 @@ class Tail:
     degrees: float = CURRENT.degrees
 
     @classmethod
-    def plain(cls, deviation: float, degrees: float = CURRENT.degrees) -> "Tail":
+    def plain(cls, deviation: Floats | float, degrees: float = CURRENT.degrees) -> "Tail":
         """The Student t itself, with this standard deviation."""
         return cls(deviation * _knots(degrees), degrees)
 
-    def skewed(self, below: float, above: float) -> "Tail":
+    def skewed(self, below: Floats | float, above: Floats | float) -> "Tail":
         """The same with its 1st and 99th percentiles times these. The change fades towards the middle."""
         knots = _knots(self.degrees)
         depth = np.interp(np.abs(knots), -knots[[len(_LEVELS), 1]], [0, 1])
@@ -61,8 +62,11 @@ class Tail:
         return Tail(np.maximum.accumulate(values, axis=-1), self.degrees)
 
     def at(self, draws: Floats) -> Floats:
-        """One book's P&L for each draw of the t variable."""
-        return np.interp(draws, _knots(self.degrees), self.values)
+        """P&L for each draw of the t variable, as book x draw if there are several books."""
+        knots = _knots(self.degrees)
+        if self.values.ndim == 1:
+            return np.interp(draws, knots, self.values)
+        return self.values @ np.array([np.interp(draws, knots, unit) for unit in np.eye(len(knots))])
 
     def var(self, confidence: float) -> Floats:
         """Value at risk in closed form, as a positive loss."""
@@ -75,26 +79,38 @@ class Tail:
 
 def book_tail(forecast: Forecast, exposure: Floats) -> Tail:
     """The distribution of `exposure` (P&L per unit move of each driver) times the drivers' moves."""
+    return Tail(book_tails(forecast, exposure[:, None]).values[0], forecast.model.degrees)
+
+
+def book_tails(forecast: Forecast, exposures: Floats) -> Tail:
+    """The same for several books at once, whose `exposures` are driver x book."""
     model, fit = forecast.model, forecast.defaults
-    own, stated = historical_exposure(forecast, exposure)
-    tail = _historical_tail(forecast, own, stated)
-    if not (on_defaults := forecast.layout.narrowed(exposure)[len(own) :]).any():
-        return tail
+    own, stated = historical_exposure(forecast, exposures)
+    values = Tail.plain(np.sqrt(stated)[:, None], model.degrees).values
+    if (seen := own.any(axis=0)).any():
+        values[seen] = _historical_tails(forecast, own[:, seen], stated[seen])
+    if not (on_defaults := forecast.layout.narrowed(exposures)[len(own) :].T).any():
+        return Tail(values, model.degrees)
     # Each default move lends the book its skew, by its share of the book's variance.
     rows = forecast.past_rows
-    pnl = rows @ own
-    shares = np.maximum(on_defaults * (pnl @ rows @ fit.slopes + fit.own @ on_defaults @ fit.own), 0)
-    shares /= max(float(forecast.between(exposure)), shares.sum(), 1e-300)
-    sides = np.array([default_sides(move, model.degrees) for move in fit.moves])
-    losses, gains = 1 + shares @ (np.where((on_defaults > 0)[:, None], sides, sides[:, ::-1]) - 1)
-    return tail.skewed(losses, gains)
+    covariances = (rows @ own).T @ rows @ fit.slopes + on_defaults @ fit.own.T @ fit.own
+    shares = np.maximum(on_defaults * covariances, 0)
+    whole = np.maximum(np.diag(forecast.between(exposures.T)), shares.sum(axis=1))
+    shares /= np.maximum(whole, 1e-300)[:, None]
+    sides = np.array([default_sides(move, model.degrees) for move in fit.moves]) - 1
+    long = on_defaults > 0
+    losses, gains = np.hsplit(1 + (shares * long) @ sides + (shares * ~long) @ sides[:, ::-1], 2)
+    return Tail(values, model.degrees).skewed(losses, gains)
 
 
-def historical_exposure(forecast: Forecast, exposure: Floats) -> tuple[Floats, float]:
-    """The exposure to drivers with a history, directly or through default moves, and the variance left."""
+def historical_exposure(forecast: Forecast, exposures: Floats) -> tuple[Floats, Floats]:
+    """The exposure to drivers with a history, directly or through default moves, and the variance left.
+
+    The last axis of each is the book.
+    """
     fit = forecast.defaults
-    own, on_defaults = np.split(forecast.layout.narrowed(exposure), [len(forecast.past.drivers)])
-    left = float(((forecast.stated_rows @ exposure) ** 2).sum() + ((fit.own @ on_defaults) ** 2).sum())
+    own, on_defaults = np.split(forecast.layout.narrowed(exposures), [len(forecast.past.drivers)])
+    left = ((forecast.stated_rows @ exposures) ** 2).sum(axis=0) + ((fit.own @ on_defaults) ** 2).sum(axis=0)
     return own + fit.slopes @ on_defaults if on_defaults.any() else own, left
 
 
@@ -104,52 +120,82 @@ def default_sides(move: DefaultMove, degrees: float = CURRENT.degrees) -> tuple[
     return (move.down or usual) / usual, (move.up or usual) / usual
 
 
-def _historical_tail(forecast: Forecast, own: Floats, stated: float) -> Tail:
-    """The tail of an exposure to the drivers with a history, beside `stated` variance that has none."""
+def _historical_tails(forecast: Forecast, own: Floats, stated: Floats) -> Floats:
+    """Book x knot, for exposures to the drivers with a history, beside `stated` variance that has none."""
     past, model = forecast.past, forecast.model
-    if not own.any():
-        return Tail.plain(np.sqrt(stated), model.degrees)
-    then, ahead = np.ones(len(past.moves)), 1.0  # variance over an ordinary day's
-    for clock, marks, added in book_events(forecast, own):
-        then += marks @ added
-        ahead += past.events.per_day_ahead(clock, forecast.horizon) @ added
-    pnl = past.moves @ own / np.sqrt(then)
-    unobserved = past.missing @ (own[past.gapped] ** 2 * past.unexplained)
-    scales, std_residuals = standardise(pnl, model, forecast.periods, unobserved)
-    variances = ahead * scales[:, -1] ** 2 + own**2 @ forecast.floor_variance * forecast.periods
-    # A move borrowed from another day is no new evidence about the tails.
-    std_residuals[past.share_in(past.borrowed, own) ** 2 > _MOST_IMPUTED] = np.nan
-    recent = std_residuals[-model.tail_window :]
+    pnl, ahead = _past_pnl(past, own), np.ones(len(stated))  # variance over an ordinary day's
+    borrowed = _mostly_borrowed(past, own)
+    if events := book_events(forecast, own):
+        then = np.ones(pnl.shape, order="F")
+        for clock, counted, added in events:
+            then += counted * (added.T @ past.events.marks[clock].T).T
+            ahead += past.events.per_day_ahead(clock, forecast.horizon) @ added
+        pnl /= np.sqrt(then, out=then)
+    unobserved = (
+        past.missing @ (own[past.gapped] ** 2 * past.unexplained[:, None]) if len(past.gapped) else 0.0
+    )
+    scales, std_residuals = standardise(pnl, model, forecast.periods, unobserved, np.s_[-1:])
+    variances = ahead * scales[:, -1] ** 2 + forecast.floor_variance @ own**2 * forecast.periods
+    if past.borrowed:  # a move from another day is no new evidence about the tails
+        std_residuals[borrowed] = np.nan
     # The residuals speak only for the variance that has a history. `variances` has two sides, hence the 2.
-    share = variances.sum() / (variances.sum() + 2 * stated)
-    return calibrate(np.sqrt(variances + stated), recent[~np.isnan(recent)], forecast.periods, share, model)
+    share = variances.sum(axis=0) / (variances.sum(axis=0) + 2 * stated)
+    recent, scales = std_residuals[-model.tail_window :].T, np.sqrt(variances + stated)
+    known, values = ~np.isnan(recent), np.empty((len(stated), len(_knots(model.degrees))))
+    counts = known.sum(axis=1)
+    for books in (counts == count for count in np.unique(counts)):
+        residuals = recent[books][known[books]].reshape(books.sum(), -1)
+        values[books] = calibrate(
+            scales[:, books], residuals, forecast.periods, share[books, None], model
+        ).values
+    return values
 
 
-def book_events(forecast: Forecast, own: Floats) -> list[tuple[str, Floats, Floats]]:
-    """For each clock of a book: the clock, its marks, and by kind what an event adds to the book's variance.
+def book_events(forecast: Forecast, own: Floats) -> list[tuple[str, Mask, Floats]]:
+    """For each clock: its name, the periods whose events count, and what each kind adds to the variance.
 
-    `own` is the exposure to the drivers with a history. One event reaches markets on different days, so the
-    part of the book on each clock is fitted by itself, and counts by its share of the parts' variances.
+    `own` is the exposure to the drivers with a history, and every array's last axis is the book. One event
+    reaches markets on different days, so the part of a book on each clock is fitted by itself, and counts by
+    its share of the parts' variances.
     """
-    past, events, fits, total = forecast.past, forecast.past.events, [], 0.0
+    past, events, fits, total = forecast.past, forecast.past.events, [], np.zeros(own.shape[1])
     for clock, marks in events.marks.items() if forecast.model.events else ():
-        part = np.zeros(len(own))
+        part = np.zeros(own.shape)
         part[events.columns[clock]] = own[events.columns[clock]]
-        pnl = past.moves @ part
-        if variance := float(pnl[-_RECENT:] @ pnl[-_RECENT:]):
-            if past.borrowed:
-                marks = marks * (past.share_in(past.borrowed, part) ** 2 <= _MOST_IMPUTED)[:, None]
-            fits.append((clock, marks, variance * added_variance(pnl[:, None], marks, forecast.model)[:, 0]))
+        pnl = _past_pnl(past, part)
+        if (variance := (pnl[-_RECENT:] ** 2).sum(axis=0)).any():
+            counted = ~_mostly_borrowed(past, part)
+            # Books can be fitted together only if the same periods count for each.
+            sets = np.hsplit(np.arange(len(total)), len(total)) if past.borrowed else [np.s_[:]]
+            added = [added_variance(pnl[:, each], marks * counted[:, each], forecast.model) for each in sets]
+            fits.append((clock, counted, variance * np.hstack(added)))
             total += variance
-    return [(clock, marks, added / total) for clock, marks, added in fits]
+    return [(clock, counted, added / np.maximum(total, 1e-300)) for clock, counted, added in fits]
+
+
+def _past_pnl(past: Past, own: Floats) -> Floats:
+    """Period x book, with each book's periods together in memory, as the running means read them."""
+    return (own.T @ past.moves.T).T
+
+
+def _mostly_borrowed(past: Past, own: Floats) -> Mask:
+    """Period x book: where much of the variance is from another day's move. One cell serves if none is."""
+    if not past.borrowed:
+        return np.zeros((1, 1), dtype=bool)
+    return np.column_stack([past.share_in(past.borrowed, each) ** 2 > _MOST_IMPUTED for each in own.T])
 
 
 def standardise(
-    pnl: Floats, model: ForecastModel, periods: float, unobserved: Floats | float = 0.0
+    pnl: Floats,
+    model: ForecastModel,
+    periods: float,
+    unobserved: Floats | float = 0.0,
+    rows: slice = np.s_[:],
 ) -> tuple[Floats, Floats]:
     """Forecasts and their outcomes, for P&L by period (x book), each from its own and earlier rows.
 
-    `unobserved` is the variance in each period that `pnl` lacks because moves were missing.
+    `unobserved` is the variance in each period that `pnl` lacks because moves were missing. `rows` are the
+    periods whose scales are wanted.
 
     Returns
     -------
@@ -167,17 +213,21 @@ def standardise(
     total = running_mean(squares + unobserved, model.skew_decay)
     skew = running_mean(-pnl * np.abs(pnl), model.skew_decay) / np.where(total > 0, total, 1)
     skew *= model.skew * np.abs(skew)  # squared, so that only a marked skew counts
-    scales = np.sqrt(variance * np.array([1 + skew, 1 - skew]))
-    outcomes, before = running_sum(pnl, lag)[lag:], scales[:, :-lag]
-    std_residuals = np.full(pnl.shape, np.nan)
-    expected = np.where(outcomes < 0, before[0], before[1]) * np.sqrt(lag)
+    outcomes = running_sum(pnl, lag)[lag:]
+    std_residuals = np.full_like(pnl, np.nan)
+    expected = np.sqrt(lag * variance[:-lag] * (1 + np.where(outcomes < 0, skew[:-lag], -skew[:-lag])))
     np.divide(outcomes, expected, out=std_residuals[lag:], where=scored[lag:] & (expected > 0))
     std_residuals[: WARM_UP + lag] = np.nan
-    return scales * np.sqrt(periods), std_residuals
+    variance, skew = periods * variance[rows], skew[rows]
+    return np.sqrt([variance * (1 + skew), variance * (1 - skew)]), std_residuals
 
 
 def calibrate(
-    scales: Floats, std_residuals: Floats, periods: float, share: float = 1.0, model: ForecastModel = CURRENT
+    scales: Floats,
+    std_residuals: Floats,
+    periods: float,
+    share: Floats | float = 1.0,
+    model: ForecastModel = CURRENT,
 ) -> Tail:
     """Blend the quantiles of past `std_residuals` ((book x) period) with the Student t's, and apply `scales`.
 

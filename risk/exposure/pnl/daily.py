@@ -232,8 +232,7 @@ def _held_days(
     first, rows = market.snapshot(dates[0]), range(1, len(dates))
     opening = held_since(book, market, first, first)
     if opening.keeps_sizes and market.spreads is None:
-        bare = copy.copy(opening.book)
-        bare.compiled = None
+        bare = copy.copy(opening.book)  # a copy has no pricer
         work = partial(_held_chunk, bare, opening.pricer.resolved, market, dates, groups)
         return run_in_chunks(work, rows, executor, progress)
     # Each day depends on the one before, which says what has been called or prepaid and where spreads stand.

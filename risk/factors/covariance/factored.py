@@ -38,8 +38,8 @@ class FactoredCovariance:
         return np.sqrt(self.variances)
 
     def times(self, exposure: Floats) -> Floats:
-        """Each variable's covariance with the P&L of an `exposure`: the matrix times that vector."""
-        return (self.rows @ exposure) @ self.rows + self.specific * exposure
+        """Each variable's covariance with the P&L of an `exposure`, or of each of its rows."""
+        return exposure @ self.rows.T @ self.rows + self.specific * exposure
 
     def between(self, exposures: Floats) -> Floats:
         """The covariance of the P&L of several books (book x variable), or the variance of one's."""

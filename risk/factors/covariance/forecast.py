@@ -64,7 +64,13 @@ class Forecast(FactoredCovariance):
             ("past", known, model.lag), lambda: MoveHistory(market, known, whole=False).until(lag=model.lag)
         )
         horizon = VaRConfig.options()["horizon"].check(horizon)
-        return cls(past, drivers, horizon, model, stated, check_float("noise_floor", noise_floor), unquoted)
+        forecast = cls(
+            past, drivers, horizon, model, stated, check_float("noise_floor", noise_floor), unquoted
+        )
+        if len(drivers) > _WIDE:  # too large to keep
+            return forecast
+        key = "forecast", tuple(drivers), horizon, model, noise_floor, *(stated or {}).items()
+        return market.memo(key, lambda: forecast)
 
     def as_known_on(self, market: Market, earlier: Market) -> "Forecast":
         """The same forecast of `market`, at its levels, from the moves known on an earlier date.

@@ -79,7 +79,7 @@ class ForecastModel:
     def variances(self, squares: Floats, periods: float = 1) -> Floats:
         """After each row of `squares`, the mean variance per period forecast for the next `periods`."""
         means = zip(self.mix(periods), self.decays, strict=True)
-        return sum((share * running_mean(squares, decay) for share, decay in means), np.zeros(squares.shape))
+        return sum((share * running_mean(squares, decay) for share, decay in means), np.zeros_like(squares))
 
     def variance_ratios(self, moves: Floats, variances: Floats, lag: int) -> Floats:
         """After each row, the variance of a sum of `lag` moves over the sum of their variances.
@@ -114,7 +114,7 @@ def running_mean(series: Floats, decay: float) -> Floats:
 
 def running_sum(series: Floats, count: int) -> Floats:
     """The sum of each row and the `count` - 1 before it."""
-    sums = series.copy()
+    sums = series.copy("K")
     for back in range(1, count):
         sums[back:] += series[:-back]
     return sums

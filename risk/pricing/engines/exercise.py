@@ -241,9 +241,12 @@ class Lattices:
         worth = size[dates.owner] * np.exp(spread[dates.owner] * self._years / -1e4)
         return ExerciseModel(expected, ahead, self, places.reshape(len(days), -1), worth)
 
-    def payments(self, shocks: ModelShocks, places: Ints) -> Floats:
-        """Date x scenario. `places` are those of the dates' pay, start and end among the shocks' days."""
-        return self._paid(self._solved(shocks, places)[0])
+    def payments(self, shocks: ModelShocks, places: Ints, held: Mask) -> Floats:
+        """Date x scenario. `places` are those of the dates' pay, start and end among the shocks' days.
+
+        Only the positions that are `held` are solved.
+        """
+        return self._paid(self._solved(shocks, places, held)[0])
 
     def exercised_now(self, shocks: ModelShocks, places: Ints) -> tuple[Mask, Floats]:
         """Position x scenario: whether a right that is due is used.
@@ -258,7 +261,7 @@ class Lattices:
         np.add.at(used, self.rights.owner[self._source[due]], self._weight[due, None] * chances[due])
         return used > 0.5, self._paid(chances) * growth
 
-    def _solved(self, shocks: ModelShocks, places: Ints) -> tuple[Floats, Floats]:
+    def _solved(self, shocks: ModelShocks, places: Ints, held: Mask | None = None) -> tuple[Floats, Floats]:
         """By scenario: the chance of each payment, and the growth of each date's present value."""
         logs = shocks.discount[places[0]] - shocks.spread[self.dates.owner] * (self._years[:, None] / 1e4)
         if len(places) > 1:
@@ -267,9 +270,10 @@ class Lattices:
         values = growth.take(self._date, axis=0)
         values *= self._decisive[:, None]
         scales = 1 + shocks.vol[self._holder] / self._reference[self._holder, None]
-        chances = np.empty(values.shape)
+        chances = np.zeros(values.shape)
         scales = np.ascontiguousarray(np.maximum(scales, _LEAST_SCALE))
-        self._fill(chances, np.arange(len(self._holder)), values, scales)
+        lattices = np.arange(len(self._holder)) if held is None else np.flatnonzero(held[self._holder])
+        self._fill(chances, lattices, values, scales)
         return chances, growth
 
 
@@ -283,8 +287,9 @@ class ExerciseModel(PathModel):
     optimal: ClassVar[bool] = True
 
     def payments(self, shocks: ModelShocks) -> Floats:
-        """Solve every lattice in every scenario."""
-        paid = self.lattices.payments(shocks, self.places)
+        """Solve every lattice in every scenario, but for positions of no size."""
+        held = np.bincount(self.lattices.dates.owner, self.worth != 0, len(shocks.spread)) > 0
+        paid = self.lattices.payments(shocks, self.places, held)
         paid *= self.worth[:, None]
         return paid
 

@@ -19,8 +19,10 @@ The rungs are fixed in bp. They owe nothing to a forecast, so one table serves e
 group, and no figure depends on the scenarios that came before it.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -70,13 +72,19 @@ class Anchors:
 
     def __init__(self, family: ModelFamily, at_spread: Mask) -> None:
         self.family, self.segments = family, Segments(family)
-        self._tables: dict[int, Table] = {}
         count = len(self.segments.parallel)
+        self._tables: dict[int, Table] = {}
         self._still, self._vol = np.zeros(count + 2), np.eye(count + 2)[-1]
         # Each position's move for 1 bp up the ladder. A bond that will float is called for its spread,
         # whatever rates do, so its spread climbs too.
         self._climb = np.tile(np.append(self.segments.parallel, [0, 0]), (len(at_spread), 1))
         self._climb[:, -2] = at_spread & family.floats
+
+    @cached_property
+    def _source(self) -> "Anchors | None":
+        """Earlier anchors of the same models, if there are any: a hedged book has those of the book."""
+        first = _IN_USE.setdefault((self.family.outline, self._climb[:, -2].tobytes()), self)
+        return first if first is not self and first.family.fingerprint == self.family.fingerprint else None
 
     @cached_property
     def slopes(self) -> Floats:
@@ -86,17 +94,21 @@ class Anchors:
     @cached_property
     def vega(self) -> Floats:
         """By position, for 1 bp of volatility."""
-        return self._run([(0, _BUMP * self._vol)])[:, 0, 0] / _BUMP
+        return self._source.vega if self._source else self._run([(0, _BUMP * self._vol)])[:, 0, 0] / _BUMP
 
     @cached_property
     def _responses(self) -> Floats:
         """Position x input x (value, DV01): the derivatives of what the change of payments adds to each."""
+        if self._source:
+            return self._source._responses
         steps, parallel = _BUMP * np.eye(len(self._still))[:-2], self.segments.parallel
         runs = [(0.0, step * size) for step, size in zip(steps, parallel, strict=True)]
         return self._run(runs, np.append(parallel, 0)[:, None]) / (_BUMP * parallel[:, None])
 
     def table(self, detail: int) -> Table:
         """The table on the ladder of that `detail`."""
+        if self._source:
+            return self._source.table(detail)
         if detail not in self._tables:
             with serial_blas():  # so that it is the same whoever first asks for it
                 tabulate = self._exercised if self.family.optimal else self._prepaid
@@ -221,6 +233,9 @@ class Anchors:
         at = (level * moves[:, :-1]).sum(axis=1)
         terms = np.column_stack([np.ones(len(at)), at, moves])
         return np.einsum("kp,pk->p", steps.weights(at), (linear @ terms[:, :, None])[:, :, 0])
+
+
+_IN_USE: WeakValueDictionary[Hashable, Anchors] = WeakValueDictionary()
 
 
 def _nearness(steps: Ladder) -> Floats:

@@ -1,7 +1,7 @@
 """Runs the path models of callables and pools in full, a few scenarios at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -45,6 +45,19 @@ class ModelFamily:
         valued = [each.position[owners] for each, owners in zip(placed, self._owners, strict=True)]
         self.position = np.unique(np.concatenate(valued))
         self._rows = [np.searchsorted(self.position, positions) for positions in valued]
+
+    @property
+    def outline(self) -> Hashable:
+        """What families with the same models have in common, and is quick to find."""
+        worth = [(each.fx_rate, each.model.expected.value.sum()) for each in self._placed]
+        return *self.curves, self.basis, *worth
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that the models hold."""
+        import joblib
+
+        return joblib.hash([[each.model for each in self._placed], self._rows], "sha1")
 
     @serial_blas()
     def run(

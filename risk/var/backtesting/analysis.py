@@ -24,6 +24,7 @@ from risk.factors.covariance.unquoted import titles
 from risk.market.market import Market
 from risk.market.moves.spacing import BUSINESS_DAYS, step_lengths
 from risk.pricing import OLDEST_BOOK, Book, BookHistory, BookPricer, active_books, book_on, pricer_for
+from risk.pricing.netting import netted
 from risk.var.backtesting.books import ActualPnL, HeldBooks, score_both, unquestioned_pricer
 from risk.var.backtesting.long_days import LEAST_PATHS
 from risk.var.backtesting.result import WHOLE_BOOK, BacktestResult, backtest_result
@@ -60,10 +61,10 @@ def backtest(
     """Each past day's VaR and ES, from the data known then, against the fully revalued P&L of the next move.
 
     One book keeps its remaining maturities on every day, and a history gives the book that was held on it.
-    Each forecast is the one that `value_at_risk` gives for that book with the same arguments.
-    Quotes are screened as they were on each day. A day that
-    cannot be scored is listed in `left_out`, as is one that rests on a quote which was in doubt then and has
-    no answer, or which has since proved wrong.
+    Each forecast is the one that `value_at_risk` gives for that book with the same arguments. Thousands of
+    government bonds are first netted into their payments, and those keep their remaining times. Quotes are
+    screened as they were on each day. A day that cannot be scored is listed in `left_out`, as is one that
+    rests on a quote which was in doubt then and has no answer, or which has since proved wrong.
 
     The test is like for like: a risk whose move cannot be observed, such as a spread without a history or an
     issuer's own, is in neither the forecast nor the P&L, and the notes name it. A history is also tested
@@ -294,7 +295,11 @@ def _todays_books(pricer: BookPricer, groups: dict[str, tuple[str | None, str]])
         label: book if tag is None else book.select((members(tag) == name).to_numpy())
         for label, (tag, name) in groups.items()
     }
-    return {label: partial(constant_maturity, part, pricer.market.as_of) for label, part in parts.items()}
+    today = pricer.market.as_of
+    return {
+        label: partial(constant_maturity, netted(part, pricer.snapshot), today)
+        for label, part in parts.items()
+    }
 
 
 def _provenance(pricer: BookPricer, market: Market) -> tuple[Provenance, list[str]]:

@@ -81,7 +81,7 @@ def score_day(
         theoretical = pnl
         if found.order:
             realised = WeightedScenarios(move[None], np.ones(1), np.array([pnl]))
-            theoretical = -losses_by_position(pricer, realised, found.order).sum()
+            theoretical = -losses_by_position(pricer, [realised], found.order).sum()
         elif case.method == "factor-normal":
             rows = factor_rows(forecast_by(model_for(case.method)), case)
             theoretical = pricer.simulate((np.linalg.lstsq(rows.T, move, 1e-9)[0] @ rows)[None])[0][0]
