@@ -14,7 +14,7 @@ import risk
 
 def _var(book, market):
     result = risk.value_at_risk(book, market)
-    return {"figure": result.var, "std_error": result.std_error}
+    return {"figure": result.by_position.sum(), "std_error": result.std_error}
 
 
 def _incremental(book, market):

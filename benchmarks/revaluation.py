@@ -23,7 +23,8 @@ def _beside_quantlib(bench, job, rows, quote, target):
         return [(oracle.move(shock), oracle.values().sum() - base)[1] for shock in shocks.to_numpy()]
 
     def ours():  # a new market and seed each time, so that nothing is cached
-        return risk.value_at_risk(book, risk.Market(curves, fixings=fixings), paths=paths, seed=next(seeds))
+        market = risk.Market(curves, fixings=fixings)
+        return risk.value_at_risk(book, market, paths=paths, seed=next(seeds)).positions
 
     book, seeds = risk.Book(rows), itertools.count(bench.seed + len(bench.rows) * 100)
     bench.compare(

@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,13 @@ import pandas as pd
 
 import risk.stress
 from risk.config.hedge import METHODS
+from risk.config.var import VaRConfig
 from risk.core import theme
+from risk.core.arrays import Floats
 from risk.core.charts import bars, lines
 from risk.core.errors import check_int
 from risk.core.json_values import plain
-from risk.core.parallel import Progress
+from risk.core.parallel import Progress, run_tasks
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.hedging.exposures import Exposures
@@ -267,28 +270,36 @@ class Hedge(Result):
         """
         check_int("points", points, 2, 200)
         units, target, problem = self.units, self.fitted.request.target, self.sizing.problem
-        gap = self.at_risk - target if isinstance(target, Book) else self.at_risk
+        gap, asked = self.at_risk - target if isinstance(target, Book) else self.at_risk, self.fitted.request
         unlimited = self.sizing.within(np.inf)
         fullest, exact, _ = unlimited.solved()
         least, most = 0.0, float(max(problem.costs @ np.abs(fullest), problem.costs @ np.abs(exact)))
         if problem.neutral or problem.forced.any():
             least = least_cost(unlimited.problem.scaled(problem.usable)) or 0.0
         budgets = np.unique(np.linspace(min(least * (1 + 1e-4), most), most, int(points)))
-        rows, found = [], {}
-        for done, budget in enumerate(budgets, 1):
-            try:
-                sizes = found[budget] = fullest if budget == most else self.sizing.within(budget).solved()[0]
-            except NoHedge:
-                continue
-            left = self._var(gap + tickets(units, sizes, "Hedge", gap.positions.index))
-            cost, trades = problem.costs @ np.abs(sizes), np.count_nonzero(sizes)
-            rows.append((cost, trades, problem.risk_left(sizes), left.var, left.es))
-            if progress:
-                progress(done, len(budgets))
+        found = {}
+        for budget in budgets:
+            with suppress(NoHedge):
+                found[budget] = fullest if budget == most else self.sizing.within(budget).solved()[0]
+
+        def point(sizes: Floats) -> tuple[Any, ...]:
+            trades = tickets(units, sizes, "Hedge", gap.positions.index)
+            left = self._var(gap + trades if len(trades) else gap)
+            return (
+                problem.costs @ np.abs(sizes),
+                np.count_nonzero(sizes),
+                problem.risk_left(sizes),
+                left.var,
+                left.es,
+            )
+
+        rows = list(run_tasks(point, list(found.values()), progress=progress))
         index = pd.Index(found, name="budget")
         table = pd.DataFrame(rows, index, ["cost", "trades", "fitted", "var", "es"])
         by_budget = pd.DataFrame(found.values(), index, problem.names)
-        return CostFrontier(table, by_budget, left.settings.label, self.provenance)
+        return CostFrontier(
+            table, by_budget, VaRConfig(asked.confidence, asked.horizon).label, self.provenance
+        )
 
     def summary(self) -> pd.DataFrame:
         """VaR, ES, DV01, factor exposures and cost, before and after."""

@@ -515,11 +515,12 @@ class Pricer:
         for code, curve in enumerate(nodes.curves):
             if curve.name in zero_shift and curve.name in self._layout.row:
                 projected = floating & (nodes.projection == code)
+                years = np.arange(max(nodes.pay.max(), nodes.end.max()) + 1) / 365
+                by_day = zero_shift[curve.name](years) * years[:, None] / 1e4
                 for points, days, sign in (
                     (nodes.curve == code, nodes.pay, 1),
                     (projected, nodes.start, 1),
                     (projected, nodes.end, -1),
                 ):
-                    years = days[points] / 365
-                    logs[points] -= sign * zero_shift[curve.name](years) * years[:, None] / 1e4
+                    logs[points] -= sign * by_day[days[points]]
         return logs

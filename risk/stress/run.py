@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _FEW, _TASK = 64, 4096  # scenarios
 _CELLS = 2**24  # of scenario x position, held at once
 _LARGEST_SHOCK = 10_000
+_RATED: WeakKeyDictionary[BookPricer, dict[int, tuple[tuple[bytes, bytes], Floats]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,15 +191,12 @@ class StressTest(Result):
         table, known = np.full((len(pnl), 3), np.nan), context.modelled[context.held]
 
         def rate(horizon: int) -> None:
-            rows = horizons == horizon
-            with suppress(InputError):  # the history may be shorter than a long horizon
-                model = context.model(context.held, horizon)
-                table[rows, 0] = np.linalg.norm(model.whiten(shocks[rows][:, known]), axis=1)
-            if len(past := _comparable_moves(context, context.held, horizon)):
-                losses = np.sort(-context.pricer.pnl(past, scale_back=True))
-                table[rows, 1] = percentiles(past, shocks[rows])
-                lost = -pnl[rows] - TIE * np.abs(pnl[rows])
-                table[rows, 2] = 100 * np.searchsorted(losses, lost) / len(losses)
+            rows, kept = horizons == horizon, _RATED.setdefault(context.pricer, {})
+            # A page of scenarios is drawn again with most of them unchanged.
+            key = shocks[rows].tobytes(), pnl[rows].tobytes()
+            if horizon not in kept or kept[horizon][0] != key:
+                kept[horizon] = key, _rated(context, horizon, shocks[rows], pnl[rows])
+            table[rows] = kept[horizon][1]
 
         list(run_tasks(rate, np.unique(horizons).tolist() if context.has_model else []))
         # A move of only those drivers that the model, or the past, knows nothing of cannot be rated.
@@ -381,6 +380,19 @@ def _in_blocks(pricer: BookPricer, moves: list[Move]) -> Iterator[Floats]:
     """`_pnl_by_position` of as many moves at a time as fit in memory."""
     size = max(_CELLS // max(len(pricer.ids), 1), 1)
     return (_pnl_by_position(pricer, moves[start : start + size]) for start in range(0, len(moves), size))
+
+
+def _rated(context: StressContext, horizon: int, shocks: Floats, pnl: Floats) -> Floats:
+    """Scenario x (distance, percentile, loss percentile), for scenarios of one horizon."""
+    table = np.full((len(pnl), 3), np.nan)
+    with suppress(InputError):  # the history may be shorter than a long horizon
+        whitened = context.model(context.held, horizon).whiten(shocks[:, context.modelled[context.held]])
+        table[:, 0] = np.linalg.norm(whitened, axis=1)
+    if len(past := _comparable_moves(context, context.held, horizon)):
+        losses = np.sort(-context.pricer.pnl(past, scale_back=True))
+        table[:, 1] = percentiles(past, shocks)
+        table[:, 2] = 100 * np.searchsorted(losses, -pnl - TIE * np.abs(pnl)) / len(losses)
+    return table
 
 
 def _comparable_moves(context: StressContext, places: Ints, horizon: int) -> Floats:

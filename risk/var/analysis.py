@@ -1,8 +1,7 @@
 """Value at risk of a book on a market's date."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, ref
 
 import pandas as pd
 
@@ -16,32 +15,18 @@ from risk.market.market import Market
 from risk.market.quality_report import recent_warnings
 from risk.market.risk_factors import RiskFactor
 from risk.pricing import Book, BookPricer, active_pricer, pricer_for
-from risk.var.engine import losses_by_position, scenario_moves
+from risk.var.engine import scenario_moves
 from risk.var.long_horizon import Projection
 from risk.var.long_result import long_result
 from risk.var.measures import RiskMeasures
 from risk.var.model_check import measure_checked
-from risk.var.result import VaRResult
+from risk.var.result import Kept, VaRResult
 
 WINDOWED = ("historical", "filtered-historical", "factor-normal")
 _MOST_CELLS = 200_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class _Original:
-    """A result that no caller can change. It lives, and keeps the id of its `pricer`, while a copy does."""
-
-    pricer: BookPricer
-    result: VaRResult
-
-    def copy(self) -> VaRResult:
-        result = self.result
-        return replace(
-            result, factors=result.factors.copy(), positions=result.positions.copy(), original=self
-        )
-
-
-_IN_USE: WeakValueDictionary[tuple[int, VaRConfig], _Original] = WeakValueDictionary()
+_IN_USE: WeakValueDictionary[tuple[ref[BookPricer], VaRConfig], Kept] = WeakValueDictionary()
 """Limits, hedges and what-ifs all start from the book's VaR, which their caller often has already."""
 
 
@@ -135,17 +120,17 @@ def value_at_risk(
     pricer = active_pricer(book, market, benchmark, units)
     if settings.is_long:
         return long_result(pricer, settings, driver_notes(pricer, settings), executor, progress)
-    if executor is None and (known := _IN_USE.get((id(pricer), settings))):
+    if executor is None and (known := _IN_USE.get((ref(pricer), settings))):
         if progress:
             progress(1, 1)
-        return known.copy()
+        return known.result()
     forecast = forecast_for(pricer, settings)
     refined, outcome, checked = measure_checked(
         pricer, forecast, settings, executor=executor, progress=progress
     )
     result = explained(refined, settings, outcome, [*forecast_notes(pricer, forecast), *checked])
-    known = _IN_USE[id(pricer), settings] = _Original(pricer, result)
-    return known.copy()
+    _IN_USE[ref(pricer), settings] = result.kept
+    return result
 
 
 @VaRConfig.document
@@ -246,10 +231,8 @@ def explained(pricer: BookPricer, settings: VaRConfig, outcome: RiskMeasures, no
             name: attribute_pnl(pricer, pricer.market, -scenarios.mean, loss)
             for name, (loss, scenarios) in measures.items()
         }
-        losses = losses_by_position(pricer, [outcome.at_var, outcome.in_tail], outcome.order)
-    positions = dict(zip(measures, losses, strict=True))
     if outcome.scaled_back:
         count = f"{outcome.scaled_back:,} of {outcome.scenarios:,}"
         notes = [*notes, f"{count} scenarios fitted no par curve, and were scaled back until one did."]
-    tables = pd.DataFrame(factors).rename_axis("factor"), pd.DataFrame(positions, pricer.ids)
-    return VaRResult(pricer, settings, outcome, *tables, pricer.provenance.noting(notes))
+    table = pd.DataFrame(factors).rename_axis("factor")
+    return Kept((pricer, settings, outcome, table, pricer.provenance.noting(notes))).result()

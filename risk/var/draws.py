@@ -28,6 +28,7 @@ _LEAST_REPLICATES = 16
 _BATCH_PATHS = 8192
 _BATCH_CELLS = 2**21
 _LARGE_PATHS, _LARGE_CELLS = 2**14, 2**19
+_MOST_KEPT = 10_000_000  # draws of one plan
 _SLICES = 2**16
 _SOBOL_AXES = 64  # later axes carry little variance, and pseudo-random numbers serve them
 # The outermost stratum is unbounded. A tail whose probability falls as the power -a has its mean at the point
@@ -82,10 +83,18 @@ class Draws:
     others: Floats
     replicate: Ints
 
+    def __getitem__(self, paths: Ints) -> "Draws":
+        return Draws(self.first[paths], self.others[:, paths], self.replicate[paths])
+
 
 def draw(plan: SamplingPlan, batch: range) -> Draws:
-    """The draws of one batch. Small plans are kept: backtests and comparisons ask for them again."""
-    return (_cached_draw if plan.paths * plan.axes <= _BATCH_CELLS else _draw)(plan, batch)
+    """The draws of one batch. The latest plans are kept: backtests and comparisons ask for them again."""
+    if (cells := plan.paths * plan.axes) > _MOST_KEPT:
+        return _draw(plan, batch)
+    kept = (_small_plans if cells <= _BATCH_CELLS // 8 else _large_plans)(plan)
+    if batch not in kept:
+        kept[batch] = _draw(plan, batch)
+    return kept[batch]
 
 
 def _draw(plan: SamplingPlan, batch: range) -> Draws:
@@ -99,7 +108,11 @@ def _draw(plan: SamplingPlan, batch: range) -> Draws:
     return Draws(first, others, replicate)
 
 
-_cached_draw = lru_cache(maxsize=32)(_draw)
+def _no_draws(_: SamplingPlan) -> dict[range, Draws]:
+    return {}
+
+
+_small_plans, _large_plans = lru_cache(8)(_no_draws), lru_cache(2)(_no_draws)
 
 
 def _replicate(plan: SamplingPlan, index: int) -> Floats:

@@ -16,7 +16,7 @@ from risk.core.result import format_figure
 from risk.pricing import BookPricer
 from risk.var.long_horizon import Projection
 from risk.var.measures import RiskMeasures, WeightedScenarios, tail_measures
-from risk.var.result import VaRResult
+from risk.var.result import Kept, VaRResult
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,7 +27,7 @@ class LongVaRResult(VaRResult):
 
     Attributes
     ----------
-    pricer, settings, outcome, factors, positions, provenance : various
+    pricer, settings, outcome, factors, provenance, kept : various
         As in `VaRResult`. `factors` also has "carry" and, for credit, "expected defaults".
     carry_by_position : Series
         By id: what each gains by the end if no quote moves, in the reporting currency.
@@ -90,15 +90,15 @@ def long_result(
         for each in (at_var, in_tail, worst)
     )
     notes = [*_notes(held, pricer, outcome), *held.source.notes(), *notes]
-    return LongVaRResult(
+    fields = (
         pricer,
         settings,
         replace(outcome, at_var=at_var, in_tail=in_tail, worst=worst),
         pd.DataFrame(factors).rename_axis("factor"),
-        pd.DataFrame(positions, pricer.ids),
         pricer.provenance.noting(list(dict.fromkeys(notes))),
-        pd.Series(held.aged.carry, pricer.ids, name="carry"),
     )
+    kept = Kept(fields, np.column_stack([positions["var"], positions["es"]]))
+    return LongVaRResult(*fields, kept, pd.Series(held.aged.carry, pricer.ids, name="carry"))
 
 
 def _contributions(

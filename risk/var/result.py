@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from risk.config.var import METHODS, VaRConfig
-from risk.core.arrays import Mask
+from risk.core.arrays import Floats, Mask
 from risk.core.errors import check_int
 from risk.core.json_values import plain
+from risk.core.parallel import serial_blas
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.exposure.carry import after_horizon
@@ -20,10 +21,29 @@ from risk.factors.forecast import model_for
 from risk.pricing import BookPricer
 from risk.var import charts
 from risk.var.ageing import measure_aged
+from risk.var.engine import losses_by_position
 from risk.var.measures import RiskMeasures
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+
+@dataclass(eq=False)
+class Kept:
+    """What the results of one simulation share, and no caller is given to change.
+
+    `fields` are those of the result itself. `losses`, position x ("var", "es"), and the figures with some
+    positions `aged` are worked out when a result first needs them.
+    """
+
+    fields: tuple[BookPricer, VaRConfig, RiskMeasures, pd.DataFrame, Provenance]
+    losses: Floats | None = None
+    aged: dict[bytes, RiskMeasures] = field(default_factory=dict)
+
+    def result(self) -> "VaRResult":
+        """A result with tables of its own."""
+        pricer, settings, outcome, factors, provenance = self.fields
+        return VaRResult(pricer, settings, outcome, factors.copy(), provenance, self)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,11 +58,11 @@ class VaRResult(Result):
         The options that were used.
     outcome : RiskMeasures
         The measures and their scenarios, as arrays.
-    factors, positions : DataFrame
-        Contributions by factor and by id, in columns "var" and "es". Each column sums to its measure.
+    factors : DataFrame
+        Contributions by factor, in columns "var" and "es". Each column sums to its measure.
     provenance : Provenance
         The date, the source and the notes.
-    original, aged : object, dict
+    kept : Kept
         The work that this result shares with others of the same book, market and settings.
     """
 
@@ -50,10 +70,8 @@ class VaRResult(Result):
     settings: VaRConfig
     outcome: RiskMeasures
     factors: pd.DataFrame
-    positions: pd.DataFrame
     provenance: Provenance
-    original: object = field(default=None, kw_only=True)
-    aged: dict[bytes, RiskMeasures] = field(default_factory=dict, kw_only=True)
+    kept: Kept
     _json_fields = (
         *("var", "es", "headline_var", "headline_es", "std_error", "es_std_error"),
         *("confidence", "horizon", "method", "paths", "scaled_back"),
@@ -110,6 +128,15 @@ class VaRResult(Result):
     def scaled_back(self) -> int:
         """The number of scenarios that fitted no par curve, and were shrunk until one did."""
         return self.outcome.scaled_back
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        """Contributions by id, in columns "var" and "es". Each column sums to its measure."""
+        if self.kept.losses is None:
+            sets = [each for each in (self.outcome.at_var, self.outcome.in_tail) if each]
+            with serial_blas():
+                self.kept.losses = losses_by_position(self.pricer, sets, self.outcome.order).T
+        return pd.DataFrame(self.kept.losses, self.pricer.ids, ["var", "es"], copy=True)
 
     @property
     def by_factor(self) -> pd.Series:
@@ -279,9 +306,9 @@ class VaRResult(Result):
         return self._aged(self.pricer.positions.is_option) if self.has_options else self.outcome
 
     def _aged(self, ageing: Mask) -> RiskMeasures:
-        if (key := ageing.tobytes()) not in self.aged:
-            self.aged[key] = measure_aged(self.pricer, self._forecast, self.settings, ageing)
-        return self.aged[key]
+        if (key := ageing.tobytes()) not in self.kept.aged:
+            self.kept.aged[key] = measure_aged(self.pricer, self._forecast, self.settings, ageing)
+        return self.kept.aged[key]
 
     @cached_property
     def _forecast(self) -> Forecast:

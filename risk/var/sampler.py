@@ -19,8 +19,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from risk.core.arrays import Floats, Mask
+from risk.core.arrays import Floats, Ints, Mask
 from risk.factors.covariance import FactoredCovariance, Forecast
+from risk.market.risk_factors import EQUITY, RiskFactor
 from risk.var.draws import Draws, SamplingPlan, draw
 from risk.var.tails import Tail, book_tail
 
@@ -35,7 +36,8 @@ class Sampler:
     `tail` gives the P&L for a draw of the first axis. The other part is drawn from `root`
     (component x driver) and from each driver's `specific` standard deviation, less its projection.
     `degrees` are those of the multivariate t that is drawn, or None for a normal distribution.
-    `one_percent` is as `bounded` takes it.
+    `one_percent` is as `bounded` takes it. `curved` are the drivers in which P&L need not be a straight
+    line, which is all but share prices.
     """
 
     exposure: Floats
@@ -44,6 +46,7 @@ class Sampler:
     root: Floats
     specific: Floats | None
     one_percent: Floats
+    curved: Ints
     degrees: float | None = None
 
     @classmethod
@@ -61,7 +64,8 @@ class Sampler:
             direction, variance = first_axis(covariance, exposure)
         root = root - np.outer(root @ exposure, direction)
         one_percent = forecast.one_percent(forecast.drivers)
-        return cls(exposure, direction, Tail.plain(np.sqrt(variance)), root, specific, one_percent)
+        curved = np.flatnonzero([RiskFactor.parse(label).kind != EQUITY for label in forecast.drivers])
+        return cls(exposure, direction, Tail.plain(np.sqrt(variance)), root, specific, one_percent, curved)
 
     @classmethod
     def calibrated(cls, forecast: Forecast, exposure: Floats) -> "Sampler":
@@ -77,23 +81,22 @@ class Sampler:
     def scenarios(self, paths: int, seed: int) -> Iterator[Floats]:
         """Equally likely moves, scenario x driver, in batches."""
         plan = self.plan(paths, seed)
-        return (self.batch(plan, batch) for batch in plan.batches)
+        return (self.shocks(draw(plan, batch)) for batch in plan.batches)
 
-    def batch(self, plan: SamplingPlan, batch: range) -> Floats:
-        """The moves of one batch, scenario x driver."""
-        return bounded(self.moves(draw(plan, batch))[0], self.one_percent)
+    def shocks(self, draws: Draws) -> Floats:
+        """Scenario x driver: the moves on which the book is valued."""
+        return bounded(self.moves(draws), self.one_percent)
 
-    def moves(self, draws: Draws) -> tuple[Floats, Floats]:
-        """Scenario x driver moves before `bounded`, and each one's first-order P&L."""
-        linear_pnl = self.tail.at(draws.first)
-        moves, lacking = self.root.T @ draws.others[: len(self.root)], linear_pnl
+    def moves(self, draws: Draws, drivers: Ints | slice = np.s_[:]) -> Floats:
+        """Scenario x driver: the moves of some or all drivers, before `bounded`."""
+        moves, lacking = self.root[:, drivers].T @ draws.others[: len(self.root)], self.tail.at(draws.first)
         if self.specific is not None:
-            own = self.specific[:, None] * draws.others[len(self.root) :]
-            moves += own
+            own = draws.others[len(self.root) :]
+            moves += self.specific[drivers, None] * own[drivers]
             # Specific moves have a P&L of their own, which the step along `direction` has to take back.
-            lacking = linear_pnl - self.exposure @ own
-        moves += self.direction[:, None] * lacking
-        return moves.T, linear_pnl
+            lacking -= (self.exposure * self.specific) @ own
+        moves += self.direction[drivers, None] * lacking
+        return moves.T
 
     def mirrored(self, moves: Floats) -> Floats:
         """Equally likely moves with the same first-order P&L and the opposite remainder."""

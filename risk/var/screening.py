@@ -1,9 +1,9 @@
 """Values in full only the scenarios that may lie in the tail.
 
 VaR, ES and their contributions read a few percent of the scenarios. Of the others they need only know that
-they are better. So a few hundred scenarios are valued first, and an estimate is fitted to them: first-order
-P&L, plus a quadratic in that and in the leading components of the moves. A scenario is valued in full unless
-its estimate clears the tail by more than a margin.
+they are better. So a few hundred scenarios are valued first, and an estimate is fitted to them: a quadratic
+in first-order P&L and in the leading components of the moves. A scenario is valued in full unless its
+estimate clears the tail by more than a margin.
 
 The margin grows with the size of the move, as the error does. It is a multiple of the largest error that the
 fit makes on a scenario that is left out of it. The largest moves of all are valued whatever their estimate,
@@ -18,7 +18,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from risk.core.arrays import Floats
+from risk.var.draws import Draws, SamplingPlan
 from risk.var.measures import Valuer
+from risk.var.sampler import Sampler
 
 SAFETY = 4.0
 """The margin, as a multiple of the largest error seen."""
@@ -29,44 +31,47 @@ _ALWAYS = 0.002  # the share of the largest moves that is always valued
 _AUDIT = 512  # one in so many of the other scenarios is valued as a check
 _MOST_VALUED = 0.5  # the share beyond which the estimate does not repay its cost
 _MOST_DRIVERS = 400  # beyond which the estimate costs as much as a valuation
-_LEAST_PATHS = 2048
+_LEAST_PATHS = 2048  # in a batch
 _LEAST_WORK = 2**20  # scenarios times the options that each values
 _WITHOUT_OPTIONS = 64  # the cost of a scenario's curves and flows, in options
 _ROUNDING = 1e-9
-_RIDGE = 1e-7
+_RIDGE = 1e-8
 
 
-def repays(paths: int, drivers: int, options: int) -> bool:
+def repays(plan: SamplingPlan, sampler: Sampler, options: int) -> bool:
     """Whether a simulation is large enough for a screen to save time."""
-    work = paths * (_WITHOUT_OPTIONS + options)
-    return 0 < drivers <= _MOST_DRIVERS and paths >= _LEAST_PATHS and work >= _LEAST_WORK
+    batch = plan.paths // len(plan.large_batches)
+    is_large = batch >= _LEAST_PATHS and plan.paths * (_WITHOUT_OPTIONS + options) >= _LEAST_WORK
+    return is_large and len(sampler.curved) <= _MOST_DRIVERS and bool(sampler.direction.any())
 
 
 @dataclass(frozen=True, eq=False)
 class _Components:
-    """`unit` divides each driver by its standard deviation, and `axes` give scores of unit variance."""
+    """Of the drivers that are `curved`: `unit` standardises each, and `axes` give scores of unit variance."""
 
+    sampler: Sampler
     unit: Floats
     axes: Floats
 
     @classmethod
-    def of(cls, moves: Floats, exposure: Floats) -> "_Components":
+    def of(cls, sampler: Sampler, draws: Draws) -> "_Components":
+        moves = sampler.moves(draws, sampler.curved)
         covariance = moves.T @ moves / len(moves)
         deviation = np.sqrt(np.diag(covariance))
         unit = np.divide(1, deviation, out=np.zeros(len(deviation)), where=deviation > 0)
         variances, vectors = np.linalg.eigh(np.outer(unit, unit) * covariance)
         kept = np.flatnonzero(variances > _ROUNDING)[-_COMPONENTS:]
-        axes = (vectors[:, kept] / np.sqrt(variances[kept])).T * unit
-        if len(kept) == _COMPONENTS and (variance := exposure @ covariance @ exposure) > 0:
-            axes = np.vstack([axes, exposure / np.sqrt(variance)])
-        return cls(unit, axes)
+        return cls(sampler, unit, (vectors[:, kept] / np.sqrt(variances[kept])).T)
 
-    def __call__(self, moves: Floats) -> tuple[Floats, Floats]:
-        """Component x scenario scores, and each scenario's size, to which errors are in proportion."""
-        scores, standard = self.axes @ moves.T, moves.T * self.unit[:, None]
+    def __call__(self, draws: Draws) -> tuple[Floats, Floats]:
+        """Score x scenario, the last for first-order P&L; and each scenario's size, which errors follow."""
+        standard = self.sampler.moves(draws, self.sampler.curved).T
+        standard *= self.unit[:, None]
+        linear = self.sampler.tail.at(draws.first) / np.abs(self.sampler.tail.at(np.array([-1, 1]))).mean()
+        scores = np.vstack([self.axes @ standard, linear])
         # The largest single move counts too: a book may be convex in a driver that no component follows.
-        squares = np.einsum("ij,ij->j", scores, scores) / max(len(scores), 1)
-        squares += np.square(standard, out=standard).max(axis=0) / 3
+        squares = np.einsum("ij,ij->j", scores, scores) / len(scores)
+        squares += np.square(standard, out=standard).max(axis=0, initial=0) / 3
         return scores, 1 + squares * np.sqrt(squares)
 
 
@@ -74,12 +79,11 @@ class _Components:
 class Screen:
     """Gives exact P&L up to `edge`, and an estimate above `edge` for the rest.
 
-    The estimate is `exposure` times the move, plus s' `form` s for s = (1, scores). `margin` is per unit of
-    size, and a scenario whose size passes `largest` is always valued.
+    The estimate is s' `form` s, for s = (1, scores). `margin` is per unit of size, and a scenario whose size
+    passes `largest` is always valued.
     """
 
     value: Valuer
-    exposure: Floats
     components: _Components
     form: Floats
     margin: float
@@ -87,50 +91,48 @@ class Screen:
     edge: float
 
     @classmethod
-    def fit(cls, value: Valuer, exposure: Floats, moves: Floats, share: float) -> "Screen | None":
-        """A screen for the worst `share` of scenarios like `moves`, or None if it would save little.
+    def fit(cls, value: Valuer, sampler: Sampler, draws: Draws, share: float) -> "Screen | None":
+        """A screen for the worst `share` of scenarios like these draws, or None if it would save little.
 
         `value` must give each scenario's P&L whatever others come with it.
         """
-        components = _Components.of(moves, exposure)
-        scores, size = components(moves)
-        by_size = np.argsort(size, kind="stable")
-        spread = np.linspace(0, len(moves) - 1, _PILOT).astype(int)
-        pilot = np.union1d(spread, by_size[-_PILOT // 3 :])
-        pnl, scaled_back = value(moves[pilot])
+        components = _Components.of(sampler, draws)
+        scores, size = components(draws)
+        count, by_size = len(size), np.argsort(size)
+        pilot = np.union1d(np.linspace(0, count - 1, _PILOT).astype(int), by_size[-_PILOT // 3 :])
+        pnl, scaled_back = value(sampler.shocks(draws[pilot]))
         if scaled_back:  # they are counted, so all must be seen
             return None
-        form, errors = _quadratic(scores[:, pilot], pnl - moves[pilot] @ exposure, size[pilot])
-        margin = SAFETY * errors.max() + _ROUNDING * np.abs(pnl).max()
-        estimate = _estimate(moves, exposure, form, scores)
+        form, errors = _quadratic(scores[:, pilot], pnl, size[pilot])
+        estimate, margin = _estimate(form, scores), SAFETY * errors.max() + _ROUNDING * np.abs(pnl).max()
         # Three standard deviations of the count allow for this batch being unlike the others.
-        rank = min(int(share * len(moves) + 3 * np.sqrt(share * len(moves))), len(moves) - 1)
+        rank = min(int(share * count + 3 * np.sqrt(share * count)), count - 1)
         edge = np.partition(estimate + errors.mean() * size, rank)[rank]
         if not np.mean(estimate - margin * size <= edge) < _MOST_VALUED:
             return None
-        largest = size[by_size[-1 - int(_ALWAYS * len(moves))]]
-        return cls(value, exposure, components, form, float(margin), float(largest), float(edge))
+        largest = size[by_size[-1 - int(_ALWAYS * count)]]
+        return cls(value, components, form, float(margin), float(largest), float(edge))
 
-    def __call__(self, moves: Floats) -> tuple[Floats, int, float]:
+    def __call__(self, draws: Draws) -> tuple[Floats, int, float]:
         """P&L by scenario, how many were scaled back, and the margin that these scenarios called for."""
-        scores, size = self.components(moves)
-        estimate, margin = _estimate(moves, self.exposure, self.form, scores), self.margin
-        pnl, valued, always = estimate.copy(), np.zeros(len(moves), dtype=bool), size > self.largest
+        (scores, size), shocks = self.components(draws), self.components.sampler.shocks
+        estimate, margin = _estimate(self.form, scores), self.margin
+        pnl, valued, always = estimate.copy(), np.zeros(len(size), dtype=bool), size > self.largest
         always[_AUDIT // 2 :: _AUDIT] = True
-        while (chosen := (always | (estimate - margin * size <= self.edge)) & ~valued).any():
-            pnl[chosen], scaled_back = self.value(moves[chosen])
+        while len(chosen := np.flatnonzero((always | (estimate - margin * size <= self.edge)) & ~valued)):
+            pnl[chosen], scaled_back = self.value(shocks(draws[chosen]))
             error = (np.abs(pnl - estimate) / size).max()
             if scaled_back or not np.isfinite(error):
-                return *self.value(moves), margin
-            valued |= chosen
+                return *self.value(shocks(draws)), margin
+            valued[chosen] = True
             if error > _ALLOWED * margin:
                 margin = SAFETY * error
         return pnl, 0, margin
 
 
-def _estimate(moves: Floats, exposure: Floats, form: Floats, scores: Floats) -> Floats:
+def _estimate(form: Floats, scores: Floats) -> Floats:
     slopes = form[1:, 1:] @ scores + form[0, 1:, None]
-    return moves @ exposure + form[0, 0] + np.einsum("ij,ij->j", slopes, scores)
+    return form[0, 0] + np.einsum("ij,ij->j", slopes, scores)
 
 
 def _quadratic(scores: Floats, target: Floats, size: Floats) -> tuple[Floats, Floats]:

@@ -71,9 +71,10 @@ class _BatchValuation:
         """A task is a batch, whether to return its P&L, and how many of its worst moves (None: all)."""
         batch, keep_pnl, keep_moves = task
         draws = draw(self.plan, batch)
-        moves, linear_pnl = self.sampler.moves(draws)
-        shocks = bounded(moves, self.sampler.one_percent)
-        pnl, scaled_back, margin = self.screen(shocks) if self.screen else (*self.value(shocks), 0.0)
+        linear_pnl = self.sampler.tail.at(draws.first)
+        pnl, scaled_back, margin = (
+            self.screen(draws) if self.screen else (*self.value(self.sampler.shocks(draws)), 0.0)
+        )
         worst = np.argpartition(pnl, (kept := self.kept(len(pnl))) - 1)[:kept]
         worst = worst[np.argsort(pnl[worst], kind="stable")]
         excess = np.bincount(draws.replicate - batch.start, np.maximum(self.linear_quantile - linear_pnl, 0))
@@ -84,7 +85,7 @@ class _BatchValuation:
             scaled_back,
             margin,
             pnl if keep_pnl else None,
-            None if keep_moves == 0 else moves[worst[:keep_moves]],
+            None if keep_moves == 0 else self.sampler.moves(draws[worst[:keep_moves]]),
         )
 
 
@@ -108,8 +109,8 @@ def simulate(
     # First-order VaR, then the edges of the outermost strata, which the error of ES needs.
     edges = _linear_quantiles(sampler, np.array([beyond, *np.arange(1, min(beyond, 32))]) / plan.paths)
     ranks, screen = min(ranks_read(beyond), plan.paths), None
-    if options is not None and repays(plan.paths, len(sampler.exposure), options):
-        screen = Screen.fit(value, sampler.exposure, sampler.batch(plan, plan.batches[0]), ranks / plan.paths)
+    if options is not None and repays(plan, sampler, options):
+        screen = Screen.fit(value, sampler, draw(plan, plan.large_batches[0]), ranks / plan.paths)
     while True:
         job = _BatchValuation(sampler, value, plan, settings.tail, edges[0], screen)
         done, extremes = _run_batches(job, explain, executor, progress)
@@ -172,7 +173,7 @@ def _run_batches(
 
 
 def _pnl_in_full(sampler: Sampler, value: Valuer, plan: SamplingPlan, batches: list[range]) -> Floats:
-    return np.concatenate(list(run_tasks(lambda batch: value(sampler.batch(plan, batch))[0], batches)))
+    return np.concatenate(list(run_tasks(lambda batch: value(sampler.shocks(draw(plan, batch)))[0], batches)))
 
 
 def _linear_quantiles(sampler: Sampler, probabilities: Floats) -> Floats:

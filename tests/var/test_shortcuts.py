@@ -68,7 +68,10 @@ def in_the_tail(value, seed):
         return value(moves), 0
 
     unit, tail = np.eye(60), Tail.plain(1.0)
-    sampler, settings = Sampler(unit[0], unit[0], tail, unit[1:], None, np.zeros(60), 5), VaRConfig(seed=seed)
+    sampler, settings = (
+        Sampler(unit[0], unit[0], tail, unit[1:], None, np.zeros(60), np.arange(60), 5),
+        VaRConfig(seed=seed),
+    )
     found = simulation.simulate(sampler, counted, settings, options=1000)
     share, plain = sum(valued) / found.scenarios, simulation.simulate(sampler, counted, settings)
     assert (found.var, found.es, found.std_error) == pytest.approx(

@@ -302,7 +302,7 @@ class Forecast(FactoredCovariance):
         if lag == 1 or not moves.size:
             return growth
         variances = self.model.variances(moves**2, self.periods)
-        return growth * self.model.variance_ratios(moves, variances, lag)[-1]
+        return growth * self.model.variance_ratios(moves, variances, lag, last=True)
 
     def _per_period(self, bp_a_day: float) -> Floats:
         return (bp_a_day * self._per_bp) ** 2 * self.past.days_per_period

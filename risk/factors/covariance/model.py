@@ -81,15 +81,17 @@ class ForecastModel:
         means = zip(self.mix(periods), self.decays, strict=True)
         return sum((share * running_mean(squares, decay) for share, decay in means), np.zeros_like(squares))
 
-    def variance_ratios(self, moves: Floats, variances: Floats, lag: int) -> Floats:
-        """After each row, the variance of a sum of `lag` moves over the sum of their variances.
+    def variance_ratios(self, moves: Floats, variances: Floats, lag: int, *, last: bool = False) -> Floats:
+        """After each row or the `last`, the variance of a sum of `lag` moves over the sum of their variances.
 
         Moves are first divided by their volatility, so that one crisis does not settle the answer.
         """
-        standardised = np.divide(moves, np.sqrt(variances), out=np.zeros(moves.shape), where=variances > 0)
-        together = _decayed_sum(running_sum(standardised, lag) ** 2 / lag, self.serial_decay)
-        apart = _decayed_sum(running_sum(standardised**2, lag) / lag, self.serial_decay)
-        return (together + self.serial_prior) / (apart + self.serial_prior)
+        standardised = np.divide(moves, np.sqrt(variances), out=np.zeros_like(moves), where=variances > 0)
+        together, apart = (
+            ageing(self.serial_decay, len(sums)) @ sums if last else _decayed_sum(sums, self.serial_decay)
+            for sums in (running_sum(standardised, lag) ** 2, running_sum(standardised**2, lag))
+        )
+        return (together / lag + self.serial_prior) / (apart / lag + self.serial_prior)
 
 
 CURRENT = ForecastModel()
@@ -115,8 +117,14 @@ def running_mean(series: Floats, decay: float) -> Floats:
 def running_sum(series: Floats, count: int) -> Floats:
     """The sum of each row and the `count` - 1 before it."""
     sums = series.copy("K")
-    for back in range(1, count):
-        sums[back:] += series[:-back]
+    # Sums of 1, 2, 4 ... rows make up any count, in far fewer passes than adding one row at a time.
+    covered = 1
+    for bit in f"{count:b}"[1:]:
+        sums[covered:] += sums[:-covered].copy("K")
+        covered *= 2
+        if bit == "1":
+            sums[covered:] += series[:-covered]
+            covered += 1
     return sums
 
 
