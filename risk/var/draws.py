@@ -22,6 +22,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from risk.core.arrays import Floats, Ints
+from risk.core.sobol import BITS, MOST_AXES, sobol_points
 from risk.var import student
 
 _LEAST_REPLICATES = 16
@@ -29,8 +30,7 @@ _BATCH_PATHS = 8192
 _BATCH_CELLS = 2**21
 _LARGE_PATHS, _LARGE_CELLS = 2**14, 2**19
 _MOST_KEPT = 10_000_000  # draws of one plan
-_SLICES = 2**16
-_SOBOL_AXES = 64  # later axes carry little variance, and pseudo-random numbers serve them
+_SLICE_BITS = 16
 # The outermost stratum is unbounded. A tail whose probability falls as the power -a has its mean at the point
 # that leaves (1 - 1/a)^a of the stratum beyond it. That changes little with a, so the default t's 5 serves.
 _END_STRATUM = (1 - 1 / 5) ** 5
@@ -118,23 +118,18 @@ _small_plans, _large_plans = lru_cache(8)(_no_draws), lru_cache(2)(_no_draws)
 def _replicate(plan: SamplingPlan, index: int) -> Floats:
     """Normal scores by path: of the first axis, of the t's mixing variable, then of the other axes."""
     from scipy.special import ndtri
-    from scipy.stats import qmc
 
     random = np.random.default_rng([plan.seed, index])
     strata = np.arange(index, plan.paths, plan.replicates)
     within = random.random(len(strata))
     # One draw from an end stratum would be most of the error of ES.
     within[strata == 0], within[strata == plan.paths - 1] = _END_STRATUM, 1 - _END_STRATUM
-    sobol_axes = min(plan.axes + 1, _SOBOL_AXES)
-    points = qmc.Sobol(sobol_axes, bits=30, seed=random).random_base2((len(strata) - 1).bit_length())
+    sobol_axes = min(plan.axes + 1, MOST_AXES)  # later axes carry little variance, and take plain draws
+    points = sobol_points(sobol_axes, len(strata), random.spawn(1)[0])
     scores = np.empty((plan.axes + 2, len(strata)))
-    scores[0] = (strata + within) / plan.paths
     # Half a grid step keeps a Sobol point off zero, whose normal score is infinite.
-    scores[1] = points[: len(strata), 0] + 2.0**-31
-    ndtri(scores[:2], out=scores[:2])
-    slices = np.empty((sobol_axes - 1, len(strata)), dtype=np.intp)
-    np.multiply(points[: len(strata), 1:].T, _SLICES, out=slices, casting="unsafe")
-    _slice_scores().take(slices, out=scores[2 : sobol_axes + 1], mode="clip")
+    scores[:2] = ndtri([(strata + within) / plan.paths, (points[0] + 0.5) / 2**BITS])
+    _slice_scores().take(points[1:] >> BITS - _SLICE_BITS, out=scores[2 : sobol_axes + 1], mode="clip")
     random.standard_normal(out=scores[sobol_axes + 1 :])
     return scores
 
@@ -148,5 +143,5 @@ def _slice_scores() -> Floats:
     """
     from scipy.special import ndtri
 
-    scores = ndtri((np.arange(_SLICES) + 0.5) / _SLICES)
+    scores = ndtri((np.arange(2**_SLICE_BITS) + 0.5) / 2**_SLICE_BITS)
     return scores / scores.std()
