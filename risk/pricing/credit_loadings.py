@@ -21,7 +21,7 @@ from risk.core.arrays import Floats, Ints, Mask
 from risk.market.credit import CLASSES, CreditMarket
 from risk.market.risk_factors import FX, ISSUER, SPREAD, RiskFactor
 from risk.pricing.credit import vocabulary
-from risk.pricing.terms import NONE, Loadings, alike, codes_in_use
+from risk.pricing.terms import NONE, Loadings, alike, codes_in_use, compact
 from risk.pricing.valuation import Valuation
 
 OWN_MOVES = RiskFactor(ISSUER, "own").label
@@ -94,10 +94,10 @@ class CreditLoadings:
     def __init__(self, valuation: Valuation) -> None:
         self._valuation, terms, labels = valuation, valuation.book.terms, valuation.book.labels
         factors = terms.loadings(SPREAD).factor
-        self._class: Ints = factors[:, 0] if factors.size else np.full(len(terms), NONE)
+        self._class: Ints = compact(factors[:, 0] if factors.size else np.full(len(terms), NONE))
         # A position that names its series, or whose product chose its loadings, moves just as they say.
         chosen = terms.names_series | (terms.credit_class == NONE)
-        self._scaled = np.where(chosen, NONE, self._class)
+        self._scaled = compact(np.where(chosen, NONE, self._class))
         self._found = {
             code: found
             for code in codes_in_use(self._class)

@@ -15,7 +15,7 @@ from risk.pricing.columns import BookCells
 from risk.pricing.credit.identity import find_identities
 from risk.pricing.evidence import Evidence
 from risk.pricing.problems import Problems
-from risk.pricing.terms import NONE
+from risk.pricing.terms import NONE, compact
 
 KINDS = ("unknown", "government", "agency", "municipal", "corporate")
 UNKNOWN, GOVERNMENT, AGENCY, MUNICIPAL, CORPORATE = range(len(KINDS))
@@ -114,7 +114,8 @@ def identify(frame: pd.DataFrame, rows: Mask, sovereign: Mask) -> Issuers:
     country = np.where(kind == GOVERNMENT, issuing, by_isin)
     certain, has_cusip = by_identifier != NONE, ids.says(r"\d")
     issued_in = np.where(~certain & private & (has_cusip | (by_isin != NONE)), by_isin, country)
-    return Issuers(kind, country, issued_in, certain, has_cusip, classes.says(in_classes["distressed"]))
+    columns = kind, country, issued_in, certain, has_cusip, classes.says(in_classes["distressed"])
+    return Issuers(*map(compact, columns))
 
 
 def _other_countries(frame: pd.DataFrame, rows: Mask) -> Ints:

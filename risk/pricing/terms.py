@@ -16,6 +16,8 @@ from risk.market.risk_factors import Kind
 NONE = -1
 """In an array of codes: no such thing. As an index it picks a table's last entry, which is a default."""
 
+_LONG = 250_000  # positions
+
 Changes = dict[str, Any]
 """New values of some terms, by name, for the positions at hand. Dates are day numbers, or a `When`."""
 
@@ -171,6 +173,18 @@ class Loadings:
         return Loadings(self.factor[rows], self.weight[rows])
 
 
+def compact(column: Any) -> Any:
+    """A column, or for a very long one that has a single value, a read-only view that takes no memory."""
+    if isinstance(column, When | Loadings):
+        parts = list(vars(column).values())
+        return column if len(parts[0]) < _LONG else type(column)(*map(compact, parts))
+    if not isinstance(column, np.ndarray) or len(column) < _LONG or column.dtype.kind not in "bif":
+        return column
+    first = column[:1].copy()
+    is_constant = np.isnan(column).all() if np.isnan(first).any() else (column == first).all()
+    return np.broadcast_to(first, column.shape) if is_constant else column
+
+
 class Terms:
     """Positions' terms, as attributes that are named after the book's columns. Units are the book's.
 
@@ -189,13 +203,13 @@ class Terms:
         self._types: dict[str, type] = parent._types if parent is not None else {}
         if not own.keys() <= self._types.keys():
             self._types = self._types | {name: type(column) for name, column in own.items()}
-        vars(self).update(own)
+        vars(self).update({name: compact(column) for name, column in own.items()})
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or self._parent is None:
             raise AttributeError(name)
         column = getattr(self._parent, name)
-        return vars(self).setdefault(name, column if self._rows is None else column[self._rows])
+        return vars(self).setdefault(name, column if self._rows is None else compact(column[self._rows]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terms, (self.products, {name: getattr(self, name) for name in self._types})

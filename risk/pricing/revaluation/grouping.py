@@ -51,7 +51,7 @@ class Grouping:
         self._layout, self._expansion, self._payoffs = layout, nodes.expansion, payoffs
         inputs = np.full(len(nodes.valuation.sums) - len(codes), NONE)
         self._moments = nodes.moments(np.append(codes, inputs), count)
-        self._codes, self.count = codes if payoffs else codes[:0], count
+        self._codes, self.count = codes if payoffs else codes[:0].copy(), count
         self.models = models.grouped(codes, count) if models else None
         # Each part of `relative` that counts, with the group or the payoffs' input that its sums add to.
         self._relative: list[tuple[RelativeSpreads, Ints]] = []
