@@ -3,13 +3,27 @@
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from benchmarks import inputs
+from benchmarks import funds, inputs
+from benchmarks.credit import corporates
+from risk.core.limits import POSITIONS
 
 RISK = str(Path(sys.executable).with_name("risk"))
 ON_A_BOOK = ("var", "exposures", "explain", "stress", "hedge", "backtest", "check")
 ON_A_CURVE = ("factors", "relative-value")
+ON_A_FUND = (
+    *("price", "price-profile", "credit", "characteristics", "events"),
+    *("stressed-var", "var-change", "incremental-var --by type", "stress reverse --distance 4"),
+)
+ON_SAMPLES = {
+    "bonds": ("diebold-li", "nelson-siegel", "term-premium", "simulate", "stress basel", "stress grid"),
+    "mixed": ("vols", "credit-factors", "deliverables", "stress episodes", "stress worst"),
+    "fund": ("tracking-error", "tracking-trades --target 20", "attribution", *ON_A_FUND),
+    "bank": ("income", "earnings-at-risk", "outlier-tests", "repricing-gap"),
+    "pension": ("funding", "collateral", "surplus-at-risk", "hedge-liabilities"),
+}
 # A child inherits its parent's peak memory, so a small process starts each command.
 LAUNCHER = """
 import resource, subprocess, sys, time
@@ -49,6 +63,20 @@ def run(bench):
     record("risk var: sample", RISK, "var", times_bare_start=lambda s: s / bare)
     for command in (*ON_A_BOOK[1:], *ON_A_CURVE, "portfolios"):
         record(f"risk {command}: sample", RISK, command)
+    for sample, commands in ON_SAMPLES.items():
+        for command in commands:
+            record(f"risk {command}: sample {sample}", RISK, *command.split(), "--sample", sample)
+    if data := funds.real_data():
+        files = (
+            "--book",
+            data / funds.REAL_BOOK,
+            "--curves",
+            data / funds.REAL_CURVE,
+            "--as-of",
+            funds.REAL_DATE,
+        )
+        for command in ("var", "exposures", "explain", "stress", "hedge", "reconcile", *ON_A_FUND):
+            record(f"risk {command}: the real fund", RISK, *command.split(), *files)
     with tempfile.TemporaryDirectory() as folder:
         curves, book = Path(folder, "curves.csv"), Path(folder, "book.csv")
         inputs.history(bench.seed, 9000).yields.round(3).to_csv(curves)
@@ -70,3 +98,10 @@ def run(bench):
             10 * count,
             "--json",
         )
+        for count in () if bench.quick else (200_000, POSITIONS.most):
+            for name, rows in (
+                ("bonds", inputs.bonds),
+                ("corporates", partial(corporates, issuers=count // 10)),
+            ):
+                rows(bench.seed, count).to_csv(book, index=False)
+                record(f"risk var: {count:,} {name}", RISK, "var", *files)

@@ -1,5 +1,6 @@
 """The longest waits beside the same calls in the last release, each in a process of its own."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -51,11 +52,15 @@ def _cold_start(bench, released):
 def run(bench):
     count, seed, year = (20, bench.seed, 5) if bench.quick else (1000, bench.seed, 250)
     bonds, options = inputs.bonds(seed, 10 * count), inputs.swaptions(seed, 10 * count)
+    stated = options.assign(vol_vol=1.0)  # so that both simulate the same risks
     both = pd.concat([bonds[: 5 * count], options[:count]], ignore_index=True)
     with tempfile.TemporaryDirectory() as folder:
         released = unpacked_release(Path(folder))
+        for source in (ROOT, released):  # as an installation does
+            compileall.compile_dir(source / "risk", quiet=1)
         for job in (
-            (f"value_at_risk, {10 * count:,} swaptions", options, "swap", ["var"], 10),
+            (f"value_at_risk, {10 * count:,} swaptions", stated, "swap", ["var"], 10),
+            ("The same on default volatility moves, which the release lacks", options, "swap", ["var"], 10),
             (f"incremental_var, {count:,} bonds", bonds[:count], "par", ["incremental"], 10),
             (f"backtest, {count:,} swaptions, {year} days", options[:count], "swap", ["backtest", year], 5),
             (f"backtest, {10 * count:,} bonds, {2 * year} days", bonds, "par", ["backtest", 2 * year], 3),

@@ -1,4 +1,4 @@
-"""A full report from a cold start: a new process reads the files and writes HTML, Excel and JSON."""
+"""Full reports as HTML, Excel and JSON: of a fund against a benchmark, and from files in a new process."""
 
 import json
 import subprocess
@@ -7,8 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import inputs
-from benchmarks.harness import Bench
+import risk
+from benchmarks import funds, inputs
+from benchmarks.harness import Bench, best_time
 
 CONFIG = """
 data = { curves = "curves.csv", book = "book.csv", currency = "USD" }
@@ -21,7 +22,30 @@ limits = [
 """
 
 
+def _against_a_benchmark(rows, benchmark, curves):
+    report = risk.report.build_report(risk.Book(rows), risk.Market(curves), benchmark=risk.Book(benchmark))
+    return report.to_html(), report.to_xlsx(), report.to_json()
+
+
+def _aggregate_beside_plain(bench: Bench) -> None:
+    count, seeds, curves = (
+        100 if bench.quick else 12_000,
+        (bench.seed, bench.seed + 9),
+        inputs.history(bench.seed, 2500),
+    )
+    plain = [funds.long_only(inputs.bonds(seed, count)) for seed in seeds]
+    mixed = [funds.aggregate(seed, count) for seed in seeds]
+    risk.price(risk.Book(funds.aggregate(0, 100)), risk.Market(curves))  # loads the compiled kernels
+    simple, _ = best_time(lambda: _against_a_benchmark(*plain, curves), 1)
+    bench.record(f"Full report against a benchmark, {count:,} plain bonds", simple)
+    seconds, _ = best_time(lambda: _against_a_benchmark(*mixed, curves), 1)
+    bench.record(
+        "The same, with credit, callables and pools", seconds, times_plain=seconds / simple, target=3
+    )
+
+
 def run(bench: Bench) -> None:
+    _aggregate_beside_plain(bench)
     count, curves = 500 if bench.quick else 10_000, inputs.history(bench.seed, 2500)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -68,7 +68,7 @@ def run(bench):
     count, seed = 200 if bench.quick else 10_000, bench.seed
     bonds = inputs.bonds(seed, count)
     mixed = pd.concat([bonds[: count // 2], inputs.swaps(seed, count // 2)], ignore_index=True)
-    _beside_quantlib(bench, f"{count:,} bonds", bonds, "par", 5_000)
+    _beside_quantlib(bench, f"{count:,} bonds", bonds, "par", 50_000)
     _beside_quantlib(bench, f"{count:,} bonds and swaps", mixed, "swap", 10_000)
-    _beside_quantlib(bench, f"{count // 10:,} swaptions", inputs.swaptions(seed, count // 10), "swap", 500)
+    _beside_quantlib(bench, f"{count // 10:,} swaptions", inputs.swaptions(seed, count // 10), "swap", 5_000)
     _beside_numpy(bench, bonds)

@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -37,6 +39,59 @@ def test_each_analysis_gives_the_local_figures(client, mixed):
     ]
     for analysis in analyses:
         assert analysis(executor=client.get_executor(pure=False)).equals(analysis())
+
+
+def _macro_stress(**on):
+    history, scenario = risk.stress.sample_macro()
+    return risk.stress.macro_stress(risk.ingest.sample_banks(), risk.sample()[1], history, scenario, **on)
+
+
+def _report(book, market, **on):
+    config = risk.report.ReportConfig(analysis={"paths": 4096, "backtest_days": 2})
+    sections = risk.report.build_report(book, market, config, **on).to_dict()["sections"]
+    return SimpleNamespace(to_dict=lambda: sections)
+
+
+TRADE = {"type": "bond", "maturity": "10Y", "notional": -5e6}
+LONG_ANALYSES = {
+    "fund": {
+        "value_at_risk": risk.value_at_risk,
+        "a year's VaR": partial(risk.value_at_risk, horizon=250, paths=1024),
+        "backtest": lambda b, m, **on: risk.backtest(b, m, m.dates[-3], **on),
+        "daily_pnl": lambda b, m, **on: risk.daily_pnl(b, m, m.dates[-4], **on),
+        "what_if": partial(risk.var.what_if, trade=TRADE, paths=4096),
+        "explain_var_change": partial(risk.var.explain_var_change, paths=4096),
+        "incremental_var": partial(risk.var.incremental_var, by="type", paths=4096),
+        "report": _report,
+    },
+    "bonds": {
+        "incremental_var by position": risk.var.incremental_var,
+        "daily_pnl of bonds": lambda b, m, **on: risk.daily_pnl(b, m, m.dates[-30], **on),
+        "simulate_curves": lambda _, m, **on: risk.simulate_curves(m, paths=5000, **on),
+        "macro_stress": lambda *_, **on: _macro_stress(**on),
+    },
+    "bank": {
+        "net_interest_income": risk.net_interest_income,
+        "earnings_at_risk": partial(risk.earnings_at_risk, paths=200),
+        "outlier_tests": risk.outlier_tests,
+        "repricing_gap": risk.repricing_gap,
+    },
+    "pension": {
+        "surplus_at_risk": partial(risk.surplus_at_risk, paths=2048),
+        "funding_stress": risk.funding_stress,
+        "collateral_calls": risk.collateral_calls,
+        "hedge_liabilities": risk.hedge_liabilities,
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("sample", "name"), [(key, name) for key, own in LONG_ANALYSES.items() for name in own]
+)
+def test_each_long_analysis_gives_the_local_result(client, sample, name):
+    analysis = LONG_ANALYSES[sample][name]
+    remote = analysis(*risk.sample(sample), executor=client.get_executor(pure=False))
+    assert remote.to_dict() == analysis(*risk.sample(sample)).to_dict()
 
 
 def test_the_command_takes_a_scheduler(client, capsys):

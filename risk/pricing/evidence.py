@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from risk.core.arrays import Ints, Mask
 from risk.core.bundled import either, profile
 from risk.pricing.terms import NONE
+from risk.tables import cells
 
 _PREFIX = 8  # the characters of an identifier that can tell its issuer
 
@@ -98,5 +99,5 @@ def as_words(pattern: str) -> str:
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
-    """The texts in which a pattern is found."""
-    return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+    """The texts in which a pattern is found, in its own letter case."""
+    return cells.matches(texts, pattern, any_case=False)

@@ -1,11 +1,12 @@
 """A column of cells as its source holds them: text, or numbers that need no parsing."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
+from hashlib import sha1
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -27,6 +28,7 @@ _ORDINARY |= dict.fromkeys(map(ord, "\xa0\u202f\u2009\u3000"), ord(" "))
 _ORDINARY |= dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"))
 MISSING = profile("tables")["missing"]
 """What publishers write, in lower case, where there is no value."""
+_MOST_KEPT = 20_000  # cells whose matches are kept
 
 
 @dataclass(frozen=True)
@@ -130,9 +132,26 @@ def flags(booleans: Any) -> Mask:
     return (booleans.fill_null(False) if booleans.null_count else booleans).to_numpy(zero_copy_only=False)
 
 
-def matches(texts: Texts, pattern: str) -> Mask:
-    """Which cells hold the regular expression, in any letter case."""
-    return flags(pc.match_substring_regex(texts, pattern, ignore_case=True))
+def matches(texts: Texts, pattern: str, *, any_case: bool = True) -> Mask:
+    """Which cells hold the regular expression.
+
+    Arrow compiles a pattern on each call, and a book is screened again whenever it changes. So the latest
+    answers are kept, under a hash of the cells.
+    """
+    if not len(texts):
+        return np.zeros(0, dtype=bool)
+    answer: list[Mask] = []
+    if isinstance(texts, pa.Array) and max(len(texts), texts.get_total_buffer_size() / 100) <= _MOST_KEPT:
+        hashes = [sha1(each, usedforsecurity=False).digest() if each else None for each in texts.buffers()]
+        answer = _answer(pattern, any_case, texts.type, texts.offset, len(texts), *hashes)
+    if not answer:
+        answer.append(flags(pc.match_substring_regex(texts, pattern, ignore_case=any_case)))
+    return answer[0].copy()
+
+
+@lru_cache(4096)
+def _answer(*_: Hashable) -> list[Mask]:
+    return []
 
 
 def raw(texts: Texts) -> bytes:

@@ -146,7 +146,7 @@ def bond_curve(
     years = (flows.pay - flows.settle[flows.owner]) / 365
     quotes = Quotes(flows.owner, years, flows.amount, dirty, dirty * duration / 1e4)
     fitted = fit_curve(quotes, model, float(np.median(ytm)))
-    fair = quotes.prices(fitted.zero_rates(years))
+    fair = quotes.prices(fitted.zero_rates(quotes.times))
     fair_ytm = flows.measures(fair)[0]
     residual = 100 * (ytm - fair_ytm)
     table = {

@@ -22,23 +22,27 @@ Basis = Callable[[Floats], Floats]
 """Times in years -> time x coefficient: the zero rate in percent for 1 of each coefficient."""
 
 
-@dataclass(frozen=True, eq=False)
 class Quotes:
-    """Payments per 100 (`amount` at `years`, of bond `owner`), `dirty` prices, and price per bp of yield."""
+    """Payments per 100 (`amount` at `years`, of bond `owner`), `dirty` prices, and price per bp of yield.
 
-    owner: Ints
-    years: Floats
-    amount: Floats
-    dirty: Floats
-    per_bp: Floats
+    Rates are zero rates in percent at each of `times`, the distinct years.
+    """
+
+    def __init__(self, owner: Ints, years: Floats, amount: Floats, dirty: Floats, per_bp: Floats) -> None:
+        from scipy.sparse import csr_array
+
+        self.times, place = np.unique(years, return_inverse=True)
+        self.payments = csr_array((amount, (owner, place)), (len(dirty), len(self.times)))
+        self.maturities = np.maximum.reduceat(years, np.flatnonzero(np.diff(owner, prepend=-1)))
+        self.dirty, self.per_bp = dirty, per_bp
+
+    def discounts(self, rates: Floats) -> Floats:
+        """The discount factor at each time."""
+        return np.exp(np.minimum(-rates * self.times / 100, 50))
 
     def prices(self, rates: Floats) -> Floats:
-        """Dirty prices, given the zero rate in percent of each payment."""
-        return np.bincount(self.owner, self.present(rates), len(self.dirty))
-
-    def present(self, rates: Floats) -> Floats:
-        """The present value of each payment."""
-        return self.amount * np.exp(np.minimum(-rates * self.years / 100, 50))
+        """Dirty prices."""
+        return self.payments @ self.discounts(rates)
 
     def errors(self, rates: Floats) -> Floats:
         """Model less market price, in bp of yield."""
@@ -63,23 +67,23 @@ def fit_curve(quotes: Quotes, model: str, level: float) -> SmoothCurve:
     from scipy.optimize import least_squares
 
     refine = partial(least_squares, loss="soft_l1", f_scale=_OUTLIER, x_scale="jac", max_nfev=200)
-    times, place = np.unique(quotes.years, return_inverse=True)
+    times = quotes.times
     if model == "spline":
-        basis = _spline(np.maximum.reduceat(quotes.years, np.flatnonzero(np.diff(quotes.owner, prepend=-1))))
+        basis = _spline(quotes.maturities)
         shapes = basis(times)
-        found = refine(lambda x: quotes.errors((shapes @ x)[place]), np.full(shapes.shape[1], level)).x
+        found = refine(lambda x: quotes.errors(shapes @ x), np.full(shapes.shape[1], level)).x
         return SmoothCurve(basis, found, {f"c{i}": float(value) for i, value in enumerate(found)})
 
     humps = 2 if model == "svensson" else 1
     # The first decay time also sets the slope's, so the grid holds each pair in both orders.
     grid = np.array(list(permutations(_DECAYS, humps)))
-    rough = (_given_decays(quotes, nelson_siegel_shapes(decays, times)[place], level) for decays in grid)
+    rough = (_given_decays(quotes, nelson_siegel_shapes(decays, times), level) for decays in grid)
     losses, guesses = zip(*rough, strict=True)
     starts = np.hstack([guesses, np.log(grid)])[np.argsort(losses)[:_STARTS]]
 
     def errors(x: Floats) -> Floats:
         rates = nelson_siegel_shapes(np.exp(x[-humps:]), times) @ x[:-humps]
-        return np.append(quotes.errors(rates[place]), _RIDGE * x[2:-humps])
+        return np.append(quotes.errors(rates), _RIDGE * x[2:-humps])
 
     free = np.full(2 + humps, np.inf)
     bounds = np.append(-free, [np.log(0.1)] * humps), np.append(free, [np.log(40)] * humps)
@@ -93,11 +97,10 @@ def fit_curve(quotes: Quotes, model: str, level: float) -> SmoothCurve:
 
 def _given_decays(quotes: Quotes, shapes: Floats, level: float) -> tuple[float, Floats]:
     """The loss and the betas after a few reweighted Gauss-Newton steps."""
-    first = np.flatnonzero(np.diff(quotes.owner, prepend=-1))
-    betas, weights = np.eye(shapes.shape[1])[0] * level, np.ones(len(first))
+    betas, weights = np.eye(shapes.shape[1])[0] * level, np.ones(len(quotes.dirty))
     for _ in range(4):
         rates = shapes @ betas
-        slopes = np.add.reduceat(shapes * (quotes.present(rates) * quotes.years / 100)[:, None], first)
+        slopes = quotes.payments @ (shapes * (quotes.discounts(rates) * quotes.times / 100)[:, None])
         weighted = slopes * (weights / quotes.per_bp)[:, None]
         betas = betas + np.linalg.lstsq(weighted, weights * quotes.errors(rates), 1e-7)[0]
         losses = np.hypot(1, quotes.errors(shapes @ betas) / _OUTLIER)
