@@ -121,7 +121,7 @@ def gap() -> None:
     with controls.row():
         by = controls.pick("Split by", {None: "Side"} | {tag: tag for tag in controls.groupings(visit.book)})
     found = run("gap", risk.repricing_gap, visit.book, visit.market)
-    share = f"{found.one_year / found.assets:+.1%}" if found.assets else "-"
+    share = f"{found.one_year / found.assets:+z.1%}" if found.assets else "-"
     show.headlines(
         show.money("Gap up to a year", found.one_year, "positive gains as rates rise"),
         show.Headline("Of earning assets", share, "the same gap"),

@@ -57,7 +57,7 @@ def exposures() -> None:
     credit = run("credit", risk.credit_risk, visit.book, visit.market, **against)
     left, right = st.columns(2, gap="medium")
     with left:
-        show.table(f"Totals ({found.currency})", found.summary().rename_axis(columns=None))
+        show.table(f"Totals ({found.currency})", found.summary().rename_axis(columns=None), places=2)
         show.table(
             f"Key-rate DV01 ({found.currency})", found.compared("key_rate"), total=True, changes=["active"]
         )

@@ -70,7 +70,7 @@ def bridge() -> None:
     left, right = st.columns([0.64, 0.36], gap="medium")
     with left:
         show.chart(explained.plot(), 340)
-        show.chart(explained.plot_bridge(), 300)
+        show.chart(explained.plot_bridge(), 220)
     with right:
         show.table(f"Bridge ({currency})", lines.rename(LINE_TITLES).rename_axis("line"), places=2, rows=24)
     groups = run("groups", explained.bridge_by, "id" if tag == "position" else tag)
@@ -87,7 +87,7 @@ def trades_and_payments() -> None:
         show.table(f"Trades {span} ({currency})", explained.trades.dropna(axis=1, how="all"), total=["pnl"])
     else:
         st.info(f"No trades {span}.", icon=":material/swap_horiz:")
-    cash = run("positions", explained.bridge_by, "id").filter(CASH_LINES)
+    cash = run("positions", explained.bridge_by, "id").iloc[:-1].filter(CASH_LINES)
     if (moved := (cash.abs() >= 0.005).any(axis=1)).any():
         st.caption("Each amount is its effect on the book's value, so cash that is received is negative.")
         show.table(f"Payments {span} ({currency})", in_use(cash[moved]), total=True)

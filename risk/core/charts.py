@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _SCALES = ((1e12, "tn"), (1e9, "bn"), (1e6, "m"), (1e3, "k"))
 _MOST_VALUES = 30  # bars with a value on each: more would overlap
 _MOST_SIDE_BY_SIDE = 14  # the same for upright bars in groups, which are narrower than their values
+_MOST_ACROSS = 48  # the same for bars that run across, whose chart grows to hold them
+_VALUE_HEIGHT, _NAME_HEIGHT, _MARGINS = 15, 20, 125  # pixels
 
 
 def short_amount(value: float, signed: bool = False) -> str:
@@ -46,24 +48,42 @@ def with_values(chart: "Figure", signed: bool = False) -> "Figure":
     is_labelled = any(
         trace.text is not None or trace.texttemplate or trace.base is not None for trace in traces
     )
-    is_side_by_side = len(traces) > 1 and traces[0].orientation != "h"
-    most = _MOST_SIDE_BY_SIDE if is_side_by_side else _MOST_VALUES
+    is_across = any(trace.orientation == "h" for trace in traces)
+    most = _MOST_ACROSS if is_across else _MOST_SIDE_BY_SIDE if len(traces) > 1 else _MOST_VALUES
     if is_stacked or is_labelled or not 0 < sum(map(len, amounts)) <= most:
         return chart
-    largest = max(np.abs(np.nan_to_num(values)).max(initial=0) for values in amounts)
+    greatest = max(np.abs(np.nan_to_num(values)).max(initial=0) for values in amounts)
     for trace, values in zip(traces, amounts, strict=True):
         # Rounding error beside a real amount would otherwise be written out to three digits.
-        texts = [short_amount(value, signed) if abs(value) > 1e-6 * largest else "" for value in values]
+        texts = [short_amount(value, signed) if abs(value) > 1e-6 * greatest else "" for value in values]
         trace.update(
             text=texts, textposition="outside", cliponaxis=False, constraintext="none", textfont_size=11
         )
         trace.hoverinfo = trace.hoverinfo or "x+y+name"
-    if traces[0].orientation == "h" and chart.layout.xaxis.range is None and largest:
+    if is_across and chart.layout.xaxis.range is None and greatest:
         every = np.nan_to_num(np.concatenate(amounts))
         low, high = min(every.min(), 0), max(every.max(), 0)
         room = 0.25 * (high - low)  # or the values would run over the names
         chart.update_xaxes(autorangeoptions_include=[low - room * (low < 0), high + room * (high > 0)])
     return chart
+
+
+def least_height(chart: "Figure") -> int:
+    """The pixels that bars which run across need, so that every name and value can be read."""
+    across = [each for each in chart.data if each.type in ("bar", "waterfall") and each.orientation == "h"]
+    rows = max((len(each.y) for each in across), default=0)
+    values = sum(len(each.y) for each in across if each.text is not None)
+    is_grouped = chart.layout.barmode in (None, "group")
+    return _MARGINS + max(_NAME_HEIGHT * rows, _VALUE_HEIGHT * values * is_grouped)
+
+
+def largest(table: pd.DataFrame, sizes: pd.Series, most: int | None, title: str) -> tuple[pd.DataFrame, str]:
+    """The `most` rows of the greatest `sizes`, in their own order, and a title that says so."""
+    if most is None or len(table) <= most:
+        return table, title
+    return table[
+        sizes.rank(ascending=False, method="first") <= most
+    ], f"{title} (largest {most} of {len(table):,})"
 
 
 def gain_or_loss(amounts: Any) -> Any:
@@ -94,9 +114,7 @@ def bars(
     `most` rows only the largest are shown, and the title says so. `signed` amounts are gains and losses.
     """
     table = pd.DataFrame(table)
-    if most is not None and len(table) > most:
-        title += f" (largest {most} of {len(table):,})"
-        table = table[table.abs().sum(axis=1).rank(ascending=False, method="first") <= most]
+    table, title = largest(table, table.abs().sum(axis=1), most, title)
     chart = theme.figure(title, unit if horizontal else "", "" if horizontal else unit, provenance)
     labels = theme.texts(table.index)
     for place, (name, amounts) in enumerate(table.items()):

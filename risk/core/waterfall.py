@@ -1,8 +1,8 @@
 """A chart of signed steps that lead to a total."""
 
-from textwrap import wrap
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from risk.core import theme
@@ -10,8 +10,6 @@ from risk.core.provenance import Provenance
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
-
-_LABEL_WIDTH = 11  # characters: longer names would be turned on their side
 
 
 def waterfall(
@@ -23,7 +21,7 @@ def waterfall(
     from_level: bool = False,
     rise_is_loss: bool = False,
 ) -> "Figure":
-    """Amounts as steps, each with its signed value. The last is their total.
+    """Amounts as steps down the page, each with its signed value. The last is their total.
 
     With `from_level` the first is the level that they start from. `rise_is_loss` suits a measure of risk.
     """
@@ -32,11 +30,11 @@ def waterfall(
         measure[0] = "absolute"
     signs = ["" if from_level and kind != "relative" else "+" for kind in measure]
     rise, fall = (theme.LOSS, theme.GAIN) if rise_is_loss else (theme.GAIN, theme.LOSS)
-    labels = theme.texts(steps.index)
-    chart = theme.figure(title, "", provenance.currency or "", provenance)
+    chart = theme.figure(title, provenance.currency or "", "", provenance)
     chart.add_waterfall(
-        x=labels,
-        y=steps.tolist(),
+        x=steps.tolist(),
+        y=theme.texts(steps.index),
+        orientation="h",
         measure=measure,
         text=[
             f"{amount:{sign},.{places}f}" if round(amount, places) else "0"
@@ -52,5 +50,9 @@ def waterfall(
         totals_marker_color=theme.GREY,
         connector_line={"color": "rgba(128,128,128,0.5)", "width": 1},
     )
-    wrapped = ["<br>".join(wrap(label, _LABEL_WIDTH, break_long_words=False)) for label in labels]
-    return chart.update_xaxes(type="category", tickvals=labels, ticktext=wrapped, showgrid=False)
+    levels = np.append(0, np.nancumsum(steps.to_numpy(float)[:-1]))
+    room = 0.5 * np.ptp(levels)  # for the values, which would run over the names
+    falls_to_lowest = (np.diff(levels)[levels[1:] < levels.min() + room] < 0).any()
+    chart.update_xaxes(autorangeoptions_include=[levels.min() - room * falls_to_lowest, levels.max() + room])
+    chart.update_layout(margin_r=50)
+    return chart.update_yaxes(type="category", autorange="reversed", showgrid=False)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from risk.core import theme
 from risk.core.arrays import Floats
 from risk.core.charts import bars
 from risk.core.errors import InputError, check_choice, check_float
@@ -257,7 +258,9 @@ class CreditRisk(WithSides, Result):
         chart = bars(losses, "Loss on default", unit, self.provenance, horizontal=True, most=_LARGEST)
         chart.update_yaxes(dtick=1)
         if var is not None:
-            chart.add_vline(var, line_dash="dash", annotation_text="VaR", annotation_position="top")
+            chart.add_vline(
+                var, line_dash="dash", line_color=theme.GREY, annotation_text="VaR", annotation_position="top"
+            )
         return chart
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from risk.core.charts import with_values
+from risk.core.charts import least_height, with_values
 from risk.core.errors import InputError
 from risk.market.labels import as_title, chart_in_words, in_words
 from risk.market.tenors import parse_tenor
@@ -22,7 +22,7 @@ Rows = list[dict[str, Any]]
 
 _KEY_YEARS = (2, 5, 10, 30)
 _MOST_BARS = 6
-_HEIGHT, _VALUE_HEIGHT, _NAME_HEIGHT, _MARGINS = 310, 15, 20, 125  # pixels
+_HEIGHT = 310  # pixels
 
 
 class Chart(NamedTuple):
@@ -30,7 +30,6 @@ class Chart(NamedTuple):
 
     json: Markup
     height: int
-    is_waterfall: bool
 
 
 def render_page(sections: list[tuple[str, str, Section]], **values: Any) -> bytes:
@@ -101,9 +100,4 @@ def _draw(make: Callable[[], "Figure"]) -> Chart | None:
         chart = with_values(chart_in_words(make()))
     except InputError:
         return None
-    across = [len(trace.y) for trace in chart.data if trace.type == "bar" and trace.orientation == "h"]
-    bars = sum(across) if chart.layout.barmode in (None, "group") else max(across, default=0)
-    has_values = any(trace.type == "bar" and trace.text is not None for trace in chart.data)
-    needed = max(_VALUE_HEIGHT * bars * has_values, _NAME_HEIGHT * max(across, default=0))
-    height = max(_HEIGHT, _MARGINS + needed)
-    return Chart(Markup(chart.to_json()), height, any(trace.type == "waterfall" for trace in chart.data))
+    return Chart(Markup(chart.to_json()), max(_HEIGHT, least_height(chart)))

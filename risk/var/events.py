@@ -86,7 +86,7 @@ class UpcomingEvents(Result):
             table, "Volatility on an event day, times an ordinary day's", self.provenance, showscale=False
         )
         return chart.update_xaxes(showgrid=False).update_traces(
-            colorscale=[[0, "rgba(128,128,128,0.08)"], [1, theme.LOSS]],
+            colorscale=[[0, theme.DIVERGING[1][1]], [1, theme.LOSS]],
             zmin=1,
             zmax=max(table.to_numpy().max(initial=0), 2.5),
             texttemplate="%{z:.2f}",

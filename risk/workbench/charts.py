@@ -94,5 +94,5 @@ def ranked_bars(
 def factor_bars(amounts: pd.Series, title: str, unit: str, provenance: Provenance) -> Figure:
     """An amount for each factor, in the factor's own colour."""
     colours = {0: [theme.colour(name, place) for place, name in enumerate(amounts.index)]}
-    chart = bars(amounts.rename(0), title, unit, provenance, colours=colours)
-    return chart.update_traces(hovertemplate="%{x}: %{y:,.0f}<extra></extra>")
+    chart = bars(amounts.rename(0), title, unit, provenance, colours=colours, horizontal=True)
+    return chart.update_traces(hovertemplate="%{y}: %{x:,.0f}<extra></extra>")

@@ -22,6 +22,7 @@ _PLACES = {
     **dict.fromkeys(["clean_price", "price", "accrued", "coupon", "yield", "ytm", "ytw", "p_value"], 3),
     **dict.fromkeys(["duration", "effective_duration", "spread_duration", "average_life", "z_score"], 2),
     **dict.fromkeys(["convexity", "effective_convexity", "spread", "vol", "cpr", "life_cpr"], 1),
+    **dict.fromkeys(["positions", "large"], 0),
 }
 _AMOUNTS = {
     "value",
@@ -112,6 +113,7 @@ def for_reading(frame: pd.DataFrame, labelled: bool, look: Look) -> Grid:
     for name, values in shown.items():
         label = titles.get(name) or heading(name) + (" (%)" if name in percent else "")
         if name in numeric:
+            values = values.mask(values.abs() == np.inf)  # such as the half-life of what never reverts
             values = values * 100 if name in percent else values
             if isinstance(look.places, Mapping) and name in look.places:
                 digits = look.places[name]
@@ -209,7 +211,7 @@ def _texts(values: pd.Series) -> pd.Series:
 
 def _places(values: pd.Series) -> int:
     """None from a thousand up, and otherwise two, or four for figures that two would hide."""
-    largest = values.abs().replace(float("inf"), 0).max()
+    largest = values.abs().max()
     if values.dtype.kind != "f" or pd.isna(largest) or largest >= 1000 or largest < 1e-9:
         return 0
-    return 2 if largest >= 0.5 else 4
+    return 2 if largest >= 1 else 4

@@ -11,7 +11,7 @@ import pandas as pd
 import streamlit as st
 from plotly.graph_objects import Figure
 
-from risk.core.charts import with_values
+from risk.core.charts import least_height, with_values
 from risk.core.errors import InputError
 from risk.core.provenance import Coverage
 from risk.market.labels import chart_in_words
@@ -26,6 +26,8 @@ FAULT = (
     "Eigenrisk failed here through a fault of its own. "
     "Your data is unchanged, and the server's log has the details."
 )
+_VALUES_ON_A_PHONE = 9
+_TALLEST = 1000  # pixels of a chart
 _ROW_PIXELS, _HEADER_PIXELS = 30, 37
 _CARD_PIXELS, _SCROLL_PIXELS = 148, 14
 _RISES: dict[str | None, Any] = {"good": "normal", "bad": "inverse", None: "off"}
@@ -156,7 +158,7 @@ def chart(figure: Figure, height: int | None = None) -> None:
     """A chart as wide as its place, in the page's light or dark theme."""
     name = (figure.layout.title.text or "").replace(_SIMULATED, f"<span style='{_ASIDE}'>{_SIMULATED}</span>")
     with_values(chart_in_words(figure)).update_layout(
-        height=height or figure.layout.height or 400,
+        height=max(height or figure.layout.height or 400, min(least_height(figure), _TALLEST)),
         font={"family": '"Source Sans", sans-serif', "size": 13},
         title={"text": name, "xref": "container", "x": 0, "y": 1, "pad": {"t": 14}, "font": {"weight": 600}},
         hoverlabel={"bgcolor": "white", "font": {"color": "#222"}},
@@ -165,7 +167,11 @@ def chart(figure: Figure, height: int | None = None) -> None:
     )
     figure.for_each_xaxis(_quiet_title).for_each_yaxis(_quiet_title)
     options = {"displaylogo": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
-    st.plotly_chart(figure, theme=None, config=options, key=drawing().key("chart"))
+    upright = [
+        bar for bar in figure.data if bar.type == "bar" and bar.orientation != "h" and bar.text is not None
+    ]
+    kind = "crowded" if sum(len(bar.text) for bar in upright) > _VALUES_ON_A_PHONE else "chart"
+    st.plotly_chart(figure, theme=None, config=options, key=drawing().key(kind))
 
 
 def _quiet_title(axis: Any) -> None:
@@ -234,7 +240,7 @@ def table(
         )
     # Headings are set left and figures right, so a stretched column would put them far apart.
     width: Any = "stretch" if layout.wide else max(grid.width + _SCROLL_PIXELS, 7 * len(name) + 90, 340)
-    with st.container(gap="xxsmall", width=width):
+    with st.container(gap="xxsmall", width=width, key=None if layout.wide else drawing().key("sized")):
         with st.container(
             horizontal=True, horizontal_alignment="distribute", vertical_alignment="center", wrap=False
         ):

@@ -12,7 +12,9 @@ PAGES = sorted(path.stem for path in (bundled("app") / "views").glob("*.py"))
 
 
 class Visitor:
-    """One session. Every drawing is checked for a fault."""
+    """One session. Every drawing is checked for a fault, and for a table that is totalled twice."""
+
+    has_total_group = False
 
     def __init__(self, page="data"):
         self.app = AppTest.from_file(str(bundled("app") / "streamlit_app.py"), default_timeout=300)
@@ -40,6 +42,8 @@ class Visitor:
         self.app.run()
         assert not self.app.exception
         assert FAULT not in self.errors, (self.page, self.view)
+        for grid in self.app.dataframe:  # a second total would count the first
+            assert list(grid.value.index.astype("str").str.strip()).count("Total") < 2 or self.has_total_group
         return self
 
     def open(self, page, view=None):

@@ -240,3 +240,18 @@ def test_a_refusal_comes_once_in_plain_words_with_a_button(own):
     press(page, "Go on without them")
     expect(card(page, "99% VaR")).to_be_visible()
     expect(main(page)).to_contain_text("left out of every figure")
+
+
+def test_going_on_without_some_positions_says_why_each_is_left_out(own):
+    book = "id,type,notional,coupon,maturity,index_ratio\nA,bond,1000000,4,2036-05-15,\n"
+    book += "T,linker,1000000,1,2033-01-15,1.1\nM,cmo,1000000,4,2050-01-01,\n"
+    page = own("Data", curves=YIELDS.iloc[-300:].to_csv())
+    page.get_by_test_id("stFileUploader").filter(has_text="Your files").locator("input").set_input_files(
+        {"name": "book.csv", "mimeType": "text/csv", "buffer": book.encode()}
+    )
+    settle(page)
+    press(page, "Go on without them")
+    press(page, "Use this book")
+    go(page, "VaR")
+    expect(main(page)).to_contain_text("2 positions are left out of every figure")
+    expect(main(page)).to_contain_text("no USD real-yield curve")

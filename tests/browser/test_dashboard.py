@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import risk
-from tests.browser.helpers import card, choose, click_in, fill, go, press, settle
+from tests.browser.helpers import card, choose, click_in, fill, go, press, settle, tab
 
 LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 780}
 CLIPPED = """() => [...document.querySelectorAll('[data-testid=stMetric]')].filter(card => {
@@ -13,6 +13,8 @@ CLIPPED = """() => [...document.querySelectorAll('[data-testid=stMetric]')].filt
     const lines = text.getClientRects();
     return lines.length > 1 || lines[0].right > card.getBoundingClientRect().right;
 }).map(card => card.innerText)"""
+SCROLLING = """() => [...document.querySelectorAll('[data-testid=stColumn] .dvn-scroller')]
+    .filter(grid => grid.scrollWidth > grid.clientWidth + 2).length"""
 
 
 def open_row(page, row):
@@ -116,3 +118,11 @@ def test_a_table_offers_only_the_download_that_is_safe_in_a_spreadsheet(visit):
     page.get_by_test_id("stDataFrame").first.hover()
     expect(page.get_by_role("button", name="Search").first).to_be_visible()
     expect(page.get_by_role("button", name="Download as CSV")).to_have_count(0)
+
+
+def test_a_table_beside_a_chart_keeps_its_whole_width(visit):
+    page = visit(**LAPTOP)
+    go(page, "VaR")
+    for view in ("Contributions", "Incremental", "What if"):
+        tab(page, view)
+        assert page.evaluate(SCROLLING) == 0, view

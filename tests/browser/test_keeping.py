@@ -2,6 +2,10 @@
 
 import io
 import json
+import os
+import shlex
+import subprocess
+import sys
 import zipfile
 
 from playwright.sync_api import expect
@@ -9,7 +13,19 @@ from playwright.sync_api import expect
 import risk
 from risk.ingest import sample_files
 from tests.app.conftest import running
-from tests.browser.helpers import card, choose, download, drop, fill, go, press, select_cell, settle, tab
+from tests.browser.helpers import (
+    card,
+    choose,
+    download,
+    drop,
+    fill,
+    go,
+    press,
+    select_cell,
+    settle,
+    tab,
+    upload,
+)
 
 
 def grid(page, name):
@@ -136,3 +152,21 @@ def test_each_user_comes_back_to_their_own_workspace_page_and_drafts_after_a_res
         expect(other.locator(".st-key-source")).to_contain_text("My workspace")
         other.get_by_role("combobox", name="Workspace").click()
         expect(other.get_by_role("option")).to_have_text(["My workspace"])
+
+
+def test_the_command_that_a_workspace_prints_runs_on_its_own_data(browse, tmp_path):
+    (curves := tmp_path / "old.csv").write_text(
+        next(iter(risk.sample()[1].curves.values())).yields[:900].to_csv()
+    )
+    (book := tmp_path / "book.csv").write_text("type,notional,maturity\nbond,1000000,10Y\n")
+    with running(tmp_path) as port:
+        page = browse(port, "data")
+        upload(page, "Yield curve", curves)
+        upload(page, "Book", book)
+        go(page, "Workspace")
+        _, *words = shlex.split(page.get_by_test_id("stCode").first.inner_text())
+    command = [sys.executable, "-c", "from risk.cli.main import main; main()", *words]
+    done = subprocess.run(
+        command, env=os.environ | {"RISK_WORKSPACES": str(tmp_path / "workspaces")}, cwd=tmp_path
+    )
+    assert done.returncode == 0

@@ -165,3 +165,17 @@ def test_a_default_volatility_that_is_estimated_again_is_volatility():
         market.dates[[-21, -1]],
     )
     assert abs(bridge([row], [row], market, days).bridge["volatility"]) > 100
+
+
+def test_a_floating_proxy_is_still_held_after_its_reset_and_one_that_matures_repays_principal():
+    proxy = {"type": "proxy", "value": 1e6, "spread": 0}
+    rows = [
+        proxy | {"id": "floater", "proxy_model": "floater", "maturity": "2035-01-15"},
+        proxy | {"id": "short", "maturity": "2025-05-15"},
+    ]
+    start, held = DATES[1], risk.Book(pd.DataFrame(rows))
+    daily = risk.daily_pnl(held, MARKET, start)
+    grown = 1e6 * np.exp(0.04025 * (TODAY - start).days / 365)
+    assert daily.days["closing value"].iloc[-1] == pytest.approx(grown, rel=2e-4)
+    assert daily.days["principal"].sum() == pytest.approx(-1e6 * np.exp(0.04 * 75 / 365), rel=5e-4)
+    assert "coupons" not in daily.days or not daily.days["coupons"].any()

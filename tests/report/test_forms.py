@@ -137,3 +137,32 @@ def test_the_page_draws_every_chart_offline_and_its_overview_fits_one_screen(awk
         assert NAMES[1] in page.locator(".chart text").all_text_contents()
         assert page.locator("nav").bounding_box()["y"] < 800
         assert not events
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_page_shows_signs_groups_the_benchmark_terms_and_no_cut_table(width, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    config = ReportConfig(analysis={"paths": 1024, "backtest_days": 0, "hedge": False})
+    report = build_report(*risk.sample("fund"), config, benchmark=risk.sample_benchmark())
+    (path := tmp_path / "report.html").write_bytes(report.to_html())
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(offline=True, viewport={"width": width, "height": 720})
+        page.goto(path.as_uri())
+        steps = page.locator(".waterfalllayer text").all_text_contents()
+        assert steps
+        assert all(re.fullmatch(r"0|[-+][\d,.]+", step) for step in steps)
+        text = page.locator("main").text_content()
+        for words in (
+            "Desks and sectors",
+            "Against the benchmark",
+            "Notional",
+            "Maturity",
+            "The loss if every yield",
+        ):
+            assert words in text
+        assert page.evaluate(
+            "[...document.querySelectorAll('.scroll')].every(b => b.scrollWidth <= b.clientWidth)"
+        )

@@ -195,13 +195,9 @@ class NetInterestIncome(Result):
         """Income as it adds up, less the base case's, in the scenarios that move it most."""
         gained = self.by_month.iloc[:, 1:].sub(self.by_month[BASE], axis=0).cumsum()
         gained.loc[pd.Timestamp(self.as_of)] = 0.0
-        gained, title = gained.sort_index(), "Cumulative change of income"
-        if (count := gained.shape[1]) > len(theme.PALETTE):
-            gained = gained.loc[
-                :, gained.abs().max().rank(ascending=False, method="first") <= len(theme.PALETTE)
-            ]
-            title += f" (largest {gained.shape[1]} of {count:,})"
-        return charts.lines(gained, title, f"Change ({self.currency})", self.provenance)
+        sizes, most = gained.abs().max(), len(theme.PALETTE)
+        shown, title = charts.largest(gained.sort_index().T, sizes, most, "Cumulative change of income")
+        return charts.lines(shown.T, title, f"Change ({self.currency})", self.provenance)
 
 
 def month_labels(sheet: BalanceSheet) -> pd.Index:

@@ -161,5 +161,5 @@ class PnLExplain(Result):
         """The P&L and the cash that came and went, as steps that lead to the change in value."""
         cash = self.bridge.iloc[len(self.by_factor) + 1 : -1]
         steps = pd.Series({"P&L": self.pnl, **cash, "Change in value": self.end_value - self.start_value})
-        title = f"From {self.start_value:,.0f} on {self.start} to {self.end_value:,.0f} on {self.end}"
+        title = f"Value, from {self.start_value:,.0f} to {self.end_value:,.0f}"
         return waterfall(steps.rename(LINE_TITLES), title, self.provenance)

@@ -205,7 +205,7 @@ def _spending(universe: Universe, config: TrackingTradesConfig) -> tuple[tuple[f
     if config.spend_cash or not universe.held[~is_cash].any():
         most = config.cash + spare
         return (min(max(config.cash, 0.0), most), most), []
-    note = f"The book's own cash of {spare:,.0f} is not spent, unless spend_cash is chosen."
+    note = f"The book's own cash of {spare:,.0f} is not spent, unless you choose to spend it."
     return (config.cash, config.cash), [note] if spare > 0.01 * universe.net_assets else []
 
 

@@ -122,7 +122,8 @@ class Close:
         """Whether every position keeps its size until it ends, whatever the market does meanwhile."""
         terms = self.terms
         shrinks = is_pool(terms) | terms.declares("call_date") | (is_debt(terms) & (terms.amortisation > 0))
-        return not (shrinks.any() or terms.trait("is_banking").any() or self.pricer.has_models)
+        renews = terms.trait("is_banking") | terms.trait("is_proxy")
+        return not (shrinks.any() or renews.any() or self.pricer.has_models)
 
     def holding(self, positions: ResolvedBook, snapshot: Snapshot) -> "Close":
         """Value the same book's positions on other terms or another day, without marks.

@@ -125,7 +125,15 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
         balances = carry_balances(positions.select(rows), last, since, value[rows], face[rows])
         left[rows], rest[rows], paid[rows] = balances.left, balances.rest, balances.paid
         positions = replace(positions, terms=terms.updated([(rows, balances.changes)]))
-    kinds = _by_kind(terms, paid, (1 - left) * face * terms.redemption * ~opening.pricer.positions.matured)
+    repaid = (1 - left) * face * terms.redemption * ~opening.pricer.positions.matured
+    # A proxy's stand-in may end long before it does, as a floater's does at its reset. It is struck anew.
+    if (ended := terms.trait("is_proxy") & (terms.struck + terms.bond_days <= last.day)).any():
+        lasts = ended & ~((terms.maturity.day != NO_DAY) & (terms.maturity.day <= last.day))
+        rest[ended], paid[ended] = (value * lasts)[ended], (value * ~lasts)[ended]
+        repaid[ended] = paid[ended]
+        anew = {"struck": NO_DAY, "value": (rest / fx_rates(positions, last))[ended]}
+        positions = replace(positions, terms=positions.terms.updated([(ended, anew)]))
+    kinds = _by_kind(terms, paid, repaid)
     if len(rows := np.flatnonzero((left == 0) & (rest != 0) & has_rights(terms))):
         # A call's premium is principal too.
         kinds["coupons"][rows] = scheduled_payments(positions.select(rows), last, since)

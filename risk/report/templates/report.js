@@ -1,17 +1,4 @@
 // Fits charts and tables to the window. The style sheet colours their text, so themes need no redrawing.
-const PHONE = 640;
-
-// A narrow screen has no room for a waterfall's names side by side, so there it runs down the page.
-function turned({ data: [steps], layout }) {
-  const yaxis = { type: "category", autorange: "reversed", automargin: true, showgrid: false };
-  let level = 0;
-  const levels = steps.y.map((step, at) => (level = steps.measure[at] === "relative" ? level + step : step));
-  const [low, high] = [Math.min(0, ...levels), Math.max(0, ...levels)];
-  const room = 0.6 * (high - low); // for the values
-  const xaxis = { ...layout.yaxis, range: [low - room, high + room], nticks: 4 };
-  const data = [{ ...steps, x: steps.y, y: steps.x, orientation: "h" }];
-  return { data, layout: { ...layout, xaxis, yaxis, height: 110 + 22 * steps.x.length } };
-}
 
 function wrapped(text, width) {
   return text.replace(new RegExp(`(.{1,${Math.floor(width / 8)}})(\\s+|$)`, "g"), "$1<br>").replace(/<br>$/, "");
@@ -38,9 +25,8 @@ function fit(box) {
 }
 
 function draw({ box, source, height }) {
-  let figure = JSON.parse(source);
+  const figure = JSON.parse(source);
   const width = box.clientWidth;
-  if (width < PHONE && figure.data[0]?.type === "waterfall") figure = turned(figure);
   makeRoom(figure, width);
   const { data, layout } = figure;
   const size = { width, height: layout.height ?? height };
