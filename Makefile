@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run var report test test-browser test-install lint bench
+.PHONY: run var report test test-slow test-browser test-install lint docs bench
 
 run: .venv/installed
 	$(BIN)/risk app $(ARGS)
@@ -15,7 +16,10 @@ report: .venv/installed
 	$(BIN)/risk report --sample mixed --out reports $(ARGS)
 
 test: .venv/installed-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m 'not (slow or browser or install)' $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m 'slow and not (browser or install)' $(ARGS)
 
 test-browser: .venv/installed-dev
 	$(BIN)/pytest -q -m browser $(ARGS)
@@ -30,6 +34,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed-dev
+	$(BIN)/sphinx-build -q --fail-on-warning --keep-going docs build/docs
+
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -41,5 +48,6 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) -e '.[test,lint]'
+	$(PIP) -e '.[test,lint,docs]'
+	$(BIN)/python -m compileall -q -j 0 risk
 	touch $@ .venv/installed

@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 from pathlib import Path
 from uuid import uuid4
@@ -9,6 +10,18 @@ from hypothesis import settings
 MAIN = sys.modules["__main__"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+SLOW = re.compile(
+    r"tests/(app|downloads|report|workspace)/|test_(cluster|docs|interfaces|notebooks|promises|walk_forward)\.py"
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that drive whole interfaces, or read decades of real data, run under `make test-slow`."""
+    for item in items:
+        if SLOW.search(item.nodeid) or "real_data" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

@@ -8,10 +8,17 @@ from pathlib import Path
 import pytest
 
 import risk
+from tools import guide
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WALKS = sorted(guide.GUIDE.glob("*.md"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *WALKS]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+NUMBER = re.compile(r"-?\d[\d,]*(?:\.\d+)?")
+
+
+def numbers(text):
+    return [float(number.replace(",", "")) for number in NUMBER.findall(text)]
 
 
 def anchors(page):
@@ -20,7 +27,7 @@ def anchors(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text(encoding="utf-8"))], ids=lambda p: p.name
+    "page", [p for p in PAGES if p not in WALKS and BLOCK.search(p.read_text(encoding="utf-8"))], ids=lambda p: p.name
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -28,6 +35,18 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for block in BLOCK.findall(page.read_text(encoding="utf-8")):
         exec(compile(block, page.name, "exec"), names)
     assert "risk" in names
+
+
+@pytest.mark.parametrize("page", WALKS, ids=lambda p: p.name)
+def test_the_guide_shows_what_its_examples_print(page, tmp_path, monkeypatch):
+    """If a figure has rightly changed, run tools/guide.py, and then read the page's prose again."""
+    monkeypatch.chdir(tmp_path)
+    shown = list(guide.examples(page))
+    assert shown
+    for example, printed, _ in shown:
+        if example["printed"] is not None:
+            assert NUMBER.sub("", printed).split() == NUMBER.sub("", example["printed"]).split()
+            assert numbers(printed) == pytest.approx(numbers(example["printed"]), rel=0.01, abs=0.011)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

@@ -29,7 +29,7 @@ _LEAST_REPLICATES = 16
 _BATCH_PATHS = 8192
 _BATCH_CELLS = 2**21
 _LARGE_PATHS, _LARGE_CELLS = 2**14, 2**19
-_MOST_KEPT = 10_000_000  # draws of one plan
+_MOST_KEPT, _MOST_PATHS_KEPT = 10_000_000, 2**17  # of one plan
 _SLICE_BITS = 16
 # The outermost stratum is unbounded. A tail whose probability falls as the power -a has its mean at the point
 # that leaves (1 - 1/a)^a of the stratum beyond it. That changes little with a, so the default t's 5 serves.
@@ -89,7 +89,7 @@ class Draws:
 
 def draw(plan: SamplingPlan, batch: range) -> Draws:
     """The draws of one batch. The latest plans are kept: backtests and comparisons ask for them again."""
-    if (cells := plan.paths * plan.axes) > _MOST_KEPT:
+    if (cells := plan.paths * plan.axes) > _MOST_KEPT or plan.paths > _MOST_PATHS_KEPT:
         return _draw(plan, batch)
     kept = (_small_plans if cells <= _BATCH_CELLS // 8 else _large_plans)(plan)
     if batch not in kept:

@@ -146,7 +146,7 @@ def test_charts_draw(mixed):
     result = risk.sensitivities(*mixed)
     assert len(result.plot().data) == 4
     assert {trace.name for trace in result.plot_ladder().data} == {"USD", "EUR"}
-    assert risk.explain_pnl(*mixed).plot().data[0].x[-1] == "Total"
+    assert risk.explain_pnl(*mixed).plot().data[0].y[-1] == "Total"
 
 
 def test_a_book_without_rates_has_no_key_rates():
