@@ -20,7 +20,7 @@ ON_A_FUND = (
 ON_SAMPLES = {
     "bonds": ("diebold-li", "nelson-siegel", "term-premium", "simulate", "stress basel", "stress grid"),
     "mixed": ("vols", "credit-factors", "deliverables", "stress episodes", "stress worst"),
-    "fund": ("tracking-error", "tracking-trades --target 20", "attribution", *ON_A_FUND),
+    "fund": ("tracking-error", "tracking-trades --target-bp 10", "attribution", *ON_A_FUND),
     "bank": ("income", "earnings-at-risk", "outlier-tests", "repricing-gap"),
     "pension": ("funding", "collateral", "surplus-at-risk", "hedge-liabilities"),
 }

@@ -20,6 +20,7 @@ myst_heading_anchors = 3
 default_role = "literal"
 autodoc_typehints, autodoc_member_order = "none", "bysource"
 napoleon_use_ivar = True
+suppress_warnings = ["ref.python"]  # many results have an attribute of one name, such as provenance
 
 HERE = Path(__file__).parent
 GENERATED = HERE / "generated"

@@ -27,7 +27,9 @@ def anchors(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if p not in WALKS and BLOCK.search(p.read_text(encoding="utf-8"))], ids=lambda p: p.name
+    "page",
+    [p for p in PAGES if p not in WALKS and BLOCK.search(p.read_text(encoding="utf-8"))],
+    ids=lambda p: p.name,
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

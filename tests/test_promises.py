@@ -46,7 +46,9 @@ def test_the_python_examples_of_its_manual_run(release, tmp_path, monkeypatch):
 
 
 def test_the_names_on_its_api_page_are_there(release):
-    table = (release / "docs/api.md").read_text(encoding="utf-8").partition("| Topic |")[2].partition("\n\n")[0]
+    table = (
+        (release / "docs/api.md").read_text(encoding="utf-8").partition("| Topic |")[2].partition("\n\n")[0]
+    )
     names = re.findall(r"`([\w.]*\w)`", table)
     assert len(names) > 50
     assert all(map(callable, attrgetter(*names)(risk)))

@@ -70,7 +70,7 @@ def principal_components(
     max_variables : int, optional
         Sparse: the most variables in a component, in place of a penalty.
     gamma : float, optional
-        Kernel: the gamma of exp(-gamma |x - y|^2).
+        Kernel: the gamma of ``exp(-gamma |x - y|^2)``.
     seed : int
         For the methods and rules that draw random numbers.
 

@@ -70,7 +70,8 @@ class PackedFlows:
 
     def __init__(self, flows: Flows, day: int) -> None:
         first = np.flatnonzero(np.diff(flows.owner, prepend=-1))
-        self.run_owners, self.edges = flows.owner[first], np.append(first, len(flows.owner))
+        self.run_owners = flows.owner[first].astype(np.int32)
+        self.edges = np.append(first, len(flows.owner)).astype(np.int32)
         self.value, self._day = flows.value, day
         dates = {name: days for name in ("pay", "start", "end") if (days := getattr(flows, name)) is not None}
         self._ahead: Changes = {name: narrowed(np.maximum(days - day, 0)) for name, days in dates.items()}

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
@@ -24,7 +26,7 @@ from risk.pricing.flows import (
 )
 from risk.pricing.mapping import ResolvedBook
 from risk.pricing.problems import Problems
-from risk.pricing.terms import NONE, Terms, alike
+from risk.pricing.terms import NONE, Changes, Terms, alike
 
 MOST_UNPACKED = 5_000_000
 """Flows. A book with more is packed, which costs a little time whenever its flows are read."""
@@ -80,10 +82,11 @@ class Valuation:
         self.accrued, self.clean_price = np.full(count, np.nan), np.full(count, np.nan)
         self.matured = np.zeros(count, dtype=bool)
         self.priced_on: set[str] = set()
-        self._resolved = []
+        self._resolved: list[tuple[Any, Changes]] = []
         self._estimated: list[Ints] = [np.zeros(0, dtype=int)]
         expected = expected_flows(book.terms, snapshot.day)
-        large = expected.sum() > MOST_UNPACKED
+        if large := expected.sum() > MOST_UNPACKED:
+            pa.default_memory_pool().release_unused()  # what reading the book left behind
         # An aged book is mostly wanted for its values alone, so a large one makes its flows again if asked.
         # So does a large book of loans, whose economic value is found a block at a time.
         of_loans = large and expected[book.terms.trait("is_banking")].sum() > MOST_UNPACKED
@@ -181,7 +184,11 @@ class Valuation:
     @cached_property
     def resolved(self) -> Terms:
         """The terms as the market fixed them: dates for tenors, par coupons, spreads, volatilities."""
-        return self.book.terms.updated(self._resolved)
+        resolved = self.book.terms.updated(self._resolved)
+        # The columns take the place of their pieces, and a column with one value takes no memory.
+        names = {name for _, changes in self._resolved for name in changes}
+        self._resolved = [(np.s_[:], {name: getattr(resolved, name) for name in names})]
+        return resolved
 
     @cached_property
     def fixed(self) -> FixedFlows:

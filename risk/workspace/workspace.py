@@ -451,7 +451,7 @@ class Workspace:
         Returns
         -------
         Source or None
-            Its `File`s, or its download, with the options. None for a table that came ready made, for a
+            Each `File`, or its download, with the options. None for a table that came ready made, for a
             sample's, and for books that came from several sources.
         """
         with self._reading() as state:

@@ -38,7 +38,7 @@ def command(
         result = risk.value_at_risk(book, market, executor=executor, progress=progress, **options)
     extras = [Extra(None, "Value, carry and other risks", result.beside())]
     if top:
-        largest = result.positions.loc[result.by_position.abs().nlargest(top).index]
+        largest = result.positions.iloc[result.by_position.reset_index(drop=True).abs().nlargest(top).index]
         extras.append(Extra(None, "Largest contributors", largest))
     extras += [by_tag(tag, result.by(tag)) for tag in by or ()]
     if compare:
