@@ -24,7 +24,19 @@ suppress_warnings = ["ref.python"]  # many results have an attribute of one name
 
 HERE = Path(__file__).parent
 GENERATED = HERE / "generated"
-PACKAGES = "var stress hedging factors pca portfolios pricing exposure ingest report workspace".split()
+PACKAGES = [
+    "var",
+    "stress",
+    "hedging",
+    "factors",
+    "pca",
+    "portfolios",
+    "pricing",
+    "exposure",
+    "ingest",
+    "report",
+    "workspace",
+]
 
 
 def _python_pages() -> Iterator[tuple[str, str]]:
@@ -46,7 +58,7 @@ def _command_page() -> str:
     program = typer.main.get_command(build_app())
     root, parts = program.make_context("risk", [], resilient_parsing=True), ["# Every command"]
     for name, command in sorted(program.commands.items()):
-        context = command.make_context(name, [], root, resilient_parsing=True, terminal_width=100)
+        context = command.make_context(name, [], root, resilient_parsing=True, terminal_width=84)
         parts.append(f"## risk {name}\n\n```text\n{command.get_help(context)}\n```")
     return "\n\n".join(parts)
 

@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and the blocks that long arrays are worked through in."""
 
 from typing import Any, TypeAlias
 
@@ -7,3 +7,9 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[Any]
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Slices of at most `size` that cover `count` places."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -35,12 +35,14 @@ from risk.pricing.ledger.payments import Carried, carry_over
 from risk.pricing.ledger.reconcile import reconcile_books
 from risk.pricing.mapping import ResolvedBook
 from risk.pricing.market_values import with_values_in_step
+from risk.pricing.netting import netted
 from risk.pricing.on_default import default_losses
 from risk.pricing.parts import describe_part, group_tags, is_part, part_of
 from risk.pricing.price_table import price
 from risk.pricing.pricer import Pricer
 from risk.pricing.product import Product, book_columns, book_types, register, registered_products
 from risk.pricing.published import in_years_squared, published_columns
+from risk.pricing.revaluation.grouping import Grouping
 from risk.pricing.screening import NO_INDEX_RATIO, Screened, screen
 from risk.pricing.yields import bill_from_discount, price_from_yield
 
@@ -66,6 +68,7 @@ __all__ = [
     "CurveRows",
     "Event",
     "Filing",
+    "Grouping",
     "InterestBook",
     "Matching",
     "MonthlyCurves",
@@ -104,6 +107,7 @@ __all__ = [
     "names_contract",
     "names_issuer",
     "net_assets",
+    "netted",
     "part_of",
     "pnl_with_behaviour",
     "price",

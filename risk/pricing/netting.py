@@ -24,7 +24,25 @@ LEAST_PAYMENTS = 50_000
 
 
 def netted(book: ResolvedBook, snapshot: Snapshot) -> ResolvedBook:
-    """The book with cashflows in place of its dated bonds and bills that have no credit risk."""
+    """The book with cashflows in place of its dated bonds and bills that have no credit risk.
+
+    Parameters
+    ----------
+    book : ResolvedBook
+        The positions. Those on a curve with few payments are left as they are.
+    snapshot : Snapshot
+        The market of the day on which the cashflows are worth what the bonds are.
+
+    Returns
+    -------
+    ResolvedBook
+        A book of the same value, with one cashflow for each curve and date of payment.
+
+    Raises
+    ------
+    InputError
+        If the market cannot value the bonds.
+    """
     terms, today = book.terms, snapshot.day
     plain = terms.by_product(lambda product: product in (Bond, Bill)) & ~np.isnan(terms.coupon)
     plain &= ~terms.maturity.is_tenor & ~terms.start.is_tenor

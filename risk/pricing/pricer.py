@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints, Mask
+from risk.core.arrays import Floats, Ints, Mask, blocks
 from risk.core.series import FACTORIALS
 from risk.market.risk_factors import EQUITY, FX, RATES, SPREAD, RiskFactor
 from risk.market.snapshot import Snapshot
@@ -15,7 +15,6 @@ from risk.pricing.credit_loadings import CreditLoadings, OwnRisk
 from risk.pricing.drivers import CurveRows, Drivers
 from risk.pricing.mapping import ResolvedBook
 from risk.pricing.positions import PositionTable
-from risk.pricing.revaluation.expansion import blocks
 from risk.pricing.revaluation.grouping import (
     BLOCK_CELLS,
     STATE_BLOCK,

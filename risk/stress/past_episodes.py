@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from risk.config.var import LONGEST_HELD
 from risk.core.arrays import Floats
 from risk.core.bundled import bundled
 from risk.core.errors import InputError, listing, unknown
@@ -83,7 +84,7 @@ class Episode(HistoricalScenario):
         """The conditional mean of the book's drivers, or NaN where the history is too short for one.
 
         It is given a few broad moves, not every known one: a regression on each tenor of so extreme a curve
-        would mostly magnify noise.
+        would mostly magnify noise. Longer episodes share one model, with a month's correlations.
         """
         pricer, known = context.pricer, ~np.isnan(shocks)
         given: list[tuple[list[str], float]] = []
@@ -98,7 +99,7 @@ class Episode(HistoricalScenario):
         try:
             if shares.any() and (index := context.stock_market):
                 given.append((index, self._stock_move(context, index)))
-            return context.likeliest(given, horizon)
+            return context.likeliest(given, min(horizon, LONGEST_HELD))
         except InputError:
             return np.where(shares, self.others[EQUITY.name], np.nan)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from risk.config.var import VaRConfig
-from risk.core.arrays import Floats, Ints
+from risk.core.arrays import Floats, Ints, blocks
 from risk.core.charts import bars
 from risk.core.errors import InputError, check_int
 from risk.core.json_values import plain
@@ -20,7 +20,6 @@ from risk.core.result import Result
 from risk.market.market import Market
 from risk.market.risk_factors import ISSUER
 from risk.pricing import Book, BookPricer, active_book, pricer_for
-from risk.pricing.revaluation.expansion import blocks
 from risk.var.analysis import forecast_for, value_at_risk
 from risk.var.engine import measure, measure_alone
 from risk.var.long_horizon import Projection

@@ -13,8 +13,7 @@ import numpy as np
 from risk.config.var import VaRConfig
 from risk.core.arrays import Floats, Ints
 from risk.factors.covariance import Forecast
-from risk.pricing import Pricer
-from risk.pricing.revaluation.grouping import Grouping
+from risk.pricing import Grouping, Pricer
 from risk.var.draws import SamplingPlan, draw
 from risk.var.measures import tail_measures
 from risk.var.sampler import bounded, first_axis

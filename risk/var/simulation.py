@@ -8,9 +8,8 @@ from functools import partial
 import numpy as np
 
 from risk.config.var import VaRConfig
-from risk.core.arrays import Floats, Ints
+from risk.core.arrays import Floats, Ints, blocks
 from risk.core.parallel import Progress, run_tasks
-from risk.pricing.revaluation.expansion import blocks
 from risk.var import student
 from risk.var.draws import SamplingPlan, draw
 from risk.var.measures import (

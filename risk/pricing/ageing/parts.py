@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints
+from risk.core.arrays import Floats, Ints, blocks
 from risk.market.risk_factors import FX
 from risk.pricing.ageing.resets import Resets
 from risk.pricing.ageing.timeline import Timeline
 from risk.pricing.pricer import Pricer
-from risk.pricing.revaluation.expansion import blocks
 from risk.pricing.revaluation.grouping import add_rows, expand
 
 _CELLS = 2**21  # positions times paths in one step

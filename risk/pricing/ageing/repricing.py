@@ -8,14 +8,13 @@ curve. What a periodic cap carries over to resets a further period past the hori
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints
+from risk.core.arrays import Floats, Ints, blocks
 from risk.market.risk_factors import BASIS
 from risk.pricing.ageing.parts import Part
 from risk.pricing.ageing.timeline import Timeline
 from risk.pricing.engines.banking.rates import Projection, interest_weights
 from risk.pricing.engines.banking.schedule import banking_schedule
 from risk.pricing.pricer import Pricer
-from risk.pricing.revaluation.expansion import blocks
 from risk.pricing.terms import NONE
 
 _CELLS = 2**21  # in the largest array of one step

@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints, Mask
+from risk.core.arrays import Floats, Ints, Mask, blocks
 from risk.core.parallel import serial_blas
 from risk.pricing.revaluation.anchors import Anchors
-from risk.pricing.revaluation.expansion import blocks
 from risk.pricing.revaluation.ladder import Ladder, fading
 
 _COHORTS = 8  # and four times as many at each further level of detail

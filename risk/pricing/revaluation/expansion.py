@@ -127,9 +127,3 @@ class Moments:
                 value *= self._place
             known = self._powers = np.column_stack([known, *columns])
         return known
-
-
-def blocks(count: int, size: int) -> list[slice]:
-    """Slices of at most `size` that cover `count` places."""
-    size = max(size, 1)
-    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints
+from risk.core.arrays import Floats, Ints, blocks
 from risk.pricing.drivers import Drivers
-from risk.pricing.revaluation.expansion import Expansion, blocks
+from risk.pricing.revaluation.expansion import Expansion
 from risk.pricing.revaluation.models import Models
 from risk.pricing.revaluation.nodes import Nodes
 from risk.pricing.revaluation.payoffs import Payoffs, UnitChanges

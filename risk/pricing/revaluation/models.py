@@ -11,12 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints
+from risk.core.arrays import Floats, Ints, blocks
 from risk.market.risk_factors import FX, SPREAD, VOL, RiskFactor
 from risk.pricing.drivers import Drivers
 from risk.pricing.revaluation.anchors import Anchors
 from risk.pricing.revaluation.blend import Blend, GroupedBlend
-from risk.pricing.revaluation.expansion import blocks
 from risk.pricing.revaluation.model_runs import ModelFamily, ZeroShift, families
 from risk.pricing.terms import NONE, Loadings
 from risk.pricing.valuation import Valuation

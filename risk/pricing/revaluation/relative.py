@@ -27,9 +27,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints, Mask
+from risk.core.arrays import Floats, Ints, Mask, blocks
 from risk.core.series import FACTORIALS
-from risk.pricing.revaluation.expansion import Moments, blocks
+from risk.pricing.revaluation.expansion import Moments
 from risk.pricing.revaluation.nodes import Nodes
 from risk.pricing.revaluation.runs import Runs
 from risk.pricing.terms import NONE, Loadings

@@ -23,8 +23,7 @@ from risk.exposure.replay import BookAt, LeftOut, constant_maturity, replay, row
 from risk.factors.covariance.unquoted import titles
 from risk.market.market import Market
 from risk.market.moves.spacing import BUSINESS_DAYS, step_lengths
-from risk.pricing import OLDEST_BOOK, Book, BookHistory, BookPricer, active_books, book_on, pricer_for
-from risk.pricing.netting import netted
+from risk.pricing import OLDEST_BOOK, Book, BookHistory, BookPricer, active_books, book_on, netted, pricer_for
 from risk.var.backtesting.books import ActualPnL, HeldBooks, score_both, unquestioned_pricer
 from risk.var.backtesting.long_days import LEAST_PATHS
 from risk.var.backtesting.result import WHOLE_BOOK, BacktestResult, backtest_result
