@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
+import pyarrow as pa
 
 from risk.core.bundled import either, profile
 from risk.core.errors import InputError, listing, unknown
 from risk.dates.daycounts import find_day_count
 from risk.pricing import book_columns, registered_products
 from risk.tables import Table, words
-from risk.tables.cells import has_value, spaced
+from risk.tables.cells import TEXT, has_value, spaced
+from risk.tables.days import looks_like_date
 
 _HEADERS, WORDS = profile("book_columns"), profile("book_words")
 CURRENCIES = _HEADERS["currencies"]
@@ -157,11 +159,11 @@ def find_roles(table: Table, mapping: dict[str, str | None], *, sized: bool = Tr
         names = [label[:40] for label in table.header if label]
         taken = {column.at for column in roles.every(*roles)}
         spare = [(at, label) for at, label in enumerate(table.header) if label and at not in taken]
-        amounts = [label for at, label in spare if _are_figures(_some_values(table, at))]
+        amounts = [label for at, label in spare if _are_amounts(_some_values(table, at))]
         raise InputError(
             f"{table.place} has no notional or quantity among its columns ({listing(names)}), "
-            "so it is not a book of positions.",
-            "columns",
+            "so it is not a book of positions. Add a column of face amounts or balances.",
+            "columns" if amounts else None,
             [{name: role} for name in amounts[:3] for role in ("notional", "payment")],
             purpose="If one of them is the face amount, or a payment that is due on its date",
         )
@@ -238,6 +240,11 @@ def _are_figures(sample: set[str]) -> bool:
     return 2 * sum(bool(re.match(r"[-+($€£. ]*\d", cell)) for cell in sample) >= len(sample)
 
 
+def _are_amounts(sample: set[str]) -> bool:
+    """Figures that are not dates."""
+    return bool(sample) and _are_figures(sample) and not looks_like_date(pa.array(sample, TEXT)).all()
+
+
 def _resembles(name: str, sample: set[str]) -> tuple[str, bool]:
     """The book column that a header or its values suggest, and whether the header is a misspelling of it."""
     dates = any(re.search(r"^\d|\d\d", cell) for cell in sample)
@@ -261,7 +268,7 @@ def _resembles(name: str, sample: set[str]) -> tuple[str, bool]:
     known = [s for s, (role, rank) in spellings.items() if role in fitting and (not rank or len(s) > 7)]
     close = difflib.get_close_matches(stem, known, 1, 0.8) or [s for s in known if sorted(s) == sorted(stem)]
     if not headed("harmless", name):
-        if close and abs(len(close[0]) - len(stem)) <= 1:
+        if close and abs(len(close[0]) - len(stem)) <= 1 and not headed("spelt_right", name):
             return spellings[close[0]][0], True
         for role, telltale in _HEADERS["telltales"].items():
             if role in fitting and re.search(rf"\b({telltale})\b", name):

@@ -1,6 +1,6 @@
 """A ledger of interest income in plain Python, one position and one month at a time.
 
-It shares no code with the product, and follows docs/income.md. Loans and deposits take their months from
+It shares no code with the product, and follows docs/banks.md. Loans and deposits take their months from
 ledger.py, and swaps their dates from QuantLib.
 """
 

@@ -148,6 +148,17 @@ def test_a_column_that_matters_never_becomes_a_tag_unasked(text, role):
     assert list(error.value.choices[0].values()) == [role]
 
 
+@pytest.mark.parametrize("label", ["Account", "State"])
+def test_an_ordinary_word_is_not_taken_for_a_misspelt_term(label):
+    assert read_book(file(with_column(label, 11, 12))).tags == [label]
+
+
+def test_an_export_without_balances_is_told_so_and_is_not_offered_its_dates():
+    text = "Account,Product,Rate,Maturity Date,Next Reprice Date\nA,Commercial loan,7,2030-01-01,2027-03-01\n"
+    with pytest.raises(InputError, match=r"Add a column of face amounts or balances\.$"):
+        read_book(file(text))
+
+
 @pytest.mark.parametrize(
     "label",
     [
