@@ -81,9 +81,8 @@ def largest(table: pd.DataFrame, sizes: pd.Series, most: int | None, title: str)
     """The `most` rows of the greatest `sizes`, in their own order, and a title that says so."""
     if most is None or len(table) <= most:
         return table, title
-    return table[
-        sizes.rank(ascending=False, method="first") <= most
-    ], f"{title} (largest {most} of {len(table):,})"
+    shown = table[sizes.rank(ascending=False, method="first") <= most]
+    return shown, f"{title} (largest {most} of {len(table):,})"
 
 
 def gain_or_loss(amounts: Any) -> Any:

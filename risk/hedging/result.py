@@ -270,7 +270,7 @@ class Hedge(Result):
         """
         check_int("points", points, 2, 200)
         units, target, problem = self.units, self.fitted.request.target, self.sizing.problem
-        gap, asked = self.at_risk - target if isinstance(target, Book) else self.at_risk, self.fitted.request
+        gap = self.at_risk - target if isinstance(target, Book) else self.at_risk
         unlimited = self.sizing.within(np.inf)
         fullest, exact, _ = unlimited.solved()
         least, most = 0.0, float(max(problem.costs @ np.abs(fullest), problem.costs @ np.abs(exact)))
@@ -297,9 +297,8 @@ class Hedge(Result):
         index = pd.Index(found, name="budget")
         table = pd.DataFrame(rows, index, ["cost", "trades", "fitted", "var", "es"])
         by_budget = pd.DataFrame(found.values(), index, problem.names)
-        return CostFrontier(
-            table, by_budget, VaRConfig(asked.confidence, asked.horizon).label, self.provenance
-        )
+        label = VaRConfig(self.fitted.request.confidence, self.fitted.request.horizon).label
+        return CostFrontier(table, by_budget, label, self.provenance)
 
     def summary(self) -> pd.DataFrame:
         """VaR, ES, DV01, factor exposures and cost, before and after."""

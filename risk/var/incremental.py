@@ -210,10 +210,8 @@ class _GroupMeasures:
         for name, holders in pricer.positions.holders.items():
             held[~np.isin(groups, self.codes[holders]) | (name not in pricer.snapshot.curves), 0] = 0
         held[np.isin(groups, list(self._sole_holders(pricer))), 1] = 0
-        grouping, forecast = (
-            pricer.grouping(place[self.codes], count + 1),
-            forecast_for(pricer, self.settings),
-        )
+        grouping = pricer.grouping(place[self.codes], count + 1)
+        forecast = forecast_for(pricer, self.settings)
         return measure_parts(grouping, held.reshape(2 * count, -1), forecast, self.settings).reshape(-1, 2, 2)
 
     def singly(self, wanted: Sequence[tuple[int, int]]) -> list[tuple[float, float]]:

@@ -124,7 +124,6 @@ def _historical_tails(forecast: Forecast, own: Floats, stated: Floats) -> Floats
     """Book x knot, for exposures to the drivers with a history, beside `stated` variance that has none."""
     past, model = forecast.past, forecast.model
     pnl, ahead = _past_pnl(past, own), np.ones(len(stated))  # variance over an ordinary day's
-    borrowed = _mostly_borrowed(past, own)
     if events := book_events(forecast, own):
         then = np.ones(pnl.shape, order="F")
         for clock, counted, added in events:
@@ -137,7 +136,7 @@ def _historical_tails(forecast: Forecast, own: Floats, stated: Floats) -> Floats
     scales, std_residuals = standardise(pnl, model, forecast.periods, unobserved, np.s_[-1:])
     variances = ahead * scales[:, -1] ** 2 + forecast.floor_variance @ own**2 * forecast.periods
     if past.borrowed:  # a move from another day is no new evidence about the tails
-        std_residuals[borrowed] = np.nan
+        std_residuals[_mostly_borrowed(past, own)] = np.nan
     # The residuals speak only for the variance that has a history. `variances` has two sides, hence the 2.
     share = variances.sum(axis=0) / (variances.sum(axis=0) + 2 * stated)
     recent, scales = std_residuals[-model.tail_window :].T, np.sqrt(variances + stated)
