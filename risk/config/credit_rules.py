@@ -8,11 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from risk.core.errors import InputError, check_choice, listing
+from risk.core.limits import SizeLimit
 
 FIELDS = ("class", "rating", "sector", "issuer")
 """What a rule can set."""
 KEY = "credit_rules"
 EXAMPLE = '[[credit_rules]]\nwhere = { issuer = "Petroleos Mexicanos*" }\nclass = "emerging"\nrating = "BB"'
+
+RULES = SizeLimit(10_000, "rules", "Merge rules that set the same values: a condition may list alternatives.")
+CONDITION_LENGTH = SizeLimit(50_000, "characters", "Split its values among several rules.")
+"""A condition's values become one regular expression, and Arrow cannot compile a much longer one."""
+TEXT_LENGTH = SizeLimit(5_000_000, "characters", "Put the values in a column of the book instead.")
 
 _ONE_LINE = 'such as { where = { issuer = "Pemex*" }, class = "emerging" }'
 
@@ -49,7 +55,9 @@ class CreditRule:
         where = []
         for column, values in given["where"].items():
             listed = values if isinstance(values, list | tuple) and values else [values]
-            where.append((str(column), tuple(_text(each, f"{name}: {column}") for each in listed)))
+            texts = tuple(_text(each, f"{name}: {column}") for each in listed)
+            CONDITION_LENGTH.check(len("|".join(texts)), f"{name}: {column}")
+            where.append((str(column), texts))
         return cls(tuple(where), tuple(sets.items()))
 
     def to_dict(self) -> dict[str, Any]:
@@ -65,22 +73,34 @@ def _text(value: object, name: str) -> str:
 
 
 def read_credit_rules(given: Any) -> tuple[CreditRule, ...]:
-    """The rules of a list of tables, or of one table."""
-    listed = [given] if isinstance(given, Mapping | CreditRule) else given or ()
+    """The rules in a list of tables, or in one table. None means no rules."""
+    if given is None:
+        return ()
+    listed = [given] if isinstance(given, Mapping | CreditRule) else given
     if not isinstance(listed, list | tuple):
         raise InputError(f"{KEY} is {given!r}. Give a list of tables, each {_ONE_LINE}.")
+    RULES.check(len(listed), KEY)
     return tuple(CreditRule.of(each, f"credit rule {number}") for number, each in enumerate(listed, 1))
 
 
 def parse_credit_rules(text: str, source: str) -> tuple[CreditRule, ...]:
     """The rules in TOML text: a file of nothing else, or a report config."""
+    TEXT_LENGTH.check(len(text), source)
     try:
         tables = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not TOML: {error}. Write each rule like this:\n{EXAMPLE}") from None
-    holder = tables["data"] if isinstance(tables.get("data"), dict) else tables
+    is_report_config = isinstance(tables.get("data"), dict)
+    holder = tables["data"] if is_report_config else tables
     if tables and KEY not in holder:
         raise InputError(f"{source} has no {KEY}. Write each rule like this:\n{EXAMPLE}")
+    # Rules under a misspelt or misplaced heading would otherwise be dropped without a word.
+    if is_report_config and KEY in tables:
+        raise InputError(f"{source} has rules both inside and outside [data]. Head each [[data.{KEY}]].")
+    if not is_report_config and (others := [key for key in tables if key != KEY]):
+        raise InputError(
+            f"{source} has {listing(others)} beside {KEY}. Write each rule like this:\n{EXAMPLE}"
+        )
     return read_credit_rules(holder.get(KEY))
 
 
@@ -94,7 +114,8 @@ def rules_as_toml(rules: Sequence[CreditRule]) -> str:
 def load_credit_rules(path: str | os.PathLike[str]) -> tuple[CreditRule, ...]:
     """The rules in a TOML file."""
     try:
-        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(TEXT_LENGTH.most + 1)
     except (OSError, UnicodeDecodeError) as error:
         cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
         raise InputError(f"{path} cannot be read: {cause}. Give a TOML file of credit rules.") from None

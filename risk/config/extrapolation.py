@@ -16,7 +16,7 @@ _RANGES = {
     "alpha": (0.01, 1, "a speed of convergence from 0.01 to 1, or leave it out"),
     "convergence": (2, 300, "the maturity in years at which the forward rate is within 1 bp of the UFR"),
 }
-_SETTING = re.compile(r"(\w+)\s*=\s*([^\s,;)]+(?:,\d+)?)")
+_SETTING = re.compile(r"\b(\w+)\s*=\s*([^\s,;)]+(?:,\d+)?)")
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,10 @@ class Extrapolation:
         if isinstance(given, str):
             text = given.lower()
             method = "-".join(re.findall(r"[^\W_]+", _SETTING.sub(" ", text)))
-            given = {"method": method, **{name: _number(name, x) for name, x in _SETTING.findall(text)}}
+            settings = _SETTING.findall(text)
+            if len(dict(settings)) < len(settings):
+                raise InputError(f"Extrapolation: {given!r:.80} gives a parameter twice. Give each once.")
+            given = {"method": method, **{name: _number(name, value) for name, value in settings}}
         if not isinstance(given, Mapping) or "method" not in given:
             raise InputError(f"extrapolation is {given!r}.", "extrapolation", EXAMPLES)
         for name in given:

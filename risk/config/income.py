@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from risk.config.stress import StressConfig
-from risk.config.var import VaRConfig
-from risk.core.errors import InputError
+from risk.config.var import VaRConfig, check_paths_in_tail
 from risk.core.options import Options, option
 
 LONGEST_PROJECTION = 60
@@ -56,8 +55,4 @@ class IncomeConfig(Options):
 
     def check_tail(self) -> None:
         """Refuse too few paths for the confidence."""
-        if self.paths * (tail := 1 - self.confidence) < 1 - 1e-9:
-            raise InputError(
-                f"{self.paths:,} paths leave none beyond a confidence of {self.confidence}. "
-                f"Ask for at least {10 / tail:,.0f} paths, or a lower confidence."
-            )
+        check_paths_in_tail(self.paths, self.confidence)

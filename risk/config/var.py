@@ -32,6 +32,16 @@ _WINDOWS = {"filtered-historical": 1000}
 _WITHOUT_PATHS = ("historical", "filtered-historical", "parametric")
 
 
+def check_paths_in_tail(paths: int, confidence: float) -> None:
+    """Refuse a number of paths that would leave none beyond the quantile."""
+    tail = 1 - confidence
+    if paths * tail < 1 - 1e-9:
+        raise InputError(
+            f"{paths:,} paths leave none beyond a confidence of {confidence}. "
+            f"Ask for at least {10 / tail:,.0f} paths, or a lower confidence."
+        )
+
+
 @dataclass(frozen=True)
 class VaRConfig(Options):
     """The arguments of `value_at_risk` that choose the measure and the model."""
@@ -65,11 +75,8 @@ class VaRConfig(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         PATHS.check(self.paths_for(1), "paths" if self.paths else f"A confidence of {self.confidence}")
-        if self.simulates and self.paths and self.paths * self.tail < 1 - 1e-9:
-            raise InputError(
-                f"{self.paths:,} paths leave none beyond a confidence of {self.confidence}. "
-                f"Ask for at least {10 / self.tail:,.0f} paths, or a lower confidence."
-            )
+        if self.simulates and self.paths:
+            check_paths_in_tail(self.paths, self.confidence)
 
     def paths_for(self, drivers: int) -> int:
         """The paths to simulate: by default 65,536, fewer past 512 drivers, and always ten beyond VaR.

@@ -4,6 +4,7 @@ import copy
 import difflib
 import math
 from collections.abc import Iterable, Sequence, Sized
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Integral, Real
@@ -184,9 +185,17 @@ def check_choice(what: str, found: object, known: Iterable[str]) -> str:
 
 def check_float(name: str, found: object) -> float:
     """Return `found` as a float, or refuse what is not a finite number."""
-    if isinstance(found, bool) or not isinstance(found, Real) or not math.isfinite(found):
-        raise InputError(f"{name} is {found!r}. Give a finite number.")
-    return float(found)
+    with suppress(OverflowError):  # a whole number that is too large for a float
+        if isinstance(found, Real) and not isinstance(found, bool) and math.isfinite(found):
+            return float(found)
+    raise InputError(f"{name} is {found!r:.80}. Give a finite number.")
+
+
+def check_fraction(name: str, found: object) -> float:
+    """Return `found` as a float, or refuse what is not strictly between 0 and 1."""
+    if not 0 < (number := check_float(name, found)) < 1:
+        raise InputError(f"{name} is {found!r}. Give a fraction between 0 and 1, such as 0.95 for 95%.")
+    return number
 
 
 def check_int(name: str, found: object, least: int = 1, most: int | None = None) -> int:

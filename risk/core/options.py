@@ -6,6 +6,7 @@ A model is a frozen dataclass, and pydantic checks its values when one is made. 
 
 import functools
 import inspect
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
@@ -14,6 +15,8 @@ from typing import Annotated, Any, Self, TypeVar, get_args
 from risk.core.errors import InputError, check_choice
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_LARGEST = 1e40  # of any number: it admits a seed of 128 bits, and its square is far from overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,10 @@ class Option:
         """Return `value` as the option's type, or raise an `InputError` that says what to give."""
         from pydantic import ValidationError
 
+        if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
+            value = value.item()  # pydantic would take NumPy's True for the number 1
+        if isinstance(value, int | float) and _LARGEST < abs(value) < math.inf:
+            raise InputError(f"{self.name} is larger than {_LARGEST:g}. Give a smaller number.")
         if self.choices and not (value is None and self.default is None):
             return check_choice(self.noun or self.name, value, self.choices)
         # 10.0 may stand for a whole number and a list for a tuple, but "10" and True for neither.

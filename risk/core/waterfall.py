@@ -36,10 +36,7 @@ def waterfall(
         y=theme.texts(steps.index),
         orientation="h",
         measure=measure,
-        text=[
-            f"{amount:{sign},.{places}f}" if round(amount, places) else "0"
-            for amount, sign in zip(steps, signs, strict=True)
-        ],
+        text=[_label(amount, sign, places) for amount, sign in zip(steps, signs, strict=True)],
         textposition="outside",
         textfont_size=11,
         cliponaxis=False,
@@ -56,3 +53,9 @@ def waterfall(
     chart.update_xaxes(autorangeoptions_include=[levels.min() - room * falls_to_lowest, levels.max() + room])
     chart.update_layout(margin_r=50)
     return chart.update_yaxes(type="category", autorange="reversed", showgrid=False)
+
+
+def _label(amount: float, sign: str, places: int) -> str:
+    if np.isnan(amount):
+        return ""
+    return f"{amount:{sign},.{places}f}" if round(amount, places) else "0"

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from risk.core.arrays import Floats
-from risk.core.errors import InputError, check_int
+from risk.core.errors import InputError, check_fraction, check_int
 from risk.core.parallel import Progress, run_tasks
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.pca.components import Components, check_fit
-from risk.pca.counts import check_fraction
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

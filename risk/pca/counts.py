@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from risk.core import theme
-from risk.core.errors import InputError, check_float, check_int
+from risk.core.errors import check_fraction, check_int
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.pca import charts
@@ -139,13 +139,6 @@ def fit_by_rule(table: PreparedTable, rule: float | str, solver: str, seed: int)
             break
     notes = [] if count else ["No component stands out from noise; the first is shown all the same."]
     return model.first(max(count, 1)).noting(notes)
-
-
-def check_fraction(name: str, found: object) -> float:
-    """A number strictly between 0 and 1, or an `InputError`."""
-    if not 0 < (number := check_float(name, found)) < 1:
-        raise InputError(f"{name} is {found!r}. Give a fraction between 0 and 1, such as 0.95 for 95%.")
-    return number
 
 
 def _growing_fits(table: PreparedTable, solver: str) -> Iterator[Decomposition]:

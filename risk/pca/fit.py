@@ -4,10 +4,10 @@ from numbers import Real
 
 import numpy as np
 
-from risk.core.errors import InputError, check_choice, check_float, check_int
+from risk.core.errors import InputError, check_choice, check_float, check_fraction, check_int
 from risk.pca import variants
 from risk.pca.components import Components, neutral_names
-from risk.pca.counts import RULES, check_fraction, fit_by_rule
+from risk.pca.counts import RULES, fit_by_rule
 from risk.pca.model import SOLVERS, Decomposition, fit_model
 from risk.pca.robust import fit_reweighted, fit_robust
 from risk.pca.table import prepare

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from risk.core import theme
+from risk.core.errors import check_fraction
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.pca.components import Components, check_fit
-from risk.pca.counts import check_fraction
 from risk.pca.model import Decomposition
 
 if TYPE_CHECKING:

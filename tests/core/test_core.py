@@ -3,6 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -10,8 +11,10 @@ import risk
 from risk.core import theme
 from risk.core.errors import check_int, unknown
 from risk.core.parallel import run_tasks
+from risk.core.provenance import Provenance
 from risk.core.result import format_figure
 from risk.core.series import FACTORIALS, terms_needed
+from risk.core.waterfall import waterfall
 
 
 def test_tasks_come_back_in_order_with_progress_and_blas_is_restored():
@@ -42,6 +45,11 @@ def test_errors_suggest_and_survive_pickling():
     for bad in (1.5, "2", True, 0, float("nan")):
         with pytest.raises(risk.InputError):
             check_int("paths", bad)
+
+
+def test_a_waterfall_writes_nothing_beside_a_step_without_a_figure():
+    chart = waterfall(pd.Series({"a": 2.0, "b": np.nan, "c": -0.1, "Total": 1.9}), "", Provenance())
+    assert chart.data[0].text == ("+2", "", "0", "+2")
 
 
 def test_figures_and_labels_are_safe_to_show():

@@ -168,6 +168,7 @@ def test_other_drivers_stay_positive_and_swaps_near_bonds(mixed):
         ({"drift": {"1Y": {"10Y": 400}}}, "in percent"),
         ({"drift": {"2020-01-01": {"10Y": 4}}}, "after the market's"),
         ({"drift": {"10Y": 4}}, "by date and tenor"),
+        ({"lower_bound": math.nan}, "finite number"),
         ({"lower_bound": 3.5}, "Give a bound below"),
         ({"drivers": "equity"}, "no history"),
         ({"drivers": "equity:NONE"}, "Unknown"),

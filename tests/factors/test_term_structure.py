@@ -127,6 +127,14 @@ def test_the_score_is_the_closed_form_ratio(persistence, ratio):
     assert persistence == 1 or score["p-value"] < 1e-4
 
 
+def test_the_count_of_forecasts_is_a_whole_number():
+    # Of 60 months, the first 36 pairs train the regression and the last month has no outcome.
+    found = risk.diebold_li(zero_curves(svensson(MEANS + reverting(60, 0.9, 0.2, 4), [TAU])), months=[1])
+    for counts in (found.summary()["forecasts"], found.scores["forecasts"]):
+        assert counts.dtype.kind == "i"
+        assert set(counts) == {60 - 36 - 1}
+
+
 def test_a_missing_month_is_not_taken_for_the_next():
     curves = zero_curves(svensson(MEANS + reverting(100, 0.9, 0.2, 4), [TAU]))
     whole, holed = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from risk.core.arrays import Floats
 from risk.core.bundled import profile
-from risk.core.errors import InputError, check_choice
+from risk.core.errors import InputError, check_choice, check_float
 from risk.factors.dynamics.priors import SHARE_OF_NOMINAL
 from risk.market.bootstrap import SOLVED
 from risk.market.curve import Curve
@@ -45,8 +45,8 @@ def _chosen(market: Market, given: LowerBound) -> dict[str, float]:
     if not isinstance(given, Mapping):
         given = {name: given for name, curve in curves.items() if curve.kind not in SHARE_OF_NOMINAL}
     for bound in given.values():
-        if isinstance(bound, bool) or not isinstance(bound, Real) or np.isnan(float(bound)):
-            raise InputError(f"The lower bound is {bound!r}. Give a yield in percent, such as -0.5.")
+        if not (isinstance(bound, Real) and bound == -np.inf):
+            check_float("The lower bound in percent", bound)
     return {check_choice("curve", name, curves): float(bound) for name, bound in given.items()}
 
 

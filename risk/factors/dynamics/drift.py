@@ -10,6 +10,7 @@ import pandas as pd
 
 from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, check_choice, check_float
+from risk.core.limits import MATURITY, SizeLimit
 from risk.dates.days import to_timestamp
 from risk.factors.dynamics.evidence import Evidence
 from risk.factors.dynamics.priors import SHARE_OF_NOMINAL
@@ -21,7 +22,10 @@ from risk.market.tenors import find_tenor, tenor_years
 
 Drift: TypeAlias = str | pd.DataFrame | Mapping[Any, Mapping[str, float]]
 
+VIEW_YIELDS = SizeLimit(100_000, "yields", "Keep fewer dates: a view is interpolated between them.")
+
 _YEAR_OF_A_VIEW = 250  # business days, so that "1Y" is the usual horizon
+_WEEKDAYS_A_YEAR = 261
 _FURTHEST_VIEW = 25.0  # points from today's yield, past which a view must be in another unit
 
 
@@ -35,15 +39,23 @@ def read_view(entries: Iterable[str]) -> dict[str, dict[str, float]]:
     view: dict[str, dict[str, float]] = {}
     for entry in filter(str.strip, entries):
         when, _, cells = entry.partition(":")
-        for label, _, value in (cell.partition("=") for cell in cells.split(",")):
+        yields = view.setdefault(when.strip(), {})
+        for cell in cells.split(","):
+            label, _, text = (part.strip() for part in cell.partition("="))
             try:
-                view.setdefault(when.strip(), {})[label.strip()] = float(value.strip().removesuffix("%"))
+                value = check_float(label, float(text.removesuffix("%")))
             except ValueError:
                 raise InputError(
                     f"The view {entry!r:.80} cannot be read. Write a date or period, a colon, and yields in "
                     "percent, such as 1Y:2Y=3.25,10Y=4."
                 ) from None
+            if yields.setdefault(label, value) != value:
+                raise _given_twice(label, when.strip())
     return view
+
+
+def _given_twice(label: object, when: object) -> InputError:
+    return InputError(f"The view gives two different yields for {label} at {when}. Keep one.")
 
 
 def central_moves(market: Market, evidence: Evidence, days: Ints, drift: Drift) -> Floats:
@@ -101,7 +113,9 @@ def _viewed(market: Market, days: Ints, view: Any) -> dict[str, Floats]:
                 f"The view of {label} at {when} is {value:g}, and today's yield is {today:.2f}%. "
                 "Give yields in percent, such as 4.25."
             )
-        points.setdefault(curve.name, {}).setdefault(years, {})[_days_to(market, when)] = move
+        by_day = points.setdefault(curve.name, {}).setdefault(years, {})
+        if by_day.setdefault(_days_to(market, when), move) != move:
+            raise _given_twice(label, when)
     if not points:
         raise InputError("The view holds no yields. Give them by date and tenor, in percent.")
     paths = {}
@@ -125,14 +139,16 @@ def _family(curve: Curve) -> tuple[str, str]:
 
 def _cells(view: Any) -> list[tuple[Any, Any, Any]]:
     """The date, label and yield of each cell of a view that is not blank."""
-    rows = list(view.iterrows()) if isinstance(view, pd.DataFrame) else None
-    if isinstance(view, Mapping) and all(isinstance(row, Mapping | pd.Series) for row in view.values()):
-        rows = list(view.items())
-    if rows is None:
+    if isinstance(view, pd.DataFrame):
+        rows, size = view.iterrows(), view.size
+    elif isinstance(view, Mapping) and all(isinstance(row, Mapping | pd.Series) for row in view.values()):
+        rows, size = view.items(), sum(map(len, view.values()))
+    else:
         raise InputError(
             f"drift is {view!r:.80}. Give 'none', 'forwards', or yields in percent by date and tenor, "
             "such as {'2030-12-31': {'2Y': 3.0, '10Y': 4.0}}."
         )
+    VIEW_YIELDS.check(size, "The view")
     cells = [(when, label, value) for when, row in rows for label, value in row.items()]
     return [cell for cell in cells if pd.isna(cell[2]) is not True]
 
@@ -148,13 +164,18 @@ def _place(market: Market, label: object) -> tuple[Curve, float]:
 
 def _days_to(market: Market, when: Any) -> int:
     """Business days to a date, to the end of a period such as "6M", or as given."""
-    if isinstance(when, Integral):
+    if isinstance(when, Integral) and not isinstance(when, bool):
         days = int(when)
+    elif isinstance(when, str) and when.strip().isdigit() and len(when.strip()) < len("YYYYMMDD"):
+        # "2520" could be a year or a number of business days.
+        raise InputError(f"The view is dated {when}. Write a period such as 10Y, or a date as 2030-12-31.")
     elif isinstance(when, str) and find_tenor(when) and when.strip()[-1].isalpha():
         days = round(tenor_years([when])[0] * _YEAR_OF_A_VIEW)
     else:
-        first, last = np.datetime64(market.as_of), np.datetime64(to_timestamp(when).date())
+        first, last = np.datetime64(market.as_of), np.datetime64(to_timestamp(when, "A view's date"), "D")
         days = int(np.busday_count(first + 1, last + 1))
     if days <= 0:
         raise InputError(f"The view is dated {when}. Give dates after the market's, {market.as_of}.")
+    if days > MATURITY.most * _WEEKDAYS_A_YEAR:
+        raise InputError(f"The view is dated {when}. Give dates within {MATURITY.most} years.")
     return days

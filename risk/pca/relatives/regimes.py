@@ -126,7 +126,7 @@ def find_regimes(
     fit = leading_components(table, n_components, 3)
     points = fit.whitened.to_numpy()
     count = check_int("n_regimes", n_regimes, 2, len(np.unique(points, axis=0)))
-    found = KMeans(count, n_init=10, random_state=check_int("seed", seed, 0)).fit(points)
+    found = KMeans(count, n_init=10, random_state=check_int("seed", seed, 0, 2**32 - 1)).fit(points)
     numbers = found.cluster_centers_[:, 0].argsort().argsort() + 1
     labels = pd.Series(numbers[found.labels_], fit.scores.index, name="regime")
     share = 1 - found.inertia_ / ((points - points.mean(axis=0)) ** 2).sum()
