@@ -25,7 +25,7 @@ test-browser: .venv/installed-dev
 	$(BIN)/pytest -q -m browser $(ARGS)
 
 test-install: .venv/installed-dev
-	$(BIN)/pytest -q -m install $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m install tests/test_install.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

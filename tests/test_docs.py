@@ -14,11 +14,6 @@ ROOT = Path(__file__).parent.parent
 WALKS = sorted(guide.GUIDE.glob("*.md"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *WALKS]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
-NUMBER = re.compile(r"-?\d[\d,]*(?:\.\d+)?")
-
-
-def numbers(text):
-    return [float(number.replace(",", "")) for number in NUMBER.findall(text)]
 
 
 def anchors(page):
@@ -43,12 +38,17 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_the_guide_shows_what_its_examples_print(page, tmp_path, monkeypatch):
     """If a figure has rightly changed, run tools/guide.py, and then read the page's prose again."""
     monkeypatch.chdir(tmp_path)
-    shown = list(guide.examples(page))
-    assert shown
-    for example, printed, _ in shown:
-        if example["printed"] is not None:
-            assert NUMBER.sub("", printed).split() == NUMBER.sub("", example["printed"]).split()
-            assert numbers(printed) == pytest.approx(numbers(example["printed"]), rel=0.01, abs=0.011)
+    assert not guide.differences(page)
+
+
+@pytest.mark.parametrize(
+    ("shown", "agrees"),
+    [("VaR 1,005", True), ("VaR 1,020", False), ("ES 1,000", False), ("VaR 1,000 2", False)],
+)
+def test_a_page_that_shows_other_words_or_figures_is_caught(shown, agrees, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"```python\nprint('VaR 1,000')\n```\n\n```text\n{shown}\n```\n")
+    assert (not guide.differences(page)) == agrees
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

@@ -1,18 +1,22 @@
-"""The project installs into an empty environment, and runs from another folder."""
+"""The project installs into an empty environment, and runs the guide from another folder."""
 
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
-import venv
 from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parent.parent
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+OLDEST, *_, NEWEST = re.findall(r"Python :: (3\.\d+)", "\n".join(PROJECT["classifiers"]))
+OLDEST_DEPENDENCIES = [wanted.replace(">=", "==") for wanted in PROJECT["dependencies"]]
+WALKS = ["rates-desk", "bond-fund", "bank", "pension-fund", "researcher"]
 PAGE_CHECK = """
 from streamlit.testing.v1 import AppTest
 from risk.core.bundled import bundled
@@ -31,22 +35,35 @@ def run(*words, cwd):
     return done.stdout
 
 
-def wheel_with_oldest_dependencies(folder):
+def wheel(folder):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, ROOT, cwd=folder)
-    ranges = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    return [*folder.glob("*.whl"), *(re.sub(">=", "==", wanted) for wanted in ranges)]
+    return next(folder.glob("*.whl"))
 
 
-def git_url_with_newest_dependencies(folder):
-    return [f"git+{ROOT.as_uri()}"]
+def git_url(folder):
+    return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("requirements", [wheel_with_oldest_dependencies, git_url_with_newest_dependencies])
-def test_the_sample_runs_after_a_clean_install(requirements, tmp_path):
-    venv.create(tmp_path / "env", with_pip=True)
+@pytest.mark.parametrize(
+    ("source", "version", "dependencies"),
+    [
+        pytest.param(wheel, OLDEST, OLDEST_DEPENDENCIES, id="wheel, oldest Python and dependencies"),
+        pytest.param(wheel, NEWEST, [], id="wheel, newest Python"),
+        pytest.param(git_url, OLDEST, [], id="git URL, oldest Python"),
+        pytest.param(git_url, NEWEST, [], id="git URL, newest Python"),
+    ],
+)
+def test_the_guide_and_the_sample_run_after_a_clean_install(source, version, dependencies, tmp_path):
+    python = shutil.which(f"python{version}")
+    assert python, f"Put python{version} on PATH. .ci/run shows one way to get it."
     programs, elsewhere = tmp_path / "env" / "bin", tmp_path / "elsewhere"
     elsewhere.mkdir()
-    run(programs / "python", "-m", "pip", "install", "--quiet", *requirements(tmp_path), cwd=elsewhere)
+    run(python, "-m", "venv", programs.parent, cwd=elsewhere)
+    install = ["-m", "pip", "install", "--quiet", "--no-compile", source(tmp_path), *dependencies]
+    run(programs / "python", *install, cwd=elsewhere)
+
+    checked = run(programs / "python", ROOT / "tools" / "guide.py", "--check", cwd=elsewhere)
+    assert all(f"{walk}.md agrees" in checked for walk in WALKS)
 
     import risk
 
