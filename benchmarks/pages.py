@@ -107,7 +107,7 @@ def visitor_with(seed, count, days, with_options=False):
 def redraw(visitor, page, view, control, first, second):
     """The seconds, and the CPU seconds, of a change of one control."""
     visitor.open(page, view).set(control, first)
-    visitor.visit.forget()  # so that the timed value is never one that was worked out before
+    visitor.visit.clear_cache()  # so that the timed value is never one that was worked out before
     visitor.draw()
     start, used = time.perf_counter(), time.process_time()
     visitor.set(control, second)

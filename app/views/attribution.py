@@ -1,9 +1,11 @@
+"""The attribution page: the book's return against its benchmark's, by effect, sector and period."""
+
 from typing import Any
 
 import risk
 from risk.config.attribution import FREQUENCIES
 from risk.funds.attribution.effects import EFFECT_TITLES
-from risk.workbench import controls, periods, relative, show
+from risk.workbench import benchmark_choice, controls, periods, relative, show
 from risk.workbench.calls import run
 from risk.workbench.visit import current
 
@@ -57,10 +59,10 @@ def attribution() -> None:
         show.table(f"By period ({found.currency})", found.by_period.rename(columns=EFFECT_TITLES), **ADDED_UP)
         show.table("Returns", found.returns, percent=["portfolio", "benchmark"], signed=True)
 
-    show.views({"Effects": effects, "By sector": sectors, "By period": by_period})
+    show.tabs({"Effects": effects, "By sector": sectors, "By period": by_period})
 
 
 if benchmark is None:
-    show.views({"Choose a benchmark": relative.choose_benchmark})
+    show.tabs({"Choose a benchmark": benchmark_choice.choose})
 else:
     attribution()

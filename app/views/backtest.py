@@ -1,8 +1,10 @@
+"""The backtest page: past VaR against the P&L that followed, with its tests and breaches."""
+
 import streamlit as st
 
 import risk
 from risk.var import METHODS, BacktestResult
-from risk.workbench import asking, controls, relative, show
+from risk.workbench import controls, prompts, relative, show
 from risk.workbench.calls import run
 from risk.workbench.visit import current
 
@@ -25,12 +27,12 @@ def tested(name: str, others: list[str]) -> BacktestResult:
 
 with controls.row():
     against = relative.options()
-    start = controls.trial_start(2, 250)
+    start = controls.backtest_start(2, 250)
     methods = {name: label for name, label in METHODS.items() if name != settings["method"]}
-    others = controls.picks("Also test", methods, blank="No other method", width=210)
+    others = controls.pick_many("Also test", methods, blank="No other method", width=210)
     groups = {"": "No group", **{tag: tag for tag in controls.groupings(book)}}
     by = controls.pick("Also test each", groups, width=140)
-    found = whole = tested("backtest", others)
+    found = all_series = tested("backtest", others)
     if len(found.family) > 1:
         series = {result.label: key for key, result in found.family.items()}
         found = run("series", found.of, *series[controls.pick("Show", series.keys(), width=380)])
@@ -45,7 +47,7 @@ def zone(label: str, result: BacktestResult) -> show.Headline:
     return show.Headline(label, light.zone.capitalize(), note, tone=TONES.get(light.zone))
 
 
-asking.about_quotes(found.questions)
+prompts.ask_about_quotes(found.questions)
 verdict, p_value = found.tests.loc["Kupiec", ["verdict", "p_value"]]
 show.headlines(
     show.Headline("Breaches", f"{found.days['breach'].sum():,}", f"in {len(found.days):,} forecasts"),
@@ -91,8 +93,8 @@ def breaches() -> None:
 
 
 def comparison() -> None:
-    compared = whole
-    if len(whole.family) == 1:
+    compared = all_series
+    if len(all_series.family) == 1:
         usual: list[str] = [name for name in ("monte-carlo", "historical", "parametric") if name in methods]
         compared = tested("compared", usual)
     st.caption("The same days by each method or group. Choose others above, under Also test.")
@@ -102,4 +104,4 @@ def comparison() -> None:
     show.chart(compared.plot_comparison())
 
 
-show.views({"P&L and VaR": days, "Tests": tests, "Breaches": breaches, "Comparison": comparison})
+show.tabs({"P&L and VaR": days, "Tests": tests, "Breaches": breaches, "Comparison": comparison})

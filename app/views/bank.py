@@ -29,9 +29,9 @@ show.title(
 )
 
 
-def left_out(found: Result) -> None:
+def warn_of_left_out(found: Result) -> None:
     if found.provenance.left_out:
-        st.warning(wording.plain(f"Left out: {found.provenance.left_out}."), icon=":material/warning:")
+        st.warning(wording.escaped(f"Left out: {found.provenance.left_out}."), icon=":material/warning:")
 
 
 def projection() -> dict[str, Any]:
@@ -50,17 +50,17 @@ def tests() -> None:
         rules = controls.switch("Rules for value", VALUE_RULES)
         if tier1 != usual and st.button("Use this capital in reports"):
             visit.configure(tier1=tier1)
-            show.done("Reports now use this Tier 1 capital.")
+            show.rerun_with_message("Reports now use this Tier 1 capital.")
     found = run("tests", risk.outlier_tests, book, market, tier1, value_rules=rules)
     cards = []
     for name, test in found.summary().iterrows():
-        cards.append(show.money(f"{name}, worst", 0 - test["loss"], test["worst_shock"], signed=True))
+        cards.append(show.money(f"{name}, worst", -test["loss"], test["worst_shock"], signed=True))
         if tier1:
             note = VERDICTS[test["verdict"]].format(test["limit_percent"])
             share = f"{test['percent_of_tier1']:.1f}%"
             cards.append(show.Headline("Of Tier 1", share, note, tone=TONES[test["verdict"]]))
     show.headlines(*cards)
-    left_out(found)
+    warn_of_left_out(found)
     with show.beside(found.plot(), 400, 0.58):
         changes = found.table().drop(index="Tier 1 capital", errors="ignore")
         show.table(f"Changes, as in IRRBB1 ({found.currency})", changes, signed=True, headings=HEADINGS)
@@ -88,7 +88,7 @@ def income() -> None:
         show.money("Worst change", change.min(), str(change.idxmin()), signed=True),
         show.money("Best change", change.max(), str(change.idxmax()), signed=True),
     )
-    left_out(found)
+    warn_of_left_out(found)
     show.charts(found.plot(by), found.plot_months(), height=400)
     show.table(
         f"By scenario ({unit})", found.summary(), signed=["change", "change_percent"], headings=HEADINGS
@@ -112,7 +112,7 @@ def earnings() -> None:
         show.money("Base income", found.base, f"over {found.months} months"),
         show.money("Mean less base", found.mean - found.base, f"of {found.paths:,} paths", signed=True),
     )
-    left_out(found)
+    warn_of_left_out(found)
     show.charts(found.plot(), found.plot_months(), height=400)
     show.table(f"By {by} ({found.currency})", run("parts", found.by, by), total=True, share="shortfall")
 
@@ -127,11 +127,11 @@ def gap() -> None:
         show.Headline("Of earning assets", share, "the same gap"),
         show.money("Earning assets", found.assets, "principal"),
     )
-    left_out(found)
+    warn_of_left_out(found)
     show.chart(found.plot(by), 440)
     show.table(f"Repricing gap ({found.currency})", found.table, total=[*SIDES, "gap"], rows=20)
     if by:
         show.table(f"By {by} ({found.currency})", found.by(by), total=True)
 
 
-show.views({"Outlier tests": tests, "Income": income, "Earnings at risk": earnings, "Repricing gap": gap})
+show.tabs({"Outlier tests": tests, "Income": income, "Earnings at risk": earnings, "Repricing gap": gap})

@@ -1,8 +1,10 @@
+"""The benchmark page: tracking error, characteristics and active exposures."""
+
 import streamlit as st
 
 import risk
 from risk.funds.tracking import MEMORIES
-from risk.workbench import controls, relative, show
+from risk.workbench import benchmark_choice, controls, relative, show
 from risk.workbench.calls import run
 from risk.workbench.visit import current
 
@@ -18,7 +20,7 @@ def tracking() -> None:
     book, benchmark, market = visit.book, visit.benchmark, visit.market
     with controls.row():
         units = relative.units("bp")
-        memory = controls.pick("Volatility", controls.named(MEMORIES))
+        memory = controls.pick("Volatility", controls.with_titles(MEMORIES))
         groups = dict.fromkeys(["sector", "issuer", "rating", *controls.groupings(book), "position"])
         by = controls.pick("By", list(groups))
     found = run("tracking", risk.tracking_error, book, benchmark, market, memory=memory, units=units)
@@ -69,13 +71,13 @@ def exposures() -> None:
 
 
 if visit.loaded_benchmark:
-    show.views(
+    show.tabs(
         {
             "Tracking error": tracking,
             "Characteristics": characteristics,
             "Active exposures": exposures,
-            "Choose the benchmark": relative.choose_benchmark,
+            "Choose the benchmark": benchmark_choice.choose,
         }
     )
 else:
-    show.views({"Choose a benchmark": relative.choose_benchmark, "Characteristics": characteristics})
+    show.tabs({"Choose a benchmark": benchmark_choice.choose, "Characteristics": characteristics})

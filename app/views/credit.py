@@ -1,3 +1,5 @@
+"""The credit page: spread risk by group, issuers, and loss on default."""
+
 import streamlit as st
 
 import risk
@@ -60,7 +62,7 @@ def issuers() -> None:
     ]
     if shares["issuers"]:
         as_equal = f"as concentrated as {shares['effective_number']:,.0f} equal ones"
-        cards.append(show.Headline("Issuers", f"{shares['issuers']:,.0f}", as_equal))
+        cards.append(show.Headline("Issuers with exposure", f"{shares['issuers']:,.0f}", as_equal))
         cards.append(show.Headline("Ten largest", f"{shares['top_10']:.0%}", "of issuers' exposure"))
     show.headlines(*cards)
     show.chart(found.plot_defaults(var.headline_var), 440)
@@ -76,4 +78,4 @@ if credit.positions.empty:
     st.info("The book has no credit risk. The sample fund, on the Data page, has.", icon=":material/info:")
     bases()
 else:
-    show.views({"Spread risk": spreads, "Issuers and default": issuers, "Positions": positions})
+    show.tabs({"Spread risk": spreads, "Issuers and default": issuers, "Positions": positions})

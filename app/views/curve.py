@@ -1,3 +1,5 @@
+"""The curve page: today's yields and their moves, history and coverage."""
+
 from typing import Any
 
 import pandas as pd
@@ -66,7 +68,7 @@ def history() -> None:
     with controls.row():
         shown = run("shown", curves.between, controls.since())
         usual = [tenor for tenor in ("3M", "2Y", "10Y", "30Y") if tenor in curves.tenors]
-        tenors = controls.picks("Tenors", curves.tenors, usual, width=460, blank="All") or curves.tenors
+        tenors = controls.pick_many("Tenors", curves.tenors, usual, width=460, blank="All") or curves.tenors
     show.chart(charts.yield_lines(shown, tenors), 440)
     show.table("Yields (%)", shown.yields.iloc[::-1])
 
@@ -97,6 +99,6 @@ def coverage() -> None:
     show.table("Quotes by tenor", curves.summary())
 
 
-show.views(
+show.tabs(
     {"Board": board, "History": history, "Compare dates": compare, "Surface": surface, "Coverage": coverage}
 )

@@ -1,3 +1,5 @@
+"""The data page: loading files, editing the book, credit rules, data quality and templates."""
+
 import pandas as pd
 import streamlit as st
 
@@ -8,11 +10,21 @@ from risk.ingest.downloads.market_names import is_about_a_fault
 from risk.ingest.inputs import table_of
 from risk.ingest.saving import book_table
 from risk.market.history_kinds import HISTORY_KINDS
-from risk.workbench import asking, controls, dated_books, downloading, editor, offers, show, starting, uploads
+from risk.workbench import (
+    controls,
+    data_loads,
+    data_sources,
+    dated_books,
+    downloading,
+    editor,
+    prompts,
+    show,
+    uploads,
+)
 from risk.workbench.calls import run
 from risk.workbench.dataset import file_name
 from risk.workbench.visit import current
-from risk.workbench.wording import plain
+from risk.workbench.wording import escaped
 
 TEMPLATES = {
     "ust": "Yield curve",
@@ -31,17 +43,17 @@ show.title(
 
 
 def in_use() -> None:
-    stored = [*data.curves, *(key for key in offers.held_tables() if table_of(key) != "curves")]
-    for key, (named, loaded) in zip(stored, offers.held_tables().items(), strict=True):
-        name = offers.title(named)
+    stored = [*data.curves, *(key for key in data_loads.tables_in_use() if table_of(key) != "curves")]
+    for key, (named, loaded) in zip(stored, data_loads.tables_in_use().items(), strict=True):
+        name = data_loads.title(named)
         source, holds, _ = uploads.describe(loaded.value)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.markdown(f"**{plain(name)}:** {plain(holds)} :gray[· {plain(source)}]", width="stretch")
+            st.markdown(f"**{escaped(name)}:** {escaped(holds)} :gray[· {escaped(source)}]", width="stretch")
             if not data.sample and st.button("Remove", key=controls.key("remove", key), type="tertiary"):
                 visit.remove_table(key, f"Removed: {name}")
-                show.done(f"{name} removed. Undo takes it back.")
+                show.rerun_with_message(f"{name} removed. Undo takes it back.")
     for note in filter(is_about_a_fault, data.market.provenance.notes if data.market else ()):
-        st.warning(plain(note), icon=":material/cloud_off:")
+        st.warning(escaped(note), icon=":material/cloud_off:")
     if not data.curves:
         st.markdown(":orange-badge[To add] There is no yield curve yet. Click a market, or drop a file.")
     if "book" not in data.tables:
@@ -49,11 +61,11 @@ def in_use() -> None:
 
 
 def load() -> None:
-    with st.container(border=True, gap="xsmall"), show.problems():
+    with st.container(border=True, gap="xsmall"), show.errors_in_place():
         st.subheader("In use", anchor=False)
         in_use()
-    starting.ways()
-    with st.container(border=True), show.problems():
+    data_sources.choices()
+    with st.container(border=True), show.errors_in_place():
         st.subheader("Download one curve, or prices", anchor=False)
         downloading.single_tables()
 
@@ -61,10 +73,10 @@ def load() -> None:
 def book() -> None:
     held = visit.book_to_change
     st.caption("Change cells, add rows at the foot, or select rows and delete them. You can paste too.")
-    dated_books.say_which_changes()
+    dated_books.note_date_of_edits()
     rows = editor.edit_book()
     with controls.row():
-        applied = editor.pressed_once("Apply the changes", "check", disabled=bool(data.in_doubt))
+        applied = editor.pressed_once("Apply the changes", "check", disabled=bool(data.unread_tables))
         if held is not None:
             name = file_name("book.csv", held.simulated)
             show.download("Download the book in use", lambda: show.csv_bytes(book_table(held)), name)
@@ -86,12 +98,12 @@ def credit_rules() -> None:
         max_chars=100_000,
         key=controls.key("credit rules", hash(data.settings.credit_rules)),
     )
-    with show.problems():
+    with show.errors_in_place():
         if st.button("Apply the rules", type="primary", icon=":material/check:"):
             rules = parse_credit_rules(typed, "The text")
             held.with_credit_rules(rules)  # refuses a rule that does not fit the book
             visit.configure(credit_rules=rules)
-            show.done("The rules are in force.")
+            show.rerun_with_message("The rules are in force.")
     prices = risk.price(held, visit.market)
     show.table("Classes in force", prices[["type", "class", "rating", "sector", "issuer", "spread"]])
 
@@ -104,7 +116,7 @@ def quality() -> None:
         show.Headline("Warnings", f"{counts.get('warning', 0):,}", "worth a look"),
         show.Headline("Notes", f"{counts.get('note', 0):,}", "for the record"),
     )
-    asking.about_quotes(found.questions)
+    prompts.ask_about_quotes(found.questions)
     if data.settings.answers:
         show.table("Your answers", pd.DataFrame([answer.to_dict() for answer in data.settings.answers]))
         st.button(
@@ -130,7 +142,7 @@ def templates() -> None:
     show.table("A book of bonds", pd.read_csv(sample_files()["book_bonds"]).iloc[::4].reset_index(drop=True))
 
 
-show.views(
+show.tabs(
     {
         "Load": load,
         "Book": book,

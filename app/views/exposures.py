@@ -1,3 +1,5 @@
+"""The exposures page: sensitivities, vega, prices and cash flows."""
+
 import streamlit as st
 
 import risk
@@ -5,7 +7,7 @@ from risk.config.var import VaRConfig
 from risk.workbench import charts, controls, relative, show
 from risk.workbench.calls import run
 from risk.workbench.visit import current
-from risk.workbench.wording import plain
+from risk.workbench.wording import escaped
 
 visit = current()
 show.title(
@@ -93,7 +95,7 @@ def vega() -> None:
         tenor = controls.pick("Tenor", list(dict.fromkeys(["10Y", *surface.atm.columns])))
         tag = controls.pick("By", [*controls.groupings(book), "position"])
     st.caption(
-        plain(" ".join(note for note in surface.provenance.notes if note not in market.provenance.notes))
+        escaped(" ".join(note for note in surface.provenance.notes if note not in market.provenance.notes))
     )
     show.charts(surface.plot(), surface.plot_smile(expiry, tenor), height=440)
     if len(surface.caplets):
@@ -108,7 +110,7 @@ def cash_flows() -> None:
         show.table(f"Scheduled payments ({currency}, undiscounted)", exposures.cash_flows, total=True)
 
 
-show.views(
+show.tabs(
     {
         "Sensitivities": sensitivities,
         **({"Vega": vega} if exposures.positions["vega"].any() else {}),

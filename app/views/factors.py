@@ -1,3 +1,5 @@
+"""The factors page: the curve's principal components, their stability and their variants."""
+
 import streamlit as st
 
 import risk
@@ -32,7 +34,7 @@ with controls.row():
     name = controls.curve()
     curves = curve_history(name)
     start = controls.since(5, dates=curves.dates)
-    on = controls.switch("Fitted to", controls.named(FactorsConfig.options()["on"].choices))
+    on = controls.switch("Fitted to", controls.with_titles(FactorsConfig.options()["on"].choices))
     halflife = controls.number("Half-life (dates)", None, 5, 5000, 25, placeholder="Equal weights")
 
 
@@ -70,7 +72,7 @@ def scores() -> None:
 def stability() -> None:
     with controls.row():
         window = controls.number("Window (dates)", None, 36, 5000, 50, placeholder="One year")
-        shape = controls.switch("Loadings of", controls.named(["shift", "twist", "curvature"]))
+        shape = controls.switch("Loadings of", controls.with_titles(["shift", "twist", "curvature"]))
     rolling = run(
         "rolling", risk.factors.rolling_factors, curves, window, start=start, on=on, halflife=halflife
     )
@@ -95,7 +97,7 @@ def sliders() -> None:
     lines = {"Moved": today + move / 100, str(market.as_of): today}
     with right:
         show.chart(charts.curve_lines(lines, "The curve under these scores", market.provenance), 420)
-    with left, show.problems():
+    with left, show.errors_in_place():
         book, prefix = visit.book, f"{name}:" if len(market.curves) > 1 else ""
         shocks = define("shocks", f"move.add_prefix({prefix!r})", lambda: move.add_prefix(prefix), move)
         pnl = run("pnl", risk.revalue, book, market, shocks).iloc[0]
@@ -170,7 +172,7 @@ def volatility() -> None:
     show.table("Share of variance", fitted.summary(), percent=("explained", "cumulative"))
 
 
-show.views(
+show.tabs(
     {
         "Loadings": loadings,
         "Scores": scores,

@@ -13,7 +13,7 @@ from risk.market.risk_factors import EQUITY, FX, RATES, RiskFactor
 from risk.workbench import controls, editor, show
 from risk.workbench.calls import run
 from risk.workbench.visit import current
-from risk.workbench.wording import plain
+from risk.workbench.wording import escaped
 
 OWN = "Your own instruments"
 
@@ -33,14 +33,16 @@ with controls.row():
         st.text_input("Instruments", f"Those of {own.name}", disabled=True, width=320, help="See More.")
         instruments: Any = own
     else:
-        instruments = controls.picks("Instruments", labels, blank="Benchmarks: 2Y, 5Y, 10Y, 30Y", width=320)
+        instruments = controls.pick_many(
+            "Instruments", labels, blank="Benchmarks: 2Y, 5Y, 10Y, 30Y", width=320
+        )
         instruments = [*instruments, *controls.contracts("Futures")] or None
     options = {"best": controls.number("Most tickets", None, 1, 50, placeholder="Any", width=120)}
     with st.popover("More", icon=":material/tune:"):
-        controls.kept_file(OWN, "A file laid out as a book, in place of the box. It needs no sizes.")
+        controls.saved_file(OWN, "A file laid out as a book, in place of the box. It needs no sizes.")
         amount = partial(controls.number, value=None, least=0.0, placeholder="Any", width=380)
         options |= {
-            "keep": controls.picks("Keep the exposure to", controls.named(SHAPES)),
+            "keep": controls.pick_many("Keep the exposure to", controls.with_titles(SHAPES)),
             "cost": amount("Cost (bp of yield)", placeholder=str(DEFAULT_COST)),
             "budget": amount(f"Most to spend ({currency})"),
             "limits": amount("Largest holding of each"),
@@ -49,7 +51,7 @@ with controls.row():
         }
         if visit.benchmark is not None and controls.toggle("Against the benchmark"):
             options["benchmark"] = visit.benchmark
-controls.settles("method", "Method", lambda name: f"Use {METHODS[name].lower()}", str)
+controls.offer_remedy("method", "Method", lambda name: f"Use {METHODS[name].lower()}", str)
 
 
 def solved() -> Hedge:
@@ -70,10 +72,10 @@ def tickets() -> None:
         show.money("Trading cost", hedge.cost),
     )
     if not len(hedge.trades):
-        st.info(plain(hedge.provenance.notes[-1]), icon=":material/info:")
+        st.info(escaped(hedge.provenance.notes[-1]), icon=":material/info:")
         return
     if hedge.caution:
-        st.warning(plain(hedge.caution), icon=":material/warning:")
+        st.warning(escaped(hedge.caution), icon=":material/warning:")
     show.table(f"Tickets (DV01 and cost in {currency})", hedge.tickets, total=["dv01", "cost"], rows=16)
     with controls.row():
         editor.add_to_book("Apply anyway" if hedge.caution else "Apply to the book", hedge.trades)
@@ -103,8 +105,8 @@ def frontier() -> None:
 def track_record() -> None:
     """How each method would have done on past dates."""
     with controls.row():
-        start = controls.trial_start(2, 250)
-        periods = controls.named(["weekly", "monthly", "quarterly"])
+        start = controls.backtest_start(2, 250)
+        periods = controls.with_titles(["weekly", "monthly", "quarterly"])
         rebalance = controls.switch("Rebalance", periods, "monthly")
     test = {"start": start, "rebalance": rebalance, "cost": options["cost"]}
     record = run("record", risk.hedging.walk_forward, book, market, instruments, **test)
@@ -116,7 +118,7 @@ def track_record() -> None:
     show.table(f"Track record ({currency})", record.summary())
 
 
-show.views(
+show.tabs(
     {
         "Tickets": tickets,
         "Before and after": before_and_after,

@@ -10,10 +10,10 @@ from risk.core.charts import lines
 from risk.var import PositionRisk
 from risk.var.events import event_notes
 from risk.var.positions import AMOUNTS
-from risk.workbench import charts, controls, drilling, lasting, limits, periods, runs, show
-from risk.workbench.calls import curve_history, drawing, run
+from risk.workbench import charts, controls, drill_down, limits, periods, persistence, runs, show
+from risk.workbench.calls import curve_history, page_run, run
 from risk.workbench.visit import current
-from risk.workbench.wording import amount, heading, plain
+from risk.workbench.wording import amount, escaped, heading
 
 visit = current()
 show.title(
@@ -23,19 +23,21 @@ market = visit.market
 currency = market.currency
 
 
-def key_figures(held: PositionRisk) -> None:
+def key_figures(by_position: PositionRisk) -> None:
     """The cards, with the change of VaR and ES since the last close."""
-    result, explained = held.measured, held.explained
+    result, explained = by_position.measured, by_position.explained
     var_was = es_was = None
-    notes, previous = list(drawing().notes), str(market.dates[-2:][0].date())
+    notes = list(page_run().notes)
+    previous = str(market.dates[-2:][0].date())
     if explained:
         with suppress(risk.InputError):  # the history may be too short for a VaR on the date before
             earlier = run("earlier_market", market.at, previous)
             then = run("earlier_book", risk.pricing.book_on, visit.books, previous)
             before = run("before", risk.value_at_risk, then, earlier, **visit.settings)
             var_was, es_was = before.headline_var, before.headline_es
-    drawing().notes = notes  # those of the date before would read as today's
-    label, since = result.settings.label, None if var_was is None else f"since {market.dates[-2]:%d %b}"
+    page_run().notes = notes  # those of the date before would read as today's
+    label = result.settings.label
+    since = None if var_was is None else f"since {market.dates[-2]:%d %b}"
     cards = [
         show.money(f"{label} VaR", result.headline_var, since, was=var_was, rise="bad"),
         show.money(f"{label} ES", result.headline_es, since, was=es_was, rise="bad"),
@@ -49,34 +51,34 @@ def key_figures(held: PositionRisk) -> None:
         cards.append(show.priced(coverage))
     show.headlines(*cards)
     for note in event_notes(result):
-        st.caption(plain(note))
+        st.caption(escaped(note))
 
 
-def groups(held: PositionRisk) -> str:
+def groups(by_position: PositionRisk) -> str:
     """A row for each desk or sector, which opens its positions. Gives the tag."""
     tags = controls.groupings(visit.book)
-    kept = lasting.control("overview.By")
+    kept = persistence.control("overview.By")
     tag = chosen if (chosen := st.session_state.get(kept["key"])) in tags else tags[0]
     show.table(
         f"By {tag} ({currency})",
-        run("groups", held.by, tag).filter(["value", "pnl", "dv01", "var"]),
+        run("groups", by_position.by, tag).filter(["value", "pnl", "dv01", "var"]),
         total=AMOUNTS,
         share="var",
         rows=10,
         wide=True,
-        on_open=partial(drilling.to_group, tag),
+        on_open=partial(drill_down.to_group, tag),
         control=lambda: st.selectbox(
             "By", tags, format_func=heading, label_visibility="collapsed", width=140, **kept
         ),
     )
-    if held.measured.headline_var > held.measured.var:
+    if by_position.measured.headline_var > by_position.measured.var:
         st.caption("The groups' VaR leaves out options' time decay, which the card above includes.")
     return tag
 
 
-def what_is_priced(held: PositionRisk) -> None:
+def what_is_priced(by_position: PositionRisk) -> None:
     """The gross value that is priced exactly, by proxy and not at all, unless all of it is exact."""
-    if (coverage := held.provenance.coverage) and not coverage.is_whole:
+    if (coverage := by_position.provenance.coverage) and not coverage.is_whole:
         st.markdown(f"**Gross value ({currency})**")
         for name, title in {
             "exact": "Priced exactly",
@@ -87,21 +89,23 @@ def what_is_priced(held: PositionRisk) -> None:
             st.progress(share, f"{title} :gray[{amount(getattr(coverage, name))} · {share:.1%}]")
 
 
-def risks(held: PositionRisk) -> None:
+def risks(by_position: PositionRisk) -> None:
     """The worst stresses and the largest contributors."""
     left, right = st.columns(2, gap="medium")
-    with left, show.problems():
+    with left, show.errors_in_place():
         stress = run("stress", risk.stress_test, visit.book, market, *limits.chosen_scenarios())
         show.chart(
             charts.ranked_bars(
-                stress.pnl.nsmallest(7), "Worst stresses", f"P&L ({currency})", held.provenance
+                stress.pnl.nsmallest(7), "Worst stresses", f"P&L ({currency})", by_position.provenance
             ),
             300,
         )
     with right:
-        largest, unit = held.positions["var"].nlargest(7), f"Contribution to VaR ({currency})"
-        named = largest.set_axis(held.labels(largest.index))
-        show.chart(charts.ranked_bars(named, "Largest contributors", unit, held.provenance, losses=True), 300)
+        largest, unit = by_position.positions["var"].nlargest(7), f"Contribution to VaR ({currency})"
+        named = largest.set_axis(by_position.labels(largest.index))
+        show.chart(
+            charts.ranked_bars(named, "Largest contributors", unit, by_position.provenance, losses=True), 300
+        )
 
 
 def moves() -> None:
@@ -109,17 +113,17 @@ def moves() -> None:
     name = next(iter(market.curves))
     curves = curve_history(name)
     left, right = st.columns(2, gap="medium")
-    with left, show.problems():
+    with left, show.errors_in_place():
         days = curves.dates[[-1, max(-22, -len(curves.dates)), max(-251, -len(curves.dates))]]
         yields = {str(day.date()): curves.yields.loc[day] for day in days}
         show.chart(charts.curve_lines(yields, f"{name} curve", market.provenance), 320)
-    with right, show.problems():
+    with right, show.errors_in_place():
         show.chart(run("move", risk.factors.split_move, curves, str(curves.dates[-2:][0].date())).plot(), 320)
 
 
-def today(held: PositionRisk) -> None:
+def today(by_position: PositionRisk) -> None:
     """The largest risks, and what the market did."""
-    risks(held)
+    risks(by_position)
     moves()
 
 
@@ -133,7 +137,7 @@ def history(tag: str) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         show.chart(daily.plot(), 320)
-    with right, show.problems():
+    with right, show.errors_in_place():
         settings = visit.settings | {"horizon": None, "paths": None}
         tested = run("tested", risk.backtest, visit.books, market, start, **settings)
         show.chart(tested.plot(), 320)
@@ -147,18 +151,18 @@ def history(tag: str) -> None:
         )
 
 
-held = None
-with show.problems():
-    held = drilling.position_risk()
-if held is None:
+by_position = None
+with show.errors_in_place():
+    by_position = drill_down.position_risk()
+if by_position is None:
     moves()
 else:
-    key_figures(held)
+    key_figures(by_position)
     left, right = st.columns([0.69, 0.31], gap="medium")
     with left:
-        tag = groups(held)
+        tag = groups(by_position)
     with right:
-        with show.problems():
-            limits.overview(limits.checked())
-        what_is_priced(held)
-    show.views({"Today": partial(today, held), "History": partial(history, tag)})
+        with show.errors_in_place():
+            limits.overview(limits.check())
+        what_is_priced(by_position)
+    show.tabs({"Today": partial(today, by_position), "History": partial(history, tag)})

@@ -34,7 +34,7 @@ with controls.row():
         typed = controls.text("Yields (%)", placeholder="6M: 2Y=3.5; 1Y: 2Y=3, 10Y=4", width=320)
         drift = read_view(typed.split(";")) if typed else "none"
     own = market.curve_drivers(curve)
-    others = controls.picks("Jointly with", sorted({*market.snapshot().levels, "spread:IG", "spread:HY"}))
+    others = controls.pick_many("Jointly with", sorted({*market.snapshot().levels, "spread:IG", "spread:HY"}))
 
 VALUES.check(count * steps * (len(own) + len(others)), "This page")
 options = {"curves": curve, "drivers": others, "drift": drift, "lower_bound": bound}
@@ -47,7 +47,7 @@ show.table(f"Quantiles of {driver}", paths.quantiles(driver), places=2)
 
 with controls.row():
     measure = controls.switch("Export", MEASURES)
-    layout = controls.switch("Layout", controls.named(LAYOUTS))
+    layout = controls.switch("Layout", controls.with_titles(LAYOUTS))
     name = file_name(f"paths_{measure}", current().data.simulated)
     show.download("Parquet", lambda: paths.table(measure, layout).to_parquet(), f"{name}.parquet")
     if paths.values.size <= DOWNLOAD:

@@ -12,8 +12,8 @@ from risk.config.pension import ELIGIBLE, MATCHES, YEAR, CollateralConfig, Surpl
 from risk.pricing import pricer_for
 from risk.workbench import controls, editor, show
 from risk.workbench.calls import run
-from risk.workbench.visit import Lacking, current
-from risk.workbench.wording import plain
+from risk.workbench.visit import MissingInput, current
+from risk.workbench.wording import escaped
 
 CONFIDENCES = {level: f"{100 * level:g}%" for level in (0.9, 0.95, 0.975, 0.99, 0.995)}
 HORIZONS = {YEAR // 2: "6 months", YEAR: "1 year", 3 * YEAR: "3 years"}
@@ -27,7 +27,7 @@ show.title(
 market, book = visit.market, visit.book
 currency = market.currency
 if not liabilities_among(pricer_for(book, market)).any():
-    raise Lacking(
+    raise MissingInput(
         "The book has no liabilities. Load the fund's projected benefits, or the sample pension fund."
     )
 
@@ -192,12 +192,12 @@ def hedge() -> None:
             editor.add_to_book("Apply to the book", found.trades)
             show.download("Tickets as a book", found.to_csv, "liability_hedge.csv")
     else:
-        st.info(plain(found.provenance.notes[-1]))
+        st.info(escaped(found.provenance.notes[-1]))
     show.charts(*map(found.plot, risks), height=330)
     show.table(f"Before and after ({currency})", found.summary())
 
 
-show.views(
+show.tabs(
     {
         "Hedge ratios": hedge_ratios,
         "Balance sheet": balance_sheet,

@@ -1,3 +1,5 @@
+"""The P&L page: the bridge between two closes, trades and payments, and P&L by day."""
+
 from typing import Any
 
 import pandas as pd
@@ -8,7 +10,7 @@ from risk.exposure import CASH_LINES, LINE_TITLES, PNL_LINES
 from risk.workbench import controls, periods, relative, show
 from risk.workbench.calls import run
 from risk.workbench.visit import current
-from risk.workbench.wording import amount, plain
+from risk.workbench.wording import amount, escaped
 
 GAINS = [LINE_TITLES.get(line, line) for line in (*PNL_LINES, "hypothetical", "actual")]
 # Opening and closing values do not add up over time.
@@ -29,13 +31,13 @@ if not isinstance(books, risk.BookHistory):
     st.caption("There is one book, so it is taken as held throughout. Add books by date on Data, History.")
 
 
-def in_use(table: pd.DataFrame) -> pd.DataFrame:
-    """Without the lines on which no row has as much as a cent."""
+def nonzero_lines(table: pd.DataFrame) -> pd.DataFrame:
+    """The table without the lines of P&L that are under a cent in every row."""
     return table.loc[:, (table.abs() >= 0.005).any()].rename(columns=LINE_TITLES)
 
 
 def value_elsewhere(closing_value: float) -> None:
-    """The last step to the value that the other pages give, where they fix the book on another date."""
+    """Explain any gap between the closing value and the value that the other pages give."""
     value = run("prices", risk.price, book, market)["value"].sum()
     if abs(value - closing_value) >= 0.5:
         cause = (
@@ -74,7 +76,7 @@ def bridge() -> None:
     with right:
         show.table(f"Bridge ({currency})", lines.rename(LINE_TITLES).rename_axis("line"), places=2, rows=24)
     groups = run("groups", explained.bridge_by, "id" if tag == "position" else tag)
-    shown = in_use(groups)
+    shown = nonzero_lines(groups)
     show.table(f"Bridge by {tag} ({currency})", shown.iloc[:-1], total=True, share="pnl", signed=GAINS)
 
 
@@ -90,7 +92,7 @@ def trades_and_payments() -> None:
     cash = run("positions", explained.bridge_by, "id").iloc[:-1].filter(CASH_LINES)
     if (moved := (cash.abs() >= 0.005).any(axis=1)).any():
         st.caption("Each amount is its effect on the book's value, so cash that is received is negative.")
-        show.table(f"Payments {span} ({currency})", in_use(cash[moved]), total=True)
+        show.table(f"Payments {span} ({currency})", nonzero_lines(cash[moved]), total=True)
     else:
         st.info(f"No payments {span}.", icon=":material/payments:")
 
@@ -102,7 +104,10 @@ def by_day() -> None:
     daily = run("daily", risk.daily_pnl, books, market, start, end, by=tag)
     show.chart(daily.plot(), 340)
     show.table(
-        f"By day ({currency})", in_use(daily.days.select_dtypes("number")).iloc[::-1], rows=10, **THROUGH_TIME
+        f"By day ({currency})",
+        nonzero_lines(daily.days.select_dtypes("number")).iloc[::-1],
+        rows=10,
+        **THROUGH_TIME,
     )
     if daily.by_group is not None:
         show.table(
@@ -112,13 +117,15 @@ def by_day() -> None:
 
 def to_date() -> None:
     daily = run("daily", risk.daily_pnl, books, market, periods.opening("year"))
-    st.caption(plain(f"Each day's P&L, added up since the close of {daily.days['since'].iloc[0]:%Y-%m-%d}."))
+    st.caption(
+        escaped(f"Each day's P&L, added up since the close of {daily.days['since'].iloc[0]:%Y-%m-%d}.")
+    )
     with show.beside(daily.plot(), 420, 0.5):
         show.table(f"To date ({currency})", daily.summary(), rows=24)
-    show.table(f"By month ({currency})", in_use(daily.by_month), **THROUGH_TIME)
+    show.table(f"By month ({currency})", nonzero_lines(daily.by_month), **THROUGH_TIME)
 
 
-show.views(
+show.tabs(
     {
         "Bridge": bridge,
         "Trades and payments": trades_and_payments,

@@ -1,3 +1,5 @@
+"""The portfolios page: principal portfolios, allocation, market structure and a walk-forward test."""
+
 from typing import Any
 
 import streamlit as st
@@ -7,7 +9,7 @@ from risk.config.portfolios import BASES, CLEANINGS, METHODS
 from risk.portfolios import STRATEGIES
 from risk.workbench import controls, editor, show
 from risk.workbench.calls import curve_history, define, run
-from risk.workbench.visit import Lacking, current
+from risk.workbench.visit import MissingInput, current
 
 CAP = "Largest weight (%)"
 
@@ -28,9 +30,9 @@ def choose_assets() -> tuple[str, Any, dict[str, Any]]:
         source = curve_history(next(iter(market.curves))) if assets == "Bonds" else market
         return assets, source, {"tenors": "all" if assets == "Both" else None}
     if not prices:
-        raise Lacking("This needs share prices or a yield curve. Add either on the Data page.")
-    if prices.doubt:
-        raise prices.doubt
+        raise MissingInput("This needs share prices or a yield curve. Add either on the Data page.")
+    if prices.error:
+        raise prices.error
     answers = [answer.to_dict() for answer in visit.data.settings.answers]
     return "Stocks", define("prices", prices.code, lambda: prices.value, prices), {"answers": answers or None}
 
@@ -42,7 +44,7 @@ with top:
     dates = prices.value.index if prices and assets != "Bonds" else source.dates
     dates = dates[dates <= str(visit.market.as_of)] if visit.data.curves else dates
     start = controls.since(5, dates=dates) if len(dates) else None
-    basis = controls.switch("Basis", controls.named(BASES))
+    basis = controls.switch("Basis", controls.with_titles(BASES))
 returns = run("returns", risk.portfolios.asset_returns, source, start=start, **given)
 first, last = returns.index[[0, -1]]
 st.caption(
@@ -74,12 +76,12 @@ def portfolios() -> None:
 
 def allocation() -> None:
     with controls.row():
-        method = controls.pick("Method", controls.named(METHODS), width=210)
-        cleaning = controls.pick("Covariance", controls.named(CLEANINGS), width=150)
+        method = controls.pick("Method", controls.with_titles(METHODS), width=210)
+        cleaning = controls.pick("Covariance", controls.with_titles(CLEANINGS), width=150)
         most = controls.number(CAP, None, 0.01, 100.0, placeholder="Any", help="Long or short.")
         long_only = controls.toggle("Long only", True)
-    controls.settles("max_weight", CAP, "Allow {:.1%}".format, lambda cap: f"{100 * cap:g}")
-    controls.settles("cleaning", "Covariance", "Use {}".format, str)
+    controls.offer_remedy("max_weight", CAP, "Allow {:.1%}".format, lambda cap: f"{100 * cap:g}")
+    controls.offer_remedy("cleaning", "Covariance", "Use {}".format, str)
     limits = {"long_only": long_only, "max_weight": most and most / 100}
     found = run("allocation", risk.allocate, returns, method, **limits, basis=basis, cleaning=cleaning)
     sources = run("sources", found.diversification)
@@ -100,7 +102,7 @@ def allocation() -> None:
 
 def structure() -> None:
     with st.popover("Sectors", icon=":material/category:"):
-        sent = controls.kept_file("Tickers and their sectors")
+        sent = controls.saved_file("Tickers and their sectors")
     sectors = run("sectors", risk.ingest.read_sectors, sent) if sent else None
     if sectors is None and visit.data.sample:
         sectors = run("sectors", risk.ingest.sample_sectors)
@@ -122,15 +124,15 @@ def absorption() -> None:
 
 def walk_forward() -> None:
     with controls.row():
-        usual, known = ["risk-parity", "min-variance"], controls.named(STRATEGIES)
-        strategies = controls.picks("Strategies", known, usual, width=480, blank="Equal weight")
+        usual, known = ["risk-parity", "min-variance"], controls.with_titles(STRATEGIES)
+        strategies = controls.pick_many("Strategies", known, usual, width=480, blank="Equal weight")
         cost = controls.number("Cost (bp traded)", 10.0, 0.0, 500.0, 1.0)
     found = run("record", risk.portfolios.walk_forward, returns, strategies or ["equal-weight"], cost=cost)
     show.chart(found.plot())
     show.table("Out of sample, after costs", found.summary())
 
 
-show.views(
+show.tabs(
     {
         "Portfolios": portfolios,
         "Allocation": allocation,

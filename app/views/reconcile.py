@@ -1,3 +1,5 @@
+"""The reconcile page: our figures beside those that the book's file publishes."""
+
 import streamlit as st
 
 import risk
@@ -37,7 +39,7 @@ def filing() -> None:
 
 parts = {"DV01 and CS01 by tenor": (filing, found.buckets), "Positions": (positions, found.positions)}
 if shown := {title: part for title, (part, table) in parts.items() if len(table)}:
-    show.views(shown)
+    show.tabs(shown)
 else:
     st.info(
         "There is nothing to compare. Columns such as Market Value, YTM or Duration in the book's file are "

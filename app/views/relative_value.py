@@ -4,7 +4,7 @@ import risk
 from risk.config.hedge import CURVE_MODELS, RelativeValueConfig
 from risk.workbench import controls, editor, show
 from risk.workbench.calls import run
-from risk.workbench.visit import Lacking, current
+from risk.workbench.visit import MissingInput, current
 
 visit = current()
 show.title(
@@ -50,7 +50,7 @@ def bonds() -> None:
     """The book's bonds against a curve fitted to their prices."""
     book = visit.book
     if "price" not in book.positions or book.positions["price"].isna().all():
-        raise Lacking(
+        raise MissingInput(
             "This fits a curve to the book's own bond prices. "
             "Add a price column to the book on the Data page."
         )
@@ -60,4 +60,4 @@ def bonds() -> None:
     show.table("Bonds, cheapest first (yields in %, residuals and spreads in bp)", found.summary())
 
 
-show.views({"Rich and cheap": tenors, "Curve trades": trades, "Bonds": bonds})
+show.tabs({"Rich and cheap": tenors, "Curve trades": trades, "Bonds": bonds})

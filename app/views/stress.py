@@ -1,3 +1,5 @@
+"""The stress page: shipped, built and saved scenarios, and reverse, Basel and macro stress."""
+
 from typing import Any
 
 import pandas as pd
@@ -44,7 +46,7 @@ market = visit.market
 book, currency = relative.book(relative.options()), relative.unit()
 
 
-def days() -> int:
+def ask_horizon() -> int:
     """The days that a move takes: the sidebar's horizon, unless others are typed here."""
     usual = visit.settings["horizon"]
     typed = controls.number(
@@ -60,7 +62,7 @@ def detail(test: StressTest, scenario: object) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         show.chart(test.plot_curve(scenario), 340)
-    with right, show.problems():
+    with right, show.errors_in_place():
         by_factor = test.by_factor[scenario]
         show.chart(charts.factor_bars(by_factor, "P&L by factor", f"P&L ({currency})", test.provenance), 340)
     tag = controls.pick("Split by", [*controls.groupings(book), "position"])
@@ -94,7 +96,7 @@ def ranking(test: StressTest, horizon: int | None) -> None:
 def library() -> None:
     with controls.row():
         chosen = controls.pick("Scenarios", SETS, width=240)
-        horizon = days()
+        horizon = ask_horizon()
         given = f"{controls.day('From', 21)} to {controls.day('To', 0)}" if chosen == "dates" else chosen
         if chosen in ("standard", "factors") and horizon != StressConfig.horizon:
             st.caption(
@@ -103,7 +105,7 @@ def library() -> None:
                 width=300,
             )
     if chosen == "file":
-        sent = controls.kept_file("Scenario file", help="CSV, Excel or TOML. The Data page has a template.")
+        sent = controls.saved_file("Scenario file", help="CSV, Excel or TOML. The Data page has a template.")
         if not sent:
             return
         given = run("scenarios", risk.stress.read_scenarios, sent)
@@ -116,7 +118,7 @@ def library() -> None:
 def kept() -> None:
     with controls.row():
         named = scenarios.kept()
-        horizon = days()
+        horizon = ask_horizon()
     ranking(run("stress", risk.stress_test, book, market, named, horizon=horizon), None)
     made_of = {str(each.name): readable(each.describe()) for each in named}
     show.table("What each is made of", pd.Series(made_of, name="shocks").rename_axis("scenario"))
@@ -133,11 +135,11 @@ def builder() -> None:
             if kind != RATES and kind.shocks:
                 shocks[kind.name] = controls.slider(f"{kind.plural} ({kind.unit})", 4 * max(kind.shocks), 1)
         shocks = {label: size for label, size in shocks.items() if size}
-        for driver in controls.picks("Single drivers", drivers, blank="None; each adds to the above"):
+        for driver in controls.pick_many("Single drivers", drivers, blank="None; each adds to the above"):
             shocks[driver] = controls.driver_move(driver)
         fill = controls.pick("What is not named", FILLS, width=380)
-        horizon = days()
-    with right, show.problems():
+        horizon = ask_horizon()
+    with right, show.errors_in_place():
         if not shocks:
             st.info("Move a slider, or pick a driver.")
             return
@@ -162,7 +164,7 @@ def outcome(test: StressTest, horizon: int) -> None:
 
 def grid() -> None:
     with controls.row():
-        horizon = days()
+        horizon = ask_horizon()
         names = {"": "All curves", **{name: name for name in market.curves}}
         curve = controls.pick("Curve", names) if len(market.curves) > 1 else ""
     found = run("grid", risk.stress.factor_grid, book, market, horizon=horizon, curve=curve or None)
@@ -173,7 +175,7 @@ def grid() -> None:
 def reverse() -> None:
     with controls.row():
         sought = controls.switch("Find", ["The worst move", "A given loss"])
-        horizon = days()
+        horizon = ask_horizon()
         if sought == "A given loss":
             worst = run("at_three", risk.reverse_stress, book, market, distance=3, horizon=horizon)
             aim = {"loss": controls.amount("Loss", float(f"{abs(worst.pnl):.1g}"), unit=currency, width=220)}
@@ -208,9 +210,9 @@ def macro() -> None:
     with st.container(border=True):
         left, right = st.columns(2)
         with left:
-            past: Any = controls.kept_file("Macro history", "Such as FRED-MD or the Fed's historic file.")
+            past: Any = controls.saved_file("Macro history", "Such as FRED-MD or the Fed's historic file.")
         with right:
-            ahead: Any = controls.kept_file("Scenario (optional)", "Without one, each factor is shocked.")
+            ahead: Any = controls.saved_file("Scenario (optional)", "Without one, each factor is shocked.")
     if not past and not visit.data.sample:
         st.info("This needs a macro history. Add FRED-MD or the Federal Reserve's historic file above.")
         return
@@ -227,7 +229,7 @@ def macro() -> None:
     show.table("How well macro factors explain each move", found.model.fit)
 
 
-show.views(
+show.tabs(
     {
         "Library": library,
         "Builder": builder,

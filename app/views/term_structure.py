@@ -1,3 +1,5 @@
+"""The term-structure page: the term premium, Nelson-Siegel factors and their forecasts."""
+
 import streamlit as st
 
 import risk
@@ -55,7 +57,7 @@ def forecasts() -> None:
 
 
 if curves.dates.to_period("M").nunique() >= FEWEST_MONTHS:
-    show.views({"Term premium": premium, "Nelson-Siegel": factors, "Forecasts": forecasts})
+    show.tabs({"Term premium": premium, "Nelson-Siegel": factors, "Forecasts": forecasts})
 else:
     st.caption(f"With {FEWEST_MONTHS} months of history, this page also has the term premium and forecasts.")
-    show.views({"Nelson-Siegel": factors})
+    show.tabs({"Nelson-Siegel": factors})

@@ -1,12 +1,14 @@
+"""The tracking-trades page: tickets that bring the book closer to its benchmark."""
+
 from functools import partial
 
 import streamlit as st
 
 import risk
-from risk.workbench import controls, editor, relative, show
+from risk.workbench import benchmark_choice, controls, editor, show
 from risk.workbench.calls import run
 from risk.workbench.visit import current
-from risk.workbench.wording import plain
+from risk.workbench.wording import escaped
 
 visit = current()
 show.title(
@@ -26,14 +28,14 @@ def trades() -> None:
             "target_bp": controls.number("Target (bp a year)", None, 0.0, placeholder="Least", width=140)
         }
         if from_cash:
-            options["cash"] = controls.number(f"Cash ({market.currency})", 1e8, 1.0, format="%.0f")
+            options["cash"] = controls.number(f"Cash ({market.currency})", 1e8, 1.0)
             options["max_bonds"] = count("Bonds to buy", 100)
         else:
-            turnover = controls.number("Most turnover (%)", 10.0, 0.0, 200.0, 1.0, format="%.1f", width=150)
+            turnover = controls.number("Most turnover (%)", 10.0, 0.0, 200.0, 1.0, width=150)
             options |= {"turnover": turnover / 100, "max_bonds": count("Most bonds", None)}
             options["max_trades"] = count("Most trades", None)
         with st.popover("More", icon=":material/tune:"):
-            amount = partial(controls.number, value=None, format="%.0f", width=380)
+            amount = partial(controls.number, value=None, width=380)
             options["lot"] = amount("Lot size (face)", least=0.0, placeholder="Automatic")
             options["minimum"] = amount("Minimum size (face)", least=0.0, placeholder="One lot")
             if not from_cash:
@@ -43,7 +45,7 @@ def trades() -> None:
                 options["spend_cash"] = controls.toggle("Spend the book's own cash")
             options["long_only"] = controls.toggle("Sell only what the book holds", True)
             options["self_financing"] = controls.toggle("Pay for purchases with sales", True)
-            candidates = controls.kept_file(
+            candidates = controls.saved_file(
                 "Candidates", "A file laid out as a book. By default the benchmark's bonds."
             )
 
@@ -56,9 +58,9 @@ def trades() -> None:
         show.Headline("Trades", f"{len(found.tickets):,}", f"leaving {found.bonds['after']:,} securities"),
     )
     if found.reached is False:
-        st.warning(plain(found.provenance.notes[0]), icon=":material/warning:")
+        st.warning(escaped(found.provenance.notes[0]), icon=":material/warning:")
     elif found.tickets.empty:
-        st.info(plain(found.provenance.notes[0]))
+        st.info(escaped(found.provenance.notes[0]))
     if len(found.tickets):
         show.table(f"Tickets (values in {market.currency})", found.tickets, rows=10)
         with controls.row():
@@ -70,6 +72,6 @@ def trades() -> None:
 
 
 if benchmark is None:
-    show.views({"Choose a benchmark": relative.choose_benchmark})
+    show.tabs({"Choose a benchmark": benchmark_choice.choose})
 else:
     trades()

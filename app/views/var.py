@@ -1,3 +1,5 @@
+"""The VaR page: the distribution, contributions, methods, what-if trades and stressed VaR."""
+
 from typing import Any
 
 import pandas as pd
@@ -7,9 +9,9 @@ import risk
 from risk.var import METHODS, LongVaRResult, VaRResult
 from risk.var.events import event_notes
 from risk.workbench import controls, editor, relative, show
-from risk.workbench.calls import drawing, run
+from risk.workbench.calls import page_run, run
 from risk.workbench.visit import current
-from risk.workbench.wording import amount, plain
+from risk.workbench.wording import amount, escaped
 
 ADDED_UP: dict[str, Any] = {"total": ["var", "es"], "share": "var"}
 
@@ -29,10 +31,11 @@ def measured() -> VaRResult:
 def distribution() -> None:
     result = measured()
     label = result.settings.label
-    aged, error = result.headline_var > result.var, f"standard error {amount(result.std_error)}"
+    is_aged = result.headline_var > result.var
+    error = f"standard error {amount(result.std_error)}"
     counted = "counted in" if result.settings.is_long else "not in"
     cards = [
-        show.money(f"{label} VaR", result.headline_var, "with options aged" if aged else error),
+        show.money(f"{label} VaR", result.headline_var, "with options aged" if is_aged else error),
         show.money(f"{label} ES", result.headline_es, f"standard error {amount(result.es_std_error)}"),
         show.money("Carry and roll-down", result.carry, f"over the horizon; {counted} VaR", signed=True),
     ]
@@ -43,7 +46,7 @@ def distribution() -> None:
     scenarios = f"{result.paths:,} scenarios" if result.paths else "closed form"
     show.headlines(*cards, show.Headline("Method", METHODS[result.method], scenarios))
     for note in event_notes(result):
-        st.caption(plain(note))
+        st.caption(escaped(note))
     show.charts(result.plot(), result.plot_worst(5 if len(market.curves) == 1 else 1))
     left, right = st.columns(2, gap="medium")
     with left:
@@ -123,14 +126,14 @@ def what_if() -> None:
 
 def change() -> None:
     since = controls.day("Since", 1)
-    drawing().unit = ""  # the change is explained in money
+    page_run().unit = ""  # the change is explained in money
     found = run("change", risk.var.explain_var_change, visit.books, market, since, **settings)
     show.headlines(
         show.money(f"VaR on {found.before.as_of}", found.before.var),
         show.money(f"VaR on {found.after.as_of}", found.after.var, was=found.before.var, rise="bad"),
     )
     for note in found.calendar_notes:
-        st.caption(plain(note))
+        st.caption(escaped(note))
     show.chart(found.plot(), 360)
     show.table(f"Causes of the change in the book's own VaR ({market.currency})", found.summary())
 
@@ -158,7 +161,7 @@ def stressed() -> None:
         show.table(f"Stressed and latest periods ({currency})", found.summary())
 
 
-show.views(
+show.tabs(
     {
         "Distribution": distribution,
         "Contributions": contributions,

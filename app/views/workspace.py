@@ -1,12 +1,14 @@
+"""The workspace page: export, import, deletion and the log of changes."""
+
 import shlex
 
 import streamlit as st
 
 from risk.workbench import controls, show, workspaces
-from risk.workbench.calls import working
+from risk.workbench.calls import with_spinner
 from risk.workbench.dataset import file_name
 from risk.workbench.visit import current
-from risk.workbench.wording import plain
+from risk.workbench.wording import escaped
 
 MOST_CHANGES = 500
 
@@ -18,8 +20,8 @@ show.title(
 
 
 def this_one() -> None:
-    st.subheader(plain(workspace.name), anchor=False)
-    st.markdown(plain(owner.words))
+    st.subheader(escaped(workspace.name), anchor=False)
+    st.markdown(escaped(owner.words))
     if owner.is_operator:
         st.caption("Commands, scheduled reports and notebooks share it:")
         st.code(f"risk report --workspace {shlex.quote(workspace.name)}", "bash", wrap_lines=True)
@@ -31,19 +33,19 @@ def this_one() -> None:
             "Refresh from sources", icon=":material/refresh:", help="Downloads, and files named by path."
         ):
             workspaces.check_saved()
-            changed = working(workspace.refresh)
+            changed = with_spinner(workspace.refresh)
             visit.reload()
-            show.done("; ".join(changed) or "Nothing has changed.")
+            show.rerun_with_message("; ".join(changed) or "Nothing has changed.")
         with st.popover("Delete", icon=":material/delete:"):
             st.markdown("Its data, changes and runs are removed. This cannot be undone.")
             st.button("Delete it for good", on_click=visit.attempt, args=(workspaces.delete,))
 
 
 def manage() -> None:
-    with st.container(border=True), show.problems():
+    with st.container(border=True), show.errors_in_place():
         this_one()
     left, right = st.columns(2)
-    with left.container(border=True, height="stretch"), show.problems():
+    with left.container(border=True, height="stretch"), show.errors_in_place():
         st.subheader("New", anchor=False)
         name = st.text_input(
             "Name", placeholder="Such as Rates desk", max_chars=100, key=controls.key("name")
@@ -51,11 +53,11 @@ def manage() -> None:
         if st.button("Create", icon=":material/add:"):
             workspaces.create(name)
             st.switch_page("views/start.py")
-    with right.container(border=True, height="stretch"), show.problems():
+    with right.container(border=True, height="stretch"), show.errors_in_place():
         st.subheader("Import", anchor=False)
         if sent := controls.files("A saved workspace", help="A zip. It opens as a workspace of its own."):
-            working(workspaces.import_zip, sent[0])
-            show.done("The workspace is imported.")
+            with_spinner(workspaces.import_zip, sent[0])
+            show.rerun_with_message("The workspace is imported.")
 
 
 def changes() -> None:
@@ -75,4 +77,4 @@ def changes() -> None:
             st.button("Undo this one alone", on_click=visit.attempt, args=(workspaces.undo, number))
 
 
-show.views({"Workspaces": manage, "Changes": changes})
+show.tabs({"Workspaces": manage, "Changes": changes})

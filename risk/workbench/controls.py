@@ -13,8 +13,8 @@ from risk.core.errors import InputError
 from risk.market.risk_factors import RiskFactor
 from risk.pricing import Book, group_tags, names_contract
 from risk.tables import read_number
-from risk.workbench import lasting, wording
-from risk.workbench.calls import Way, drawing
+from risk.workbench import persistence, wording
+from risk.workbench.calls import RemedyButton, page_run
 from risk.workbench.dataset import UPLOAD
 from risk.workbench.visit import current
 from risk.workspace import File
@@ -31,24 +31,25 @@ def row() -> Any:
 
 def key(label: str, *more: object) -> str:
     """The key of the page's control with this label."""
-    return ".".join(map(str, (drawing().page, label, current().edition, *more)))
+    return ".".join(map(str, (page_run().page, label, current().load_count, *more)))
 
 
-def _kept(label: str, *more: object) -> dict[str, Any]:
-    return lasting.control(f"{drawing().page}.{label}", *more)
+def _persistent(label: str, *more: object) -> dict[str, Any]:
+    return persistence.control(f"{page_run().page}.{label}", *more)
 
 
 def put(label: str, value: Any) -> None:
     """Set the page's control with this label, from a callback."""
-    lasting.put(f"{drawing().page}.{label}", value)
+    persistence.put(f"{page_run().page}.{label}", value)
 
 
-def settles(option: str, label: str, button: Callable[[Any], str], value: Callable[[Any], Any]) -> None:
-    """Say that a control gives a library's option, so that an error which it can settle offers a button.
+def offer_remedy(option: str, label: str, button: Callable[[Any], str], value: Callable[[Any], Any]) -> None:
+    """Declare that the control with this label sets an option of the library.
 
-    Both functions take the option's suggested value: one names the button, and one gives the control's value.
+    An error which suggests a value for that option then shows a button that sets the control. Both functions
+    take the suggested value: `button` returns the button's label, and `value` returns the control's value.
     """
-    drawing().ways[option] = Way(button, lambda choice: put(label, value(choice)))
+    page_run().remedies[option] = RemedyButton(button, lambda choice: put(label, value(choice)))
 
 
 def setting(name: str, held: Any, keep: Callable[[Any], object] | None = None) -> dict[str, Any]:
@@ -67,13 +68,13 @@ def _names(options: Iterable[Any]) -> Callable[[Any], str]:
 def pick(
     label: str, options: Iterable[Any], default: Any = None, *, width: int = _WIDTH, help: str | None = None
 ) -> Any:
-    """One of `options`, which may map each to its name. They show as text, so they may come from a file."""
+    """A drop-down list. `options` may map each value to its title. Titles are shown as plain text."""
     listed = list(options)
     place = listed.index(default) if default in listed else 0
-    return st.selectbox(label, listed, place, _names(options), help=help, width=width, **_kept(label))
+    return st.selectbox(label, listed, place, _names(options), help=help, width=width, **_persistent(label))
 
 
-def picks(
+def pick_many(
     label: str,
     options: Iterable[Any],
     default: Sequence[Any] = (),
@@ -81,7 +82,7 @@ def picks(
     width: int = 380,
     blank: str = "None",
 ) -> list[Any]:
-    """Any number of `options`. `blank` says what choosing none means."""
+    """A list from which any number of `options` can be chosen. `blank` says what choosing none means."""
     return st.multiselect(
         label,
         list(options),
@@ -89,49 +90,54 @@ def picks(
         _names(options),
         placeholder=blank,
         width=width,
-        **_kept(label),
+        **_persistent(label),
     )
 
 
 def switch(label: str, options: Iterable[Any], default: Any = None) -> Any:
-    """One of a few `options`, all in view. They show as Markdown, so they must be our own words."""
+    """A row of buttons for a few `options`. Titles are shown as Markdown, so they must not be users' text."""
     listed = list(options)
     first = listed[0] if default is None else default
     return st.segmented_control(
-        label, listed, default=first, required=True, format_func=_names(options), **_kept(label)
+        label, listed, default=first, required=True, format_func=_names(options), **_persistent(label)
     )
 
 
-def named(options: Iterable[str]) -> dict[str, str]:
-    """The library's option values, each with a name for reading."""
+def with_titles(options: Iterable[str]) -> dict[str, str]:
+    """The library's option values, each mapped to its title."""
     return {option: wording.option_name(option) for option in options}
 
 
-def number(label: str, value: Any, least: Any = None, most: Any = None, step: Any = None, **look: Any) -> Any:
-    """A number, which is whole if the first of these arguments to be given is. Left blank, it is `value`.
+def number(
+    label: str, value: Any, least: Any = None, most: Any = None, step: Any = None, **keywords: Any
+) -> Any:
+    """A box for a number, which returns `value` if it is left blank.
 
-    A browser's box for numbers drops what it does not know, and so makes 2.5 of 2.5m and 25 of 2,5. So all
-    but small counts are typed as text and read as a file's cell is, in any "(%" or "(bp" of the label.
+    The number must be whole if the first of `value`, `least`, `most` and `step` to be given is an int. A
+    browser's number box drops characters that it does not know, so it turns 2.5m into 2.5 and 2,5 into 25.
+    Only small counts use it. Other numbers are typed as text and read as a file's cell is, in percent or bp
+    if the label has "(%" or "(bp".
     """
-    look, kept = {"width": 170, **look}, _kept(label)
+    keywords = {"width": 170, **keywords}
+    persistent = _persistent(label)
     is_whole = isinstance(next((x for x in (value, least, most, step) if x is not None), None), int)
     if is_whole and most is not None and most <= _MOST_STEPPED:
-        return st.number_input(label, least, most, value, step, **look, **kept)
-    unit, name = re.search(r"\((%|bp)", label), label.partition(" (")[0].replace("\\", "")
+        return st.number_input(label, least, most, value, step, **keywords, **persistent)
+    unit = re.search(r"\((%|bp)", label)
+    name = label.partition(" (")[0].replace("\\", "")
 
     def read() -> float | None:
-        typed = st.session_state[kept["key"]].strip()
+        typed = st.session_state[persistent["key"]].strip()
         return read_number(typed, name, unit[1] if unit else "") if typed else None
 
     def spell_out() -> None:
         with suppress(InputError):  # it is refused when the page is drawn
-            st.session_state[kept["key"]] = wording.in_full(read())
-        kept["on_change"]()
+            st.session_state[persistent["key"]] = wording.in_full(read())
+        persistent["on_change"]()
 
-    look.pop("format", None)
-    look.setdefault("placeholder", wording.in_full(value))
-    look |= kept | {"on_change": spell_out}
-    st.text_input(label, wording.in_full(value), **look)
+    keywords.setdefault("placeholder", wording.in_full(value))
+    keywords |= persistent | {"on_change": spell_out}
+    st.text_input(label, wording.in_full(value), **keywords)
     if (found := read()) is None:
         return value
     is_outside = (least is not None and found < least) or (most is not None and found > most)
@@ -143,27 +149,29 @@ def number(label: str, value: Any, least: Any = None, most: Any = None, step: An
     return int(found) if is_whole else found
 
 
-def amount(label: str, value: float | None = None, least: float = 0.0, unit: str = "", **look: Any) -> Any:
+def amount(
+    label: str, value: float | None = None, least: float = 0.0, unit: str = "", **keywords: Any
+) -> Any:
     """An amount such as 2.5m, in a `unit` or else the reporting currency."""
     return number(
-        f"{label} ({unit or current().market.currency})", value and float(value), float(least), **look
+        f"{label} ({unit or current().market.currency})", value and float(value), float(least), **keywords
     )
 
 
 def slider(label: str, most: int, step: int = 5, start: int = 0) -> int:
     """A whole number from `-most` to `most`."""
-    return st.slider(label, -most, most, start, step, **_kept(label))
+    return st.slider(label, -most, most, start, step, **_persistent(label))
 
 
 def driver_move(driver: str) -> float:
     """The move of one driver, in its own unit."""
-    name = wording.plain(wording.readable(driver))
+    name = wording.escaped(wording.readable(driver))
     return number(f"{name} ({RiskFactor.parse(driver).kind.unit})", 0.0, width="stretch") or 0.0
 
 
-def text(label: str, value: str = "", **look: Any) -> str:
+def text(label: str, value: str = "", **keywords: Any) -> str:
     """A line of text."""
-    return (st.text_input(label, value, **look, **_kept(label)) or "").strip()
+    return (st.text_input(label, value, **keywords, **_persistent(label)) or "").strip()
 
 
 def contracts(label: str) -> list[str]:
@@ -178,18 +186,18 @@ def contracts(label: str) -> list[str]:
 
 def toggle(label: str, on: bool = False) -> bool:
     """Yes or no."""
-    return st.toggle(label, on, **_kept(label))
+    return st.toggle(label, on, **_persistent(label))
 
 
 def day(label: str, rows_back: int) -> str:
-    """A date of the history as YYYY-MM-DD. It starts so many dates before the chosen one."""
+    """A date of the history, as YYYY-MM-DD. Its box starts `rows_back` dates before the last."""
     dates = current().market.dates
     start = dates[max(len(dates) - 1 - rows_back, 0)].date()
-    kept = _kept(label, dates[-1].date())
+    persistent = _persistent(label, dates[-1].date())
     found: date = st.date_input(
-        label, start, dates[0].date(), dates[-1].date(), format="YYYY-MM-DD", width=140, **kept
+        label, start, dates[0].date(), dates[-1].date(), format="YYYY-MM-DD", width=140, **persistent
     )
-    typed = lasting.chosen(f"{drawing().page}.{label}")
+    typed = persistence.chosen(f"{page_run().page}.{label}")
     if isinstance(typed, date) and typed != found:
         st.caption(f"The history up to the sidebar's date lacks {typed}, so {found} is used.", width=220)
     return found.isoformat()
@@ -209,10 +217,13 @@ def since(default: int = 0, label: str = "History", dates: pd.Index | None = Non
     return str(starts[years].date()) if years else None
 
 
-def trial_start(default: int, learning: int) -> str:
-    """The first date of a test on past dates, which leaves `learning` dates before it, or half of all."""
+def backtest_start(default: int, training_dates: int) -> str:
+    """Ask for a backtest's period, and return its first date.
+
+    That date leaves `training_dates` before it, or half of the history if that is fewer.
+    """
     dates = current().market.dates
-    tested = dates[min(learning, len(dates) // 2) :]
+    tested = dates[min(training_dates, len(dates) // 2) :]
     return max(since(default, "Period", tested) or "", str(tested[0].date()))
 
 
@@ -236,8 +247,8 @@ def files(label: str, *, several: bool = False, help: str | None = None) -> list
     return [File.named(file.name, file.getvalue()) for file in (sent if several else [sent] if sent else [])]
 
 
-def kept_file(label: str, help: str | None = None) -> File | None:
-    """One file, which is kept in the workspace until the visitor removes it."""
+def saved_file(label: str, help: str | None = None) -> File | None:
+    """A place for one file, which is saved in the workspace until the visitor removes it."""
     held = current().files
     if label not in held:
         if sent := files(label, help=help):
@@ -245,7 +256,7 @@ def kept_file(label: str, help: str | None = None) -> File | None:
             st.rerun()
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{label}:** {wording.plain(held[label].name)}", width="content")
+        st.markdown(f"**{label}:** {wording.escaped(held[label].name)}", width="content")
         if st.button("Remove", key=key(label, "remove"), type="tertiary"):
             current().keep_file(label, None)
             st.rerun()

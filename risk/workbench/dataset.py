@@ -28,24 +28,25 @@ from risk.workspace import File
 
 UPLOAD = SizeLimit(200, "MB", "Keep only the rows and columns that you need, or start the app on the files.")
 CURVES = SizeLimit(20, "curves", "Remove one first.")
-_MOST_TRIALS = 6
+_MOST_ATTEMPTS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
-    """One table and the Python that reads it. `source` has its `File`s or its download, and the options.
+    """One table, the Python that reads it, and its `source`: the files or the download, with their options.
 
-    While the reader has a `doubt`, the value only shows what the files hold, and is None if nothing does.
+    If the reader raised an `error`, the value is only a preview of what the files hold, or None if no option
+    lets them be read. No figure may use it.
     """
 
     value: Any
     code: str = ""
     source: Source | None = None
-    doubt: InputError | None = None
+    error: InputError | None = None
 
     @classmethod
     def of_files(cls, key: str, files: Sequence[File], options: Mapping[str, Any]) -> "Loaded":
-        """Read a visitor's files, with options that say how to read and no more."""
+        """Read a visitor's files. The options may say how to read them, but may not name other files."""
         UPLOAD.check(sum(len(file.data) for file in files) / 2**20, key)
         _check_options(key, options)
         value = Source(tuple(file.open() for file in files), options).read(key)
@@ -64,22 +65,25 @@ class Loaded:
 
     @classmethod
     def of_saved(cls, key: str, source: Source) -> "Loaded":
-        """Read a workspace's files, and keep them even if the reader now refuses them or has a question."""
+        """Read a workspace's files. If the reader refuses them, keep its error and try for a preview."""
         _check_options(key, source.options)
-        doubt, trial = None, source
-        for _ in range(_MOST_TRIALS):
+        first_error, attempt = None, source
+        for _ in range(_MOST_ATTEMPTS):
             try:
-                return replace(cls.of_files(key, source.places, trial.options), source=source, doubt=doubt)
+                return replace(
+                    cls.of_files(key, source.places, attempt.options), source=source, error=first_error
+                )
             except InputError as error:
-                doubt = doubt or error
+                first_error = first_error or error
                 if error.option not in READING_OPTIONS or not error.choices:
                     break
-                trial = trial.with_option(error.option, error.choices[-1])  # readers put the laxest last
-        return cls(None, source=source, doubt=doubt)
+                # Readers list the most lenient choice last.
+                attempt = attempt.with_option(error.option, error.choices[-1])
+        return cls(None, source=source, error=first_error)
 
     @classmethod
     def of_download(cls, key: str, place: str, value: Any) -> "Loaded":
-        """What a place such as "fetch:ust" gave."""
+        """A downloaded table. `place` is its source, such as "fetch:ust"."""
         return cls(value, reading_code(key, Source((place,))), Source((place,)))
 
     @classmethod
@@ -92,17 +96,17 @@ class Loaded:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A loaded `Inputs`: its `tables`, keyed as its sources are, and the `market` that they make.
+    """The loaded form of an `Inputs`: its `tables` by key, and the `market` that they make.
 
-    `settings` are the rest of it: the sample's name, the currency, the answers about doubtful quotes and the
-    credit rules. `misfit` says why stored tables make no market.
-    The simulated sample is never mixed with other data: the first table of one's own replaces all of it.
+    `settings` holds the rest of the `Inputs`: the sample's name, the currency, the answers about doubtful
+    quotes and the credit rules. If the stored tables make no market, `market_error` says why. The simulated
+    sample is never mixed with other data: the visitor's first table replaces all of it.
     """
 
     tables: Mapping[str, Loaded] = field(default_factory=dict)
     settings: Inputs = field(default_factory=Inputs)
     market: Market | None = None
-    misfit: InputError | None = None
+    market_error: InputError | None = None
 
     @classmethod
     def of_sample(cls, name: str) -> "Dataset":
@@ -125,11 +129,9 @@ class Dataset:
 
     @cached_property
     def books(self) -> Book | BookHistory | None:
-        """The one book or the books by date, under the credit rules. These may have outlived another book."""
-        books, rules = (
-            self.tables["book"].value if "book" in self.tables else None,
-            self.settings.credit_rules,
-        )
+        """The book or the history, with the credit rules applied. A rule that matches nothing is allowed."""
+        books = self.tables["book"].value if "book" in self.tables else None
+        rules = self.settings.credit_rules
         if books is None or _latest(books).credit_rules == rules:
             return books
         return books.with_credit_rules(rules, strict=False)
@@ -140,9 +142,9 @@ class Dataset:
         return None if self.books is None else _latest(self.books)
 
     @property
-    def in_doubt(self) -> list[str]:
-        """The tables whose reader has a doubt. No figure may rest on them."""
-        return [key for key, loaded in self.tables.items() if loaded.doubt]
+    def unread_tables(self) -> list[str]:
+        """The keys of the tables whose reader raised an error. No figure may rest on them."""
+        return [key for key, loaded in self.tables.items() if loaded.error]
 
     @property
     def simulated(self) -> bool:
@@ -153,19 +155,20 @@ class Dataset:
         """The market on a date, or on its last. None without a curve."""
         return self.market if self.market is None or as_of is None else self.market.at(as_of)
 
-    def joined(self, **changes: Any) -> "Dataset":
-        """A changed copy with its market made anew, which refuses tables that do not fit together."""
-        data = replace(self, **changes, market=None, misfit=None)
+    def rebuilt(self, **changes: Any) -> "Dataset":
+        """A changed copy with its market built again. Tables that do not fit together are refused."""
+        data = replace(self, **changes, market=None, market_error=None)
         CURVES.check(len(data.curves), "The market")
         if not data.curves or any(curve.value is None for curve in data.curves.values()):
             return data
         values = {key: loaded.value for key, loaded in data.tables.items() if key != "book"}
         return replace(data, market=data.settings.market_of(**by_table(values)))
 
-    def become(self, tables: Mapping[str, Loaded], settings: Inputs) -> "Dataset":
-        """With stored tables and settings, which are held even if they do not fit together.
+    def with_stored(self, tables: Mapping[str, Loaded], settings: Inputs) -> "Dataset":
+        """A copy with the workspace's tables and settings, which is made even if they do not fit together.
 
-        Results are kept by the identity of the book and the market, so each is made anew only if it differs.
+        Results are cached by the identity of the book and the market, so each is built again only if it
+        differs.
         """
 
         def market_parts(data: Dataset) -> tuple[Any, ...]:
@@ -176,14 +179,14 @@ class Dataset:
         if market_parts(data) == market_parts(self):
             return self if tables == self.tables and settings.to_dict() == self.settings.to_dict() else data
         if settings.sample and not settings.currency and not settings.answers:
-            return replace(data, market=settings.load_market(), misfit=None)
+            return replace(data, market=settings.load_market(), market_error=None)
         try:
-            return data.joined()
+            return data.rebuilt()
         except InputError as error:
-            return replace(data, market=None, misfit=error)
+            return replace(data, market=None, market_error=error)
 
     def with_tables(self, tables: Mapping[str, Loaded], sole_curves: bool = False) -> "Dataset":
-        """With tables in place of their likes. Named curves join the others, but for `sole_curves`."""
+        """A copy in which `tables` replace those of the same keys. `sole_curves` drops other curves."""
         own = Dataset() if self.sample else self
         curves, settings = own.curves, own.settings
         others = {key: held for key, held in own.tables.items() if key not in curves}
@@ -192,7 +195,7 @@ class Dataset:
         elif own.market and any(key not in TABLES for key in tables):
             # A lone curve takes the name that the market gave it.
             curves = dict(zip(map(curve_key, own.market.curves), curves.values(), strict=True))
-        return own.joined(tables={**curves, **others, **tables}, settings=settings)
+        return own.rebuilt(tables={**curves, **others, **tables}, settings=settings)
 
     def with_book(self, book: Book, day: date | None = None) -> "Dataset":
         """With positions that were edited or traded in the app: the only book, or that of a day."""
@@ -205,8 +208,8 @@ class Dataset:
         return replace(self, tables={**self.tables, "book": Loaded(BookHistory(others | {day: book}))})
 
     def without(self, key: str) -> "Dataset":
-        """Less a table."""
-        return self.joined(tables={name: loaded for name, loaded in self.tables.items() if name != key})
+        """A copy without one table."""
+        return self.rebuilt(tables={name: loaded for name, loaded in self.tables.items() if name != key})
 
     def code(self) -> list[str]:
         """Lines of Python that make `market`, and `book` or a history's `books`."""
@@ -232,7 +235,7 @@ class Dataset:
 
 
 def edited(book: Book, positions: pd.DataFrame, **changes: Any) -> Book:
-    """A book of other positions, which still knows where it came from and what it left out."""
+    """A copy of a book with other positions. It keeps the book's source, date and skipped rows."""
     kept = ("source", "as_of", "skipped", "skip_unsupported", "proxies", "simulated", "notes", "labels")
     positions = with_values_in_step(positions, book.positions)
     return Book(positions, **{name: getattr(book, name) for name in kept} | book.fund_facts | changes)
@@ -254,10 +257,8 @@ def _latest(books: Book | BookHistory) -> Book:
 
 def reading_code(key: str, source: Source) -> str:
     """A call that reads a source as the app did."""
-    table, places = (
-        table_of(key),
-        [place.name if isinstance(place, File) else place for place in source.places],
-    )
+    table = table_of(key)
+    places = [place.name if isinstance(place, File) else place for place in source.places]
     stated = {name: value for name, value in source.options.items() if name != "contact"}
     options = [f"{name}={value!r}" for name, value in stated.items()]
     how, _, names = places[0].partition(":")

@@ -9,12 +9,12 @@ import streamlit as st
 
 from risk.core.errors import listing
 from risk.pricing import Book, BookHistory
-from risk.workbench import controls, offers, show, uploads
+from risk.workbench import controls, data_loads, show, uploads
 from risk.workbench.dataset import Loaded
 from risk.workbench.visit import current
 
 _LAYOUTS = {"books": "Holdings", "trades": "A blotter"}
-_UNDATED = "it stays, as that of the market's date when it was loaded, only if that is the earliest"
+_UNDATED = "it takes the date that the market had when it was loaded, and stays only if no book is earlier"
 _HINTS = {
     "books": "A file for each date, with the date in its name or inside, or one file with a date column.",
     "trades": "A row for each trade, with its trade date and any dealt price.",
@@ -23,27 +23,24 @@ _HINTS = {
 
 def view() -> None:
     """The dates that have a book, and a place to add more."""
-    with st.container(border=True), show.problems():
+    with st.container(border=True), show.errors_in_place():
         st.subheader("Books by date", anchor=False)
-        _held()
-    with st.container(border=True), show.problems():
+        _list_books()
+    with st.container(border=True), show.errors_in_place():
         st.subheader("Add dates", anchor=False)
         _add()
 
 
-def say_which_changes() -> None:
-    """In a history, an edit changes the book of one date."""
+def note_date_of_edits() -> None:
+    """If the books are a history, say which date's book an edit changes."""
     visit = current()
     if isinstance(books := visit.data.books, BookHistory) and (book := visit.book_to_change) is not None:
-        later = (
-            " The books of later dates stay as they are."
-            if books.dates[-1] > pd.Timestamp(book.as_of)
-            else ""
-        )
+        has_later = books.dates[-1] > pd.Timestamp(book.as_of)
+        later = " The books of later dates stay as they are." if has_later else ""
         st.caption(f"Changes are saved as the book of {book.as_of}.{later}")
 
 
-def _held() -> None:
+def _list_books() -> None:
     visit = current()
     books = visit.data.books
     if isinstance(books, BookHistory):
@@ -55,12 +52,12 @@ def _held() -> None:
     else:
         st.caption("There is no history yet. With one, P&L is the actual one, with trades and marks.")
     with controls.row():
-        if books is not None and visit.dated is not None:
-            day = visit.dated.as_of
+        if books is not None and visit.loaded_market is not None:
+            day = visit.loaded_market.as_of
             is_kept = isinstance(books, BookHistory) and pd.Timestamp(day) in books.dates
             if st.button(f"Save the book as that of {day}", icon=":material/save:", disabled=is_kept):
                 visit.change_book(visit.book, "Saved the book", day)
-                show.done(f"The book of {day} is saved.")
+                show.rerun_with_message(f"The book of {day} is saved.")
         if isinstance(books, BookHistory):
             dates = list(books.dates.strftime("%Y-%m-%d")[::-1])
             chosen = st.selectbox("Book to remove", dates, None, placeholder="A date", width=170)
@@ -68,7 +65,7 @@ def _held() -> None:
                 visit.change(
                     f"Removed the book of {chosen}", lambda workspace: workspace.remove("book", chosen)
                 )
-                show.done(f"The book of {chosen} is removed.")
+                show.rerun_with_message(f"The book of {chosen} is removed.")
 
 
 def _add() -> None:
@@ -97,23 +94,24 @@ def _add() -> None:
         st.info("These are trades. Choose **A blotter** above.", icon=":material/swap_horiz:")
         return
     day = _date_of(loaded.value) if isinstance(loaded.value, Book) else None
-    offers.list_effects(_effects([day] if day else loaded.value.dates.date))
+    data_loads.list_effects(_effects([day] if day else loaded.value.dates.date))
     if st.button("Add to the history", type="primary"):
         visit.add_books(loaded, f"Added to the history: {loaded.value.source}", day)
-        show.done("The books are added. Undo takes that back.")
+        show.rerun_with_message("The books are added. Undo takes that back.")
     uploads.preview(loaded.value)
 
 
-def _effects(days: Iterable[date]) -> list[offers.Effect]:
+def _effects(days: Iterable[date]) -> list[data_loads.Effect]:
     """What books of these dates would do to those in use."""
     data = current().data
-    books, found = None if data.sample else data.books, offers.leaving_sample() if data.sample else []
+    books = None if data.sample else data.books
+    found = data_loads.leaving_sample() if data.sample else []
     held = set(books.dates.date) if isinstance(books, BookHistory) else {books and books.as_of}
     if isinstance(books, Book) and not books.as_of:
-        found.append(offers.Effect("Replace", "The book with no date", _UNDATED))
+        found.append(data_loads.Effect("Replace", "The book with no date", _UNDATED))
     for action, is_held in (("Replace", True), ("Add", False)):
         if dates := [str(day) for day in days if (day in held) == is_held]:
-            found.append(offers.Effect(action, "Books", listing(dates, 4)))
+            found.append(data_loads.Effect(action, "Books", listing(dates, 4)))
     return found
 
 
@@ -121,7 +119,7 @@ def _date_of(book: Book) -> date | None:
     """The date of one book: its own, or else the one that the visitor gives."""
     if book.as_of:
         return book.as_of
-    market = current().dated
+    market = current().loaded_market
     return st.date_input(
         "Held at the close of",
         market.as_of if market else "today",

@@ -8,10 +8,10 @@ import risk
 from risk.ingest.downloads.market_names import markets
 from risk.ingest.inputs import BOOKS, Source, curve_key
 from risk.ingest.recognition import Recognised
-from risk.workbench import controls, dropping, offers
-from risk.workbench.calls import working
+from risk.workbench import controls, data_loads, dropped_files
+from risk.workbench.calls import with_spinner
+from risk.workbench.data_loads import DataLoad
 from risk.workbench.dataset import Loaded, reading_code
-from risk.workbench.offers import Offer
 from risk.workbench.visit import current
 from risk.workspace.sources import take_in_market
 
@@ -19,10 +19,12 @@ _SERVICES = {"ust": "US Treasury", "ust-real": "US Treasury, real", "fred": "FRE
 
 
 def market_buttons() -> None:
-    """A button for each market. It brings those of the book's currencies too."""
+    """A button for each market, which also downloads the markets of the book's currencies."""
     for name, market in markets().items():
         if st.button(market["title"], width="stretch"):
-            offers.make(Offer(f"Loaded the market: {market['title']}", _market(name, {}), sole_curves=True))
+            data_loads.request(
+                DataLoad(f"Loaded the market: {market['title']}", _market(name, {}), sole_curves=True)
+            )
 
 
 def fund_form() -> None:
@@ -34,7 +36,7 @@ def fund_form() -> None:
     if with_market := all(source and source.is_of_market for source in curves):
         tables |= _market(curves[0] if curves else "us", tables)
     words = f"Loaded the book: {fund.value.source}, as of {fund.value.as_of}"
-    offers.make(Offer(words, tables, sole_curves=with_market))
+    data_loads.request(DataLoad(words, tables, sole_curves=with_market))
 
 
 def fetched_fund(key: str, label: str) -> Loaded | None:
@@ -53,7 +55,7 @@ def fetched_fund(key: str, label: str) -> Loaded | None:
     if not ticker:
         raise risk.InputError("Give the fund's ticker, such as AGG.")
     source = Source((f"fetch:{ticker.upper()}",), {"contact": contact} if contact else {})
-    book = working(risk.fetch_holdings, ticker, **source.options)
+    book = with_spinner(risk.fetch_holdings, ticker, **source.options)
     return Loaded(book, reading_code(key, source), source)
 
 
@@ -62,10 +64,10 @@ def single_tables() -> None:
     with controls.row():
         for service, name in _SERVICES.items():
             if st.button(name, icon=":material/cloud_download:"):
-                curve = working(risk.fetch_curves, service)
+                curve = with_spinner(risk.fetch_curves, service)
                 key = _key_of(curve)
                 loaded = Loaded.of_download(key, f"fetch:{service}", curve)
-                offers.make(Offer(f"Loaded the yield curve: {name}", {key: loaded}))
+                data_loads.request(DataLoad(f"Loaded the yield curve: {name}", {key: loaded}))
     with controls.row():
         typed = controls.text(
             "Equity prices from Yahoo Finance", placeholder="AAPL, MSFT, SPY", max_chars=2000, width=300
@@ -73,24 +75,24 @@ def single_tables() -> None:
         if st.button("Fetch prices", disabled=not typed):
             tickers = typed.replace(",", " ").split()
             loaded = Loaded.of_download(
-                "prices", f"fetch:{','.join(tickers)}", working(risk.fetch_prices, tickers)
+                "prices", f"fetch:{','.join(tickers)}", with_spinner(risk.fetch_prices, tickers)
             )
-            offers.make(Offer("Loaded the equity prices", {"prices": loaded}))
+            data_loads.request(DataLoad("Loaded the equity prices", {"prices": loaded}))
 
 
 def _key_of(curve: Any) -> str:
-    """A curve takes the place of its like, or else joins the others."""
+    """The table key for a downloaded curve. It replaces a curve of the same currency and kind, if any."""
     found = Recognised("curves", "", currency=curve.currency or "", kind=curve.kind)
-    name = dropping.usual_name(curve.source, found)
-    return curve_key(name) if dropping.own_curves().keys() - {curve_key(name)} else "curves"
+    name = dropped_files.usual_name(curve.source, found)
+    return curve_key(name) if dropped_files.own_curves().keys() - {curve_key(name)} else "curves"
 
 
 def _market(names: Any, coming: dict[str, Loaded]) -> dict[str, Loaded]:
-    """The tables of some markets, and of the currencies of the books that will be in use."""
-    held = ({} if current().data.sample else offers.held_tables()) | coming
+    """Download the named markets, and those of the currencies of the books in use or `coming`."""
+    held = ({} if current().data.sample else data_loads.tables_in_use()) | coming
     books = [held[key].value for key in BOOKS if key in held and held[key].value is not None]
     tables = {}
-    for key, each in working(take_in_market, names, books, {}).items():
+    for key, each in with_spinner(take_in_market, names, books, {}).items():
         source = Source(each.origin, each.options)
         tables[key] = Loaded(each.value, reading_code(key, source), source)
     return tables

@@ -10,22 +10,22 @@ from risk.core.arrays import Mask
 from risk.core.errors import InputError
 from risk.ingest.typed_rows import as_text, read_typed_rows
 from risk.pricing import Book, book_columns, book_types, pricer_for
-from risk.workbench import controls, lasting, show
-from risk.workbench.calls import drawing, run
+from risk.workbench import controls, editable_grid, persistence, show
+from risk.workbench.calls import page_run, run
 from risk.workbench.dataset import edited
 from risk.workbench.visit import current
-from risk.workbench.wording import heading, plain
+from risk.workbench.wording import escaped, heading
 
 USUAL_COLUMNS = ("id", "type", "notional", "maturity", "coupon", "side", "ticker", "quantity")
 _ADDED, _MOST_REMEMBERED = "added trades", 20
 
 
 def _typed_grid(
-    name: str, shown: pd.DataFrame, more: Sequence[str], waiting: str | None = None
+    name: str, shown: pd.DataFrame, more: Sequence[str], pending: str | None = None
 ) -> pd.DataFrame:
-    """Positions in a grid, as the visitor has left them but for blank rows. `more` are further columns.
+    """Show positions in an editable grid, and return the rows that are not blank. `more` are further columns.
 
-    Every cell is text: a grid's own columns of numbers and of choices drop or alter what they cannot read.
+    Every cell is text, because the grid's own number and choice columns drop or alter what they cannot read.
     """
     names = list(dict.fromkeys([*USUAL_COLUMNS[:5], *shown, *USUAL_COLUMNS, *more]))
     config = {
@@ -35,8 +35,8 @@ def _typed_grid(
         for name, column in book_columns().items()
     }
     config["type"] = st.column_config.TextColumn(help=f"One of: {', '.join(book_types())}.", default="bond")
-    rows = lasting.grid(
-        name, shown.reindex(columns=names).astype("str"), waiting=waiting, column_config=config
+    rows = editable_grid.grid(
+        name, shown.reindex(columns=names).astype("str"), pending=pending, column_config=config
     )
     rows = rows.replace(r"^\s*$", None, regex=True)
     return rows[rows.drop(columns="type").notna().any(axis=1)]
@@ -45,9 +45,9 @@ def _typed_grid(
 def edit_book() -> pd.DataFrame:
     """The book in a grid. Gives its rows as text, for `apply`."""
     held = current().book_to_change
-    _, shown = current().kept(("as text", id(held)), lambda: (held, as_text(_rows_of(held))))
+    _, shown = current().cached(("as text", id(held)), lambda: (held, as_text(_rows_of(held))))
     others = {name: name for name in ("desk", *book_columns()) if name not in (*shown, *USUAL_COLUMNS)}
-    return _typed_grid("book", shown, controls.picks("More columns", others), "not applied yet")
+    return _typed_grid("book", shown, controls.pick_many("More columns", others), "not applied yet")
 
 
 def _rows_of(book: Book | None) -> pd.DataFrame:
@@ -71,21 +71,23 @@ def apply(typed: pd.DataFrame) -> None:
     rows = rows.dropna(axis=1, how="all")
     try:
         book = Book(rows, source="The grid") if held is None else edited(held, rows, source="The grid")
-        if held is not None and _left_out(book) > _left_out(held):
-            # The book goes on without what its file could not price, which must not swallow a slip.
-            _left_out(edited(held, rows[changed], source="The grid", skip_unsupported=False, skipped=None))
-        _left_out(book)
+        if held is not None and _count_unpriced(book) > _count_unpriced(held):
+            # The book may skip what its file could not price. A row mistyped here must be refused.
+            _count_unpriced(
+                edited(held, rows[changed], source="The grid", skip_unsupported=False, skipped=None)
+            )
+        _count_unpriced(book)
     except InputError as error:
         raise InputError(error.cause) from None  # its remedies are options of a file's reader
     words = ", ".join(f"{count:,} {done}" for done, count in counts.items() if count)
     book.source = "the editor" if held is None else held.source
-    with lasting.applying("book"):
+    with editable_grid.applying("book"):
         current().change_book(book, f"Edited the book: {words}")
-    show.done(f"Edited the book: {words}.")
+    show.rerun_with_message(f"Edited the book: {words}.")
 
 
-def _left_out(book: Book) -> int:
-    """How many positions get no price. Unless the book may go on without them, they are refused."""
+def _count_unpriced(book: Book) -> int:
+    """Count the positions that get no price. This raises an error unless the book may skip them."""
     if current().data.market is None:
         return len(book.skipped)
     coverage = pricer_for(book, current().market).provenance.coverage
@@ -100,7 +102,7 @@ def edit_trade(example: pd.DataFrame, more: Sequence[str]) -> Book | None:
     rows = read_typed_rows(typed, pd.DataFrame(), "The trade")[0].dropna(axis=1, how="all")
     try:
         trade = run("trade", Book, rows, source="The trade")
-        _left_out(trade)
+        _count_unpriced(trade)
     except InputError as error:
         raise InputError(error.cause) from None
     return trade
@@ -111,7 +113,7 @@ def _fingerprint(trades: Book) -> str:
 
 
 def is_added(trades: Book) -> bool:
-    """Whether `add_to_book` has added these very trades, and the book still holds them."""
+    """Whether `add_to_book` has added exactly these trades, and the book still holds them."""
     held, ids = current().book_to_change, current().drafts.get(_ADDED, {}).get(_fingerprint(trades))
     return bool(held is not None and ids and pd.Index(ids).isin(held.positions.index).all())
 
@@ -127,32 +129,32 @@ def add_to_book(label: str, trades: Book) -> None:
                 _remember(trades, [])
                 st.rerun()
             return
-        tags = _whose(held)
+        tags = _ask_owner_tags(held)
         if not pressed_once(label):
             return
     tagged = _tagged(trades, tags)
     book = tagged if held is None else held + tagged
-    _left_out(book)
+    _count_unpriced(book)
     _remember(trades, list(book.positions.index[-len(trades) :]))
     words = "Added 1 position" if len(trades) == 1 else f"Added {len(trades):,} positions"
     visit.change_book(book, f"{words} to the book")
-    show.done(f"{words} to the book.")
+    show.rerun_with_message(f"{words} to the book.")
 
 
 def rebalance(label: str, book: Book, words: str) -> None:
     """A button that makes a rebalanced book the visitor's, beside a box for the desk of its new holdings."""
     with controls.row():
-        tags = _whose(current().book_to_change)
+        tags = _ask_owner_tags(current().book_to_change)
         if not pressed_once(label):
             return
     book = _tagged(book, tags, ~book.positions.index.isin(current().book.positions.index))
-    _left_out(book)
+    _count_unpriced(book)
     current().change_book(book, words)
-    show.done(f"{words}.")
+    show.rerun_with_message(f"{words}.")
 
 
 def pressed_once(label: str, icon: str = "add", disabled: bool = False) -> bool:
-    """A button that a change of the book replaces, so that the second of two quick clicks finds none."""
+    """A button whose key changes with each saved change, so that a double click acts only once."""
     visit = current()
     state = visit.saving.revision, len(visit.saving.unsaved)
     return st.button(
@@ -160,20 +162,20 @@ def pressed_once(label: str, icon: str = "add", disabled: bool = False) -> bool:
     )
 
 
-def _whose(held: Book | None) -> dict[str, str]:
-    """Ask which desk, portfolio or the like the trades go to: one of the book's, or a new one."""
+def _ask_owner_tags(held: Book | None) -> dict[str, str]:
+    """Ask which desk or portfolio the trades belong to: one of the book's, or a new one."""
     chosen = {}
     for tag in (held.owner_tags[:3] if held is not None else []) or ["desk"]:
         known = held.positions.get(tag, pd.Series()) if held is not None else pd.Series()
         names = sorted(known.dropna().astype("str").unique())
         chosen[tag] = st.selectbox(
-            plain(heading(tag)),
+            escaped(heading(tag)),
             names,
             index=0 if len(names) == 1 else None,
             placeholder="None",
             accept_new_options=True,
             width=170,
-            **lasting.control(f"{drawing().page}.goes to.{tag}"),
+            **persistence.control(f"{page_run().page}.goes to.{tag}"),
         )
     return {tag: name.strip() for tag, name in chosen.items() if name and name.strip()}
 
@@ -189,6 +191,7 @@ def _tagged(trades: Book, tags: dict[str, str], new: Mask | bool = True) -> Book
 
 
 def _remember(trades: Book, ids: list[str]) -> None:
+    """Record the ids under which trades were added, so that `is_added` knows them after a reload."""
     drafts, own = current().drafts, set(ids)
     others = [pair for pair in drafts.get(_ADDED, {}).items() if own.isdisjoint(pair[1])]
     drafts.put(_ADDED, dict(others[-_MOST_REMEMBERED:]) | {_fingerprint(trades): ids})

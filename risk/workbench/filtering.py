@@ -9,12 +9,12 @@ import streamlit as st
 from risk.core.errors import InputError
 from risk.pricing import Book, BookHistory, describe_part, group_tags, part_of, pricer_for
 from risk.workbench.calls import run
-from risk.workbench.visit import Lacking, Visit, current
-from risk.workbench.wording import heading, plain
+from risk.workbench.visit import MissingInput, Visit, current
+from risk.workbench.wording import escaped, heading
 
 _MOST_GROUPS = 2000
 _ICON = ":material/filter_alt:"
-_ELSEWHERE = {
+_NOT_FILTERED = {
     "whole": "is off on this page, which is of the whole book.",
     "market": "has no effect on this page, which does not use the book.",
 }
@@ -28,7 +28,7 @@ def chosen() -> dict[str, list[str]]:
 
 
 def keep(tag: str, groups: list[str]) -> None:
-    """Filter by these groups of a tag, or with none stop filtering by it."""
+    """Filter by these groups of a tag. An empty list stops filtering by that tag."""
     visit, where = current(), chosen() | {tag: groups}
     visit.drafts.put(_draft(visit), [[name, list(each)] for name, each in where.items() if each])
 
@@ -38,33 +38,34 @@ def clear() -> None:
     current().drafts.put(_draft(current()), [])
 
 
-def apply(visit: Visit, of: str) -> None:
-    """Have `visit.book` be what the page is `of`: the "part" that the filter leaves, or else the whole."""
-    visit.narrow = _narrowed if of == "part" and chosen() else None
+def apply(visit: Visit, scope: str) -> None:
+    """Turn the filter on for a page whose `scope` is "part", and off for any other."""
+    visit.book_filter = _filtered if scope == "part" and chosen() else None
 
 
 @contextmanager
-def lifted() -> Iterator[None]:
-    """Have `visit.book` be whole in the block, for a figure that is judged against a limit or capital."""
+def suspended() -> Iterator[None]:
+    """Turn the filter off in the block, for a figure that is compared with a limit or with capital."""
     visit = current()
-    narrow, visit.narrow = visit.narrow, None
+    previous = visit.book_filter
+    visit.book_filter = None
     try:
         yield
     finally:
-        visit.narrow = narrow
+        visit.book_filter = previous
 
 
 def whole_book() -> Book:
     """The whole book, for a view that sets it against capital. The view says so if there is a filter."""
-    if current().narrow:
+    if current().book_filter:
         st.caption(f"{_ICON} This view is of the whole book, whatever the filter.")
-    with lifted():
+    with suspended():
         return current().book
 
 
 def shown(book: Book) -> Book:
-    """What the page shows of the book, or all of it if the filter leaves nothing."""
-    return part if current().narrow and len(part := _part(book)) else book
+    """The part of the book that the filter leaves, or all of it if the filter leaves nothing."""
+    return part if current().book_filter and len(part := _part(book)) else book
 
 
 def sidebar(visit: Visit) -> None:
@@ -81,7 +82,7 @@ def sidebar(visit: Visit) -> None:
                 key = f"filter.{tag}"
                 st.session_state[key] = where.get(tag, [])
                 st.multiselect(
-                    plain(heading(tag)),
+                    escaped(heading(tag)),
                     list(dict.fromkeys([*groups, *where.get(tag, [])])),
                     key=key,
                     on_change=lambda tag=tag, key=key: keep(tag, st.session_state[key]),
@@ -89,13 +90,13 @@ def sidebar(visit: Visit) -> None:
                 )
 
 
-def banner(visit: Visit, of: str) -> None:
+def banner(visit: Visit, scope: str) -> None:
     """Say what the filter is and what it does to this page, with a button that clears it."""
-    if not (where := chosen()) or (held := visit.held) is None:
+    if not (where := chosen()) or (held := visit.loaded_book) is None:
         return
-    words = plain(describe_part(where))
-    if of in _ELSEWHERE:
-        line = f":gray[{_ICON} The filter ({words}) {_ELSEWHERE[of]}]"
+    words = escaped(describe_part(where))
+    if scope in _NOT_FILTERED:
+        line = f":gray[{_ICON} The filter ({words}) {_NOT_FILTERED[scope]}]"
     else:
         line = (
             f":primary-badge[{_ICON} Filtered] **{words}** · {len(_part(held)):,} of {len(held):,} positions"
@@ -113,8 +114,8 @@ def _draft(visit: Visit) -> str:
 
 def _choices(visit: Visit) -> dict[str, list[str]]:
     """The groups of each tag. There are none while the book cannot be priced, which the frame reports."""
-    with suppress(InputError, Lacking):
-        if held := visit.held:
+    with suppress(InputError, MissingInput):
+        if held := visit.loaded_book:
             market = visit.market
 
             def find() -> dict[str, list[str]]:
@@ -130,9 +131,9 @@ def _part(books: Book | BookHistory) -> Any:
     return run(name, part_of, books, current().market, chosen())
 
 
-def _narrowed(books: Book | BookHistory) -> Any:
+def _filtered(books: Book | BookHistory) -> Any:
     if not len(part := _part(books)):
-        raise Lacking(
-            "No position is left by the filter. Widen it in the sidebar, or clear it.", is_data=False
+        raise MissingInput(
+            "No position is left by the filter. Widen it in the sidebar, or clear it.", links_to_data=False
         )
     return part

@@ -11,29 +11,27 @@ from risk.core.errors import InputError
 from risk.exposure.credit import has_credit as pricer_has_credit
 from risk.funds.reconciliation import can_reconcile
 from risk.pricing import pricer_for
-from risk.workbench.visit import Lacking, Visit
-
-Test = Callable[[Visit], object]
+from risk.workbench.visit import MissingInput, Visit
 
 
 class Page(NamedTuple):
     """A script in `app/views`, with its title and its Material icon.
 
     It is in the menu while `applies` holds for the visitor's data, and can always be reached by its address.
-    `of` says what its figures are of: the `part` of the book that the filter leaves, the `whole` book
+    `scope` says what its figures cover: the `part` of the book that the filter leaves, the `whole` book
     whatever the filter, or the `market` alone.
     """
 
     name: str
     title: str
     icon: str
-    applies: Test = lambda visit: True
-    of: Literal["part", "whole", "market"] = "part"
+    applies: Callable[[Visit], object] = lambda visit: True
+    scope: Literal["part", "whole", "market"] = "part"
 
 
 def has_curve(visit: Visit) -> bool:
     """Whether a yield curve is loaded."""
-    return visit.dated is not None
+    return visit.loaded_market is not None
 
 
 def has_assets(visit: Visit) -> bool:
@@ -43,7 +41,7 @@ def has_assets(visit: Visit) -> bool:
 
 def has_book(visit: Visit) -> bool:
     """Whether there are positions, and a curve on which to price them."""
-    return has_curve(visit) and bool(visit.held)
+    return has_curve(visit) and bool(visit.loaded_book)
 
 
 def has_benchmark(visit: Visit) -> bool:
@@ -53,32 +51,28 @@ def has_benchmark(visit: Visit) -> bool:
 
 def has_credit(visit: Visit) -> bool:
     """Whether any position has spread risk."""
-    return (
-        has_curve(visit)
-        and (held := visit.held) is not None
-        and pricer_has_credit(pricer_for(held, visit.market))
-    )
+    return _priced_book_has(pricer_has_credit, visit)
 
 
 def has_own_figures(visit: Visit) -> bool:
     """Whether the book's file publishes figures to set beside ours."""
-    return has_curve(visit) and (held := visit.held) is not None and can_reconcile(held)
+    return has_curve(visit) and visit.loaded_book is not None and can_reconcile(visit.loaded_book)
 
 
 def is_bank(visit: Visit) -> bool:
     """Whether the book has loans or deposits."""
-    return (
-        has_curve(visit) and (held := visit.held) is not None and has_accounts(pricer_for(held, visit.market))
-    )
+    return _priced_book_has(has_accounts, visit)
 
 
 def is_pension_fund(visit: Visit) -> bool:
     """Whether the book has liabilities to set against its assets."""
-    return (
-        has_curve(visit)
-        and (held := visit.held) is not None
-        and has_liabilities(pricer_for(held, visit.market))
-    )
+    return _priced_book_has(has_liabilities, visit)
+
+
+def _priced_book_has(test: Callable[[Any], bool], visit: Visit) -> bool:
+    if not has_curve(visit) or visit.loaded_book is None:
+        return False
+    return test(pricer_for(visit.loaded_book, visit.market))
 
 
 def menu(groups: Mapping[str, Sequence[Page]], visit: Visit | None) -> tuple[Page, Any]:
@@ -102,5 +96,5 @@ def menu(groups: Mapping[str, Sequence[Page]], visit: Visit | None) -> tuple[Pag
 def _applies(page: Page, visit: Visit) -> bool:
     try:
         return bool(page.applies(visit))
-    except (InputError, Lacking):  # the page itself will say what is wrong with the data
+    except (InputError, MissingInput):  # the page itself will say what is wrong with the data
         return True

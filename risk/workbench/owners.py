@@ -1,4 +1,4 @@
-"""Whose workspaces a browser may open: the user's own, or in a team each visitor's, and otherwise none."""
+"""Whose workspaces a browser may open: the local user's, one team member's, or nobody's."""
 
 import hashlib
 import json
@@ -25,7 +25,7 @@ _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip
 
 @dataclass(frozen=True)
 class Owner:
-    """`home` holds a visitor's workspaces, and is None if nothing can be saved. `words` tell them which."""
+    """`home` is a visitor's folder, or None if nothing can be saved. `words` tell the visitor which."""
 
     home: Path | None
     words: str
@@ -96,7 +96,10 @@ class VisitorCookie:
 
 
 def _is_own_request(scope: Scope) -> bool:
-    """Another site's frame or form asks without the cookie, and a new one would replace the visitor's."""
+    """Whether the browser asks for the page itself.
+
+    Another site's frame or form asks without the cookie, and a new cookie would replace the visitor's.
+    """
     if scope["type"] != "http" or scope["method"] != "GET":
         return False
     return HTTPConnection(scope).headers.get("sec-fetch-dest", "document") == "document"

@@ -14,7 +14,7 @@ _NAMES = {"day": "Day", "week": "Week", "month": "Month to date", "year": "Year 
 
 
 def choose(default: str = "day", label: str = "Period", offered: Iterable[str] = _NAMES) -> tuple[str, str]:
-    """Controls for a period. Gives its opening and closing dates as YYYY-MM-DD."""
+    """Ask for a period, and return its opening and closing dates as YYYY-MM-DD."""
     period = controls.switch(label, {name: _NAMES[name] for name in offered}, default)
     if period == "other":
         dates = _dates()
@@ -26,13 +26,13 @@ def choose(default: str = "day", label: str = "Period", offered: Iterable[str] =
 
 
 def opening(period: str) -> str:
-    """The last close before a "day", "week", "month" or "year", or else the first that has a book."""
+    """The last close before the current day, week, month or year, or else the first close with a book."""
     dates = _dates()
     return str(dates[max(dates.searchsorted(_last_before(period), "right") - 1, 0)].date())
 
 
 def closes_ago(count: int) -> str:
-    """The close so many before the chosen one, or else the first that has a book."""
+    """The close `count` dates before the chosen one, or else the first close with a book."""
     return str(_dates()[-count - 1 :][0].date())
 
 

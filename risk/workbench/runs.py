@@ -6,7 +6,7 @@ import streamlit as st
 from risk.report import StoredRun
 from risk.workbench import controls, show
 from risk.workbench.dataset import file_name
-from risk.workbench.visit import Lacking, current
+from risk.workbench.visit import MissingInput, current
 
 _FIGURES = ["status", "var", "es", "pnl", "dv01", "value"]
 _FORMS = {"HTML": "html", "Excel": "xlsx", "JSON": "json"}
@@ -15,8 +15,9 @@ _FORMS = {"HTML": "html", "Excel": "xlsx", "JSON": "json"}
 def stored() -> list[StoredRun]:
     """The last run of each date, oldest first."""
     if not (runs := current().workspace.runs):
-        raise Lacking(
-            "No run is stored yet. Press Store a run on the first tab, or schedule the report.", is_data=False
+        raise MissingInput(
+            "No run is stored yet. Press Store a run on the first tab, or schedule the report.",
+            links_to_data=False,
         )
     return runs
 

@@ -10,7 +10,7 @@ from risk.workspace import Conflict, Workspace
 
 @dataclass(frozen=True)
 class Change:
-    """What a visitor did: the `words` for the log, and the calls that `store` it."""
+    """One change by a visitor: the `words` for the log, and the function that will `store` it."""
 
     words: str
     store: Callable[[Workspace], object]
@@ -18,7 +18,7 @@ class Change:
 
 @dataclass
 class Saving:
-    """`revision` is what the visitor sees. The `unsaved` changes wait, for the reason in `failure`."""
+    """Saves changes. The visitor sees `revision`, and `failure` says why any changes are `unsaved`."""
 
     workspace: Workspace
     revision: int = 0
@@ -26,7 +26,7 @@ class Saving:
     failure: InputError | None = None
 
     def save(self, change: Change) -> None:
-        """Store a change after any that wait. If the workspace refuses it as bad input, it does not wait."""
+        """Store a change after any unsaved ones. After a disk fault or a conflict it joins them."""
         try:
             self._store([*self.unsaved, change], self.revision)
         except InputError as error:
@@ -35,14 +35,14 @@ class Saving:
             self.unsaved, self.failure = [*self.unsaved, change], error
 
     def retry(self, overwrite: bool = False) -> None:
-        """Store the changes that wait. With `overwrite`, they follow what others have changed meanwhile."""
+        """Store the unsaved changes. With `overwrite`, they go on top of other people's changes."""
         try:
             self._store(self.unsaved, None if overwrite else self.revision)
         except InputError as error:
             self.failure = error
 
     def discard(self) -> None:
-        """Let go of the changes that wait."""
+        """Drop the unsaved changes."""
         self.unsaved, self.failure = [], None
 
     def _store(self, changes: list[Change], since: int | None) -> None:

@@ -8,12 +8,15 @@ from risk.stress import Scenario
 from risk.stress.history import HistoricalScenario
 from risk.workbench import controls, show
 from risk.workbench.calls import define
-from risk.workbench.visit import Lacking, current
+from risk.workbench.visit import MissingInput, current
 from risk.workspace import Workspace
 
 
 def keep(scenario: Scenario, horizon: int) -> None:
-    """A box for a name, and a button that keeps the scenario under it. A set's own, as Basel's, has none."""
+    """A box for a name, and a button that saves the scenario under it.
+
+    Nothing is shown for a scenario that only its own set can make, such as a Basel shock.
+    """
     if isinstance(scenario, HistoricalScenario):
         scenario = HistoricalScenario("", start=scenario.start, end=scenario.end)
     elif type(scenario) is Scenario and scenario.shocks:
@@ -32,14 +35,16 @@ def keep(scenario: Scenario, horizon: int) -> None:
         st.caption("Give it a name first.", width="content")
         return
     current().change(f"Kept the scenario {name}", lambda held: held.add_scenarios(scenario.named(name)))
-    show.done(f"{name} is kept, under Kept.")
+    show.rerun_with_message(f"{name} is kept, under Kept.")
 
 
 def kept() -> tuple[Scenario, ...]:
     """Every kept scenario, under controls that rename or remove one."""
     visit, known = current(), _by_name()
     if not known:
-        raise Lacking("None is kept yet. Name one in the Library, the Builder or Reverse.", is_data=False)
+        raise MissingInput(
+            "None is kept yet. Name one in the Library, the Builder or Reverse.", links_to_data=False
+        )
     old = st.selectbox("Kept scenario", known, width=220)
     new = st.text_input("New name", max_chars=80, width=200, key=controls.key("new name", old)).strip()
 
@@ -51,11 +56,11 @@ def kept() -> tuple[Scenario, ...]:
     if st.button("Rename", controls.key("rename", old)):
         if new and new not in known:
             visit.change(f"Renamed the scenario {old} to {new}", rename)
-            show.done("The scenario is renamed.")
+            show.rerun_with_message("The scenario is renamed.")
         st.caption("Give it a name that no other has.", width="content")
     if st.button("Remove it", controls.key("remove", old)):
         visit.change(f"Removed the scenario {old}", lambda workspace: workspace.remove_scenario(old))
-        show.done("The scenario is removed.")
+        show.rerun_with_message("The scenario is removed.")
     code = f"risk.Workspace({visit.workspace.name!r}).scenarios"
     return define("scenarios", code, lambda: tuple(visit.scenarios), *visit.scenarios)
 

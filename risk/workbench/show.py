@@ -1,4 +1,4 @@
-"""Puts headlines, charts, tables and refusals on a page."""
+"""Puts cards, charts, tables and errors on a page."""
 
 import logging
 import math
@@ -17,10 +17,10 @@ from risk.core.provenance import Coverage
 from risk.market.labels import chart_in_words
 from risk.market.quality.questions import DoubtfulQuotes
 from risk.tables import write_csv
-from risk.workbench import asking, grids, lasting, wording
-from risk.workbench.calls import drawing
+from risk.workbench import persistence, prompts, table_layout, wording
+from risk.workbench.calls import page_run
 from risk.workbench.dataset import file_name
-from risk.workbench.visit import Lacking, current
+from risk.workbench.visit import MissingInput, current
 
 FAULT = (
     "Eigenrisk failed here through a fault of its own. "
@@ -30,13 +30,13 @@ _VALUES_ON_A_PHONE = 9
 _TALLEST = 1000  # pixels of a chart
 _ROW_PIXELS, _HEADER_PIXELS = 30, 37
 _CARD_PIXELS, _SCROLL_PIXELS = 148, 14
-_RISES: dict[str | None, Any] = {"good": "normal", "bad": "inverse", None: "off"}
+_DELTA_COLOURS: dict[str | None, Any] = {"good": "normal", "bad": "inverse", None: "off"}
 STATUS_ICONS = {
     "ok": ":material/check_circle:",
     "warning": ":material/warning:",
     "breach": ":material/error:",
 }
-_SIMULATED, _ASIDE = " (simulated data)", "font-size:12px;font-weight:400"
+_SIMULATED, _SMALL_PRINT = " (simulated data)", "font-size:12px;font-weight:400"
 
 
 class Headline(NamedTuple):
@@ -62,41 +62,36 @@ def title(name: str, how_to_read: str) -> None:
 
 
 @contextmanager
-def problems() -> Iterator[None]:
-    """Show what stops the block in its place, and go on with the rest of the page."""
+def errors_in_place() -> Iterator[None]:
+    """Show any error that stops the block where the block is, and go on with the rest of the page."""
     try:
         yield
-    except Lacking as lack:
-        st.info(str(lack), icon=":material/add_circle:")
-        if lack.is_data:
-            _link_to_data("Go to Data")
+    except MissingInput as missing:
+        st.info(str(missing), icon=":material/add_circle:")
+        if missing.links_to_data:
+            prompts.link_to_data("Go to Data")
     except DoubtfulQuotes as doubt:
-        asking.about_quotes(doubt.questions)
+        prompts.ask_about_quotes(doubt.questions)
         st.info("These figures wait for your answer about the doubtful quotes.", icon=":material/help:")
     except InputError as error:
-        asking.refusal(error)
+        prompts.show_error(error)
     except Exception:
         logging.getLogger(__name__).exception("A page failed")
         st.error(FAULT, icon=":material/bug_report:")
 
 
-def _link_to_data(label: str) -> None:
-    if drawing().page != "data":
-        st.page_link("views/data.py", label=label, icon=":material/database:")
-
-
-def done(message: str) -> None:
+def rerun_with_message(message: str) -> None:
     """Draw the whole app again after a change of data, and say what happened."""
-    st.session_state["news"] = wording.plain(message)
+    st.session_state["toast"] = wording.escaped(message)
     st.rerun()
 
 
-def views(parts: Mapping[str, Callable[[], None]]) -> None:
-    """A tab for each part. Only the open one is worked out."""
-    tabs = st.tabs(list(parts), **lasting.tabs(f"{drawing().page}.view", list(parts)))
-    for tab, part in zip(tabs, parts.values(), strict=True):
+def tabs(parts: Mapping[str, Callable[[], None]]) -> None:
+    """A tab for each part. Only the open tab's function is called."""
+    drawn = st.tabs(list(parts), **persistence.tabs(f"{page_run().page}.view", list(parts)))
+    for tab, part in zip(drawn, parts.values(), strict=True):
         if tab.open:
-            with tab, problems():
+            with tab, errors_in_place():
                 part()
 
 
@@ -104,12 +99,12 @@ def headlines(*cards: Headline) -> None:
     """Figures side by side, in as many rows as the screen's width needs."""
     grid = st.grid(len(cards), min_column_width=_CARD_PIXELS, gap="xsmall")
     for card in cards:
-        grid.container(key=drawing().key(f"tone-{card.tone}"), height="stretch").metric(
-            wording.plain(card.label),
-            wording.plain(card.value).removeprefix("\\"),
+        grid.container(key=page_run().key(f"tone-{card.tone}"), height="stretch").metric(
+            wording.escaped(card.label),
+            wording.escaped(card.value).removeprefix("\\"),
             card.change,
-            delta_color=_RISES[card.rise],
-            delta_description=card.note and wording.plain(card.note),
+            delta_color=_DELTA_COLOURS[card.rise],
+            delta_description=card.note and wording.escaped(card.note),
             icon=STATUS_ICONS.get(card.tone or ""),
             border=True,
             height="stretch",
@@ -135,7 +130,7 @@ def money(
     A `signed` amount is a gain or a loss. `rise` is as for `Headline`.
     """
     change = None if was is None else wording.amount(value - was, signed=True)
-    unit, figure = drawing().unit or current().market.currency, wording.amount(value, signed)
+    unit, figure = page_run().unit or current().market.currency, wording.amount(value, signed)
     tone = tone_of(figure) if signed else None
     return Headline(f"{label} ({unit.removesuffix(' of net assets')})", figure, note, change, tone, rise)
 
@@ -156,7 +151,9 @@ def priced(coverage: Coverage) -> Headline:
 
 def chart(figure: Figure, height: int | None = None) -> None:
     """A chart as wide as its place, in the page's light or dark theme."""
-    name = (figure.layout.title.text or "").replace(_SIMULATED, f"<span style='{_ASIDE}'>{_SIMULATED}</span>")
+    name = (figure.layout.title.text or "").replace(
+        _SIMULATED, f"<span style='{_SMALL_PRINT}'>{_SIMULATED}</span>"
+    )
     with_values(chart_in_words(figure)).update_layout(
         height=max(height or figure.layout.height or 400, min(least_height(figure), _TALLEST)),
         font={"family": '"Source Sans", sans-serif', "size": 13},
@@ -165,16 +162,16 @@ def chart(figure: Figure, height: int | None = None) -> None:
         legend={"font": {"size": 12}, "xref": "container", "x": 0},
         margin={"t": 44, "b": 30},
     )
-    figure.for_each_xaxis(_quiet_title).for_each_yaxis(_quiet_title)
+    figure.for_each_xaxis(_small_axis_title).for_each_yaxis(_small_axis_title)
     options = {"displaylogo": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
     upright = [
         bar for bar in figure.data if bar.type == "bar" and bar.orientation != "h" and bar.text is not None
     ]
     kind = "crowded" if sum(len(bar.text) for bar in upright) > _VALUES_ON_A_PHONE else "chart"
-    st.plotly_chart(figure, theme=None, config=options, key=drawing().key(kind))
+    st.plotly_chart(figure, theme=None, config=options, key=page_run().key(kind))
 
 
-def _quiet_title(axis: Any) -> None:
+def _small_axis_title(axis: Any) -> None:
     axis.update(title={"font": {"size": 13}, "standoff": 8}, ticklabelstandoff=4)
 
 
@@ -185,10 +182,10 @@ def charts(*figures: Figure, height: int | None = None, shares: list[int] | None
             chart(figure, height)
 
 
-def download(label: str, data: Callable[[], str | bytes], name: str, **look: Any) -> None:
+def download(label: str, data: Callable[[], str | bytes], name: str, **style: Any) -> None:
     """A button that makes a file only when it is pressed."""
-    look = {"icon": ":material/download:", "key": drawing().key("download"), **look}
-    st.download_button(label, data, name, on_click="ignore", **look)
+    style = {"icon": ":material/download:", "key": page_run().key("download"), **style}
+    st.download_button(label, data, name, on_click="ignore", **style)
 
 
 def table(
@@ -197,7 +194,7 @@ def table(
     *,
     on_open: Callable[[Any], object] | None = None,
     control: Callable[[], object] | None = None,
-    **look: Any,
+    **style: Any,
 ) -> None:
     """A table under its name, rounded for reading, with a download of every digit.
 
@@ -213,7 +210,7 @@ def table(
         Gives each row a button, which calls this with the row's label.
     control : callable, optional
         Draws a small control beside the name.
-    **look
+    **style
         `percent` columns hold fractions. `places` fixes the decimals, of all columns or by name, and
         `headings` gives columns other headings. It scrolls past so many `rows`, and if `wide` fills its
         place. `total` names the columns that add up, or maps columns to totals that are given, and `share` is
@@ -224,27 +221,28 @@ def table(
     labelled = frame.index.dtype.kind not in "iu" or frame.index.name is not None
     stem = re.sub(r"[^a-z0-9]+", "_", name.partition(" (")[0].lower().replace("p&l", "pnl")).strip("_")
     file = file_name(f"{stem[:60]}.csv", current().data.simulated)
-    layout, key = grids.Look(**look, can_open=on_open is not None), drawing().key("open")
-    grid = grids.for_reading(frame, labelled, layout)
+    layout = table_layout.TableStyle(**style, can_open=on_open is not None)
+    key = page_run().key("open")
+    grid = table_layout.for_reading(frame, labelled, layout)
     if on_open:
 
         def open_row() -> None:
             on_open(grid.labels[st.session_state[key]["row"]])
 
-        grid.columns[grids.OPEN] = st.column_config.ButtonColumn(
+        grid.columns[table_layout.OPEN] = st.column_config.ButtonColumn(
             " ",
-            width=grids.OPEN_PIXELS,
+            width=table_layout.OPEN_PIXELS,
             type="tertiary",
             key=key,
             on_click=open_row,
         )
     # Headings are set left and figures right, so a stretched column would put them far apart.
     width: Any = "stretch" if layout.wide else max(grid.width + _SCROLL_PIXELS, 7 * len(name) + 90, 340)
-    with st.container(gap="xxsmall", width=width, key=None if layout.wide else drawing().key("sized")):
+    with st.container(gap="xxsmall", width=width, key=None if layout.wide else page_run().key("sized")):
         with st.container(
             horizontal=True, horizontal_alignment="distribute", vertical_alignment="center", wrap=False
         ):
-            st.markdown(f"**{wording.plain(wording.readable(name))}**", width="stretch")
+            st.markdown(f"**{wording.escaped(wording.readable(name))}**", width="stretch")
             if control:
                 control()
             download("CSV", lambda: csv_bytes(frame, labelled), file, type="tertiary")

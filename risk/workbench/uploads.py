@@ -1,4 +1,4 @@
-"""Reads a visitor's files: asks about each doubt, and shows what was understood."""
+"""Reads a visitor's files, puts the reader's questions, and shows what was understood."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable
@@ -13,11 +13,11 @@ from risk.market.history import KINDS, QUOTES, CurveHistory
 from risk.market.history_kinds import HISTORY_KINDS
 from risk.market.volatility.quotes import find_quote
 from risk.pricing import Book, BookHistory, count_by_type
-from risk.workbench import asking, charts, controls, show
-from risk.workbench.calls import working
+from risk.workbench import charts, controls, prompts, show
+from risk.workbench.calls import with_spinner
 from risk.workbench.dataset import Loaded
 from risk.workbench.visit import current
-from risk.workbench.wording import heading, plain
+from risk.workbench.wording import escaped, heading
 from risk.workspace import File
 
 _TITLES = {"curves": "Yield curve", **{table: kind.title for table, kind in HISTORY_KINDS.items()}}
@@ -28,45 +28,46 @@ _MOST_ANSWERED = 50  # sets of files whose answers are remembered
 def read(
     table: str, files: list[File], reader: Callable[[dict[str, Any]], Loaded], *context: Hashable
 ) -> Loaded | None:
-    """What `reader` makes of the files with the visitor's answers, or None while it has a doubt to put.
+    """Read files with the visitor's answers so far. Return None while the reader still has a question.
 
-    `context` is whatever else the reader depends on.
+    `context` is anything else that the result depends on, and is part of its cache key.
     """
     visit, content = current(), (table, *((file.name, file.digest) for file in files))
-    own = f"{visit.edition}.{hash(content)}"
-    answered = st.session_state["answers"] = dict(
-        [*st.session_state.get("answers", {}).items()][-_MOST_ANSWERED:]
-    )
-    answers = answered.setdefault(own, {})
-    options = {**_stated(table, own), **answers}
+    files_key = f"{visit.load_count}.{hash(content)}"
+    latest = list(st.session_state.get("answers", {}).items())[-_MOST_ANSWERED:]
+    answered = st.session_state["answers"] = dict(latest)
+    answers = answered.setdefault(files_key, {})
+    options = {**_ask_meaning(table, files_key), **answers}
     if answers:
         with st.container(horizontal=True, vertical_alignment="center"):
             settled = "; ".join(
-                f"{heading(name)}: {asking.choice_name(said)}" for name, said in answers.items()
+                f"{heading(name)}: {prompts.choice_name(said)}" for name, said in answers.items()
             )
-            st.caption(plain(f"Settled. {settled}"), width="content")
+            st.caption(escaped(f"Settled. {settled}"), width="content")
             st.button(
                 "Ask again",
-                f"ask again.{own}",
+                f"ask again.{files_key}",
                 on_click=answers.clear,
                 type="tertiary",
                 icon=":material/undo:",
             )
     try:
-        return visit.kept((content, repr(options), *context), lambda: working(reader, options))
-    except InputError as doubt:
-        asking.refusal(doubt, settings=False)
-        if chosen := asking.about_reading(doubt, own):
+        return visit.cached((content, repr(options), *context), lambda: with_spinner(reader, options))
+    except InputError as error:
+        prompts.show_error(error, settings=False)
+        if chosen := prompts.ask_reading_option(error, files_key):
             answers.update(Source((), answers).with_option(*chosen).options)
             st.rerun()
         return None
 
 
-def _stated(table: str, own: str) -> dict[str, Any]:
-    """What the visitor says of a curve or a smile, where a file cannot. It holds for these files alone."""
+def _ask_meaning(table: str, files_key: str) -> dict[str, Any]:
+    """Ask what a curve or a smile means, since a file may not say. The answers are for these files alone."""
 
     def pick(option: str, names: dict[str, str], width: int) -> str:
-        return st.selectbox(heading(option), names, 0, names.__getitem__, f"{option}.{own}", width=width)
+        return st.selectbox(
+            heading(option), names, 0, names.__getitem__, f"{option}.{files_key}", width=width
+        )
 
     if table == "vols":
         smile = pick("smile", {"": "Interpolate the quotes", "sabr": "Fit SABR"}, 220)
@@ -76,11 +77,11 @@ def _stated(table: str, own: str) -> dict[str, Any]:
     choices = {"unit": ("percent", "decimal", "bp"), "quote": QUOTES, "kind": KINDS}
     with controls.row():
         stated = {
-            option: pick(option, {"": "From the file", **controls.named(words)}, 150)
+            option: pick(option, {"": "From the file", **controls.with_titles(words)}, 150)
             for option, words in choices.items()
         }
         stated["currency"] = st.text_input(
-            "Currency", max_chars=3, placeholder="From the file", width=150, key=f"currency.{own}"
+            "Currency", max_chars=3, placeholder="From the file", width=150, key=f"currency.{files_key}"
         ).strip()
     return {option: value for option, value in stated.items() if value}
 
@@ -130,7 +131,7 @@ def _span(frame: pd.DataFrame) -> str:
 def preview(value: CurveHistory | Book | BookHistory | pd.DataFrame, brief: bool = False) -> None:
     """What the reader understood: in words, and unless `brief` as a chart or a table."""
     _, holds, notes = describe(value)
-    st.success(plain("\n".join([f"Understood: {holds}.", *notes])), icon=":material/check:")
+    st.success(escaped("\n".join([f"Understood: {holds}.", *notes])), icon=":material/check:")
     if brief:
         return
     if isinstance(value, CurveHistory):

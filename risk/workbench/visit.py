@@ -17,50 +17,62 @@ from risk.pricing import Book, BookHistory, book_on, is_part
 from risk.report import ReportConfig
 from risk.stress import Scenario
 from risk.workbench.dataset import Dataset, Loaded
-from risk.workbench.reading import Reader
 from risk.workbench.saving import Change, Saving
 from risk.workbench.wording import setting_words
+from risk.workbench.workspace_reader import Reader
 from risk.workspace import File, Workspace
 from risk.workspace.drafts import Drafts
 from risk.workspace.tables import SAMPLE_LIMITS
 
-Kept = TypeVar("Kept")
+Cached = TypeVar("Cached")
 MOST_RESULTS = 48
 UNSAVED: dict[Path, "Visit"] = {}
 """By workspace folder, the visits whose changes wait to be saved, so that reloading the page keeps them."""
 
-_UNSETTLED = "Settle the matter of the file above first, or replace the file on the Data page."
+_UNREAD_FILE = "Answer the question about the file above first, or replace the file on the Data page."
 
 
-class Lacking(Exception):
-    """A page needs data that is not loaded. The message says what to add, which `is_data` or not."""
+class MissingInput(Exception):
+    """A page cannot be drawn yet, and the message says what to add. It may link to the Data page."""
 
-    def __init__(self, message: str, is_data: bool = True) -> None:
+    def __init__(self, message: str, links_to_data: bool = True) -> None:
         super().__init__(message)
-        self.is_data = is_data
+        self.links_to_data = links_to_data
 
 
 @dataclass(eq=False)
 class Visit:
     """A workspace as it was last read, with any changes that could not be saved yet.
 
-    `config` has the settings and limits, and never a path. `files` are those that single pages ask for.
-    `edition` counts loads, so that controls start afresh on other data. `dated` is the market on the chosen
-    date, even while a file is in doubt; figures use `market`. `refusal` is of a control's last change.
-    `narrow` is the filter that `book` and `books` pass through, and `drafts` are typed but not applied.
+    Attributes
+    ----------
+    load_count : int
+        Rises with each load of data. It is part of controls' keys, so they start afresh on other data.
+    config : ReportConfig
+        The settings and limits. It never holds a path.
+    files : dict
+        The files that single pages ask for, by label.
+    loaded_market : Market or None
+        The market on the chosen date, even while a file is unread. Figures use `market`, which refuses that.
+    control_error : InputError or None
+        The error raised by the last change of a control, until the page has shown it.
+    book_filter : callable or None
+        The filter that `book` and `books` pass through.
+    drafts : Drafts
+        What has been typed or chosen, but is not a change of the workspace.
     """
 
     workspace: Workspace
-    edition: int = 0
+    load_count: int = 0
     data: Dataset = field(default_factory=Dataset)
     as_of: date | None = None
     config: ReportConfig = field(default_factory=ReportConfig)
     scenarios: list[Scenario] = field(default_factory=list)
     files: dict[str, File] = field(default_factory=dict)
-    dated: Market | None = None
-    refusal: InputError | None = None
+    loaded_market: Market | None = None
+    control_error: InputError | None = None
     loaded_benchmark: Loaded | None = None
-    narrow: Callable[[Any], Any] | None = None
+    book_filter: Callable[[Any], Any] | None = None
     _results: dict[Hashable, Any] = field(default_factory=dict)
     _on_date: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -72,57 +84,63 @@ class Visit:
     @property
     def market(self) -> Market:
         """The market on the chosen date."""
-        if set(self.data.in_doubt) - {"book"}:
-            raise Lacking(_UNSETTLED)
-        if self.data.misfit:
-            raise self.data.misfit
-        if self.dated is None:
-            raise Lacking("This needs a yield curve. Upload or download one on the Data page.")
-        return self.dated
+        if set(self.data.unread_tables) - {"book"}:
+            raise MissingInput(_UNREAD_FILE)
+        if self.data.market_error:
+            raise self.data.market_error
+        if self.loaded_market is None:
+            raise MissingInput("This needs a yield curve. Upload or download one on the Data page.")
+        return self.loaded_market
 
     @property
-    def held(self) -> Book | None:
-        """The positions on the chosen date, even while a file is in doubt; figures use `book`."""
-        books, market = self.data.books, self.dated
+    def loaded_book(self) -> Book | None:
+        """The whole book on the chosen date, even while a file is unread. Figures use `book`."""
+        books, market = self.data.books, self.loaded_market
         if not isinstance(books, BookHistory) or market is None:
             return self.data.book
-        return self._once("held", lambda: book_on(books, market.as_of))
+        return self._cached_for_date("held", lambda: book_on(books, market.as_of))
 
     @property
     def book(self) -> Book:
         """The positions on the chosen date."""
-        if self.data.in_doubt:
-            raise Lacking(_UNSETTLED)
-        if self.held is None or not len(self.held):
-            raise Lacking("This needs a book of positions. Upload one, or type one in, on the Data page.")
-        return self.narrow(self.held) if self.narrow else self.held
+        if self.data.unread_tables:
+            raise MissingInput(_UNREAD_FILE)
+        if self.loaded_book is None or not len(self.loaded_book):
+            raise MissingInput(
+                "This needs a book of positions. Upload one, or type one in, on the Data page."
+            )
+        return self.book_filter(self.loaded_book) if self.book_filter else self.loaded_book
 
     @property
     def books(self) -> Book | BookHistory:
         """The books by date, or else the one book."""
         books = self.data.books
-        if not isinstance(books, BookHistory) or self.data.in_doubt or not books:
+        if not isinstance(books, BookHistory) or self.data.unread_tables or not books:
             return self.book
-        return self.narrow(books) if self.narrow else books
+        return self.book_filter(books) if self.book_filter else books
 
     @property
     def benchmark(self) -> Book | None:
         """The positions that the book is measured against, if there are any."""
-        if self.loaded_benchmark and self.loaded_benchmark.doubt:
-            raise self.loaded_benchmark.doubt
+        if self.loaded_benchmark and self.loaded_benchmark.error:
+            raise self.loaded_benchmark.error
         return self.loaded_benchmark.value if self.loaded_benchmark else None
 
     @property
     def book_to_change(self) -> Book | None:
         """What an edit or a trade starts from. In a history that is a book of the chosen date."""
-        held, day = self.held, self._day_of_change
-        return held if held is None or day is None else self._once("to change", lambda: held.dated(day))
+        held, day = self.loaded_book, self._day_of_change
+        return (
+            held
+            if held is None or day is None
+            else self._cached_for_date("to change", lambda: held.dated(day))
+        )
 
     @property
     def _day_of_change(self) -> date | None:
         if not isinstance(self.data.books, BookHistory):
             return None
-        return self.dated.as_of if self.dated else self.data.books.latest.as_of
+        return self.loaded_market.as_of if self.loaded_market else self.data.books.latest.as_of
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -149,43 +167,43 @@ class Visit:
         try:
             self._show(data, config.data.as_of)
         except InputError as error:  # another program has replaced the curves that had this date
-            self.refusal = error
+            self.control_error = error
             self._show(data, None)
         self.saving.revision = revision
 
     def _show(self, data: Dataset, as_of: date | str | None) -> None:
         day = to_timestamp(as_of).date() if as_of else None
         if data.market is not self.data.market or day != self.as_of:
-            self.dated = data.at(day)
+            self.loaded_market = data.at(day)
         if data is not self.data or day != self.as_of:
             self._on_date = {}
         if (data.sample, list(data.curves)) != (self.data.sample, list(self.data.curves)):
-            self.edition += 1
+            self.load_count += 1
         if data.market is not self.data.market:
-            self.forget()
+            self.clear_cache()
         self.data, self.as_of = data, day
 
-    def _once(self, name: str, compute: Callable[[], Book]) -> Book:
+    def _cached_for_date(self, name: str, compute: Callable[[], Book]) -> Book:
         if name not in self._on_date:
             self._on_date[name] = compute()
         return self._on_date[name]
 
     def change(
-        self, words: str, store: Callable[[Workspace], object], meanwhile: Callable[[], object] | None = None
+        self, words: str, store: Callable[[Workspace], object], in_memory: Callable[[], object] | None = None
     ) -> None:
-        """Save a change. If it has to wait, `meanwhile` makes it in memory, so that work can go on."""
+        """Save a change. If it cannot be saved yet, `in_memory` applies it here so that work can go on."""
         self.saving.save(Change(words, store))
-        if self.saving.unsaved and meanwhile:
-            meanwhile()
+        if self.saving.unsaved and in_memory:
+            in_memory()
         self._after_saving()
 
     def retry(self, overwrite: bool = False) -> None:
-        """Save the changes that wait."""
+        """Save the unsaved changes."""
         self.saving.retry(overwrite)
         self._after_saving()
 
     def discard(self) -> None:
-        """Drop the changes that wait, and show what is stored."""
+        """Drop the unsaved changes, and show what is stored."""
         self.saving.discard()
         self._after_saving()
 
@@ -198,20 +216,22 @@ class Visit:
         self.reload()
 
     def attempt(self, action: Callable[..., object], *args: Any, **options: Any) -> None:
-        """Act for a control. That happens before the page is drawn, so a refusal is kept for the page."""
+        """Run a control's callback. That is before the page is drawn, so an error is kept for the page."""
         try:
             action(*args, **options)
         except InputError as error:
-            self.refusal = error
+            self.control_error = error
 
     def configure(self, **changes: Any) -> None:
         """Change the date, the limits, the title, or a setting of the data or the analysis."""
-        stated = {name: changes[name] for name in SETTINGS if name in changes and name != "as_of"}
+        data_settings = {name: changes[name] for name in SETTINGS if name in changes and name != "as_of"}
         data = (
-            self.data.become(self.data.tables, replace(self.data.settings, **stated)) if stated else self.data
+            self.data.with_stored(self.data.tables, replace(self.data.settings, **data_settings))
+            if data_settings
+            else self.data
         )
-        if data.misfit and not self.data.misfit:
-            raise data.misfit
+        if data.market_error and not self.data.market_error:
+            raise data.market_error
         as_of = changes.get("as_of", self.as_of)
         if "as_of" in changes:
             data.at(as_of)
@@ -219,18 +239,18 @@ class Visit:
         others = {name: value for name, value in changes.items() if name not in (*SETTINGS, *own)}
         config = self.config.changed(**own, analysis=self.config.analysis.changed(**others))
 
-        def meanwhile() -> None:
+        def in_memory() -> None:
             self.config = config
             self._show(data, as_of)
 
-        self.change(setting_words(changes), lambda workspace: workspace.configure(**changes), meanwhile)
+        self.change(setting_words(changes), lambda workspace: workspace.configure(**changes), in_memory)
 
     def answer(self, answers: Iterable[Answer]) -> None:
-        """Settle some doubtful quotes."""
+        """Record answers about doubtful quotes."""
         self.configure(answers=[*self.data.settings.answers, *answers])
 
     def _load(self, words: str, store: Callable[[Workspace], object], data: Dataset, **settings: Any) -> None:
-        """Work on other data. The sample's limits go with it, and the visitor's own stay."""
+        """Switch to other data. A sample's limits leave with the sample, and the visitor's own stay."""
         if data.sample or self.data.sample:
             settings = dict.fromkeys(("as_of", "currency", "credit_rules", "skip_unsupported")) | settings
         as_of = settings.get("as_of", self.as_of)
@@ -240,23 +260,23 @@ class Visit:
             store(workspace)
             workspace.configure(**settings)
 
-        def meanwhile() -> None:
+        def in_memory() -> None:
             if self.data.sample:
                 own = [limit for limit in self.config.limits if limit not in SAMPLE_LIMITS]
                 self.config = self.config.changed(limits=own)
             self._show(data, as_of)
 
-        self.change(words, store_all, meanwhile)
-        self.edition += 1
+        self.change(words, store_all, in_memory)
+        self.load_count += 1
 
     def use_sample(self, name: str, words: str) -> None:
-        """Hold a simulated sample in place of all data."""
-        self._load(words, lambda workspace: hold_sample(workspace, name), Dataset.of_sample(name))
+        """Load a simulated sample in place of all data."""
+        self._load(words, lambda workspace: load_sample(workspace, name), Dataset.of_sample(name))
 
     def use_tables(self, tables: Mapping[str, Loaded], words: str, *, sole_curves: bool = False) -> None:
-        """Hold some tables by key, as one change. With `sole_curves`, every other curve goes."""
+        """Load some tables by key, as one change. With `sole_curves`, every other curve is removed."""
         sole_curves |= "curves" in tables
-        lapsed = {
+        reset = {
             "as_of": any(table_of(key) == "curves" for key in tables),
             "currency": sole_curves,
             "skip_unsupported": "book" in tables,
@@ -270,19 +290,19 @@ class Visit:
                 workspace.set(key, loaded.source or loaded.value, value=loaded.value)
 
         data = self.data.with_tables({k: v for k, v in tables.items() if k != "benchmark"}, sole_curves)
-        self._load(words, store, data, **{name: None for name, lapses in lapsed.items() if lapses})
+        self._load(words, store, data, **{name: None for name, is_reset in reset.items() if is_reset})
 
     def remove_table(self, key: str, words: str) -> None:
-        """Hold no such table."""
-        lapsed = {"as_of": None} if key in self.data.curves else {}
-        self._load(words, lambda workspace: workspace.remove(key), self.data.without(key), **lapsed)
+        """Remove one table."""
+        reset = {"as_of": None} if key in self.data.curves else {}
+        self._load(words, lambda workspace: workspace.remove(key), self.data.without(key), **reset)
 
     def read_again(self, key: str, option: str, value: object) -> None:
-        """Read a stored table's files with one more option. The answers are saved once no doubt is left."""
+        """Read a stored table's files with one more option, and save the options once that succeeds."""
         source = (self.data.tables[key].source or Source(())).with_option(option, value)
         again = Loaded.of_saved(key, source)
-        data = self.data.joined(tables={**self.data.tables, key: again})
-        if again.doubt:
+        data = self.data.rebuilt(tables={**self.data.tables, key: again})
+        if again.error:
             self._reader.data = data
             self._show(data, self.as_of)
         else:
@@ -290,25 +310,25 @@ class Visit:
             self._load(words, lambda workspace: workspace.reread(key, **source.options), data)
 
     def change_book(self, book: Book, words: str, day: date | None = None) -> None:
-        """Hold other positions: on `day`, on the chosen date of a history, or else as the only book."""
+        """Save other positions: on `day`, on the chosen date of a history, or else as the only book."""
         if is_part(book):
             raise InputError("These are only the filtered positions. Clear the filter, and do it again.")
         day = day or self._day_of_change
         if day and book.as_of != day:
             book = book.dated(day)
-        bare = book.with_credit_rules(())  # the rules are a setting, which may yet be changed
+        without_rules = book.with_credit_rules(())  # the rules are a setting, which may yet be changed
 
         def store(workspace: Workspace) -> None:
             if day:
-                workspace.add_book(bare, day)
+                workspace.add_book(without_rules, day)
             else:
-                workspace.set("book", bare)
+                workspace.set("book", without_rules)
 
         words += f", as of {day}" if day else ""
         self.change(words, store, lambda: self._show(self.data.with_book(book, day), self.as_of))
 
     def add_books(self, loaded: Loaded, words: str, day: date | None = None) -> None:
-        """Hold a history's books or the book of a day, beside those of other dates."""
+        """Add a history's books, or the book of one day, to those of other dates."""
         own = Dataset() if self.data.sample else self.data
         self._load(
             words,
@@ -317,26 +337,26 @@ class Visit:
         )
 
     def keep_file(self, label: str, file: File | None) -> None:
-        """Hold the file that a page asks for under a label, or none."""
+        """Save the file that a page asks for under a label. None removes it."""
 
-        def meanwhile() -> None:
+        def in_memory() -> None:
             self.files = {name: held for name, held in (self.files | {label: file}).items() if held}
 
         words = f"Kept {file.name} as: {label}" if file else f"Removed: {label}"
-        self.change(words, lambda workspace: workspace.keep_file(label, file), meanwhile)
+        self.change(words, lambda workspace: workspace.keep_file(label, file), in_memory)
 
     def undo(self, number: int | None = None) -> str:
-        """Take back a change of the log, or with None make the last undone one again. Gives its words."""
+        """Undo the change with this number in the log, or with None redo the last one. Return its words."""
         words = self.workspace.redo() if number is None else self.workspace.undo(number)
         self.reload()
         return words
 
-    def forget(self) -> None:
-        """Drop every kept result."""
+    def clear_cache(self) -> None:
+        """Drop every cached result."""
         self._results.clear()
 
-    def kept(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
-        """`compute()`, or what it gave before. Only the results used most recently are held."""
+    def cached(self, key: Hashable, compute: Callable[[], Cached]) -> Cached:
+        """The result cached under a key, or else `compute()`. The least recently used results are dropped."""
         # A dict keeps its order, so putting a result back makes it the last.
         result = self._results[key] = self._results.pop(key) if key in self._results else compute()
         for old in list(self._results)[:-MOST_RESULTS]:
@@ -344,8 +364,8 @@ class Visit:
         return result
 
 
-def hold_sample(workspace: Workspace, name: str) -> None:
-    """Put a sample in a workspace. Where limits suit it, it brings some, unless the visitor has set any."""
+def load_sample(workspace: Workspace, name: str) -> None:
+    """Put a sample in a workspace, with example limits if they suit it and the visitor has set none."""
     workspace.use_sample(name)
     if name in ("bonds", "mixed", "fund") and not workspace.limits:
         workspace.configure(limits=SAMPLE_LIMITS)

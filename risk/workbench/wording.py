@@ -57,7 +57,7 @@ def readable(text: object) -> str:
 
 
 def choice(option: object) -> str:
-    """An option of a control for reading: "fx:EUR" is "EUR exchange rate", and "proxy_for" is "proxy for"."""
+    """An option of a control in words: "fx:EUR" is "EUR exchange rate", and "proxy_for" is "proxy for"."""
     text = readable(option)
     return text.replace("_", " ") if re.fullmatch(r"[a-z]+(_[a-z]+)+", text) else text
 
@@ -74,8 +74,8 @@ def in_full(value: float | None) -> str:
     return "" if value is None else f"{value:,.15g}"
 
 
-def plain(text: object) -> str:
-    """Text that Streamlit's Markdown shows as it is: no emphasis, link, image, formula, emoji or tag."""
+def escaped(text: object) -> str:
+    """Text escaped for Streamlit's Markdown, so that it makes no emphasis, link, formula, emoji or tag."""
     escaped = re.sub(r"([\\`*_\[\]<>$~|#&!]|^[-+=])", r"\\\1", str(text), flags=re.MULTILINE)
     # Links and emoji are found after escapes are undone, so an invisible joiner breaks them instead.
     unlinked = re.sub(r"(?i)(:(?=\S)|@|www(?=\.))", "\\1\u2060", escaped)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import risk
-from risk.workbench import grids
+from risk.workbench import table_layout
 from tests.app.helpers import PAGES, Visitor, unescaped
 
 NEAR = {"abs": 0.5}
@@ -68,7 +68,7 @@ def test_a_trade_under_the_filter_joins_the_whole_book(filtered):
     book, _ = risk.sample()
     filtered.open("hedge").press("Apply to the book")
     assert not filtered.errors
-    assert set(book.positions.index) < set(filtered.visit.held.positions.index)
+    assert set(book.positions.index) < set(filtered.visit.loaded_book.positions.index)
 
 
 def test_a_part_is_never_stored_as_the_book(filtered):
@@ -76,7 +76,7 @@ def test_a_part_is_never_stored_as_the_book(filtered):
     part = risk.pricing.part_of(book, market, {"desk": ["Long end"]})
     with pytest.raises(risk.InputError, match="only the filtered"):
         filtered.visit.change_book(part + part, "Doubled it")
-    assert len(filtered.visit.held) == len(book)
+    assert len(filtered.visit.loaded_book) == len(book)
 
 
 def test_a_filter_that_leaves_nothing_says_so(filtered):
@@ -96,7 +96,7 @@ def test_positions_are_searched_and_their_totals_follow():
 
 
 def laid_out(frame, **look):
-    grid = grids.for_reading(frame, True, grids.Look(**look))
+    grid = table_layout.for_reading(frame, True, table_layout.TableStyle(**look))
     return getattr(grid.data, "data", grid.data), grid
 
 
@@ -112,6 +112,14 @@ def test_a_long_table_has_its_total_in_view_and_amounts_that_cancel_have_no_shar
     frame = pd.DataFrame({"value": [1.0, -1.0] * 20}, [f"row {n}" for n in range(40)])
     shown, _ = laid_out(frame, total=True, share="value")
     assert (shown.index[0], list(shown)) == ("Total", ["value"])
+
+
+def test_a_count_has_no_decimals_in_a_table_that_does():
+    _, grid = laid_out(pd.DataFrame({"forecasts": [362, 350], "error": [0.5, 0.7]}, ["1M", "1Y"]), places=2)
+    assert [grid.columns[name]["type_config"]["format"] for name in ("forecasts", "error")] == [
+        "%,.0f",
+        "%,.2f",
+    ]
 
 
 def test_a_gain_has_a_sign_as_well_as_a_colour():

@@ -170,8 +170,11 @@ def test_visitors_start_from_the_operators_files(start, monkeypatch, tmp_path):
 def test_the_cache_is_bounded():
     one = Visitor().visit
     for number in range(visit.MOST_RESULTS + 1):
-        one.kept(number, lambda: "first")
-    assert (one.kept(visit.MOST_RESULTS, lambda: "again"), one.kept(0, lambda: "again")) == ("first", "again")
+        one.cached(number, lambda: "first")
+    assert (one.cached(visit.MOST_RESULTS, lambda: "again"), one.cached(0, lambda: "again")) == (
+        "first",
+        "again",
+    )
 
 
 def test_the_real_treasury_history_and_the_new_york_feds_book(real_data, treasury):

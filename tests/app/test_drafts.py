@@ -6,7 +6,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from risk.workbench.lasting import row_keys, with_edits
+from risk.workbench.editable_grid import row_keys, with_edits
 from risk.workspace.drafts import Drafts
 
 

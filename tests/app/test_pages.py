@@ -155,7 +155,7 @@ def test_the_python_of_a_view_gives_its_results(on_sample, page, view):
     names = {}
     exec(on_sample.open(page, view).code, names)
     compared = 0
-    for name, shown in on_sample.app.session_state["drawing"].names.values():
+    for name, shown in on_sample.app.session_state["page_run"].names.values():
         if hasattr(shown, "summary"):
             pd.testing.assert_frame_equal(names[name].summary(), shown.summary())
             compared += 1

@@ -47,7 +47,7 @@ def test_a_stored_file_that_now_raises_a_question_stays_loaded_until_it_is_answe
     assert not visitor.app.metric
     assert visitor.set("Are these par yields or zero rates?", 0).figure("1-day 99% VaR") > 0
     again = visitor.reimported().data
-    assert (again.in_doubt, again.market.curves["USD"].quote) == ([], "zero")
+    assert (again.unread_tables, again.market.curves["USD"].quote) == ([], "zero")
 
 
 def test_a_stored_file_that_is_now_refused_is_kept_as_it_was():

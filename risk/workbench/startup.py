@@ -9,7 +9,7 @@ from risk.core.errors import InputError, listing
 from risk.core.limits import SizeLimit
 from risk.ingest.inputs import SETTINGS, Inputs
 from risk.workbench.owners import Serving
-from risk.workbench.visit import hold_sample
+from risk.workbench.visit import load_sample
 from risk.workspace import Workspace
 from risk.workspace.sources import in_storing_order
 
@@ -18,7 +18,7 @@ _DEFAULT, _LAST_OPENED = "My workspace", "last-opened.txt"
 
 
 def starting_name(inputs: Inputs) -> str:
-    """The workspace of the data options that the app was started with. Other options have another."""
+    """The name of the workspace for the data options of `risk app`. Each set of options has its own."""
     if not (stated := inputs.to_dict()):
         return _DEFAULT
     source = inputs.book or next(iter(inputs.sources.values()), None)
@@ -26,8 +26,8 @@ def starting_name(inputs: Inputs) -> str:
     return f"{label} ({hashlib.sha256(json.dumps(stated, default=str).encode()).hexdigest()[:4]})"
 
 
-def first_name(home: Path, serving: Serving, asked: str | None, is_operator: bool) -> str:
-    """The one in the page's address, else the one that the command named, else the one opened last."""
+def name_to_open(home: Path, serving: Serving, asked: str | None, is_operator: bool) -> str:
+    """The workspace in the page's address, or else the command's, or else the one opened last."""
     names, starting = Workspace.names(home), starting_name(Inputs.from_dict(serving.inputs))
     if asked in names:
         return str(asked)
@@ -46,8 +46,8 @@ def remember(workspace: Workspace) -> None:
         (workspace.folder.parent / _LAST_OPENED).write_text(workspace.name, "utf-8")
 
 
-def started(home: Path, inputs: Inputs) -> tuple[Workspace, InputError | None]:
-    """The workspace of the app's data options, read afresh, and the reason if that failed."""
+def open_starting(home: Path, inputs: Inputs) -> tuple[Workspace, InputError | None]:
+    """Open the workspace of the app's data options and refresh it. Also return any error in reading them."""
     name = starting_name(inputs)
     exists = name in Workspace.names(home)  # opening one needs no free space, unlike `create`
     workspace = Workspace(name, home=home) if exists else Workspace.create(name, home=home, exist_ok=True)
@@ -65,14 +65,14 @@ def started(home: Path, inputs: Inputs) -> tuple[Workspace, InputError | None]:
 def _fill(workspace: Workspace, inputs: Inputs) -> None:
     with workspace.change(f"Started with {listing(inputs.sources) or 'the simulated sample'}"):
         if inputs.sample_name:
-            hold_sample(workspace, inputs.sample_name)
+            load_sample(workspace, inputs.sample_name)
         workspace.configure(**{name: getattr(inputs, name) for name in SETTINGS if name != "sample"})
         for key in in_storing_order(inputs.sources):
             workspace.set(key, inputs.sources[key])
 
 
-def unlinked(workspace: Workspace, inputs: Inputs) -> list[str]:
-    """The tables that the app was started with, but which their workspace no longer takes from there."""
+def detached_tables(workspace: Workspace, inputs: Inputs) -> list[str]:
+    """The tables that the app was started with, but which have since been replaced in their workspace."""
     if not inputs.sources or workspace.name != starting_name(inputs):
         return []
     contents = workspace.contents()["source"]

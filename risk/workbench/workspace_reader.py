@@ -13,7 +13,7 @@ from risk.workspace import Workspace
 
 @dataclass
 class Reader:
-    """`data` was read last, when its tables had these `versions`."""
+    """Reads a workspace. `data` is what it read last, when the tables had these `versions`."""
 
     workspace: Workspace
     data: Dataset = field(default_factory=Dataset)
@@ -21,25 +21,25 @@ class Reader:
     _sample: Dataset = field(default_factory=Dataset)
     _benchmark: tuple[Hashable, Loaded | None] = (None, None)
 
-    def read(self, stated: Inputs) -> Dataset:
-        """The data under some settings. What is unchanged is the same object, and keeps its results."""
-        if stated.sample != self._sample.sample:
-            self._sample = Dataset.of_sample(stated.sample) if stated.sample else Dataset()
-        versions = self._versions(stated.skip_unsupported)
+    def read(self, settings: Inputs) -> Dataset:
+        """The data under some settings. An unchanged table stays the same object, with its results."""
+        if settings.sample != self._sample.sample:
+            self._sample = Dataset.of_sample(settings.sample) if settings.sample else Dataset()
+        versions = self._versions(settings.skip_unsupported)
         tables = dict(self._sample.tables)
         for key, version in versions.items():
             is_same = self.versions.get(key) == version
-            tables[key] = self.data.tables[key] if is_same else self._table(key, stated.skip_unsupported)
-        self.data, self.versions = self.data.become(tables, replace(stated, as_of=None)), versions
+            tables[key] = self.data.tables[key] if is_same else self._table(key, settings.skip_unsupported)
+        self.data, self.versions = self.data.with_stored(tables, replace(settings, as_of=None)), versions
         return self.data
 
     def benchmark(self) -> Loaded | None:
         """The stored benchmark, or else the one that comes with the sample."""
-        stated = self.data.settings
+        settings = self.data.settings
         stored = self.workspace.contents()["version"].get("benchmark")
-        if (version := (stored, stated.sample, stated.skip_unsupported)) != self._benchmark[0]:
-            loaded = None if stored is None else self._table("benchmark", stated.skip_unsupported)
-            if loaded is None and stated.sample == "fund":
+        if (version := (stored, settings.sample, settings.skip_unsupported)) != self._benchmark[0]:
+            loaded = None if stored is None else self._table("benchmark", settings.skip_unsupported)
+            if loaded is None and settings.sample == "fund":
                 loaded = Loaded(sample_benchmark(), "risk.sample_benchmark()")
             self._benchmark = version, loaded
         return self._benchmark[1]
@@ -61,9 +61,9 @@ class Reader:
         source = source and Source(source.places, {**source.options, **options})
         try:
             value = self.workspace.table(key, **options)
-        except InputError as doubt:
+        except InputError as error:
             if source is None or any(isinstance(place, str) for place in source.places):
-                return Loaded(None, doubt=doubt)
+                return Loaded(None, error=error)
             return Loaded.of_saved(key, source)
         if source and not isinstance(value, BookHistory):
             return Loaded(value, reading_code(key, source), source)

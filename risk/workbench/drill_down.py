@@ -1,4 +1,4 @@
-"""The way down from a total on one page to its positions, and then to one of them."""
+"""Leads from a total on one page to its positions, and from those to a single position."""
 
 from contextlib import suppress
 
@@ -6,8 +6,8 @@ import streamlit as st
 
 import risk
 from risk.var import PositionRisk
-from risk.workbench import lasting
-from risk.workbench.calls import drawing, run
+from risk.workbench import persistence
+from risk.workbench.calls import page_run, run
 from risk.workbench.visit import current
 
 BY, GROUPS, SEARCH = "positions.by", "positions.groups", "positions.search"
@@ -20,21 +20,21 @@ def position_risk() -> PositionRisk:
     result = run("result", risk.value_at_risk, visit.book, visit.market, **visit.settings)
     with suppress(risk.InputError):
         explained = run("explained", risk.explain_pnl, visit.books, visit.market)
-    return run("held", risk.var.position_risk, result, explained)
+    return run("by_position", risk.var.position_risk, result, explained)
 
 
 def to_group(tag: str, group: str | None) -> None:
     """List a group's positions, or with None them all. For a button's callback."""
-    lasting.put(BY, tag)
-    lasting.put(f"{GROUPS}.{tag}", [] if group is None else [group])
-    lasting.put(SEARCH, "")
+    persistence.put(BY, tag)
+    persistence.put(f"{GROUPS}.{tag}", [] if group is None else [group])
+    persistence.put(SEARCH, "")
     to_position(None)
 
 
 def to_position(position: str | None) -> None:
     """Open one position, or with None the list. For a button's callback."""
     st.session_state[_OPEN] = position
-    st.session_state[_LEAVING] = drawing().page != "positions"
+    st.session_state[_LEAVING] = page_run().page != "positions"
 
 
 def opened() -> str | None:
@@ -43,7 +43,7 @@ def opened() -> str | None:
 
 
 def follow(page: str) -> None:
-    """Turn to the positions if a button asked for them. Leaving that page closes the open position."""
+    """Go to the Positions page if a button asked for it. Leaving that page closes the open position."""
     if st.session_state.pop(_LEAVING, False):
         st.switch_page("views/positions.py")
     if page != "positions":

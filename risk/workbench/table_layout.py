@@ -51,7 +51,7 @@ _MOST_STYLED = 3000  # cells: pandas styles each in Python, so a longer table ha
 
 
 @dataclass(frozen=True)
-class Look:
+class TableStyle:
     """How to show a table. The fields are the keywords of `show.table`."""
 
     percent: Collection[str] = ()
@@ -67,7 +67,10 @@ class Look:
 
 
 class Grid(NamedTuple):
-    """A table to show, its columns' settings, and its width in pixels. `labels` has None for the total."""
+    """A table ready to show, its columns' settings, and its width in pixels.
+
+    `labels` are the rows' original labels, with None for the total.
+    """
 
     data: Any
     columns: dict[str, Any]
@@ -75,29 +78,30 @@ class Grid(NamedTuple):
     labels: list[Any]
 
 
-def for_reading(frame: pd.DataFrame, labelled: bool, look: Look) -> Grid:
+def for_reading(frame: pd.DataFrame, labelled: bool, style: TableStyle) -> Grid:
     """Lay a table out. Its index is shown if it is `labelled`."""
     shown = frame.set_axis([_joined(name) for name in frame.columns], axis=1)
     shown.attrs = {}
     numeric = [name for name, values in shown.items() if values.dtype.kind in "fiu"]
+    counts = [name for name in numeric if shown[name].dtype.kind in "iu" and name not in style.percent]
     for name in shown.columns.difference(numeric):
         shown[name] = cells_in_words(_texts(shown[name]))
     dated = isinstance(frame.index, pd.DatetimeIndex)
     shown.index = _row_labels(frame.index)
-    labels, titles = frame.index.tolist(), dict(look.headings or {})
+    labels, titles = frame.index.tolist(), dict(style.headings or {})
 
-    stated = look.total if isinstance(look.total, Mapping) else {}
-    added = [name for name in _chosen(look.total, numeric) if name not in stated]
-    percent = [*look.percent, _SHARE]
-    if look.share in numeric and (shares := shares_of_total(shown[look.share])).notna().any():
-        shown.insert(list(shown.columns).index(str(look.share)) + 1, _SHARE, shares)
+    stated = style.total if isinstance(style.total, Mapping) else {}
+    added = [name for name in _chosen(style.total, numeric) if name not in stated]
+    percent = [*style.percent, _SHARE]
+    if style.share in numeric and (shares := shares_of_total(shown[style.share])).notna().any():
+        shown.insert(list(shown.columns).index(str(style.share)) + 1, _SHARE, shares)
         numeric.append(_SHARE)
         titles[_SHARE] = "Share (%)"
     total_row = None
-    if look.total and len(shown) > 1:
+    if style.total and len(shown) > 1:
         totals = {**column_totals(shown, [*added, _SHARE]), **stated}
         # In a table that scrolls, a total at the foot would be out of sight.
-        total_row = 0 if len(shown) >= look.rows else len(shown)
+        total_row = 0 if len(shown) >= style.rows else len(shown)
         shown = _with_row(shown, totals, total_row, labelled)
         labels.insert(total_row, None)
 
@@ -109,22 +113,16 @@ def for_reading(frame: pd.DataFrame, labelled: bool, look: Look) -> Grid:
         columns["_index"] = st.column_config.TextColumn(label, width=width)
     amounts = [name for name in numeric if name in (*_AMOUNTS, *added) and name not in percent]
     amount_places = _places(shown[amounts].stack()) if amounts else 0
-    signed = [name for name in numeric if name in _chosen(look.signed, numeric) or name == "pnl"]
+    signed = [name for name in numeric if name in _chosen(style.signed, numeric) or name == "pnl"]
     for name, values in shown.items():
         label = titles.get(name) or heading(name) + (" (%)" if name in percent else "")
         if name in numeric:
             values = values.mask(values.abs() == np.inf)  # such as the half-life of what never reverts
             values = values * 100 if name in percent else values
-            if isinstance(look.places, Mapping) and name in look.places:
-                digits = look.places[name]
-            elif isinstance(look.places, int) and name != _SHARE:
-                digits = look.places
-            elif name in amounts:
-                digits = amount_places
-            else:
-                digits = 1 if name == _SHARE else _PLACES.get(name, _places(values))
+            usual = amount_places if name in amounts else _PLACES.get(name, _places(values))
+            digits = _digits(name, usual, style.places, is_count=name in counts)
             shown[name] = values.mask(values.abs() < 0.5 * 10.0**-digits, 0)  # or it would show as -0
-            sign = "+" if name in (*signed, *look.changes) else ""
+            sign = "+" if name in (*signed, *style.changes) else ""
             pixels = _pixels(label, len(f"-{values.abs().astype(float).max():,.{digits}f}"))
             columns[name] = st.column_config.NumberColumn(
                 label, format=f"%{sign},.{digits}f", width=pixels, alignment="right"
@@ -133,15 +131,26 @@ def for_reading(frame: pd.DataFrame, labelled: bool, look: Look) -> Grid:
             pixels = _text_pixels(label, values, shown.shape[1])
             columns[name] = st.column_config.TextColumn(label, width=pixels)
         width += pixels
-    if look.can_open:
+    if style.can_open:
         shown.insert(0, OPEN, [None if label is None else ":material/chevron_right:" for label in labels])
         width += OPEN_PIXELS
     return Grid(
-        _coloured(shown, signed, [name for name in numeric if name in look.changes], total_row),
+        _coloured(shown, signed, [name for name in numeric if name in style.changes], total_row),
         columns,
         width,
         labels,
     )
+
+
+def _digits(name: str, usual: int, places: int | Mapping[str, int] | None, is_count: bool) -> int:
+    """A column's decimal places. Those that a page gives for a whole table do not apply to counts."""
+    if isinstance(places, Mapping) and name in places:
+        return places[name]
+    if name == _SHARE:
+        return 1
+    if is_count:
+        return 0
+    return places if isinstance(places, int) else usual
 
 
 def _chosen(columns: Columns, numeric: list[str]) -> list[str]:
@@ -149,7 +158,7 @@ def _chosen(columns: Columns, numeric: list[str]) -> list[str]:
 
 
 def _with_row(table: pd.DataFrame, totals: Mapping[str, float], place: int, labelled: bool) -> pd.DataFrame:
-    """With the total at a place. If the index is hidden, the first column of text names it."""
+    """Insert the row of totals at `place`. If the index is hidden, the first text column labels it."""
     texts = [name for name, values in table.items() if values.dtype == "str"]
     words = dict.fromkeys(texts, "") | ({} if labelled else dict.fromkeys(texts[:1], TOTAL))
     row = pd.DataFrame([{**totals, **words}], [TOTAL]).reindex(columns=table.columns)
@@ -210,7 +219,7 @@ def _texts(values: pd.Series) -> pd.Series:
 
 
 def _places(values: pd.Series) -> int:
-    """None from a thousand up, and otherwise two, or four for figures that two would hide."""
+    """The decimal places for a column: none from a thousand up, four below one, and otherwise two."""
     largest = values.abs().max()
     if values.dtype.kind != "f" or pd.isna(largest) or largest >= 1000 or largest < 1e-9:
         return 0

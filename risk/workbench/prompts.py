@@ -1,4 +1,4 @@
-"""Puts refusals to a visitor, with what settles each: a setting, how to read a file, or a quote's answer."""
+"""Shows an error or a question to a visitor, with the buttons and boxes that resolve it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,13 +9,13 @@ from risk.config.var import METHODS
 from risk.core.errors import InputError, Remedy
 from risk.ingest.inputs import READING_OPTIONS, TABLES
 from risk.market.quality.questions import ACTIONS, Question
-from risk.workbench.calls import Way, drawing
+from risk.workbench.calls import RemedyButton, page_run
 from risk.workbench.visit import current
-from risk.workbench.wording import plain, readable
+from risk.workbench.wording import escaped, readable
 
 _MOST_QUOTES, _MOST_BUTTONS, _LINES_IN_VIEW = 10, 3, 5
 _SKIP = "Go on without them"
-_READING = {
+_READING_QUESTIONS = {
     "unit": "What unit are the figures in?",
     "written_in": "What unit are the figures in?",
     "dayfirst": "Does the day come before the month?",
@@ -40,66 +40,76 @@ _SETTINGS = {
     "window": "Look back over {:,} dates".format,
     "currency": "Report in {}".format,
 }
-"""The workspace's settings that can settle an error, each with the label of its button."""
+"""The workspace's settings that can resolve an error, each with the label of its button."""
 
 
-def refusal(error: InputError, *, settings: bool = True) -> bool:
-    """An error's cause with a button for each way past it, unless the page has given it already.
+def show_error(error: InputError, *, settings: bool = True) -> None:
+    """Show an error's cause with a button for each remedy, unless the page has shown it already.
 
-    Returns whether it was new. Without `settings` it is about a file that is not in use yet, which the
-    workspace's settings do not reach.
+    Pass `settings=False` for an error in a file that is not loaded yet. The workspace's settings do not apply
+    to such a file, so no button offers to change them.
     """
-    if error.cause in drawing().asked:
+    if error.cause in page_run().asked:
         st.info("These figures wait until the matter above is settled.", icon=":material/help:")
-        return False
-    drawing().asked.add(error.cause)
+        return
+    page_run().asked.add(error.cause)
     lines = readable(error.cause).splitlines()
     shown = len(lines) if len(lines) <= _LINES_IN_VIEW + 2 else _LINES_IN_VIEW
-    st.error(plain("\n".join(lines[:shown])), icon=":material/error:")
+    st.error(escaped("\n".join(lines[:shown])), icon=":material/error:")
     if rest := lines[shown:]:
-        st.expander(f"{len(rest)} more lines", type="compact").caption(plain("\n".join(rest)))
+        st.expander(f"{len(rest)} more lines", type="compact").caption(escaped("\n".join(rest)))
     if error.remedies:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             for remedy in error.remedies if settings else ():
-                _offer(remedy, f"remedy.{hash(error.cause)}.{remedy.option}")
-            if drawing().page != "data" and any(remedy.option in TABLES for remedy in error.remedies):
-                label = "Add what is missing on the Data page"
-                st.page_link("views/data.py", label=label, icon=":material/database:")
-    return True
+                _remedy_buttons(remedy, f"remedy.{hash(error.cause)}.{remedy.option}")
+            if any(remedy.option in TABLES for remedy in error.remedies):
+                link_to_data("Add what is missing on the Data page")
 
 
-def _offer(remedy: Remedy, key: str) -> None:
+def link_to_data(label: str) -> None:
+    """Link to the Data page, unless it is the open one."""
+    if page_run().page != "data":
+        st.page_link("views/data.py", label=label, icon=":material/database:")
+
+
+def _remedy_buttons(remedy: Remedy, key: str) -> None:
     """Buttons that set the option: on the page if it has a control for that, or else in the workspace."""
     visit, option, choices = current(), remedy.option, remedy.choices
-    way = drawing().ways.get(option)
-    if way is None:
-        is_done = option == "skip_unsupported" and visit.data.settings.skip_unsupported
-        if option not in _SETTINGS or is_done or (option == "method" and not set(choices) <= set(METHODS)):
+    button = page_run().remedies.get(option)
+    if button is None:
+        is_already_set = option == "skip_unsupported" and visit.data.settings.skip_unsupported
+        if (
+            option not in _SETTINGS
+            or is_already_set
+            or (option == "method" and not set(choices) <= set(METHODS))
+        ):
             return
-        way = Way(_SETTINGS[option], lambda choice: visit.configure(**{option: choice}))
+        button = RemedyButton(_SETTINGS[option], lambda choice: visit.configure(**{option: choice}))
     for choice in choices[:_MOST_BUTTONS]:
         value = str(choice) if option == "as_of" else choice
-        st.button(plain(way.label(value)), f"{key}.{value}", on_click=visit.attempt, args=(way.take, value))
+        st.button(
+            escaped(button.label(value)), f"{key}.{value}", on_click=visit.attempt, args=(button.apply, value)
+        )
     if option == "currency" and not choices:
         st.text_input(
             "Reporting currency",
             max_chars=3,
             width=170,
             key=key,
-            on_change=lambda: visit.attempt(way.take, st.session_state[key].upper()),
+            on_change=lambda: visit.attempt(button.apply, st.session_state[key].upper()),
         )
 
 
-def about_reading(doubt: InputError, key: str = "reading") -> tuple[str, Any] | None:
-    """A control for each reader's option that would settle a doubt. Gives the option and value chosen."""
-    for place, remedy in enumerate(doubt.remedies):
+def ask_reading_option(error: InputError, key: str = "reading") -> tuple[str, Any] | None:
+    """Show a control for each reader's option that would resolve an error, and return any choice made."""
+    for place, remedy in enumerate(error.remedies):
         if remedy.option not in READING_OPTIONS:
             continue
-        question = _READING.get(remedy.option, f"Which {remedy.option.replace('_', ' ')}?")
-        look: dict[str, Any] = {"key": f"{key}.{hash(doubt.cause)}.{place}", "width": 380}
+        question = _READING_QUESTIONS.get(remedy.option, f"Which {remedy.option.replace('_', ' ')}?")
+        look: dict[str, Any] = {"key": f"{key}.{hash(error.cause)}.{place}", "width": 380}
         if len(remedy.choices) == 1:
-            label = _SKIP if remedy.option == "skip_unsupported" else _only_way(remedy)
-            if st.button(plain(label), look["key"]):
+            label = _SKIP if remedy.option == "skip_unsupported" else _single_choice_label(remedy)
+            if st.button(escaped(label), look["key"]):
                 return remedy.option, remedy.choices[0]
         elif names := list(map(choice_name, remedy.choices)):
             chosen = st.selectbox(question, range(len(names)), None, names.__getitem__, **look)
@@ -110,8 +120,8 @@ def about_reading(doubt: InputError, key: str = "reading") -> tuple[str, Any] | 
     return None
 
 
-def _only_way(remedy: Remedy) -> str:
-    """What a reader's option does with the one value that is suggested for it."""
+def _single_choice_label(remedy: Remedy) -> str:
+    """The label of the button for a remedy that suggests only one value."""
     (choice,) = remedy.choices
     if not isinstance(choice, dict):
         return f"Read it with {remedy.option.replace('_', ' ')}: {choice_name(choice)}"
@@ -120,7 +130,7 @@ def _only_way(remedy: Remedy) -> str:
 
 
 def choice_name(choice: object) -> str:
-    """A value of a reader's option, for reading."""
+    """The value of a reader's option, in words."""
     if isinstance(choice, dict):
         return ", ".join(f"{label}: {role}" for label, role in choice.items())
     if isinstance(choice, bool):
@@ -128,9 +138,9 @@ def choice_name(choice: object) -> str:
     return str(choice)
 
 
-def about_quotes(questions: Sequence[Question]) -> None:
-    """Each question with a button for each answer. One that the page has put already is not repeated."""
-    asked = drawing().asked
+def ask_about_quotes(questions: Sequence[Question]) -> None:
+    """Show each doubtful quote with a button for each answer, unless the page has shown it already."""
+    asked = page_run().asked
     new = [question for question in questions if (question.series, question.date) not in asked]
     asked.update((question.series, question.date) for question in new)
     if not new:
@@ -139,7 +149,7 @@ def about_quotes(questions: Sequence[Question]) -> None:
         st.markdown("**:material/help: Doubtful quotes.** No figure uses one until you answer.")
         for question in new[:_MOST_QUOTES]:
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.markdown(plain(question.text), width="stretch")
+                st.markdown(escaped(question.text), width="stretch")
                 for action in question.actions:
                     _answer_button(action.capitalize(), action, [question])
         if len(new) > 1:

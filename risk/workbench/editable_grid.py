@@ -1,10 +1,10 @@
-"""Makes a control or a grid last through a change of tab or page, a reload and a restart.
+"""An editable grid whose edits survive a change of tab or page, a reload and a restart.
 
-Streamlit forgets a widget that is not drawn, and a grid's edits whenever its rows or columns change. So each
-change is written to the workspace's drafts at once, and a new widget starts from there.
+Streamlit forgets a grid's edits whenever its rows or columns change. So each edit is written to the
+workspace's drafts at once, under a key made from the row's contents, and a new widget starts from there.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,54 +22,14 @@ Edits = dict[str, dict[str, Any] | None]
 _ADDED = "+"
 
 
-def control(name: str, *restart_on: Hashable) -> dict[str, Any]:
-    """Keywords for any Streamlit control. Each sample, and each set of curves, has its own value.
-
-    Until the visitor has set it, the control takes its default afresh whenever `restart_on` changes.
-    """
-    key = ".".join(map(str, (name, current().edition, *restart_on)))
-    return {**_lasting(key, _on_this_data(name)), "persist_state": "session"}
-
-
-def put(name: str, value: Any) -> None:
-    """Set a `control` of any page, from a callback."""
-    kept = control(name)
-    st.session_state[kept["key"]] = value
-    kept["on_change"]()
-
-
-def tabs(name: str, labels: list[str]) -> dict[str, Any]:
-    """Keywords for `st.tabs`."""
-    if name not in st.session_state and current().drafts.get(name) not in labels:
-        st.session_state[name] = labels[0]
-    return _lasting(name, name)
-
-
-def chosen(name: str) -> Any:
-    """What the visitor last set a `control` to, even if that is now out of its range. None if never."""
-    return current().drafts.get(_on_this_data(name))
-
-
-def _on_this_data(name: str) -> str:
-    data = current().data
-    return repr((name, data.sample, *data.curves))
-
-
-def _lasting(key: str, draft: str) -> dict[str, Any]:
-    drafts = current().drafts
-    if key not in st.session_state and (value := drafts.get(draft, drafts)) is not drafts:
-        st.session_state[key] = value
-    return {"key": key, "on_change": lambda: drafts.put(draft, st.session_state[key])}
-
-
 @dataclass
 class _Grid:
-    """One widget. `shown` is `start` with the edits made before it appeared, and has the rows `keys`."""
+    """One widget. `shown` is `start` with the edits made before it appeared, and `keys` name its rows."""
 
     start: pd.DataFrame
     shown: pd.DataFrame
     keys: list[str]
-    edition: int
+    load_count: int
     name: str = field(default_factory=lambda: uuid4().hex)
 
 
@@ -77,23 +37,23 @@ def grid(
     name: str,
     start: pd.DataFrame,
     *,
-    waiting: str | None = None,
+    pending: str | None = None,
     on_change: Callable[[], object] | None = None,
     **look: Any,
 ) -> pd.DataFrame:
-    """`start` as the visitor has left it in an editable grid. `look` is for `st.data_editor`.
+    """Show `start` in an editable grid, and return it with the edits. `look` is for `st.data_editor`.
 
-    What was typed lasts until `discard`, even if `start` gains or loses rows or columns. While something is,
-    a line under the grid says that it is `waiting`, such as "not applied yet", and offers to discard it.
+    Edits last until `discard`, even if `start` gains or loses rows or columns. While there are any, a line
+    under the grid describes them with `pending`, such as "not applied yet", and offers to discard them.
     """
     visit, slot = current(), f"grid.{name}"
     held: _Grid | None = st.session_state.get(slot)
-    is_drawn = held is not None and held.name in st.session_state and held.edition == visit.edition
+    is_drawn = held is not None and held.name in st.session_state and held.load_count == visit.load_count
     if held is None or not is_drawn or not held.start.equals(start):
-        held = st.session_state[slot] = _Grid(start, *with_edits(start, edits(name)), visit.edition)
+        held = st.session_state[slot] = _Grid(start, *with_edits(start, edits(name)), visit.load_count)
 
     def keep() -> None:
-        visit.drafts.put(slot, _joined(edits(name), held, st.session_state[held.name]))
+        visit.drafts.put(slot, _merged_edits(edits(name), held, st.session_state[held.name]))
         if on_change:
             on_change()
 
@@ -101,7 +61,7 @@ def grid(
     with st.container(key=f"grid_{name}", gap="xsmall"):
         rows = st.data_editor(held.shown, key=held.name, on_change=keep, **look)
         if typed := edits(name):
-            _say_what_waits(name, typed, held, waiting)
+            _draft_notice(name, typed, held, pending)
     return rows.reset_index(drop=True)
 
 
@@ -111,16 +71,17 @@ def edits(name: str) -> Edits:
 
 
 def discard(name: str) -> None:
-    """Let go of what was typed in a grid, as once it has been applied."""
+    """Drop a grid's edits."""
     current().drafts.put(f"grid.{name}", {})
     st.session_state.pop(f"grid.{name}", None)
 
 
 @contextmanager
 def applying(name: str) -> Iterator[None]:
-    """Discard a grid's edits as soon as the block has stored them.
+    """Discard a grid's edits once the block has stored them.
 
-    A second click stops the script wherever it next reads the session's state, so none is read in between.
+    A second click stops the script when it next reads the session's state. The drafts are therefore found
+    before the block and cleared straight after it, so that stored edits cannot be applied twice.
     """
     drafts = current().drafts
     yield
@@ -128,15 +89,15 @@ def applying(name: str) -> Iterator[None]:
     discard(name)
 
 
-def _say_what_waits(name: str, typed: Edits, held: _Grid, waiting: str | None) -> None:
+def _draft_notice(name: str, typed: Edits, held: _Grid, pending: str | None) -> None:
     shown = set(held.keys)
-    astray = [key for key, cells in typed.items() if cells and key not in shown and key[0] != _ADDED]
+    orphaned = [key for key, cells in typed.items() if cells and key not in shown and key[0] != _ADDED]
     lines = []
-    if waiting:
+    if pending:
         count = "1 row is" if len(typed) == 1 else f"{len(typed):,} rows are"
-        lines.append(f":orange-badge[:material/edit: Draft] {count} changed, and {waiting}.")
-    if astray:
-        lines.append(f"Edits of rows that have since changed elsewhere are set aside: {len(astray):,}.")
+        lines.append(f":orange-badge[:material/edit: Draft] {count} changed, and {pending}.")
+    if orphaned:
+        lines.append(f"Edits of rows that have since changed elsewhere are set aside: {len(orphaned):,}.")
     if f"grid.{name}" in current().drafts.unsaved:
         lines.append(":red-badge[Not saved] The disk refused this draft, so a reload loses it.")
     if lines:
@@ -146,7 +107,7 @@ def _say_what_waits(name: str, typed: Edits, held: _Grid, waiting: str | None) -
 
 
 def row_keys(frame: pd.DataFrame) -> list[str]:
-    """A name for each row from what it holds, whatever its place and whichever blank columns there are."""
+    """A key for each row, made from its contents. It ignores the row's place and any blank columns."""
     total = np.zeros(len(frame), np.uint64)
     for column, cells in frame.items():
         filled = (cells.notna() & cells.astype(str).ne("")).to_numpy()
@@ -175,8 +136,8 @@ def with_edits(start: pd.DataFrame, typed: Edits) -> tuple[pd.DataFrame, list[st
     return frame.reset_index(drop=True), list(frame.index)
 
 
-def _joined(stored: Edits, held: _Grid, state: Any) -> Edits:
-    """The stored edits, which another tab may have added to, with all that one widget has had."""
+def _merged_edits(stored: Edits, held: _Grid, state: Any) -> Edits:
+    """The stored edits, which another browser tab may have added to, merged with one widget's edits."""
     own = f"{_ADDED}{held.name}."
     typed = {key: cells for key, cells in stored.items() if not key.startswith(own)}
     for place, cells in state["edited_rows"].items():

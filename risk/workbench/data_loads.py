@@ -1,4 +1,4 @@
-"""Says what new data would replace, add or remove, and asks first wherever the visitor's own would go."""
+"""Says what new data would add, replace or remove, and asks first if the visitor's own data would go."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,12 +8,12 @@ import streamlit as st
 
 from risk.ingest.inputs import curve_key, short_name, table_of
 from risk.pricing import BookHistory
-from risk.workbench import lasting, show
-from risk.workbench.calls import drawing
+from risk.workbench import editable_grid, show
+from risk.workbench.calls import page_run
 from risk.workbench.dataset import Loaded
 from risk.workbench.uploads import TABLE_NAMES, describe
 from risk.workbench.visit import current
-from risk.workbench.wording import plain
+from risk.workbench.wording import escaped
 from risk.workspace.tables import SAMPLE_LIMITS
 
 _BADGES = {
@@ -25,7 +25,7 @@ _BADGES = {
 
 
 class Effect(NamedTuple):
-    """One thing that an offer would do. It `is_loss` if something of the visitor's own would go."""
+    """One thing that a load would do. `is_loss` is true if some of the visitor's own data would go."""
 
     action: str
     title: str
@@ -34,10 +34,10 @@ class Effect(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Offer:
-    """Data to load as one change: some `tables` by key, or a `sample`. `words` are for the log.
+class DataLoad:
+    """Data to load as one change: some `tables` by key, or a `sample`. `words` describe it in the log.
 
-    With `sole_curves`, the curves that it does not bring are removed.
+    With `sole_curves`, every curve that is not among its tables is removed.
     """
 
     words: str
@@ -49,41 +49,41 @@ class Offer:
         """What it would do to the data in use."""
         visit = current()
         if visit.data.sample:
-            return [*leaving_sample(), *(_coming(key, new, None) for key, new in self.tables.items())]
-        held = held_tables()
-        curves = [key for key in held if table_of(key) == "curves"]
+            return [*leaving_sample(), *(_effect_of(key, new, None) for key, new in self.tables.items())]
+        in_use = tables_in_use()
+        curves = [key for key in in_use if table_of(key) == "curves"]
         found = []
         for key, new in self.tables.items():
             like = curves[0] if key == "curves" and curves else key
-            found.append(_coming(key, new, held.pop(like, None)))
+            found.append(_effect_of(key, new, in_use.pop(like, None)))
         drops_curves = self.sole_curves or "curves" in self.tables
-        for key, old in held.items():
+        for key, old in in_use.items():
             if self.sample or (drops_curves and key in curves):
-                found.append(Effect("Remove", title(key), _about(old), is_loss=True))
+                found.append(Effect("Remove", title(key), _summary(old), is_loss=True))
         if self.sample:
             found.append(Effect("Add", "Simulated sample", "it is never mixed with other data"))
         return found
 
-    def take(self) -> None:
+    def apply(self) -> None:
         """Load it, say so, and draw the app again."""
         visit = current()
         if self.sample:
             visit.use_sample(self.sample, self.words)
         else:
             visit.use_tables(self.tables, self.words, sole_curves=self.sole_curves)
-        st.session_state.pop("offer", None)
-        st.session_state["just_loaded"] = drawing().page
-        show.done(f"{self.words}. Undo takes it back.")
+        st.session_state.pop("pending_load", None)
+        st.session_state["just_loaded"] = page_run().page
+        show.rerun_with_message(f"{self.words}. Undo takes it back.")
 
 
-def held_tables() -> dict[str, Loaded]:
+def tables_in_use() -> dict[str, Loaded]:
     """The tables in use, curves first and each under the name that the market gives it."""
     visit = current()
     data = visit.data
     keys = map(curve_key, data.market.curves) if data.market else data.curves
-    held = dict(zip(keys, data.curves.values(), strict=True))
-    held |= {key: loaded for key, loaded in data.tables.items() if key not in data.curves}
-    return held | ({"benchmark": visit.loaded_benchmark} if visit.loaded_benchmark else {})
+    in_use = dict(zip(keys, data.curves.values(), strict=True))
+    in_use |= {key: loaded for key, loaded in data.tables.items() if key not in data.curves}
+    return in_use | ({"benchmark": visit.loaded_benchmark} if visit.loaded_benchmark else {})
 
 
 def title(key: str) -> str:
@@ -91,22 +91,22 @@ def title(key: str) -> str:
     return f"{short_name(key)} curve" if key.startswith("curves:") else TABLE_NAMES[key]
 
 
-def _about(loaded: Loaded) -> str:
+def _summary(loaded: Loaded) -> str:
     source, holds, _ = describe(loaded.value)
     return f"{source} ({holds})" if source else holds
 
 
-def _coming(key: str, new: Loaded, old: Loaded | None) -> Effect:
+def _effect_of(key: str, new: Loaded, old: Loaded | None) -> Effect:
     if old is None:
-        return Effect("Add", title(key), _about(new))
+        return Effect("Add", title(key), _summary(new))
     name = "The books of every date" if isinstance(old.value, BookHistory) else title(key)
-    return Effect("Replace", name, f"{_about(new)}, in place of {_about(old)}", is_loss=True)
+    return Effect("Replace", name, f"{_summary(new)}, in place of {_summary(old)}", is_loss=True)
 
 
 def leaving_sample() -> list[Effect]:
     """What goes and what stays when any other data takes the sample's place."""
     visit = current()
-    is_changed = bool(visit.workspace.keys or lasting.edits("book"))
+    is_changed = bool(visit.workspace.keys or editable_grid.edits("book"))
     own = [limit for limit in visit.config.limits if limit not in SAMPLE_LIMITS]
     words = "all of it goes, with its limits" + (" and your changes to its book" if is_changed else "")
     found = [Effect("Replace", "The simulated sample", words, is_changed)]
@@ -115,35 +115,35 @@ def leaving_sample() -> list[Effect]:
 
 def list_effects(effects: list[Effect]) -> None:
     """A line for each effect."""
-    lines = (f"{_BADGES[each.action]} **{plain(each.title)}:** {plain(each.words)}" for each in effects)
+    lines = (f"{_BADGES[each.action]} **{escaped(each.title)}:** {escaped(each.words)}" for each in effects)
     st.markdown("  \n".join(lines))
 
 
-def make(offer: Offer) -> None:
-    """Load it at once if nothing of the visitor's own would go, and otherwise ask."""
-    if any(effect.is_loss for effect in offer.effects()):
-        st.session_state["offer"] = offer
+def request(load: DataLoad) -> None:
+    """Apply a load at once if none of the visitor's own data would go, and otherwise ask first."""
+    if any(effect.is_loss for effect in load.effects()):
+        st.session_state["pending_load"] = load
         st.rerun()
-    offer.take()
+    load.apply()
 
 
-def ask() -> None:
-    """Put the offer that waits, if one does."""
-    if "offer" in st.session_state:
-        _dialog(st.session_state["offer"])
+def confirm_pending() -> None:
+    """Ask the visitor to confirm the load that is waiting, if there is one."""
+    if "pending_load" in st.session_state:
+        _dialog(st.session_state["pending_load"])
 
 
 def _decline() -> None:
-    st.session_state.pop("offer", None)
+    st.session_state.pop("pending_load", None)
 
 
 @st.dialog("Replace your data?", width="medium", on_dismiss=_decline)
-def _dialog(offer: Offer) -> None:
-    list_effects(offer.effects())
+def _dialog(load: DataLoad) -> None:
+    list_effects(load.effects())
     st.caption("Undo, in the sidebar, takes it back. To keep both, make a new workspace first.")
-    with show.problems(), st.container(horizontal=True):
+    with show.errors_in_place(), st.container(horizontal=True):
         if st.button("Replace", type="primary"):
-            offer.take()
+            load.apply()
         if st.button("Keep my data"):
             _decline()
             st.rerun()
