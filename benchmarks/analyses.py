@@ -7,6 +7,7 @@ import pandas as pd
 
 import risk
 from benchmarks import funds, inputs
+from benchmarks.real_data import optional_folder
 from benchmarks.scaling import LONGER, ON_A_BOOK
 from risk import pca
 
@@ -68,10 +69,8 @@ def _csv(**columns):
 def _readers(count):
     """Each reader's call on a file of so many rows."""
     rows, days = np.arange(count), pd.bdate_range(end=inputs.AS_OF, periods=count)
-    months, later = (
-        pd.date_range(end=inputs.AS_OF, periods=count // 20, freq="MS"),
-        days + (days[-1] - days[0]),
-    )
+    months = pd.date_range(end=inputs.AS_OF, periods=count // 20, freq="MS")
+    later = days + (days[-1] - days[0])
     series = _csv(date=days, IG=120 + np.sin(rows))
     return {
         "read_series": series(risk.read_series, unit="bp"),
@@ -136,7 +135,7 @@ def run(bench):
         each(ON_RETURNS, f"{count:,} stocks x 1,500 days", lambda returns=returns: returns)
         count = (900, 9_000)[size]
         each(_readers(count) | _others(seed, count), f"{count:,} rows")
-    if funds.real_data():
+    if optional_folder():
         book, real = funds.real_fund()
         without_desks = {name: job for name, job in on_a_fund.items() if "by desk" not in name}
         each(without_desks, "the real fund", lambda: book, lambda: real.at(None))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks import funds, inputs
 from benchmarks.credit import corporates
+from benchmarks.real_data import optional_folder
 from risk.core.limits import POSITIONS
 
 RISK = str(Path(sys.executable).with_name("risk"))
@@ -66,7 +67,7 @@ def run(bench):
     for sample, commands in ON_SAMPLES.items():
         for command in commands:
             record(f"risk {command}: sample {sample}", RISK, *command.split(), "--sample", sample)
-    if data := funds.real_data():
+    if data := optional_folder():
         files = (
             "--book",
             data / funds.REAL_BOOK,

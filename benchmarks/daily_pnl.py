@@ -1,12 +1,13 @@
 """A year of daily P&L on 10,000 positions, against the backtest of the same year."""
 
-import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import risk
 from benchmarks import inputs
+from benchmarks.harness import best_time
 
 
 def run(bench):
@@ -17,8 +18,8 @@ def run(bench):
     rows = rows.set_axis(pd.Index([f"P{number}" for number in range(count)], name="id"))
     books = {"one book": risk.Book(rows), "a book for each day": _traded(rows, dates, bench.seed)}
     for name, book in books.items():
-        backtest, _ = _timed(risk.backtest, book, market, dates[1])
-        seconds, found = _timed(risk.daily_pnl, book, market, dates[0])
+        backtest, _ = best_time(partial(risk.backtest, book, market, dates[1]), 1)
+        seconds, found = best_time(partial(risk.daily_pnl, book, market, dates[0]), 1)
         if len(found.days) != days:
             raise AssertionError(f"{len(found.days):,} of {days:,} days were valued")
         bench.record(
@@ -35,9 +36,3 @@ def _traded(rows, dates, seed):
     sizes = np.cumprod(np.where(rng.random((len(dates), len(rows))) < 0.01, 1.25, 1.0), axis=0)
     books = (risk.Book(rows.assign(notional=rows["notional"] * scale)) for scale in sizes)
     return risk.BookHistory(zip(dates, books, strict=True))
-
-
-def _timed(analysis, *arguments):
-    began = time.perf_counter()
-    result = analysis(*arguments)
-    return time.perf_counter() - began, result

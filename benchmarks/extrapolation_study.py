@@ -3,17 +3,15 @@
 Run it with `python -m benchmarks.extrapolation_study`. RISK_TEST_DATA names the folder of the data.
 """
 
-import os
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import risk
+from benchmarks.real_data import required_folder
 
-DATA = Path(os.environ.get("RISK_TEST_DATA", "."))
 COUNTRIES = (
     *("Euro", "Czechia", "Denmark", "Hungary", "Iceland", "Norway", "Poland", "Romania", "Sweden"),
     *("Switzerland", "United Kingdom", "Australia", "Canada", "China", "Colombia", "Hong Kong", "Japan"),
@@ -34,7 +32,7 @@ def cut(curve: risk.CurveHistory, last: str, extrapolation: str) -> risk.CurveHi
 
 def against_eiopa() -> pd.DataFrame:
     """The largest gap out to 150 years in bp, from the published rates up to the last liquid point."""
-    rows, workbook = {}, next(DATA.rglob("EIOPA_RFR_*_Term_Structures.xlsx"))
+    rows, workbook = {}, next(required_folder().rglob("EIOPA_RFR_*_Term_Structures.xlsx"))
     for country in COUNTRIES:
         whole = risk.read_curves(workbook, series=country)
         choice = re.findall(r"smith-wilson .*\d", whole.notes[0])[0]
@@ -48,7 +46,7 @@ def against_long_quotes() -> pd.DataFrame:
     """The RMS error in bp of a long zero rate and of its weekly change, when its quote is withheld."""
     rows = {}
     for name, (file, last, wanted) in HISTORIES.items():
-        curve = risk.read_curves(next(DATA.rglob(file))).between("2008-01-01")
+        curve = risk.read_curves(next(required_folder().rglob(file))).between("2008-01-01")
         days = curve.yields[[last, wanted]].dropna().index[::5]
         true = np.array([curve.zero_rates([wanted], day).iloc[0] for day in days])
         for method in ("flat-forward", "flat-zero"):

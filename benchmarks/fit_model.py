@@ -9,7 +9,6 @@ units, and the ratios are averaged. Only the tuning markets are seen by the sear
 """
 
 import argparse
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -23,6 +22,7 @@ from scipy.special import expit, logit
 from benchmarks.model_books import Books, markets
 from benchmarks.model_forecasts import START, ewma_normal
 from benchmarks.models import markdown
+from benchmarks.real_data import required_folder
 from risk.factors.covariance import CURRENT, ForecastModel
 from risk.factors.covariance.model import serial_lag
 from risk.var import tails
@@ -182,9 +182,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--quick", action="store_true", help="a few steps on a few books, to try the script")
     parser.add_argument("--seed", type=int, default=2027, help="picks the random books")
     options = parser.parse_args(arguments)
-    if not (folder := os.environ.get("RISK_TEST_DATA")):
-        parser.error("set RISK_TEST_DATA to the folder of real market data")
-    groups = load(Path(folder), options.seed, quick=options.quick)
+    groups = load(required_folder(), options.seed, quick=options.quick)
     search = fit(groups["tuning"], iterations=3 if options.quick else 30)
     constants = CONSTANTS[["shipped", "start"]].assign(fitted=from_search_scale(search.x))
     scores = pd.DataFrame(

@@ -25,10 +25,8 @@ from risk.factors.dynamics.rates import interpolation, reversion
 from risk.market.tenors import tenor_years
 
 YEARS, SCORED = np.array(tenor_years(TENORS)), [TENORS.index(note) for note in NOTES]
-QUANTILE, MONTHS = (
-    2.52,
-    11,
-)  # the paths' 99th percentile in standard deviations, and their steps after the join
+QUANTILE = 2.52  # the paths' 99th percentile, in standard deviations
+MONTHS = 11  # the paths' steps after the join
 START = {
     "decorrelation": 0.13,
     "usual_level": 3.0,

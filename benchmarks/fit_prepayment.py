@@ -8,9 +8,7 @@ Aggregate speeds say almost nothing about burnout, so its two parameters are set
 """
 
 import argparse
-import os
 from contextlib import contextmanager
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -19,6 +17,7 @@ from scipy.optimize import least_squares
 
 from benchmarks import mortgage_data as data
 from benchmarks.models import markdown
+from benchmarks.real_data import required_folder
 from risk.core.bundled import profile
 from risk.pricing.engines.mortgages.prepayment import fitted_parameters
 
@@ -103,9 +102,7 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checks", action="store_true", help="only check the shipped constants")
     options = parser.parse_args(arguments)
-    if not os.environ.get("RISK_TEST_DATA"):
-        parser.error("set RISK_TEST_DATA to the folder of real market data")
-    folder = Path(os.environ["RISK_TEST_DATA"])
+    folder = required_folder()
     if not options.checks:
         for name, value in fit_prepayment(folder).items():
             shipped = profile("mortgages")["prepayment"][name]

@@ -1,8 +1,5 @@
 """An aggregate-style fund of any size, and the real fund's files."""
 
-import os
-from pathlib import Path
-
 import pandas as pd
 
 import risk
@@ -10,6 +7,7 @@ from benchmarks import inputs
 from benchmarks.callable_inputs import callables
 from benchmarks.credit import corporates
 from benchmarks.pool_inputs import pools
+from benchmarks.real_data import required_folder
 
 REAL_BOOK = "funds/nport_goldman_sachs_bond_fund_2023-03-31.xml"
 REAL_CURVE = "curves/ust_par_1990_2026_joined.csv"
@@ -32,12 +30,7 @@ def aggregate(seed, count):
     return long_only(pd.concat(parts, ignore_index=True))
 
 
-def real_data():
-    """The folder of real market data, or None."""
-    return Path(folder) if (folder := os.environ.get("RISK_TEST_DATA")) else None
-
-
 def real_fund():
     """A fund's filing with the SEC, and the Treasury curve up to its date."""
-    curves = risk.read_curves(real_data() / REAL_CURVE)
-    return risk.read_book(real_data() / REAL_BOOK), risk.Market(curves, as_of=REAL_DATE)
+    curves = risk.read_curves(required_folder() / REAL_CURVE)
+    return risk.read_book(required_folder() / REAL_BOOK), risk.Market(curves, as_of=REAL_DATE)

@@ -3,12 +3,10 @@
 It needs the Treasury's auctions and par yields in the folder that RISK_TEST_DATA names.
 """
 
-import os
-from pathlib import Path
-
 import pandas as pd
 
 import risk
+from benchmarks.real_data import required_folder
 
 ROOTS = ("ZT", "Z3N", "ZF", "ZN", "TN", "ZB", "UB")
 
@@ -30,7 +28,7 @@ def gaps(curves: risk.CurveHistory, issues: pd.DataFrame, years: int) -> pd.Data
 
 
 if __name__ == "__main__":
-    folder = Path(os.environ["RISK_TEST_DATA"])
+    folder = required_folder()
     history = risk.read_curves(folder / "curves/ust_par_1990_2026_joined.csv")
     auctions = risk.read_issues(folder / "books/treasury_auctions_1979_2025.csv")
     for length in (30, 2):

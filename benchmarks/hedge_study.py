@@ -1,15 +1,14 @@
 """The tables of docs/hedging.md: `RISK_TEST_DATA=... python -m benchmarks.hedge_study [TABLE ...]`."""
 
 import argparse
-import os
 from functools import cache, partial
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import risk
+from benchmarks.real_data import required_folder
 from risk.factors.covariance import Forecast, MoveHistory
 from risk.hedging import walk_forward
 from risk.var.tails import book_tail
@@ -88,7 +87,7 @@ def main() -> None:
     options = parser.parse_args()
     for name in options.curves:
         file, reading = HISTORIES[name]
-        market = risk.Market(risk.read_curves(Path(os.environ["RISK_TEST_DATA"], "curves", file), **reading))
+        market = risk.Market(risk.read_curves(required_folder() / "curves" / file, **reading))
         for anywhere in (False, True) if "walk" in options.tables else ():
             random = np.random.default_rng(0)
             table = walk(market, [random_book(random, anywhere) for _ in range(options.books)])

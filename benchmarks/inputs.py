@@ -42,10 +42,8 @@ def _dates(rng, count, first_year, last_year):
 
 def _rows(rng, count, kind, coupons=(0.5, 7), **columns):
     notional = rng.integers(1, 100, count) * 1e5 * rng.choice([1, 1, -1], count)
-    coupon, desk = (
-        np.round(rng.uniform(*coupons, count), 3),
-        rng.choice(["Rates", "Credit", "Treasury", "Macro"], count),
-    )
+    coupon = np.round(rng.uniform(*coupons, count), 3)
+    desk = rng.choice(["Rates", "Credit", "Treasury", "Macro"], count)
     return pd.DataFrame({"type": kind, "notional": notional, "coupon": coupon, "desk": desk, **columns})
 
 

@@ -35,11 +35,9 @@ def _sweep(bench, job, rows, level, build, settings):
     book = risk.Book(rows.assign(notional=100, ex_dividend_days=0))
     pricer = risk.pricing.pricer_for(book, risk.Market(curves))
     ours = pricer.values + pricer.pnl_by_position(np.outer(SHOCKS, pricer.unit_shock("rates")))
-    oracle, theirs, start = (
-        Oracle(inputs.AS_OF, curves.yields.iloc[-1], "zero", "GBP"),
-        [],
-        time.perf_counter(),
-    )
+    oracle = Oracle(inputs.AS_OF, curves.yields.iloc[-1], "zero", "GBP")
+    theirs = []
+    start = time.perf_counter()
     for shock in SHOCKS:
         oracle.move(np.full(len(inputs.TENORS), shock))
         theirs.append(

@@ -4,7 +4,6 @@ RISK_TEST_DATA names the folder of market data. The tables are printed as Markdo
 """
 
 import argparse
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from benchmarks import model_forecasts
 from benchmarks.model_backtests import backtests, event_days
 from benchmarks.model_books import clock, markets
 from benchmarks.model_forecasts import START
+from benchmarks.real_data import required_folder
 from risk.factors.forecast import THROUGH_THE_CYCLE
 
 RIVALS = {
@@ -108,8 +108,8 @@ def tables(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "One day, 99% breaches", one.pivot_table("99%", "market", "model", sort=False)
     yield "Ten days, the default's 99% breaches", own_ten.pivot_table("99%", "market", "family", sort=False)
     cells = ten.groupby(["model", "market", "family"], sort=False)["99%"].mean().groupby("model", sort=False)
-    spread = cells.agg(lowest="min", highest="max", within=lambda rates: 100 * rates.between(0.5, 1.6).mean())
-    yield "Ten days, all markets", ten.groupby("model", sort=False)[["99%", "loss"]].mean().join(spread)
+    ranges = cells.agg(lowest="min", highest="max", within=lambda rates: 100 * rates.between(0.5, 1.6).mean())
+    yield "Ten days, all markets", ten.groupby("model", sort=False)[["99%", "loss"]].mean().join(ranges)
     worst = own.loc[own.groupby(["market", "side"], sort=False)["worst rate"].idxmax()]
     yield (
         "The default's worst year",
@@ -140,12 +140,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=2027, help="picks the random books")
     options = parser.parse_args()
-    if not (folder := os.environ.get("RISK_TEST_DATA")):
-        parser.error("set RISK_TEST_DATA to the folder of real market data")
-    for title, table in tables(measure(Path(folder), options.seed)):
+    folder = required_folder()
+    for title, table in tables(measure(folder, options.seed)):
         print(f"\n### {title}\n\n{markdown(table)}")
-    print(f"\n### Full backtests\n\n{markdown(backtests(Path(folder)))}")
-    print(f"\n### Treasuries on event days\n\n{markdown(event_days(Path(folder)))}")
+    print(f"\n### Full backtests\n\n{markdown(backtests(folder))}")
+    print(f"\n### Treasuries on event days\n\n{markdown(event_days(folder))}")
 
 
 if __name__ == "__main__":

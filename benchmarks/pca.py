@@ -4,9 +4,7 @@ Rolling factors use the Treasury history in RISK_TEST_DATA, or else the sample. 
 fixed seeds, so that the figures in the docs can be reproduced.
 """
 
-import os
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +14,7 @@ from statsmodels.multivariate.pca import PCA as StatsmodelsPCA
 
 import risk
 from benchmarks.harness import Bench, best_time
+from benchmarks.real_data import optional_folder
 from risk.factors import rolling_factors
 from risk.pca import bootstrap_bands, subspace_angle
 
@@ -88,9 +87,9 @@ def beside_scikit_learn(bench: Bench, table: np.ndarray, count: int, label: str,
 
 
 def real_curves(name: str) -> risk.CurveHistory | None:
-    folder = os.environ.get("RISK_TEST_DATA")
+    folder = optional_folder()
     quote = "zero" if "spot" in FILES[name] else None
-    return risk.read_curves(Path(folder) / "curves" / FILES[name], quote=quote) if folder else None
+    return risk.read_curves(folder / "curves" / FILES[name], quote=quote) if folder else None
 
 
 def rolling(bench: Bench) -> None:
@@ -148,10 +147,8 @@ def coverage(bench: Bench) -> None:
                 lfilter([1], [1, -0.6], shocks, axis=0) * variances**0.5 @ truth.T
             )
             bands = bootstrap_bands(fit, 4, draws=200, block=block)
-            loadings, shares = (
-                truth * np.sign(np.vecdot(truth, fit.loadings, axis=0)),
-                variances / variances.sum(),
-            )
+            loadings = truth * np.sign(np.vecdot(truth, fit.loadings, axis=0))
+            shares = variances / variances.sum()
             inside = (bands.explained["lower"] < shares) & (bands.explained["upper"] > shares)
             held.append((np.mean((bands.lower < loadings) & (bands.upper > loadings)), inside.mean()))
         loadings_held, shares_held = np.mean(held, axis=0)

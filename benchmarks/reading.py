@@ -9,6 +9,7 @@ import pandas as pd
 
 import risk
 from benchmarks.harness import Bench
+from benchmarks.real_data import optional_folder
 
 TREASURY = [f"{n} Mo" for n in (1, 1.5, 2, 3, 4, 6)] + [f"{n} Yr" for n in (1, 2, 3, 5, 7, 10, 20, 30)]
 AT_MOST_THREE_TIMES = 1 / 3
@@ -16,7 +17,7 @@ AT_MOST_THREE_TIMES = 1 / 3
 
 def treasury_file(folder: Path, rng: np.random.Generator) -> Path:
     """The real 36-year file if RISK_TEST_DATA has it; otherwise a random walk of its size and layout."""
-    real = Path(os.environ.get("RISK_TEST_DATA", folder), "curves", "ust_par_1990_2026_joined.csv")
+    real = (optional_folder() or folder) / "curves" / "ust_par_1990_2026_joined.csv"
     if real.exists():
         return real
     days = pd.bdate_range(end="2026-08-21", periods=9167, name="Date")

@@ -28,11 +28,9 @@ def _against_a_benchmark(rows, benchmark, curves):
 
 
 def _aggregate_beside_plain(bench: Bench) -> None:
-    count, seeds, curves = (
-        100 if bench.quick else 12_000,
-        (bench.seed, bench.seed + 9),
-        inputs.history(bench.seed, 2500),
-    )
+    count = 100 if bench.quick else 12_000
+    seeds = (bench.seed, bench.seed + 9)
+    curves = inputs.history(bench.seed, 2500)
     plain = [funds.long_only(inputs.bonds(seed, count)) for seed in seeds]
     mixed = [funds.aggregate(seed, count) for seed in seeds]
     risk.price(risk.Book(funds.aggregate(0, 100)), risk.Market(curves))  # loads the compiled kernels

@@ -3,12 +3,10 @@
 It needs the folder of real market data that RISK_TEST_DATA names.
 """
 
-import os
-from pathlib import Path
-
 import pandas as pd
 
 import risk
+from benchmarks.real_data import required_folder
 
 TREASURIES = ("fed_gsw_zero_yields_1961_2023", "fed_h15_treasury_1962_2024", "ust_par_1990_2026_joined")
 OTHERS = ("ecb_aaa_spot_2004_2024", "boe_spot_2000_2024", "japan_mof_jgbcme_all")
@@ -25,7 +23,7 @@ def beside(ours: pd.Series, theirs: pd.Series) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    folder = Path(os.environ["RISK_TEST_DATA"])
+    folder = required_folder()
     path = folder / "term_structure/ACMTermPremium_monthly.csv"
     published = pd.read_csv(path, index_col=0, parse_dates=True, date_format="%d-%b-%Y")["ACMTP10"]
     curves = {name: risk.read_curves(folder / f"curves/{name}.csv") for name in (*TREASURIES, *OTHERS)}

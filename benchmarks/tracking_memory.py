@@ -3,13 +3,11 @@
 Run with the folder of real data in RISK_TEST_DATA: python -m benchmarks.tracking_memory
 """
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 import risk
+from benchmarks.real_data import required_folder
 from risk.factors.covariance import CURRENT, ForecastModel
 from risk.factors.forecast import THROUGH_THE_CYCLE
 
@@ -36,7 +34,7 @@ def _ratios(moves: np.ndarray, model: ForecastModel, ahead: int) -> np.ndarray:
 
 
 def main() -> None:
-    folder, bets = Path(os.environ["RISK_TEST_DATA"]) / "curves", []
+    folder, bets = required_folder() / "curves", []
     for name in _FILES.values():
         changes = 100 * risk.read_curves(folder / name).yields[["2Y", "5Y", "10Y"]].dropna().diff().dropna()
         bets += [changes.to_numpy() @ np.array(bet) for bet in _BETS.values()]
