@@ -19,5 +19,7 @@ class AttributionConfig(Options):
         metavar="TAG",
     )
     units: str = option(
-        "bp", "Of the effects. Money is on the opening net assets.", choices=("bp", "percent", "money")
+        "bp",
+        "The unit of the effects. Money is measured on the opening net assets.",
+        choices=("bp", "percent", "money"),
     )

@@ -8,7 +8,7 @@ from risk.core.options import Options, option
 
 @dataclass(frozen=True)
 class BacktestConfig(Options):
-    """The arguments of `backtest` beside its dates, and its lists of levels, methods and tags."""
+    """The arguments of `backtest`, other than its dates and its lists of levels, methods and tags."""
 
     horizon: int | None = VaRConfig.shared(
         "horizon", default=None, help="Business days. Default: one step of the history, so 5 if it is weekly."

@@ -25,7 +25,7 @@ _ONE_LINE = 'such as { where = { issuer = "Pemex*" }, class = "emerging" }'
 
 @dataclass(frozen=True)
 class CreditRule:
-    """Says what some positions are.
+    """Sets the credit class, rating, sector or issuer of the positions that meet its conditions.
 
     Attributes
     ----------
@@ -40,7 +40,7 @@ class CreditRule:
 
     @classmethod
     def of(cls, given: Any, name: str) -> "CreditRule":
-        """From a table of `where` and the fields that it sets. Messages call it `name`."""
+        """Read a rule from a table that holds `where` and the fields to set. Errors call the rule `name`."""
         if isinstance(given, CreditRule):
             return given
         if not isinstance(given, Mapping) or not isinstance(given.get("where"), Mapping):
@@ -84,7 +84,7 @@ def read_credit_rules(given: Any) -> tuple[CreditRule, ...]:
 
 
 def parse_credit_rules(text: str, source: str) -> tuple[CreditRule, ...]:
-    """The rules in TOML text: a file of nothing else, or a report config."""
+    """The rules in TOML text, which is either a file of rules alone or a report config."""
     TEXT_LENGTH.check(len(text), source)
     try:
         tables = tomllib.loads(text)

@@ -21,7 +21,7 @@ COMPARED = ("min-variance", "factor-neutral", "key-rate", "dv01")
 """The methods that a walk-forward test compares by default."""
 
 DEFAULT_COST = 0.25
-"""In bp of an instrument's quote, each way."""
+"""The cost of one purchase or sale, in bp of the instrument's quote."""
 
 CURVE_MODELS = {"svensson": "Svensson", "nelson-siegel": "Nelson-Siegel", "spline": "Spline"}
 """The name and title of each curve that can be fitted to bond prices."""
@@ -34,7 +34,7 @@ LEAST_DATES = 30
 class HedgeConfig(Options):
     """The arguments of `hedge` that say what the trades are to do.
 
-    Those of any type may be tables or books in Python, and `risk.hedging.request` checks them.
+    An option typed `Any` may be a table or a book in Python, so `risk.hedging.request` checks it.
     """
 
     method: str = option("min-variance", "How sizes are chosen.", choices=METHODS, noun="hedging method")

@@ -7,7 +7,7 @@ from risk.config.var import VaRConfig, check_paths_in_tail
 from risk.core.options import Options, option
 
 LONGEST_PROJECTION = 60
-"""In months."""
+"""The longest projection of income, in months."""
 
 BALANCE_SHEETS = {"constant": "Constant", "run-off": "Running off"}
 BASE_RATES = {"unchanged": "Today's rates", "forwards": "Forward rates"}

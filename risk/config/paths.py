@@ -8,7 +8,7 @@ from risk.core.limits import SizeLimit
 from risk.core.options import Options, option
 
 LONGEST_PATH = 7560
-"""In business days: thirty years."""
+"""The longest horizon of simulated paths, in business days: about thirty years."""
 
 DRIFTS = {"none": "None", "forwards": "Forwards"}
 MEASURES = {"yields": "Yields", "zero_rates": "Zero rates", "discount_factors": "Discount factors"}
@@ -16,9 +16,9 @@ LAYOUTS = ("wide", "long")
 
 _FEWER = "Ask for fewer paths, steps, curves or drivers."
 PATH_VALUES = SizeLimit(250_000_000, "simulated values", _FEWER)
-"""Paths x steps x drivers, which are all held in memory: 2 GB."""
+"""The limit on paths x steps x drivers. All these values are held in memory, and take 2 GB."""
 PATH_MONTHS = SizeLimit(1_000_000_000, "monthly values", f"{_FEWER} Or shorten the horizon.")
-"""The same with a step for each month, which paths take however few are kept."""
+"""The limit on paths x months x drivers. Paths advance at least monthly, however few steps are kept."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from risk.core.errors import InputError, check_choice, check_float
 from risk.core.options import Options, option
 
 YEAR = 261
-"""In business days."""
+"""The number of weekdays in a year."""
 
 ELIGIBLE = {
     "cash": "Cash alone",
@@ -119,7 +119,7 @@ class LiabilityHedgeConfig(Options):
 
 
 def split_options(given: Mapping[str, Any], *models: type[Options]) -> list[dict[str, Any]]:
-    """The options that belong to each model, checked by it. One that belongs to none is refused."""
+    """Share out keyword options among the models that declare them, and check them. Refuse an unknown one."""
     for name in given:
         check_choice("option", name, [name for model in models for name in model.options()])
     parts = [{name: value for name, value in given.items() if name in model.options()} for model in models]

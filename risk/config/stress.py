@@ -23,7 +23,7 @@ class StressConfig(Options):
     horizon: int = VaRConfig.shared("horizon", default=10, help="Business days that a move takes.")
     fill: str = option("none", "What the drivers that a scenario does not name do.", choices=FILLS)
     count: int = option(5, "How many of the worst windows.", ge=1, le=1000)
-    edition: int = option(2026, "Of Basel's shock sizes: 2026, or 2016 as first set.")
+    edition: int = option(2026, "The edition of Basel's shock sizes: 2026, or 2016 as first set.")
     offset: float = option(0.0, "The fraction of one currency's gain that counts against losses.", ge=0, le=1)
     tier1: float | None = option(None, "Tier 1 capital, in the reporting currency.", **_AMOUNT)
     loss: float | None = option(None, "The loss for reverse stress to reach.", **_AMOUNT)

@@ -37,5 +37,5 @@ class TrackingTradesConfig(Options):
         True, "Purchases equal sales and new money. Otherwise cash is lent or borrowed."
     )
     memory: str = option(
-        "current", "Of the covariance, as in tracking error.", choices=("current", "through-the-cycle")
+        "current", "The covariance's memory, as in tracking error.", choices=("current", "through-the-cycle")
     )

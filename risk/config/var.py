@@ -7,10 +7,13 @@ from risk.core.limits import PATHS
 from risk.core.options import Options, option
 
 LONGEST_HORIZON = 2520
-"""In business days: ten years."""
+"""The longest horizon of VaR, in business days: ten years."""
 
 LONGEST_HELD = 20
-"""In business days: up to here a scenario holds the date. Beyond, the book ages along paths."""
+"""The longest horizon, in business days, for which scenarios are valued on today's date.
+
+Over a longer horizon the book ages along simulated paths.
+"""
 
 LEAST_MOVES, LONGEST_WINDOW = 30, 4000
 """The fewest and the most past moves that a risk forecast rests on."""
@@ -26,8 +29,10 @@ METHODS = {
 }
 """Each method's name and title."""
 
-_FEWEST_PATHS, _USUAL_PATHS, _USUAL_MOVES = 4096, 65_536, 2**25
-_FEWEST_LONG_PATHS, _LONG_MOVES, _LONG_TAIL_PATHS = 16_384, 2**20, 40
+_USUAL_PATHS = 65_536
+_FEWEST_PATHS, _FEWEST_LONG_PATHS = 4096, 16_384
+_USUAL_MOVES, _LONG_MOVES = 2**25, 2**20  # budgets of paths x drivers, for short and long horizons
+_TAIL_PATHS, _LONG_TAIL_PATHS = 10, 40  # the fewest paths beyond VaR
 _WINDOWS = {"filtered-historical": 1000}
 _WITHOUT_PATHS = ("historical", "filtered-historical", "parametric")
 
@@ -79,16 +84,22 @@ class VaRConfig(Options):
             check_paths_in_tail(self.paths, self.confidence)
 
     def paths_for(self, drivers: int) -> int:
-        """The paths to simulate: by default 65,536, fewer past 512 drivers, and always ten beyond VaR.
+        """The number of paths to simulate for so many drivers: `paths` if it is given, or else a default.
 
-        Whole paths cost more and are not stratified, so they fall to 16,384 at 64 drivers, with 40 beyond
-        VaR.
+        The default is 65,536. It falls past 512 drivers, to bound the work, and rises if need be so that ten
+        paths lie beyond VaR. Paths over a long horizon cost more and are not stratified, so their number
+        falls to 16,384 at 64 drivers, and 40 must lie beyond VaR.
         """
+        if self.paths:
+            return self.paths
+        drivers = max(drivers, 1)
         if self.is_long:
-            usual = min(max(_LONG_MOVES // max(drivers, 1) // 4096 * 4096, _FEWEST_LONG_PATHS), _USUAL_PATHS)
-            return self.paths or max(usual, round(_LONG_TAIL_PATHS / self.tail))
-        usual = min(max(_USUAL_MOVES // max(drivers, 1), _FEWEST_PATHS), _USUAL_PATHS)
-        return self.paths or max(usual, round(10 / self.tail))
+            affordable = max(_LONG_MOVES // drivers // 4096 * 4096, _FEWEST_LONG_PATHS)
+            in_tail = _LONG_TAIL_PATHS
+        else:
+            affordable = max(_USUAL_MOVES // drivers, _FEWEST_PATHS)
+            in_tail = _TAIL_PATHS
+        return max(min(affordable, _USUAL_PATHS), round(in_tail / self.tail))
 
     @property
     def is_long(self) -> bool:
@@ -109,7 +120,7 @@ class VaRConfig(Options):
     def periods(self) -> int:
         """How many past moves the historical and factor-normal methods use.
 
-        At a confidence that would leave no scenario beyond VaR, it is as many as a window may hold.
+        If the usual window would leave no scenario beyond VaR, the default is the longest window allowed.
         """
         usual = _WINDOWS.get(self.method, 500)
         is_too_few = self.method.endswith("historical") and usual * self.tail < 1 - 1e-9
@@ -135,8 +146,10 @@ class VaRConfig(Options):
 class StressedVaRConfig(Options):
     """The arguments of `stressed_var` that choose the measures and the period's length."""
 
-    confidence: float = VaRConfig.shared("confidence", help="Of VaR, as a fraction.")
-    es_confidence: float = VaRConfig.shared("confidence", default=0.975, help="Of ES, as a fraction.")
+    confidence: float = VaRConfig.shared("confidence", help="The confidence of VaR, as a fraction.")
+    es_confidence: float = VaRConfig.shared(
+        "confidence", default=0.975, help="The confidence of ES, as a fraction."
+    )
     horizon: int = VaRConfig.shared("horizon", help="Business days, up to 20.")
     search: str = option(
         "es", "The measure to make largest.", choices=("es", "var"), noun="measure to search on"

@@ -10,6 +10,6 @@ Mask: TypeAlias = NDArray[Any]
 
 
 def blocks(count: int, size: int) -> list[slice]:
-    """Slices of at most `size` that cover `count` places."""
+    """Consecutive slices of at most `size` items that together cover `count` items."""
     size = max(size, 1)
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

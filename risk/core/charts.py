@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 
 _SCALES = ((1e12, "tn"), (1e9, "bn"), (1e6, "m"), (1e3, "k"))
-_MOST_VALUES = 30  # bars with a value on each: more would overlap
-_MOST_SIDE_BY_SIDE = 14  # the same for upright bars in groups, which are narrower than their values
-_MOST_ACROSS = 48  # the same for bars that run across, whose chart grows to hold them
+# The most bars that can each be labelled with a value before the labels overlap.
+_MOST_VALUES = 30  # vertical bars of one series
+_MOST_SIDE_BY_SIDE = 14  # vertical bars in groups, which are narrower than their labels
+_MOST_HORIZONTAL = 48  # horizontal bars, whose chart grows to hold them
 _VALUE_HEIGHT, _NAME_HEIGHT, _MARGINS = 15, 20, 125  # pixels
 
 
@@ -41,15 +42,15 @@ def short_amount(value: float, signed: bool = False) -> str:
 
 
 def with_values(chart: "Figure", signed: bool = False) -> "Figure":
-    """Write each bar's amount at its end. Bars that are stacked, crowded or labelled are left as they are."""
+    """Write each bar's amount at its end, unless the bars are stacked, crowded or already labelled."""
     traces = [trace for trace in chart.data if trace.type == "bar"]
     amounts = [np.asarray(trace.x if trace.orientation == "h" else trace.y, dtype=float) for trace in traces]
     is_stacked = len(traces) > 1 and chart.layout.barmode in ("stack", "relative", "overlay")
     is_labelled = any(
         trace.text is not None or trace.texttemplate or trace.base is not None for trace in traces
     )
-    is_across = any(trace.orientation == "h" for trace in traces)
-    most = _MOST_ACROSS if is_across else _MOST_SIDE_BY_SIDE if len(traces) > 1 else _MOST_VALUES
+    is_horizontal = any(trace.orientation == "h" for trace in traces)
+    most = _MOST_HORIZONTAL if is_horizontal else _MOST_SIDE_BY_SIDE if len(traces) > 1 else _MOST_VALUES
     if is_stacked or is_labelled or not 0 < sum(map(len, amounts)) <= most:
         return chart
     greatest = max(np.abs(np.nan_to_num(values)).max(initial=0) for values in amounts)
@@ -60,7 +61,7 @@ def with_values(chart: "Figure", signed: bool = False) -> "Figure":
             text=texts, textposition="outside", cliponaxis=False, constraintext="none", textfont_size=11
         )
         trace.hoverinfo = trace.hoverinfo or "x+y+name"
-    if is_across and chart.layout.xaxis.range is None and greatest:
+    if is_horizontal and chart.layout.xaxis.range is None and greatest:
         every = np.nan_to_num(np.concatenate(amounts))
         low, high = min(every.min(), 0), max(every.max(), 0)
         room = 0.25 * (high - low)  # or the values would run over the names
@@ -69,16 +70,18 @@ def with_values(chart: "Figure", signed: bool = False) -> "Figure":
 
 
 def least_height(chart: "Figure") -> int:
-    """The pixels that bars which run across need, so that every name and value can be read."""
-    across = [each for each in chart.data if each.type in ("bar", "waterfall") and each.orientation == "h"]
-    rows = max((len(each.y) for each in across), default=0)
-    values = sum(len(each.y) for each in across if each.text is not None)
+    """The height in pixels that a chart of horizontal bars needs for every name and value to be legible."""
+    horizontal = [
+        each for each in chart.data if each.type in ("bar", "waterfall") and each.orientation == "h"
+    ]
+    rows = max((len(each.y) for each in horizontal), default=0)
+    values = sum(len(each.y) for each in horizontal if each.text is not None)
     is_grouped = chart.layout.barmode in (None, "group")
     return _MARGINS + max(_NAME_HEIGHT * rows, _VALUE_HEIGHT * values * is_grouped)
 
 
 def largest(table: pd.DataFrame, sizes: pd.Series, most: int | None, title: str) -> tuple[pd.DataFrame, str]:
-    """The `most` rows of the greatest `sizes`, in their own order, and a title that says so."""
+    """The `most` rows with the greatest `sizes`, in the table's order, and a title that says so."""
     if most is None or len(table) <= most:
         return table, title
     shown = table[sizes.rank(ascending=False, method="first") <= most]

@@ -1,4 +1,4 @@
-"""Results and tables as the values that strict JSON holds."""
+"""Converts results and tables to values that strict JSON can hold."""
 
 import dataclasses
 import math
@@ -8,9 +8,10 @@ from typing import Any
 
 
 def plain(value: Any) -> Any:
-    """JSON values. A Series is an object by label, and a DataFrame an object of rows by label.
+    """`value` as lists, dicts, text and finite numbers. NaN and infinity become None.
 
-    Where labels repeat or have several levels, it is a list of rows instead, each holding its labels.
+    A Series becomes an object keyed by label, and a DataFrame an object of rows keyed by label. Where labels
+    repeat or have several levels, the table becomes a list of rows that each hold their labels.
     """
     if type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value)):
         return value  # nearly every cell of a large table

@@ -7,7 +7,7 @@ from risk.core.errors import InputError
 
 @dataclass(frozen=True)
 class SizeLimit:
-    """The `most` of some `unit` that is accepted, and the `remedy` for more."""
+    """A limit of `most` of some `unit`. The `remedy` tells the user what to do about larger input."""
 
     most: int
     unit: str

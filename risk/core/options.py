@@ -135,7 +135,7 @@ class Options:
 
     @classmethod
     def shared(cls, name: str, **changes: Any) -> Any:
-        """Declare a field of another model as this one's option `name`, with any attributes changed."""
+        """Reuse this model's option `name` as a field of another model, with any attributes changed."""
         declared = replace(cls.options()[name], **changes)
         return field(default=declared.default, metadata={"option": declared})
 

@@ -19,10 +19,10 @@ Progress = Callable[[int, int], None]
 """Called with the number of tasks done and their total."""
 
 _WORKER = "risk-worker"
-_IN_FLIGHT = 256  # bounds the memory held by finished tasks that wait their turn
+_IN_FLIGHT = 256  # bounds the memory of finished tasks that wait for earlier ones
 _MOST_CHUNKS = 100
-_LEAST_ITEMS = 16  # in a chunk, which pays once for what its items share
-_WORTH_PROCESSES = 2.5  # seconds of work left; starting them costs about two
+_LEAST_ITEMS = 16  # in a chunk, so that the chunk's set-up is shared among several items
+_WORTH_PROCESSES = 2.5  # seconds of work left; starting processes costs about two
 
 
 def cores() -> int:
@@ -38,7 +38,7 @@ def _blas() -> Any:
 
 
 class _SerialBlas:
-    """Holds BLAS to one thread while any caller needs it. The setting is process-wide, hence the count."""
+    """Holds BLAS to one thread while any caller needs it. The limit is process-wide, so it counts users."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -71,9 +71,11 @@ def check_executor(executor: object) -> None:
 
 @cache
 def _reuse_freed_memory() -> None:
-    """Linux's allocator hands freed arrays back, to be fetched again, until it has freed a larger one.
+    """Make glibc's allocator keep freed arrays for reuse, which saves up to a quarter of a backtest's time.
 
-    Freeing the largest that it heeds, just under 32 MB, takes up to a quarter off the time of a backtest.
+    By default it returns a large array to the system when it is freed, and must then fetch fresh pages for
+    the next. Its threshold for "large" rises to the size of the largest block freed so far, up to 32 MB. So
+    this allocates and frees a block of just under 32 MB.
     """
     bytes(2**25 - 2**16)
 
@@ -131,11 +133,12 @@ def run_in_chunks(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> list[Outcome]:
-    """What `work` gives for consecutive chunks of `items`, joined in order. `progress` counts items.
+    """Call `work` on consecutive chunks of `items`, and join the results in order. `progress` counts items.
 
-    This is for many small items, on which threads would only queue for the interpreter. Without an executor
-    the work starts here, and joblib's processes join in once it proves long. `joblib.Parallel` would start
-    them at once, and each spends 1.5 s importing the package, where a backtest of 25 days takes 0.2 s.
+    This is for many small items, on which threads would only queue for Python's interpreter lock. Without an
+    executor the work starts in this process, and joblib's worker processes join in only once it proves long.
+    `joblib.Parallel` would start them at once, but each spends 1.5 s importing the package, while a backtest
+    of 25 days takes 0.2 s.
     """
     size = max(len(items) // _MOST_CHUNKS, _LEAST_ITEMS)
     # Two short chunks come first: one to warm up, and one to time.
@@ -154,26 +157,31 @@ def run_in_chunks(
 def _here_and_on_processes(
     work: Callable[[Sequence[Task]], Outcome], chunks: list[Sequence[Task]]
 ) -> Iterator[Outcome]:
-    """Works from the first chunk on, while any other processes work from the last one back."""
+    """Yield each chunk's result in order. This process works from the front, and workers from the back."""
     from multiprocessing import current_process
 
     may_start = cores() > 1 and not current_process().daemon
     waiting: deque[tuple[Sequence[Task], Future[Outcome]]] = deque((chunk, Future()) for chunk in chunks)
     with ExitStack() as stack:
-        for done, (chunk, elsewhere) in enumerate(list(waiting), 1):
+        for done, (chunk, future) in enumerate(list(waiting), 1):
             began = time.thread_time()
-            yield _run(work, chunk) if elsewhere.cancel() else elsewhere.result()
+            yield _run(work, chunk) if future.cancel() else future.result()
             seconds_left = (time.thread_time() - began) / len(chunk) * sum(map(len, chunks[done:]))
             if may_start and 1 < done < len(chunks) - 1 and seconds_left > _WORTH_PROCESSES:
                 may_start = False
-                stack.enter_context(_helpers(work, chunks[0], waiting, min(cores(), len(chunks) - done) - 1))
+                stack.enter_context(
+                    _worker_processes(work, chunks[0], waiting, min(cores(), len(chunks) - done) - 1)
+                )
 
 
 @contextmanager
-def _helpers(
+def _worker_processes(
     work: Callable[[Task], Outcome], warm_up: Task, waiting: deque[tuple[Task, Future[Outcome]]], count: int
 ) -> Iterator[None]:
-    """Processes that settle the `waiting` futures. Each takes one only when it has started and warmed up."""
+    """Start `count` processes that take tasks from the end of `waiting`, and set their futures' results.
+
+    A process takes its first task only after running `warm_up`, so no result waits for a process to start.
+    """
     from joblib.externals.loky import ProcessPoolExecutor
 
     def feed() -> None:

@@ -11,12 +11,12 @@ from risk.core.units import LABELS, UNITS
 
 @dataclass(frozen=True)
 class Coverage:
-    """How much of a book is priced `exact`ly, by `proxy` and not at all: gross values in one `currency`.
+    """How much of a book is priced exactly, by proxy and not at all, as gross values in one `currency`.
 
-    Debt that is `not_priced` and has no value counts at its face amount. It is spread over `left_out`
-    positions, of which `unvalued` add nothing since their size in this currency is not known.
-    `calls_unknown` is the part of `exact` in bonds, mostly corporates and municipals, that run to maturity
-    because the book cannot show their calls.
+    `left_out` counts the positions that are not priced. Debt among them that has no value counts in
+    `not_priced` at its face amount. `unvalued` counts those whose size in this currency is unknown, which add
+    nothing. `calls_unknown` is the part of `exact` that is in bonds, mostly corporates and municipals, that
+    may be callable but are run to maturity because the book does not show their calls.
     """
 
     currency: str
@@ -67,11 +67,12 @@ class Coverage:
 class Provenance:
     """The date, currency and data source of a result.
 
-    `left_out` describes positions that are not in the figures; `notes` are assumptions that were made.
-    A result about a book has its `coverage`.
+    `left_out` describes positions that are not in the figures, and `notes` are the assumptions that were
+    made. A result about a book also has its `coverage`.
 
-    A result against a `benchmark` names its source. Such a result, and one whose `units` are "percent" or
-    "bp", has the book's `net_assets` in the reporting currency. In those units `currency` is their label.
+    `benchmark` names the benchmark's source if the result is relative to one. `net_assets` is the book's, in
+    the reporting currency. It is set for a relative result, and for one whose `units` are "percent" or "bp".
+    In those units `currency` holds a label such as "bp of net assets".
     """
 
     as_of: date | None = None
@@ -92,12 +93,12 @@ class Provenance:
         return whole / self.net_assets if whole and self.net_assets else 1.0
 
     def in_units(self, units: str) -> "Provenance":
-        """The same for amounts in other `units`. It must be in money, and have its `net_assets`."""
+        """A copy for amounts in other `units`. This one must be in money, and have its `net_assets`."""
         units = check_choice("units", units, tuple(UNITS))
         return replace(self, currency=LABELS.get(units, self.currency), units=units)
 
     def noting(self, notes: Iterable[str]) -> "Provenance":
-        """The same with further notes, each said once."""
+        """A copy with further notes, without repeats."""
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
     def lines(self) -> list[str]:

@@ -35,12 +35,12 @@ class Region:
     refusal: str = "The limits cannot all hold. Loosen them."
 
     def limited(self, rows: Floats, least: Floats | float, most: Floats | float) -> "Region":
-        """The part where also least <= rows @ x <= most."""
+        """The part of the region in which also least <= rows @ x <= most."""
         least, most = np.append(self.least, least), np.append(self.most, most)
         return replace(self, rows=np.vstack([self.rows, rows]), least=least, most=most)
 
     def spanned(self, basis: Floats) -> "Region":
-        """The region of the c for which basis @ c lies in this one."""
+        """The region in the coordinates c of a `basis`: all c for which basis @ c lies in this region."""
         limited = np.isfinite(self.lower) | np.isfinite(self.upper)
         free = np.full(basis.shape[1], np.inf)
         region = replace(self, lower=-free, upper=free, rows=self.rows @ basis)
@@ -93,7 +93,8 @@ class PivotingSolver:
 def pivot_from(guess: Floats, matrix: Floats, gains: Floats, region: Region) -> tuple[Floats, Ints] | None:
     """The exact minimiser and the limits that bind, or None if pivoting from `guess` does not find them.
 
-    It starts from the limits that the guess breaks, or all but touches as an interior point does.
+    The first guess of the binding limits is those that `guess` breaks or nearly touches, since an
+    interior-point solution stops just short of its limits.
     """
     level, low, high = np.append(guess, region.rows @ guess), *_limits(region)
     return _pivot(matrix, gains, region, (level > high - 1e-8).astype(int) - (level < low + 1e-8))
@@ -106,9 +107,12 @@ def _limits(region: Region) -> tuple[Floats, Floats]:
 def _pivot(
     matrix: Floats, gains: Floats, region: Region, sides: Ints, share: float = 1.0
 ) -> tuple[Floats, Ints] | None:
-    """Guess which limits bind (-1 below, +1 above), solve, and correct the guess. None if it cycles.
+    """Guess which limits bind, solve with those as equalities, and correct the guess. None if that cycles.
 
-    Only the worst `share` of the broken limits are taken on at each step.
+    `sides` has an entry for each variable and then each row: -1 if its lower limit binds, +1 if its upper one
+    does, and 0 if it is free. A broken limit becomes binding, and a binding one whose multiplier has the
+    wrong sign is released. Only the worst `share` of the broken limits are added at each step, which is
+    slower but cycles less.
     """
     size = len(gains)
     low, high = _limits(region)
@@ -122,12 +126,12 @@ def _pivot(
             return None
         level, gradient = np.append(x, region.rows @ x), matrix @ x
         slopes = np.append(gradient - gains - region.rows.T @ multipliers, multipliers)
-        small = _TOLERANCE * max(np.abs(gradient).max(), np.abs(gains).max())
+        tolerance = _TOLERANCE * max(np.abs(gradient).max(), np.abs(gains).max())
         under, over = level < low - _TOLERANCE, level > high + _TOLERANCE
-        released = (sides * slopes > small) & ~pinned
+        released = (sides * slopes > tolerance) & ~pinned
         if not (under | over | released).any():
-            settled = np.abs(slopes[:size][sides[:size] == 0]).max(initial=0) <= 1e3 * small
-            return (x.clip(region.lower, region.upper), sides) if settled else None
+            is_stationary = np.abs(slopes[:size][sides[:size] == 0]).max(initial=0) <= 1e3 * tolerance
+            return (x.clip(region.lower, region.upper), sides) if is_stationary else None
         # Short sales inflate the long positions, so caps and group limits wait until few are left.
         if under[:size].sum() > 0.1 * (sides[:size] == 0).sum():
             over[:], under[size:] = False, False
@@ -144,7 +148,11 @@ def _pivot(
 def _on_face(
     matrix: Floats, gains: Floats, rows: Floats, sides: Ints, levels: Floats
 ) -> tuple[Floats, Floats]:
-    """The minimiser with the binding limits as equalities, and each row's multiplier."""
+    """The minimiser with the binding limits as equalities, and each row's Lagrange multiplier.
+
+    On the free variables the solution is x = inv(P) (g + A' m), for gains g, binding rows A and multipliers
+    m. Putting that into A x = b gives the small system (A inv(P) A') m = b - A inv(P) g.
+    """
     from scipy.linalg import cho_factor, cho_solve
 
     size = len(gains)

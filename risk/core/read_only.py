@@ -7,7 +7,7 @@ Value = TypeVar("Value")
 
 
 class ReadOnlyDict(dict[Key, Value]):
-    """Unlike `types.MappingProxyType` it can be pickled, which sending a market to a worker needs."""
+    """A read-only dict. Unlike `types.MappingProxyType` it pickles, so a market can be sent to a worker."""
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("This dict belongs to a market, which does not change. Change a copy: dict(...).")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def format_figure(value: object) -> str:
-    """A table cell for reading: large amounts whole, small ones to four digits, a dash for none."""
+    """Format a table cell: counts and amounts from 1,000 whole, others to four digits, NaN as a dash."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "-"
     if isinstance(value, pd.Timestamp):

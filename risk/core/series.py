@@ -9,6 +9,7 @@ from risk.core.arrays import Floats, Ints
 _TOLERANCE = 1e-15
 _ORDERS = np.arange(1, 150)
 FACTORIALS = np.array([float(math.factorial(n)) for n in range(151)])
+# The largest |x| for which the term x^n / n! is under the tolerance, for each order n.
 _REACH = (_TOLERANCE * FACTORIALS[_ORDERS]) ** (1 / _ORDERS)
 
 

@@ -1,7 +1,8 @@
 """Scrambled Sobol points, as whole numbers.
 
-SciPy has them too, but importing `scipy.stats` takes a quarter of the time of a command, and of a worker's
-start. These are tested against SciPy's.
+This module repeats what `scipy.stats.qmc.Sobol` does, for one reason: `risk var` would otherwise have to
+import `scipy.stats` when it starts. That import takes about a quarter of the command's time, and of a worker
+process's start. The tests compare these points with SciPy's.
 """
 
 from functools import cache

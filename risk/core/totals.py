@@ -9,7 +9,7 @@ _LEAST_NET = 0.01  # of the gross amount
 
 
 def column_totals(table: pd.DataFrame, columns: Collection[str]) -> pd.Series:
-    """The sum of each of these columns that the table has. One with no figure at all has no total."""
+    """The sum of each of these columns that the table has. A column that is all NaN has a total of NaN."""
     return table.loc[:, table.columns.isin(list(columns))].astype(float).sum(min_count=1)
 
 

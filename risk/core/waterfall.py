@@ -21,9 +21,10 @@ def waterfall(
     from_level: bool = False,
     rise_is_loss: bool = False,
 ) -> "Figure":
-    """Amounts as steps down the page, each with its signed value. The last is their total.
+    """A horizontal waterfall: each amount is a step with its signed value, and the last is their total.
 
-    With `from_level` the first is the level that they start from. `rise_is_loss` suits a measure of risk.
+    With `from_level` the first amount is the starting level. `rise_is_loss` colours a rise as a loss, which
+    suits a measure of risk.
     """
     measure = [*["relative"] * (len(steps) - 1), "total"]
     if from_level:
@@ -48,7 +49,7 @@ def waterfall(
         connector_line={"color": "rgba(128,128,128,0.5)", "width": 1},
     )
     levels = np.append(0, np.nancumsum(steps.to_numpy(float)[:-1]))
-    room = 0.5 * np.ptp(levels)  # for the values, which would run over the names
+    room = 0.5 * np.ptp(levels)  # for the labels, which would otherwise overlap the names
     falls_to_lowest = (np.diff(levels)[levels[1:] < levels.min() + room] < 0).any()
     chart.update_xaxes(autorangeoptions_include=[levels.min() - room * falls_to_lowest, levels.max() + room])
     chart.update_layout(margin_r=50)

@@ -34,9 +34,10 @@ class Calendar:
 
     def __init__(self, holidays: list[int]) -> None:
         days = np.arange(TABLE_START, TABLE_END)
-        is_open = (days + 3) % 7 < 5
+        is_open = (days + 3) % 7 < 5  # day 0 is a Thursday
         is_open[np.array(holidays, dtype=np.int64) - TABLE_START] = False
         self._open = days[is_open]
+        # For every day, the place in `_open` of the first business day on or after it.
         self._next: Ints = np.cumsum(is_open) - is_open
 
     def advance(self, days: Ints, count: int = 0) -> Ints:
@@ -74,7 +75,7 @@ def calendar(name: str) -> Calendar:
 
 
 def _bank_holidays(name: str) -> list[date]:
-    """Days without an overnight rate on which the market in `_MARKETS` is open."""
+    """Days on which no overnight rate is published, although the market in `_MARKETS` is open."""
     if name == "USD":  # no SOFR is published on Good Friday, even in years when bonds trade
         return [easter(year) - timedelta(2) for year in _YEARS]
     if name == "CAD":  # Remembrance Day, and the National Day for Truth and Reconciliation

@@ -36,7 +36,7 @@ def year_fractions(codes: Ints, start: Ints, end: Ints, icma_year: Floats) -> Fl
 
     `icma_year` is the length in days of the regular period times the coupons a year.
     """
-    if len(codes) and codes[0] and (codes == codes[0]).all():
+    if len(codes) and codes[0] != ICMA and (codes == codes[0]).all():
         return _year_fraction(int(codes[0]), start, end)
     years = (end - start) / icma_year
     if codes.any():
@@ -53,6 +53,7 @@ def _year_fraction(code: int, start: Ints, end: Ints) -> Floats:
         return _calendar_years(end) - _calendar_years(start)
     (month1, day1), (month2, day2) = split(start), split(end)
     if code == THIRTY_US:
+        # February's last day counts as the 30th: always at the start, and at the end if the start does.
         late = np.flatnonzero(day1 >= 28)
         february = late[(month1[late] % 12 == 1) & is_month_end(start[late])]
         day2[february[(month2[february] % 12 == 1) & is_month_end(end[february])]] = 30

@@ -10,7 +10,10 @@ from risk.dates.days import is_month_end, join, split
 
 @dataclass(frozen=True)
 class Periods:
-    """Regular periods, in date order within each instrument. `owner` is the instrument's row."""
+    """Regular periods, in date order within each instrument.
+
+    `owner` is the row of each period's instrument, and `counts` the number of periods of each instrument.
+    """
 
     owner: Ints
     start: Ints
@@ -36,6 +39,7 @@ def roll_back(
     if cycle is not None:
         month += (split(maturity)[0] - month) // months * months
         month += months * (join(month, day) < maturity)
+    # Count each instrument's periods, and then lay all their end dates out in one array.
     floor = np.minimum(after, maturity)
     counts = (month - split(floor)[0]) // months
     counts += join(month - counts * months, day) > floor

@@ -62,7 +62,7 @@ class SwapConvention:
         month_end = self.month_end & is_month_end(start) & is_month_end(anchor)
         last = np.where(month_end & is_month_end(maturity), _month_end(maturity), maturity)
         cycle = None if cycle is None else np.where(month_end, _month_end(cycle), cycle)
-        after = np.maximum(start, paid_after - 21)
+        after = np.maximum(start, paid_after - 21)  # a period that has just ended may not have been paid yet
         rolled = roll_back(last, 12 // frequency, after, month_end=month_end, cycle=cycle)
         begin = self.calendar.modified_following(np.maximum(rolled.start, rolled.repeat(start)))
         end = self.calendar.modified_following(np.minimum(rolled.end, last[rolled.owner]))

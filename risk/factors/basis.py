@@ -19,7 +19,8 @@ from risk.market.tenors import tenor_years
 WINDOW = 500
 """The latest moves, equally weighted, that a market's factors are fitted to: two years of daily data."""
 
-# A class's dispersion is the same move as its spread's, so the two are one cause.
+# The part of a move that each kind of driver other than rates belongs to. A credit class's dispersion moves
+# with its spread, so the two are one part.
 _PARTS = {kind: name for name, kind in SERIES_KINDS.items()} | {DISPERSION: SPREAD.name, VOL: "volatility"}
 
 
@@ -37,8 +38,9 @@ class _CurveBlock:
 class FactorBasis:
     """Shift, twist and curvature of each curve among `drivers`. `factor_basis` makes one.
 
-    Factors are "shift"... in a market with one curve and "SOFR:shift"... with several. A shape that the
-    history does not show is left out, and such moves count as residual.
+    The factors are labelled "shift", "twist" and "curvature" in a market with one curve, and "SOFR:shift" and
+    so on in a market with several. A shape that the history does not show is left out, and moves of that
+    shape count as residual.
 
     Parameters
     ----------
@@ -107,8 +109,8 @@ class FactorBasis:
                 parts[shape][..., columns] = part
                 rest -= part
             parts["residual"][..., columns] = rest
-        for name, held in self._series.items():
-            parts[name] = np.where(held, moves, 0.0)
+        for name, is_in_part in self._series.items():
+            parts[name] = np.where(is_in_part, moves, 0.0)
         return parts
 
     @cached_property

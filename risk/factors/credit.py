@@ -1,7 +1,7 @@
-"""Principal components of several spread histories, named by what they tell apart."""
+"""Principal components of several spread histories, named by their patterns."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,19 +12,19 @@ from risk.config.var import LEAST_MOVES
 from risk.core.arrays import Floats
 from risk.core.charts import bars, lines
 from risk.core.errors import InputError, check_int, listing, unknown
-from risk.dates.days import to_timestamp
 from risk.factors.panel import Day
+from risk.factors.patterns import in_dates, log_changes, name_by_pattern
 from risk.market.credit import CLASSES, CreditMarket
 from risk.market.credit.names import read_name
 from risk.market.market import Market
 from risk.market.risk_factors import SPREAD, RiskFactor, column_in
-from risk.pca.components import Components, named_by_pattern
+from risk.pca.components import Components
 from risk.pca.fit import principal_components
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_NARROWEST = 10  # bp: below it, a series that is no class's cannot be taken in logarithms
+_NARROWEST = 10  # bp: a series without a class is fitted in logarithms only if it stays above this
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -143,16 +143,16 @@ def credit_factors(
     if not isinstance(market, Market):
         raise InputError(f"market is a {type(market).__name__}. Give risk.Market(curves, spreads=...).")
     labels = _chosen(market, series)
-    dates = slice(*(None if day is None else to_timestamp(day) for day in (start, end)))
     levels = market.levels()[labels]
     proportional = pd.Series({label: _is_proportional(levels[label]) for label in labels}, dtype=bool)
+    # Series that are fitted in bp are NaN here, and are filled in from their own levels or changes below.
     scaled = levels.clip(lower=1).where(np.broadcast_to(proportional, levels.shape))
     if config.on == "levels":
         table = (100 * np.log(scaled)).fillna(levels)
     else:
         changes = market.changes()[labels]
-        table = (100 * np.log((1 + changes / scaled.shift().iloc[1:]).clip(lower=0.01))).fillna(changes)
-    table = table.loc[dates]
+        table = log_changes(changes, scaled).fillna(changes)
+    table = in_dates(table, start, end)
     kept = table.columns[(table.count() >= LEAST_MOVES) & (table.std() > 0)]
     table = table.loc[table[kept].count(axis=1) > 1, kept]
     if len(table) < LEAST_MOVES:
@@ -166,23 +166,17 @@ def credit_factors(
 
     model = principal_components(table.rename(columns=_name), scale=True, halflife=config.halflife).model
     levels = levels.loc[: table.index[-1], kept].rename(columns=_name).rename_axis(columns="spread")
-    names, signs = named_by_pattern(model.loadings, _patterns(levels.loc[table.index[0] :]))
     notes = [f"Fitted to {len(table):,} {market.spacing} {config.on} from {table.index[0]:%Y-%m-%d}."]
     if short := [_name(label) for label in labels if label not in kept]:
         notes.append(f"Left out, with too little history in these dates: {listing(short, 6)}.")
-    provenance = replace(market.provenance, as_of=table.index[-1].date(), notes=model.table.provenance.notes)
-    model = replace(
-        model,
-        table=replace(model.table, provenance=provenance.noting(notes)),
-        loadings=model.loadings * signs,
-        scores=model.scores * signs,
-    )
+    patterns = _patterns(levels.loc[table.index[0] :])
+    model, names = name_by_pattern(model.noting(notes), patterns, market.provenance)
     latest, in_logs = levels.ffill().iloc[-1].rename("level"), proportional[kept].set_axis(levels.columns)
     return CreditFactors(model, names, levels=latest, proportional=in_logs, on=config.on)
 
 
 def spread_histories(market: Market) -> list[str]:
-    """The labels of a market's spreads, less any that a fund implies for a class which has a history."""
+    """The labels of a market's spreads. One implied from a fund is left out if its class has a history."""
     credit = CreditMarket.of(market.snapshot())
     implied = [driver for driver in credit.histories.values() if driver.fund]
     spare = {own.label for own in implied if credit.driver(own.credit_class.name, own.currency) != own}
@@ -198,8 +192,8 @@ def _chosen(market: Market, series: Sequence[str] | None) -> list[str]:
         raise InputError(f'series is {series!r}. Give a list such as ["IG", "HY"].')
     known = {_name(label).lower(): label for label in labels}
     names = [column_in(SPREAD.name, str(name).strip()) for name in series]
-    if strangers := [name for name in names if name.lower() not in known]:
-        raise unknown("spread history", strangers[0], map(_name, labels))
+    if unknown_names := [name for name in names if name.lower() not in known]:
+        raise unknown("spread history", unknown_names[0], map(_name, labels))
     return list(dict.fromkeys(known[name.lower()] for name in names))
 
 

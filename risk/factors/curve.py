@@ -134,12 +134,13 @@ class CurveFactors(Components):
         _, covariances = window_moments(self.model.table.values, weights[None], self.panel.places)
         names, variances, loadings, _ = _decompose(covariances[0], self.panel)
         columns = pd.Index(names).get_indexer(self.names)
-        neutral = ~np.isin(self.names, self.panel.names)
+        # An unnamed component is comparable only if the same shapes were taken out before it.
+        is_unnamed = ~np.isin(self.names, self.panel.names)
         same_shapes = [name for name in names if name in self.panel.names][: len(self.names)] == self.named
-        there = np.where((columns >= 0) & (same_shapes | ~neutral), 1.0, np.nan)
-        turned = neutral & ((loadings[:, columns] * self.model.loadings).sum(axis=0) < 0)
+        present = np.where((columns >= 0) & (same_shapes | ~is_unnamed), 1.0, np.nan)
+        is_flipped = is_unnamed & ((loadings[:, columns] * self.model.loadings).sum(axis=0) < 0)
         shares = variances[columns] / max(variances.sum(), 1e-300)
-        return loadings[:, columns] * np.where(turned, -there, there), shares * there
+        return loadings[:, columns] * np.where(is_flipped, -present, present), shares * present
 
 
 @FactorsConfig.document

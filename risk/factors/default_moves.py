@@ -1,7 +1,7 @@
-"""How a risk factor is taken to move where the market has no history of it.
+"""How a risk factor is assumed to move where the market has no history of it.
 
-Each factor is a unit vector over independent sources of risk, so any set of them has a valid correlation
-matrix, whatever their kinds and currencies.
+Each factor is a unit vector of loadings on independent sources of risk. A correlation is then an inner
+product, so any set of factors has a valid correlation matrix, whatever their kinds and currencies.
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ class DefaultMove:
     deviation : float
         Its standard deviation, in the driver's unit.
     currency : str
-        Whose rates it moves with.
+        The currency whose rates it is correlated with.
     with_rates, with_shares : float
         Its correlations with that currency's 10-year yield and with the stock market.
     rest : dict
@@ -36,7 +36,7 @@ class DefaultMove:
     down, up : float, optional
         The sizes of its 1st and 99th percentiles, in standard deviations. By default a Student t's.
     stressed : float
-        Its volatility in a year of stress, over the usual one.
+        The ratio of its volatility in a year of stress to its usual volatility.
     stressed_down, stressed_up : float, optional
         The sizes of its percentiles in such a year, in that year's standard deviations. By default as usual.
     """
@@ -67,12 +67,12 @@ class DefaultMove:
 
 
 def rate_loadings(currency: str) -> Loadings:
-    """A currency's 10-year yield."""
+    """The loadings of a currency's 10-year yield: partly on global rates, and partly on its own."""
     return {"rates": np.sqrt(_GLOBAL_RATES), f"rates {currency}": np.sqrt(1 - _GLOBAL_RATES)}
 
 
 def share_loadings() -> Loadings:
-    """The stock market."""
+    """The loadings of the stock market."""
     on_rates = _SHARES_WITH_RATES / np.sqrt(_GLOBAL_RATES)
     return {"rates": on_rates, "shares": np.sqrt(1 - on_rates**2)}
 
@@ -100,7 +100,7 @@ def correlation(first: Loadings, second: Loadings) -> float:
 
 
 def correlations(vectors: Sequence[Loadings]) -> Floats:
-    """The same for every pair."""
+    """The matrix of correlations between every pair of loadings."""
     sources = list(dict.fromkeys(source for vector in vectors for source in vector))
     table = np.array([[vector.get(source, 0.0) for source in sources] for vector in vectors])
     return table @ table.T

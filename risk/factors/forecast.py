@@ -10,15 +10,19 @@ from risk.market.market import Market
 from risk.market.risk_factors import RiskFactor
 
 THROUGH_THE_CYCLE = ForecastModel((0.9995,), (1.0,), (1.0,), serial_decay=0.9995, skew=0.0, events=False)
-"""A half-life of five and a half years and no calendar, steady enough for limits."""
+"""A model that is steady enough for limits: its half-life is five and a half years, and it has no events."""
 
 _UNWEIGHTED = ForecastModel(events=False)  # for the methods that take past moves as they were
 
 HEDGE_FITTING = ForecastModel((0.99,), (1.0,), (1.0,), skew=0.0, lag=21)
-"""Slower and lagged, so that a hedge is not fitted to the moves on which its risk is then measured."""
+"""A slower, lagged model, so that a hedge is not fitted to the moves on which its risk is then measured."""
 
 NOISE_FLOOR = 0.5
-"""Independent noise, in bp a day, that keeps a smooth fitted curve from making ordinary moves impossible."""
+"""Independent noise, in bp a day, to add before a covariance is inverted.
+
+The tenors of a smooth fitted curve have a nearly singular covariance, under which ordinary moves would look
+impossible.
+"""
 
 
 def model_for(method: str) -> ForecastModel:

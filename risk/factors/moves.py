@@ -121,14 +121,13 @@ def split_move(curves: Curves, start: date | str, end: Day = None, *, window: in
             f"No tenor is quoted on both {dates[first]:%Y-%m-%d} and {dates[last]:%Y-%m-%d}. Choose others."
         )
     panel, move = panel.select(move.notna().to_numpy()), move.dropna()
+    # With too few moves before the start, the factors have to be fitted on later ones. A note says so.
     until = first if first >= LEAST_MOVES else min(last, window)
     periods = max(round(elapsed(dates)[first:last].sum()), 1)
     noun = "period" if periods == 1 else "periods"
     notes = [f"Move from {dates[first]:%Y-%m-%d}, over {periods:,} {panel.spacing} {noun}."]
-    days, fitted = (
-        (dates[first].date(), dates[last].date()),
-        panel.rows(slice(max(0, until - window), until + 1)),
-    )
+    days = dates[first].date(), dates[last].date()
+    fitted = panel.rows(slice(max(0, until - window), until + 1))
     try:
         factors = fit_panel(fitted, FactorsConfig())
     except DoubtfulQuotes:

@@ -32,7 +32,8 @@ Day: TypeAlias = date | str | None
 class CurvePanel:
     """Yields in percent, date x tenor, with each column's maturity in years and the number of its curve.
 
-    `yields` has the screened quotes. In `levels` a short blank is the last quote, moved with its neighbours.
+    `yields` has the screened quotes. `levels` also fills short gaps, with the last quote moved as its
+    neighbouring tenors moved.
     """
 
     yields: pd.DataFrame
@@ -43,7 +44,7 @@ class CurvePanel:
 
     @property
     def places(self) -> Floats:
-        """Where each column lies, for finding its neighbours."""
+        """Each column's log maturity, offset by curve, so that its nearest columns are on its own curve."""
         return np.log(self.years) + OTHER_CURVE * self.curves
 
     @property
@@ -147,7 +148,7 @@ def _require_answers(found: ScreenResult, curve: str, table: pd.DataFrame) -> No
 
 
 def _shared_dates(tables: list[pd.DataFrame]) -> pd.DatetimeIndex:
-    """The dates that every curve has, of those curves that have started by then. None if they never meet."""
+    """The dates quoted by every curve that has started by then. Empty if the curves never overlap."""
     quoted = pd.concat([table.notna().any(axis=1) for table in tables], axis=1, sort=True).eq(True)
     if len(tables) == 1:
         return quoted.index[quoted.cummax().iloc[:, 0] & quoted[::-1].cummax()[::-1].iloc[:, 0]]

@@ -46,7 +46,7 @@ class RollingFactors(Result):
     window : int
         Rows in a window.
     halflife : float or None
-        Of the rows' weights, in rows.
+        The half-life of the rows' weights, in rows.
     panel : CurvePanel
         The yields that were fitted.
     shapes : Shapes
@@ -278,10 +278,12 @@ def rolling_factors(
 def _fit_windows(panel: CurvePanel, kernel: Floats, batch: tuple[Floats, Mask]) -> tuple[Floats, ...]:
     """Total variances and the arrays of `Shapes`, for consecutive windows.
 
-    A batch is row x tenor values, and window x tenor marks of what is live. The windows end on its last rows.
+    A batch holds the row x tenor values, and a window x tenor mask of the tenors quoted at each window's end.
+    The windows end on the last rows of the values.
     """
     values, live = batch
     count, factors = len(live), len(panel.names)
+    # Window x row weights: each window's are the `kernel`, moved one row on from the window before.
     padded = np.concatenate([np.zeros(count), kernel, np.zeros(count - 1)])
     row_weights = np.lib.stride_tricks.sliding_window_view(padded, len(values))[::-1][:count].copy()
     row_weights *= ~np.isnan(values).all(axis=1)

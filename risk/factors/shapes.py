@@ -50,18 +50,21 @@ def find_shapes(covariances: Floats, years: Floats, curves: Ints | None = None) 
     values, vectors = np.linalg.eigh(covariances[:, fitted[:, None], fitted])
     leading = slice(None, -1 - _CANDIDATES * len(members), -1)
     values, vectors = values[:, leading], np.ascontiguousarray(vectors[:, :, leading])
-    real = values > _TOLERANCE * values[:, :1] + 1e-16
+    has_variance = values > _TOLERANCE * values[:, :1] + 1e-16
     ideals = [_ideal_shapes(covariances[:, fitted[on], fitted[on]]) for on in members]
     joint = len(members) > 1
     shape, sign = _classify_jointly(vectors, members, ideals) if joint else _classify(vectors, ideals[0])
-    matches = np.where(real, shape, -1)[:, :, None] == np.arange(6 if joint else 3)
+    matches = np.where(has_variance, shape, -1)[:, :, None] == np.arange(6 if joint else 3)
+    # Window x component x factor: each factor is the first component that has its shape, with the right sign.
     mix = (matches & (matches.cumsum(axis=1) == 1)) * sign[:, :, None]
     if not joint and (lacking := ~mix[:, :, 2].any(axis=1)).any():
-        free = real & ~mix.any(axis=2)
-        mix[lacking, :, 2] = _turned_curvature(vectors[lacking], ideals[0][lacking], free[lacking])
+        free = has_variance & ~mix.any(axis=2)
+        mix[lacking, :, 2] = _rotated_curvature(vectors[lacking], ideals[0][lacking], free[lacking])
     found = mix.any(axis=1)
-    # The score whose regression slopes are `vectors @ mix`. For one eigenvector, its weights are that vector.
-    inverse = mix / np.where(real, values, 1.0)[:, :, None]
+    # Find the score whose regression slopes are s = vectors @ mix. With covariance C, its variance is 1 / (s'
+    # inv(C) s), and its weights are inv(C) s times that variance. For one eigenvector these are its
+    # eigenvalue and itself.
+    inverse = mix / np.where(has_variance, values, 1.0)[:, :, None]
     variances = 1 / np.where(found, np.vecdot(mix.mT, inverse.mT), 1.0)
     weights = np.zeros((*covariances.shape[:2], found.shape[1]))
     weights[:, fitted] = vectors @ (inverse * variances[:, None, :])
@@ -118,11 +121,12 @@ def _classify_jointly(vectors: Floats, members: Mask, ideals: list[Floats]) -> t
     return np.where(squared_cosines.max(axis=1) > _LEAST_JOINT_COSINE**2, shape + 3 * against, -1), signs[0]
 
 
-def _turned_curvature(vectors: Floats, ideal: Floats, free: Mask) -> Floats:
-    """Curvature as a mix of the `free` components, where it is split over several; or else zero.
+def _rotated_curvature(vectors: Floats, ideal: Floats, free: Mask) -> Floats:
+    """Curvature as a mix of the `free` (unnamed) components, where it is split over several; or else zero.
 
-    That happens when a noisy tenor has about the same variance. The first component with a trace of the hump
-    is turned towards it, only as far as it takes to have its shape.
+    That happens when a noisy tenor has about the same variance as curvature. The first component whose cosine
+    with the hump is over 0.5 is rotated towards the hump, just far enough to reach the least cosine of a
+    shape.
     """
     cosines = (ideal[:, 2:] @ vectors)[:, 0] * free
     partial = np.abs(cosines) > _PARTIAL_COSINE
@@ -130,6 +134,8 @@ def _turned_curvature(vectors: Floats, ideal: Floats, free: Mask) -> Floats:
     own = np.vecdot(start, cosines)
     towards = cosines - start * own[:, None]
     rest = np.maximum(np.sqrt(np.vecdot(towards, towards)), 1e-12)
+    # In the plane of `start` and `towards`, the cosine after a turn t is hypot(own, rest) cos(t - a), where
+    # a = arctan(rest / own). Solve for the smallest t that gives the least cosine.
     turn = np.arctan2(rest, own) - np.arccos(np.minimum(_LEAST_COSINE / np.hypot(own, rest), 1))
     mix = start * np.cos(turn)[:, None] + towards * (np.sin(turn) / rest)[:, None]
     shape, _ = _classify(vectors @ mix[:, :, None], ideal)

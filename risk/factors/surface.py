@@ -1,4 +1,4 @@
-"""A market's volatility surface on its date, for reading."""
+"""A market's volatility surface on its date, as tables and charts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,7 +30,7 @@ _SHOWN = ("3M", "1Y", "5Y")  # the expiries whose smiles are drawn together
 
 @dataclass(frozen=True, repr=False, eq=False)
 class VolSurface(Result):
-    """One currency's normal volatilities in bp a year, as options without their own `vol` take them.
+    """One currency's normal volatilities in bp a year, which price the options that state no `vol`.
 
     Attributes
     ----------
@@ -140,10 +140,8 @@ class VolSurface(Result):
 
     def plot(self) -> "Figure":
         """The volatilities at the money, by expiry and tenor."""
-        title, hover = (
-            f"{self.curve.currency} volatility at the money (bp)",
-            "%{y} x %{x}: %{z:.1f}<extra></extra>",
-        )
+        title = f"{self.curve.currency} volatility at the money (bp)"
+        hover = "%{y} x %{x}: %{z:.1f}<extra></extra>"
         chart = heat_map(self.atm, title, self.provenance, hovertemplate=hover, xgap=1, ygap=1)
         chart.update_traces(
             colorscale="Blues", zmid=None, texttemplate="%{z:.0f}" if self.atm.size <= 80 else None
@@ -230,7 +228,7 @@ def vol_surface(market: Market, currency: str | None = None) -> VolSurface:
 
 
 def quoted_currencies(market: Market) -> list[str]:
-    """The currencies whose swaptions or caps have quotes that serve on a market's date."""
+    """The currencies that have usable swaption or cap quotes on a market's date."""
     volatilities = market.snapshot().volatilities
     curves = filter(None, map(volatilities.curve_of, dict.fromkeys(market.currencies.values())))
     return [c.currency for c in curves if volatilities.swaptions(c.currency) or volatilities.caplets(c.name)]

@@ -1,6 +1,6 @@
 """Principal components of a volatility surface's history, named by their patterns."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,18 +10,18 @@ from risk.config.factors import FactorsConfig
 from risk.config.var import LEAST_MOVES
 from risk.core.charts import heat_map, lines
 from risk.core.errors import InputError, check_choice, check_int, listing
-from risk.dates.days import to_timestamp
 from risk.factors.panel import Day
+from risk.factors.patterns import in_dates, log_changes, name_by_pattern
 from risk.market.market import Market
 from risk.market.risk_factors import RiskFactor
 from risk.market.volatility.grid import node_of, years_of
-from risk.pca.components import Components, named_by_pattern
+from risk.pca.components import Components
 from risk.pca.fit import principal_components
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_MOST = 10  # components that are kept
+_MOST_COMPONENTS = 10
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -162,12 +162,10 @@ def vol_factors(
     chosen = str(currency or next(iter(histories), "")).upper()
     levels = market.levels()[histories.get(chosen, [])]
     if config.on == "changes":
-        table = 100 * np.log(
-            (1 + market.changes()[levels.columns] / levels.shift().iloc[1:]).clip(lower=0.01)
-        )
+        table = log_changes(market.changes()[levels.columns], levels)
     else:
         table = 100 * np.log(levels)
-    table = table.loc[slice(*(None if day is None else to_timestamp(day) for day in (start, end)))]
+    table = in_dates(table, start, end)
     table = table.loc[:, (table.count() >= LEAST_MOVES) & (table.std() > 0)].dropna(thresh=2)
     if len(table) < LEAST_MOVES:
         raise InputError(
@@ -180,16 +178,13 @@ def vol_factors(
 
     nodes = [RiskFactor.parse(label).coordinates for label in table]
     table = table.set_axis([" x ".join(node) for node in nodes], axis=1)
-    model = principal_components(table, min(_MOST, len(nodes)), halflife=config.halflife).model
+    model = principal_components(table, min(_MOST_COMPONENTS, len(nodes)), halflife=config.halflife).model
     expiry, tenor = np.log([[years_of(length) for length in node] for node in nodes]).T
     patterns = {"level": np.ones(len(nodes)), "expiry": expiry - expiry.mean(), "tenor": tenor - tenor.mean()}
-    names, signs = named_by_pattern(model.loadings, patterns)
     note = (
         f"Fitted to {len(table):,} {market.spacing} {config.on} in {chosen} from {table.index[0]:%Y-%m-%d}."
     )
-    provenance = replace(market.provenance, as_of=table.index[-1].date(), notes=model.table.provenance.notes)
-    fitted = replace(model.table, provenance=provenance.noting([note]))
-    model = replace(model, table=fitted, loadings=model.loadings * signs, scores=model.scores * signs)
+    model, names = name_by_pattern(model.noting([note]), patterns, market.provenance)
     return VolFactors(model, names, on=config.on)
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from risk.core.arrays import Floats
 from risk.factors.default_moves import DefaultMove, over_horizon
 from risk.market.indices import currency_in
 from risk.market.risk_factors import VOL, RiskFactor
@@ -16,7 +17,8 @@ from risk.market.volatility.sizes import HORIZONS, usual_moves
 from risk.market.volatility.sources import BENCHMARK
 
 _WITH_RATES = 0.2  # measured on 1Y x 10Y
-_WITH_SHARES, _ABROAD = -0.2, 0.6  # assumed; the second is the correlation of two currencies' levels
+_WITH_SHARES = -0.2  # assumed
+_CORRELATION_WITH_USD = 0.6  # assumed, between the level of another currency's surface and the dollar's
 _PERCENTILE = 2.606  # the 99th of a Student t with 5 degrees of freedom, in standard deviations
 _WIDEST = 0.3  # the log move past which skew grows no further, as volatility reverts to its mean
 
@@ -30,7 +32,7 @@ _ON_RATES = re.compile(r"swaption|rates?\b|treasur|\bust\b|\bcaps?\b", re.IGNORE
 
 
 def volatility_move(label: str, snapshot: Snapshot, days: float) -> DefaultMove | None:
-    """The move in bp of a node, or of a series where it is taken to lie. None if it has no level."""
+    """The default move in bp of a surface's node or of a volatility series. None if it has no level."""
     level = snapshot.volatilities.level(label)
     if np.isnan(level):
         return None
@@ -43,13 +45,13 @@ def volatility_move(label: str, snapshot: Snapshot, days: float) -> DefaultMove 
 
 
 def peers(snapshot: Snapshot, defaults: Sequence[str], live: Collection[str]) -> list[str]:
-    """The histories on which default nodes lean: their currency's series, and the nearest nodes with one."""
+    """The histories that default nodes are regressed on: their currency's series and nearest quoted nodes."""
     nodes = [node for label in defaults if (node := node_of(label))]
     if not nodes:
         return []
-    held = [label for label in snapshot.levels if label in live and RiskFactor.parse(label).kind is VOL]
-    currencies, places = {node[0] for node in nodes}, {label: node_of(label) for label in held}
-    found = [label for label in held if not places[label] and _currency_named(label) in currencies]
+    quoted = [label for label in snapshot.levels if label in live and RiskFactor.parse(label).kind is VOL]
+    currencies, places = {node[0] for node in nodes}, {label: node_of(label) for label in quoted}
+    found = [label for label in quoted if not places[label] and _currency_named(label) in currencies]
     for currency, *years in nodes:
         own = {label: place[1:] for label, place in places.items() if place and place[0] == currency}
         if own:
@@ -58,7 +60,10 @@ def peers(snapshot: Snapshot, defaults: Sequence[str], live: Collection[str]) ->
 
 
 def with_stated_sizes(snapshot: Snapshot, stated: Mapping[str, float]) -> tuple[Snapshot, dict[str, float]]:
-    """The snapshot with the levels that nodes' `stated` daily moves imply, and the other drivers' sizes."""
+    """Turn the `stated` daily moves of surface nodes into the levels that would give them by default.
+
+    Returns the snapshot with those levels, and the stated moves of the other drivers.
+    """
     nodes = {label: node for label, size in stated.items() if size > 0 and (node := node_of(label))}
     if not nodes:
         return snapshot, dict(stated)
@@ -89,14 +94,18 @@ def place_of(label: str, snapshot: Snapshot) -> tuple[str, float, float]:
 
 @lru_cache(maxsize=4096)
 def _waves(currency: str, expiry: float, tenor: float) -> dict[str, float]:
-    along, across = (
-        np.cos(np.pi * np.arange(count) * np.interp(np.log(years), np.log(span), (0, 1)))
-        for years, span, count in zip(
-            (expiry, tenor), (_EXPIRY_SPAN, _TENOR_SPAN), np.shape(_WAVES), strict=True
-        )
-    )
-    sizes = np.outer(along, across) * _WAVES
+    """A node's loadings on the independent cosine waves of its currency's surface."""
+
+    def cosines(years: float, span: tuple[float, float], count: int) -> Floats:
+        return np.cos(np.pi * np.arange(count) * np.interp(np.log(years), np.log(span), (0, 1)))
+
+    by_expiry = cosines(expiry, _EXPIRY_SPAN, len(_WAVES))
+    by_tenor = cosines(tenor, _TENOR_SPAN, len(_WAVES[0]))
+    sizes = np.outer(by_expiry, by_tenor) * _WAVES
     waves = {f"vol {currency} {place}": float(size) for place, size in np.ndenumerate(sizes) if size}
     if currency != "USD":
-        waves |= {"vol USD (0, 0)": _ABROAD, f"vol {currency} (0, 0)": float(np.sqrt(1 - _ABROAD**2))}
+        waves |= {
+            "vol USD (0, 0)": _CORRELATION_WITH_USD,
+            f"vol {currency} (0, 0)": float(np.sqrt(1 - _CORRELATION_WITH_USD**2)),
+        }
     return waves

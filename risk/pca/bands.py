@@ -97,11 +97,11 @@ def bootstrap_bands(
     block : int, optional
         Rows in a run, up to half of the table.
     seed : int
-        Of the resamples. The bands do not depend on the executor.
+        The seed of the resamples. The bands do not depend on the executor.
     executor : concurrent.futures.Executor, optional
         Runs the resamples in parallel.
     progress : callable, optional
-        Is told how far the work has got.
+        Called with the number of tasks done and their total.
 
     Returns
     -------
@@ -148,7 +148,7 @@ def bootstrap_bands(
 
 
 def _block_length(scores: Floats) -> int:
-    """The best length if the most persistent score were AR(1), kept from sqrt(rows) to rows / 4."""
+    """The optimal block length if the most persistent score were AR(1), kept from sqrt(rows) to rows / 4."""
     rows = len(scores)
     lag_one = (scores[1:] * scores[:-1]).sum(axis=0) / (scores**2).sum(axis=0).clip(1e-300)
     persistence = min(np.abs(lag_one).max(), 0.9999)
@@ -157,7 +157,7 @@ def _block_length(scores: Floats) -> int:
 
 
 def _resample(fit: Components, block: int, seed: int, draws: range) -> list[tuple[Floats, Floats]]:
-    """A resample is the table with each row weighted by the times that it was drawn."""
+    """The loadings and shares of each resample, which is the table with each row weighted by its draws."""
     rows, replicas = len(fit.model.scores), []
     for draw in draws:
         starts = np.random.default_rng([seed, draw]).integers(rows, size=math.ceil(rows / block))

@@ -30,7 +30,7 @@ def scree_chart(explained: pd.Series, provenance: Provenance) -> "Figure":
 
 
 def loading_chart(loadings: pd.DataFrame, provenance: Provenance, runs: Ints | None = None) -> "Figure":
-    """Loadings by variable: bars, or lines if `runs` numbers the stretches that are in order."""
+    """Loadings by variable as bars, or as a line for each curve if `runs` gives each variable's curve."""
     if runs is None:
         return bars(loadings, "Loadings", "loading", provenance)
     chart = theme.figure("Loadings", "", "loading", provenance)

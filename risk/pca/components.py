@@ -20,25 +20,9 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
-_LIKENESS = 0.7  # the least cosine between a component and the pattern that it is named after
-
-
 def neutral_names(count: int) -> list[str]:
-    """PC1, PC2, ..."""
+    """The names PC1, PC2 and so on, for components that have no named pattern."""
     return [f"PC{place}" for place in range(1, count + 1)]
-
-
-def named_by_pattern(loadings: Floats, patterns: dict[str, Floats]) -> tuple[list[str], Floats]:
-    """Each component's name, and the sign that turns it to its pattern. No name is used twice."""
-    names, signs = neutral_names(loadings.shape[1]), np.ones(loadings.shape[1])
-    unused = {name: own / size for name, own in patterns.items() if (size := np.linalg.norm(own)) > 1e-9}
-    for place, component in enumerate(loadings.T):
-        cosines = {name: float(pattern @ component) for name, pattern in unused.items()}
-        best = max(cosines, key=lambda name: round(abs(cosines[name]), 9), default=None)
-        if best and abs(cosines[best]) >= _LIKENESS:
-            names[place], signs[place] = best, np.sign(cosines[best])
-            del unused[best]
-    return names, signs
 
 
 @lru_cache(maxsize=64)
@@ -56,7 +40,7 @@ class Components(Result):
     model : Decomposition
         The fitted arrays, which the properties give with labels.
     names : sequence of str
-        Of the components, in order.
+        The names of the components, in order.
     method : str
         The `method` of `principal_components` that made them.
     """
@@ -162,7 +146,7 @@ class Components(Result):
         return pd.DataFrame(scores @ self.model.whitener if whiten else scores, index, self._labels)
 
     def reconstruct(self, n_components: int | None = None, rows: object = None) -> pd.DataFrame:
-        """The table (or new `rows`) as its first components give it, in its own units.
+        """The table, or new `rows`, rebuilt from the first components, in its own units.
 
         Parameters
         ----------
@@ -188,7 +172,7 @@ class Components(Result):
         return pd.DataFrame(fitted, scores.index, model.table.columns)
 
     def residuals(self, n_components: int | None = None, rows: object = None) -> pd.DataFrame:
-        """What the first components leave of the table (or of new `rows`); NaN at gaps.
+        """The table, or new `rows`, less its reconstruction from the first components. NaN at gaps.
 
         Parameters
         ----------
@@ -245,7 +229,9 @@ class Components(Result):
         return loadings, shares
 
     def first(self, n_components: int | None = None) -> Self:
-        """The same with its leading components: by default three, or as many as were asked of the fit.
+        """A copy with only the leading components.
+
+        By default it keeps them all if the fit was asked for fewer than the table has, and otherwise three.
 
         Parameters
         ----------

@@ -91,7 +91,7 @@ def count_components(
     draws : int
         Simulated tables of noise for each component, from 20 to 100,000.
     seed : int
-        Of those draws.
+        The seed of those draws.
 
     Returns
     -------
@@ -158,8 +158,11 @@ def _by_variance(model: Decomposition, threshold: float) -> int:
     return min(int(short) + 1, len(model.variances))
 
 
-def _shape(model: Decomposition) -> tuple[float, int]:
-    """The rows' degrees of freedom, as a typical pair of columns shares them, and the varying columns."""
+def _effective_shape(model: Decomposition) -> tuple[float, int]:
+    """The table's effective degrees of freedom in rows, and its number of columns that vary.
+
+    With gaps, the rows are those that a typical pair of columns shares.
+    """
     table = model.table
     seen = 1 - np.isnan(table.values).mean() if table.has_gaps else 1.0
     varying = int((np.nanmax(np.abs(table.values), axis=0) > 0).sum())
@@ -173,12 +176,13 @@ def noise_edge(columns: int, rows: float) -> float:
 
 
 def _marchenko_pastur(model: Decomposition) -> tuple[int, float]:
-    """Components above noise variance x (1 + sqrt(columns / rows))^2, and that edge.
+    """The number of components above the edge, noise variance x (1 + sqrt(columns / rows))^2, and the edge.
 
-    The noise is first the whole variance, then what components above that first edge leave. Repeating this
-    would run on through the spectrum wherever the columns' noise is unequal.
+    The noise variance is estimated twice: first from the whole variance, and then from what the components
+    above the first edge leave. Iterating further would count nearly every component if the columns' noise is
+    unequal.
     """
-    rows, columns = _shape(model)
+    rows, columns = _effective_shape(model)
     count = 0
     for _ in range(2):
         noise = (model.total - model.variances[:count].sum()) / max(columns - count, 1)
@@ -193,7 +197,7 @@ def _bootstrap(model: Decomposition, level: float, draws: int, seed: int) -> lis
 
     It tests whether the component has more of the remaining variance than the first of pure noise would.
     """
-    rows, columns = _shape(model)
+    rows, columns = _effective_shape(model)
     rng, p_values, remaining = np.random.default_rng(seed), [], model.total
     for done, variance in enumerate(model.variances):
         short, long = sorted((round(rows) - done, columns - done))
@@ -209,8 +213,9 @@ def _bootstrap(model: Decomposition, level: float, draws: int, seed: int) -> lis
 def _noise_exceedances(share: float, short: int, long: int, draws: int, rng: np.random.Generator) -> int:
     """In how many normal tables of this shape the first component has more than `share` of the variance.
 
-    Such a table has the singular values of a bidiagonal matrix of chi variables (Dumitriu and Edelman), and
-    the signs of the pivots tell whether any eigenvalue is above a bound. So a draw costs O(short).
+    Such a table has the same singular values, in law, as a bidiagonal matrix B of chi variables (Dumitriu and
+    Edelman). The signs of the pivots of a tridiagonal matrix show whether any eigenvalue is above a bound. So
+    a draw costs O(`short`), the table's shorter side, and needs no decomposition.
     """
     diagonal = rng.chisquare(long - np.arange(short)[:, None], (short, draws))
     below = rng.chisquare(short - np.arange(1, short)[:, None], (short - 1, draws))

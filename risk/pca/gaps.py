@@ -81,8 +81,9 @@ def expected_rows(deviations: Floats, covariance: Floats) -> Floats:
 def fit_covariance(table: PreparedTable) -> tuple[PreparedTable, Floats]:
     """The table, centred and scaled afresh, and its normal maximum-likelihood covariance.
 
-    EM (Dempster, Laird and Rubin), with the SQUAREM extrapolation of Varadhan and Roland. A column that has
-    fewer values than it takes to regress it on the others is steadied by one row's worth of its own variance.
+    This is EM (Dempster, Laird and Rubin), with the SQUAREM extrapolation of Varadhan and Roland. A column
+    with gaps and under three values for each column of the table cannot be regressed reliably on the others.
+    It gets a ridge of one row's worth of its own variance.
     """
     missing, weights = np.isnan(table.values), table.weights
     known = np.nan_to_num(table.values)
@@ -120,7 +121,8 @@ def fit_covariance(table: PreparedTable) -> tuple[PreparedTable, Floats]:
 def _squarem(em_step: Callable[[Floats], Floats], state: Floats) -> tuple[Floats, bool]:
     """The fixed point of `em_step` on a mean stacked above a covariance, and whether it was reached.
 
-    EM creeps, so the path of two steps is extrapolated, for as long as that gives a valid covariance.
+    EM converges slowly, so the path of two steps is extrapolated, provided that this gives a valid
+    covariance.
     """
     longest = 2.0
     for _ in range(_MOST_CYCLES):
@@ -147,9 +149,10 @@ def distinct_gaps(values: Floats) -> tuple[Ints, Ints, Ints]:
 
 
 def _condensed(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The roots of the weights, and the rows times those, in as few rows as EM needs.
+    """The roots of the weights, and the rows times those roots, in as few rows as EM needs.
 
-    Many rows with the same gaps become the few of their QR triangle, which have the same sums of products.
+    EM uses only sums of products. So many rows with the same gaps are replaced by the triangle of their QR
+    decomposition, which has the same sums of products in far fewer rows.
     """
     rows = np.sqrt(weights)[:, None] * np.column_stack([np.ones(len(values)), values])
     _, which, counts = distinct_gaps(rows)

@@ -23,9 +23,10 @@ _RANK_TOLERANCE = 1e-13  # as a share of the total variance
 class Decomposition:
     """Components of `table.values`. `total` is the table's whole variance.
 
-    `covariance` is kept where gaps were fitted, and `encoder` where scores are not by least squares.
-    Where scores are correlated, `regression` holds the matrix that whitens them in turn, and the variables'
-    slopes on the whitened scores.
+    `covariance` is the variables' covariance, if the fit estimated one. `encoder` turns rows into scores
+    where that is not done by least squares on the loadings. `regression` is set where scores are correlated,
+    as in a sparse fit. It holds the matrix that whitens each score against those before it, and the
+    variables' slopes on the whitened scores.
     """
 
     table: PreparedTable

@@ -131,7 +131,7 @@ class OnlineComponents:
 
     @staticmethod
     def _first_layout(rows: object) -> PreparedTable:
-        """No rows, but their columns. Sums are taken about the first row, so far means lose no digits."""
+        """An empty table of these columns, centred on the first row so that large means lose no digits."""
         frame = as_frame(rows, "Rows", one_row=True)
         origin = numbers(frame.dropna(how="all"), "Rows")[:1].sum(axis=0)
         empty = pd.DataFrame(np.zeros((0, frame.shape[1])), columns=frame.columns)

@@ -1,4 +1,4 @@
-"""Fits that bad values cannot steer: low rank plus sparse for cells, and reweighting for whole rows."""
+"""Fits that resist bad values: low rank plus sparse for bad cells, and reweighting for outlying rows."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -109,7 +109,8 @@ def fit_reweighted(table: PreparedTable, count: int, solver: str) -> ReweightedC
     kept = min(_COMPONENTS, *original.shape)
     model = fit_model(table.with_values(original, table.weights * trust), kept, solver)
     filled, columns = model.completed(), original.shape[1]
-    # The limit is set from the median distance, which outliers do not move, by the chi-squared's proportions.
+    # The limit is the median distance, which outliers do not move, times the ratio of a chi-squared's 99%
+    # point to its median.
     limit_over_median = chdtri(columns, 0.01) / chdtri(columns, 0.5)
     for _ in range(_MOST_REWEIGHTINGS):
         model = fit_model(table.with_values(filled, table.weights * trust), kept)
@@ -130,7 +131,8 @@ def _row_weights(distances: Floats, limit: float) -> Floats:
 
 def _bad_cells(table: PreparedTable, threshold: float) -> Mask:
     """Cells that are `threshold` times their column's noise away from what the rest of their row implies."""
-    # Pursuit gives a start that bad cells cannot steer, but takes some real moves for errors too.
+    # Pursuit gives a start that bad cells cannot distort. It also takes some real moves for errors, so the
+    # cells are then reviewed.
     original = table.original
     low_rank, sparse = principal_component_pursuit(_robustly_scaled(table))
     noise = np.maximum(_robust_std(sparse), 0.25 * np.nanquantile(np.abs(sparse), 0.95, axis=0)).clip(1e-4)
@@ -159,10 +161,11 @@ def _robust_std(values: Floats) -> Floats:
 
 
 def _review(values: Floats, model: Decomposition, threshold: float) -> Mask:
-    """Judge every cell afresh under a clean fit.
+    """Test every cell again, against a `model` that was fitted without the cells so far thought bad.
 
-    One bad cell makes its neighbours look odd too, so a row's oddest is set aside before the next is judged.
-    The limit is higher where the column is noisy in nearby rows, or where the rest of the row moves a lot.
+    One bad cell makes its neighbours look odd too, so a row's worst cell is set aside before the next is
+    tested. The limit is higher where the column is noisy in nearby rows, or where the rest of the row moves a
+    lot.
     """
     covariance, clean = model.full_covariance(), model.table.values
     residual_std = np.sqrt(np.nanmean(model.residuals**2, axis=0)).clip(1e-6 * model.total**0.5)

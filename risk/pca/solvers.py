@@ -18,7 +18,7 @@ Operator = Callable[[Floats], Floats]
 """Multiplies a row vector, or each of several, by A'A."""
 
 _SQUARING_FLOOR = 1e-8  # below this share of the largest eigenvalue, forming A'A has cost half the digits
-_SINGLE_FLOOR = 1e-5  # below this share of it, single precision is too rough to be corrected
+_SINGLE_FLOOR = 1e-5  # below this share of the largest, single precision is too rough to be corrected
 _MIXED_WORK = 2e8  # multiplications in A'A, from which single precision saves more than its correction costs
 _RESTARTS = 100
 _SMALLEST_ITERATED = 120  # a smaller A'A is decomposed whole in about a millisecond
@@ -48,12 +48,15 @@ def solve(matrix: Floats, count: int, solver: str = "auto") -> tuple[Floats, Flo
 
 
 def _lost_digits(values: Floats, rows: int) -> bool:
-    """Centring empties the last component of a wide table, so that one does not count."""
+    """Whether the smallest eigenvalue is too small to be accurate from A'A.
+
+    Centring makes the last eigenvalue of a wide table zero, so that one does not count.
+    """
     return bool(values[: max(rows - 1, 1)][-1] < values[0] * _SQUARING_FLOOR)
 
 
 def _by_svd(matrix: Floats, count: int) -> Eigenpairs:
-    """The triangle of a QR decomposition has a tall matrix's singular values and right vectors."""
+    """By singular values. A tall matrix is first cut to its QR triangle, which has the same right vectors."""
     tall = matrix.shape[0] > 2 * matrix.shape[1]
     _, singular, right = np.linalg.svd(np.linalg.qr(matrix, "r") if tall else matrix, full_matrices=False)
     return singular[:count] ** 2, right[:count].T
@@ -107,7 +110,11 @@ def _by_gram(gram: Floats, count: int, *, iterate: bool) -> Eigenpairs:
 
 
 def _are_leading(gram: Floats, values: Floats, vectors: Floats) -> bool:
-    """Whether no larger eigenvalue is left: only then is (last value - the rest of A'A) positive."""
+    """Whether these are the largest eigenpairs of A'A.
+
+    Take them out of A'A. No larger eigenvalue is left if and only if (the last value) I less the remainder is
+    positive definite, which a Cholesky factorisation tests.
+    """
     margin = (vectors * values) @ vectors.T - gram
     margin[np.diag_indices(len(gram))] += values[-1] + 1e-13 * values[0]
     try:

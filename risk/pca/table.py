@@ -25,7 +25,7 @@ class PreparedTable:
     values : array, row x column
         (table - mean) / divisor, with NaN at gaps.
     weights : array
-        Of the rows. They sum to one.
+        The rows' weights, which sum to one.
     variable_weights : array
         What each column's variance was multiplied by, through `divisor`.
     """
@@ -118,7 +118,7 @@ def nonzero(std: Floats) -> Floats:
 
 
 def centred_table(frame: pd.DataFrame, mean: Floats, weights: Floats, source: Provenance) -> PreparedTable:
-    """An unscaled table about a mean that was found by other means."""
+    """An unscaled table, centred on a mean that the caller has already estimated."""
     values, ones = frame.to_numpy() - mean, np.ones(len(mean))
     has_gaps = bool(np.isnan(values).any())
     return PreparedTable(

@@ -39,7 +39,7 @@ def sparse_by_penalty(base: Decomposition, sparsity: float, seed: int) -> Decomp
 def sparse_by_count(base: Decomposition, most: int) -> Decomposition:
     """Each component on at most `most` variables, by the truncated power method from several starts.
 
-    After each, its scores are regressed out of the table, so the next one adds what it has left.
+    Each component's scores are regressed out of the table before the next is found.
     """
     root, found = _root(base), []
     for _ in base.variances:
@@ -54,18 +54,18 @@ def sparse_by_count(base: Decomposition, most: int) -> Decomposition:
 
 def _truncated_power(root: Floats, start: int, most: int) -> Floats:
     """From one variable, keep the `most` that covary most with the component, and refit until they repeat."""
-    vector, held = np.eye(1, root.shape[1], start)[0], np.array([-1])
+    vector, support = np.eye(1, root.shape[1], start)[0], np.array([-1])
     for _ in range(100):
-        last, held = held, np.sort(np.argsort(-np.abs(root @ vector @ root), kind="stable")[:most])
-        if np.array_equal(last, held):
+        last, support = support, np.sort(np.argsort(-np.abs(root @ vector @ root), kind="stable")[:most])
+        if np.array_equal(last, support):
             break
         vector = np.zeros(len(vector))
-        vector[held] = sorted_eigh(root[:, held].T @ root[:, held], 1)[1][:, 0]
+        vector[support] = sorted_eigh(root[:, support].T @ root[:, support], 1)[1][:, 0]
     return vector
 
 
 def _as_portfolios(base: Decomposition, loadings: Floats) -> Decomposition:
-    """Scores that are the loadings' own combinations of variables, and so may be correlated."""
+    """The fit whose scores are the rows times these `loadings`. Such scores may be correlated."""
     root = _root(base)
     loadings = loadings[:, np.argsort(-np.linalg.norm(root @ loadings, axis=0), kind="stable")]
     loadings = loadings * leading_signs(loadings) + 0.0  # adding zero turns -0.0 into 0.0
@@ -160,7 +160,7 @@ def _root(base: Decomposition) -> Floats:
 
 
 def _mirrored(rows: Floats) -> Floats:
-    """Rows and their negatives, which scikit-learn's centring leaves alone."""
+    """Rows and their negatives. Their mean is zero, so scikit-learn's centring does not change them."""
     return np.vstack([rows, -rows])
 
 

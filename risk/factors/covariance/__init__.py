@@ -1,8 +1,14 @@
 """The covariance of risk factors' moves, for VaR, stress tests, hedges, curve factors and portfolios.
 
-`FactoredCovariance` is the interface: variances, products and a root, without the square matrix. A `Forecast`
-is one, weighted by a `ForecastModel` over the `Past` that a `MoveHistory` gives. `window_moments` is for many
-windows of a few tenors at once, where gaps are left unfilled.
+`FactoredCovariance` is the interface. It gives variances, products and a root without forming the square
+matrix. The usual implementation is a `Forecast`, which is made in three steps:
+
+1. `MoveHistory` gives the `Past`: the moves known on a date, with missing ones imputed.
+2. A `ForecastModel` weights those moves.
+3. `Unquoted` adds the drivers that have no history.
+
+`window_moments` is a separate estimator for curve factors. It fits many windows of a few tenors at once, and
+imputes no moves.
 """
 
 from risk.factors.covariance.factored import FactoredCovariance

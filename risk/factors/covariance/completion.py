@@ -1,4 +1,8 @@
-"""The covariance of returns with gaps: each gap takes its stand-in, and what that cannot show is added."""
+"""The covariance of returns with gaps.
+
+Each gap is filled by a regression on the other assets. Fitted values vary less than real returns do, so the
+covariance of the regression's residuals is added back for the rows that were filled.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +17,11 @@ from risk.market.risk_factors import EQUITY
 
 @dataclass(eq=False)
 class Completed(FactoredCovariance):
-    """The covariance per period of returns whose gaps were filled. Without gaps it is the sample's.
+    """The covariance per period of returns whose gaps were filled. Without gaps it is the sample covariance.
 
     `returns` is the filled table, and `rows` its deviations from `mean`, each times the root of its weight.
-    `unseen` is the covariance that the `gappy` columns still lack, and `observations` the number of
-    independent returns of a typical asset.
+    `gappy` lists the columns that had gaps, and `unseen` is the residual covariance that is added among them.
+    `observations` is the mean number of real returns per asset.
     """
 
     returns: Floats
@@ -58,11 +62,11 @@ class Completed(FactoredCovariance):
 
 
 def complete(values: Floats, closed: Mask | None = None, weights: Floats | None = None) -> Completed:
-    """Give each missing return its stand-in, by the rule that VaR and stress use.
+    """Impute each missing return, by the rule that VaR and stress tests use, and estimate the covariance.
 
-    `closed` marks the blanks that the asset's next return spans. For any other, the residuals' covariance,
-    times the share of rows that both assets miss, is what the stand-ins lack. `weights` on the rows sum
-    to one; by default they are those of the sample covariance.
+    `closed` marks the blanks on which an asset's market was closed. Its next return covers those days, so no
+    variance is lost. For other blanks, the residuals' covariance is added in proportion to the share of rows
+    that both assets miss. `weights` on the rows sum to one. By default they are the sample covariance's.
     """
     missing = np.isnan(values)
     gappy, unseen = np.flatnonzero(missing.any(axis=0)), np.zeros((0, 0))
@@ -78,16 +82,16 @@ def complete(values: Floats, closed: Mask | None = None, weights: Floats | None 
 
 
 def _filled(values: Floats, gappy: Ints, closed: Mask | None) -> tuple[Floats, Floats, Mask]:
-    """The filled table, and for its `gappy` columns the scaled residuals and the gaps that nothing spans."""
+    """The filled table, and for its `gappy` columns the scaled residuals and the gaps, less closures."""
     own, missing = values[:, gappy], np.isnan(values[:, gappy])
     closed = np.zeros(own.shape, dtype=bool) if closed is None else closed[:, gappy] & missing
     known = ~missing & ~np.pad(closed[:-1], ((1, 0), (0, 0)))
     fit = imputation.regressed(imputation.PeerMoves.of(values), gappy, known)
     explained, known = np.nan_to_num(fit.explained), known & ~np.isnan(fit.explained)
-    # An asset that never met another keeps its own variance.
+    # An asset that shares no date with any other keeps its own variance.
     known[:, ~known.any(axis=0)] = ~missing[:, ~known.any(axis=0)]
-    freedom = np.maximum(known.sum(axis=0) - fit.coefficients, 1)
-    residuals = np.where(known, own - explained, 0) / np.sqrt(freedom)
+    degrees_of_freedom = np.maximum(known.sum(axis=0) - fit.coefficients, 1)
+    residuals = np.where(known, own - explained, 0) / np.sqrt(degrees_of_freedom)
     filled = values.copy()
     filled[:, gappy] = imputation.bridged(100 * np.where(missing, explained, own), closed, EQUITY) / 100
     return filled, residuals, missing & ~closed

@@ -1,16 +1,17 @@
 """Learns how much each kind of scheduled event adds to the variance of a series of moves.
 
-A day's variance is the ordinary one times 1 + the sum, over that day's events, of what each kind adds. To
-learn that, each past move is divided by the volatility of the days before it, and its size is regressed on
-the day's events. A regression shares out the days on which two kinds coincide, as the ECB and the Bank of
-England often do. Sizes are used and not squares, so that one wild day does not settle the answer.
+A day's variance is an ordinary day's times 1 + the sum, over that day's events, of what each kind adds. To
+learn those amounts, each past move is divided by the volatility of the days before it, and its absolute size
+is regressed on the day's events. A regression separates kinds that fall on the same day, as the ECB and the
+Bank of England often do. It uses absolute sizes, not squares, so that one extreme day does not decide the
+answer.
 
-Three things hold the estimate back:
+The estimate is shrunk in three ways:
 
-1. A ridge counts a few imagined events that added nothing, which matters for a short history.
+1. A ridge penalty acts as a few extra events that added nothing, which matters for a short history.
 2. An estimate b with standard error s becomes b - s^2 / b, and 0 if it is below s (the non-negative garrote).
-3. Among six kinds one will often pass s by chance. So a series keeps no effect at all unless its clearest is
-   over two standard errors, and keeps them in full from three.
+3. Among six kinds, one will often exceed s by chance. So a series keeps no effect at all unless its most
+   significant one is over two standard errors, and it keeps its effects in full from three.
 """
 
 from dataclasses import dataclass, replace
@@ -27,19 +28,20 @@ LEARNED_ON = 3000
 """The latest days from which the effect of events is learned."""
 
 _BASELINE_DECAY = 0.97
-_WARM_UP = 20  # days whose baseline rests on too little
+_WARM_UP = 20  # the first days are skipped, as their baseline volatility rests on too few moves
 _LARGEST = 6.0  # standard deviations: a larger move counts as this
-_CONVINCING = (2.0, 3.0)  # standard errors at which effects start to count, and count in full
-_AT_ONCE = 128  # series, so that the working arrays of thousands of stocks stay small
+_T_VALUE_RANGE = (2.0, 3.0)  # standard errors at which effects start to count, and count in full
+_SERIES_AT_ONCE = 128  # keeps the working arrays of thousands of stocks small
 _MOST_DATES = 3  # of one kind in a note
 
 
 @dataclass(frozen=True, eq=False)
 class PastEvents:
-    """The events behind a daily or other history that is known on `day`, and those ahead of it.
+    """The events in each past period of a history, and those ahead of `day`, on which the history ends.
 
-    `columns` has the drivers that keep each clock, and `marks` the period x kind counts on that clock. There
-    are no marks unless the history is daily. A horizon is counted in the trading days of the `home` clock.
+    A clock is the closing time that decides which day's move an event falls in. For each clock, `columns` has
+    the drivers that close at that time, and `marks` the count of events by period and kind. There are no
+    marks unless the history is daily. A horizon is counted in the trading days of the `home` currency.
     """
 
     calendar: EventCalendar
@@ -53,7 +55,7 @@ class PastEvents:
         return replace(self, marks={clock: marks[chosen] for clock, marks in self.marks.items()})
 
     def per_day_ahead(self, clock: str, horizon: int) -> Floats:
-        """By kind, the number of events in the next `horizon` business days, over that horizon."""
+        """For each kind, the mean number of events a day over the next `horizon` business days."""
         return self.calendar.expected(clock, self.day, horizon_end(self.day, horizon, self.home)) / horizon
 
     def ahead(self, horizon: int) -> list[tuple[int, str]]:
@@ -94,25 +96,27 @@ def added_variance(moves: Floats, marks: Floats, model: ForecastModel) -> Floats
     """
     moves = moves[-LEARNED_ON:]
     known = np.floor(marks[-LEARNED_ON:][_WARM_UP:] + 1e-9)  # a fraction stands for a date that is not known
-    added, ages = np.zeros((marks.shape[1], moves.shape[1])), ageing(model.event_decay, len(known))
-    eventful = known @ np.ones(known.shape[1]) > 0
-    if not eventful.any() or eventful.all():
+    added, weights = np.zeros((marks.shape[1], moves.shape[1])), ageing(model.event_decay, len(known))
+    has_event = known @ np.ones(known.shape[1]) > 0
+    if not has_event.any() or has_event.all():
         return added
-    ordinary, known = np.where(eventful, 0, ages) / ages[~eventful].sum(), known[eventful]
-    weighted = known.T * ages[eventful]
+    ordinary_weights, known = np.where(has_event, 0, weights) / weights[~has_event].sum(), known[has_event]
+    weighted = known.T * weights[has_event]
     regression = np.linalg.inv(weighted @ known + model.event_prior * np.eye(len(added))) @ weighted
-    for first in range(0, moves.shape[1], _AT_ONCE):
-        columns = slice(first, first + _AT_ONCE)
+    for first in range(0, moves.shape[1], _SERIES_AT_ONCE):
+        columns = slice(first, first + _SERIES_AT_ONCE)
         squares = moves[:, columns] ** 2
-        before = running_mean(squares, _BASELINE_DECAY)[_WARM_UP - 1 : -1]
-        ratios = np.minimum(squares[_WARM_UP:] / np.maximum(before, 1e-200), _LARGEST**2)
+        baseline = running_mean(squares, _BASELINE_DECAY)[_WARM_UP - 1 : -1]
+        ratios = np.minimum(squares[_WARM_UP:] / np.maximum(baseline, 1e-200), _LARGEST**2)
         sizes = np.sqrt(ratios)
-        usual = ordinary @ sizes
-        usual[usual == 0] = np.inf  # a series that never moves on other days shows no multiple
-        excess = regression @ (sizes[eventful] / usual - 1)
-        noise = np.outer((regression**2).sum(axis=1), np.maximum(ordinary @ ratios / usual**2 - 1, 0))
-        clearest = (excess / np.sqrt(np.maximum(noise, 1e-24))).max(axis=0)
-        kept = np.maximum(excess - noise / np.maximum(excess, 1e-12), 0)
-        kept *= np.interp(clearest, _CONVINCING, (0, 1))
-        added[:, columns] = (1 + kept) ** 2 - 1
+        usual_size = ordinary_weights @ sizes
+        usual_size[usual_size == 0] = np.inf  # a series that never moves on other days shows no multiple
+        # Kind x series: the share by which an event raises the mean size of a move.
+        excess = regression @ (sizes[has_event] / usual_size - 1)
+        size_variance = np.maximum(ordinary_weights @ ratios / usual_size**2 - 1, 0)
+        error_variance = np.outer((regression**2).sum(axis=1), size_variance)
+        largest_t = (excess / np.sqrt(np.maximum(error_variance, 1e-24))).max(axis=0)
+        shrunk = np.maximum(excess - error_variance / np.maximum(excess, 1e-12), 0)
+        shrunk *= np.interp(largest_t, _T_VALUE_RANGE, (0, 1))
+        added[:, columns] = (1 + shrunk) ** 2 - 1
     return added

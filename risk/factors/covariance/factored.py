@@ -48,10 +48,10 @@ class FactoredCovariance:
 
     @cached_property
     def root(self) -> tuple[Floats, Floats | None]:
-        """Component x variable loadings whose Gram matrix is the covariance, for drawing moves.
+        """Component x variable loadings R with R.T @ R equal to the covariance, for drawing moves.
 
-        A subclass may keep fewer components. The second array is then each variable's remaining
-        standard deviation.
+        The second item is None here. A subclass may keep fewer components, and then returns there the
+        standard deviation that each variable has left.
         """
         if len(self.rows) <= self.rows.shape[1] and not self.specific.any():
             return self.rows, None
@@ -59,9 +59,9 @@ class FactoredCovariance:
 
 
 def matrix_root(covariance: Floats) -> Floats:
-    """Component x variable loadings, largest first, whose Gram matrix is a semi-definite `covariance`.
+    """Component x variable loadings R, largest first, with R.T @ R equal to a semi-definite `covariance`.
 
-    The correlation is decomposed, so that the order of the components does not depend on units.
+    The correlation matrix is decomposed, so that the order of the components does not depend on units.
     """
     scale = np.sqrt(np.diag(covariance))
     safe = np.where(scale > 0, scale, 1)
@@ -71,5 +71,8 @@ def matrix_root(covariance: Floats) -> Floats:
 
 
 def signed(loadings: Floats) -> Floats:
-    """Fix each row's sign, which eigensolvers leave open. The uneven weights break ties of symmetry."""
+    """Fix each row's sign, which eigensolvers leave arbitrary, by making a weighted sum of the row positive.
+
+    The weights are uneven because a symmetric vector such as (1, -1) has a plain sum of zero.
+    """
     return loadings * np.where(loadings @ np.sqrt(np.arange(2, loadings.shape[1] + 2)) < 0, -1, 1)[:, None]

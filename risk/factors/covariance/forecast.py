@@ -20,21 +20,25 @@ from risk.market.risk_factors import DISPERSION, EQUITY, SPREAD, VOL, RiskFactor
 
 _LEAST_VOLATILITY = 0.1  # bp a day: a pegged quote is quiet, never riskless
 _BP_IN_PERCENT = 0.01
-_WIDE = 256  # drivers beyond which a root holds leading components and independent remainders
+_MOST_EXACT_DRIVERS = 256  # beyond this, a root holds leading components and independent remainders
 _COMPONENTS = 64
-_RECENT = 750
-_FEW_BORROWED = 25  # periods, which the holidays of another market can add up to
+_RECENT_ROWS = 750
+_FEW_BORROWED = 25  # periods that may be imputed without a note, as another market's holidays are
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast(FactoredCovariance):
     """The covariance of moves over `horizon` business days, from exponentially weighted past moves.
 
-    `drivers` may go beyond those of `past`. The others move by their `stated` volatility (bp a day),
-    all of one kind together and uncorrelated with the rest, or else as `unquoted` says: by following
-    others, or by default moves. Without it they stand still.
-    `noise_floor` adds independent noise of that many bp a day to every driver with a history.
-    Scheduled events are taken out of each driver's past, and those in the horizon are added.
+    `drivers` may include some that have no history in `past`. Such a driver moves in one of three ways:
+
+    - By its `stated` volatility, in bp a day. Stated drivers of one kind move together, and are uncorrelated
+      with all others.
+    - As `unquoted` says: as a combination of other drivers, or by default moves.
+    - Not at all, if neither covers it.
+
+    `noise_floor` adds independent noise of that many bp a day to every driver with a history. The effect of
+    scheduled events is taken out of each driver's past moves, and that of the events in the horizon is added.
     """
 
     past: Past
@@ -58,8 +62,8 @@ class Forecast(FactoredCovariance):
         """The forecast on a market's `as_of`, for drivers by their own labels."""
         unquoted = Unquoted.of(market.snapshot(), drivers, with_history(market), stated)
         known = tuple(unquoted.quoted)
-        if unheld := unquoted.evidence.difference(drivers):
-            market.screened.require_answers(unheld)
+        if other_series := unquoted.evidence.difference(drivers):
+            market.screened.require_answers(other_series)
         past = market.memo(
             ("past", known, model.lag), lambda: MoveHistory(market, known, whole=False).until(lag=model.lag)
         )
@@ -67,7 +71,7 @@ class Forecast(FactoredCovariance):
         forecast = cls(
             past, drivers, horizon, model, stated, check_float("noise_floor", noise_floor), unquoted
         )
-        if len(drivers) > _WIDE:  # too large to keep
+        if len(drivers) > _MOST_EXACT_DRIVERS:  # too large to cache
             return forecast
         key = "forecast", tuple(drivers), horizon, model, noise_floor, *(stated or {}).items()
         return market.memo(key, lambda: forecast)
@@ -91,7 +95,7 @@ class Forecast(FactoredCovariance):
         return replace(self, past=replace(self.past, events=events))
 
     def for_book(self, exposure: Floats) -> "Forecast":
-        """The same, on the periods whose moves say something about a book with this `exposure`."""
+        """The same forecast without the periods in which nothing that bears on this `exposure` was quoted."""
         past = self.past.informative(self.layout.narrowed(exposure)[: len(self.past.drivers)])
         return self if past is self.past else replace(self, past=past)
 
@@ -102,12 +106,12 @@ class Forecast(FactoredCovariance):
 
     @cached_property
     def layout(self) -> Unquoted:
-        """How the moves of `past`, and default moves, make up those of `drivers`."""
+        """How the moves of `drivers` are made from those of `past` and from default moves."""
         return self.unquoted or Unquoted(self.drivers, self.past.drivers)
 
     @property
     def event_variances(self) -> Floats:
-        """Kind x driver of `past`: what one event adds to a day's variance, in ordinary days."""
+        """Kind x driver of `past`: the variance that one event adds, as a multiple of an ordinary day's."""
         added = np.zeros((len(self.past.events.calendar.kinds), len(self.past.drivers)))
         for _, columns, _, own in self._event_fits:
             added[:, columns] = own
@@ -122,7 +126,7 @@ class Forecast(FactoredCovariance):
         return growth
 
     def without_events(self, moves: Floats) -> Floats:
-        """Moves laid out as those of `past`, with each event day's cut to an ordinary day's size."""
+        """Scale event days' moves down to an ordinary day's size. `moves` is shaped as `past.moves`."""
         fits = [fit for fit in self._event_fits if fit[-1].any()]
         moves = moves.copy("K") if fits else moves
         for _, columns, marks, added in fits:
@@ -132,12 +136,12 @@ class Forecast(FactoredCovariance):
 
     @property
     def past_rows(self) -> Floats:
-        """Weighted past moves, whose Gram matrix is the covariance that the history shows."""
-        return np.sqrt(self._weights)[:, None] * self._ordinary * np.sqrt(self._growth)
+        """Past moves, weighted so that rows.T @ rows is their drivers' covariance over the horizon."""
+        return np.sqrt(self._weights)[:, None] * self._moves_without_events * np.sqrt(self._horizon_scaling)
 
     @cached_property
     def defaults(self) -> DefaultFit:
-        """The default moves over the horizon, as they stand beside this forecast of the others."""
+        """The default moves over the horizon, regressed on the drivers that have a history."""
         return self.layout.fitted(self.past_rows if self.layout.defaults else self.past.moves, self.horizon)
 
     @cached_property
@@ -159,7 +163,7 @@ class Forecast(FactoredCovariance):
         return sizes
 
     def with_defaults(self, rows: Floats, fit: DefaultFit) -> Floats:
-        """Rows over the drivers of `past` as rows over `drivers`, with what else moves those."""
+        """Extend rows over the drivers of `past` to all `drivers`, and add the default and stated moves."""
         if len(fit.own):
             own = np.hstack([np.zeros((len(fit.own), rows.shape[1])), fit.own])
             rows = np.vstack([np.hstack([rows, rows @ fit.slopes]), own])
@@ -180,34 +184,42 @@ class Forecast(FactoredCovariance):
     @cached_property
     def floor_variance(self) -> Floats:
         """Variance per period added to each driver of `past` that has all but stopped moving."""
-        return np.maximum(self._per_period(_LEAST_VOLATILITY) - self._observed - self._unobserved, 0)
+        return np.maximum(
+            self._per_period(_LEAST_VOLATILITY) - self._observed_variance - self._imputed_variance, 0
+        )
 
     @cached_property
     def rows(self) -> Floats:  # type: ignore[override]
         """Weighted past moves, the remainders of default moves and `stated_rows`, row x driver."""
         rows = self.with_defaults(self.past_rows, self.defaults)
-        # What is independent in a driver that others follow is not independent of those.
-        legs = [leg for leg in self.layout.legs if leg < len(self.past.drivers) and self._independent[leg]]
+        # A driver's independent variance is shared by any drivers that are linked to it. So for those legs it
+        # becomes a row, and is left out of `specific`.
+        legs = [
+            leg
+            for leg in self.layout.legs
+            if leg < len(self.past.drivers) and self._independent_variance[leg]
+        ]
         if not legs:
             return rows
         shared = np.zeros((len(legs), len(self.layout.inputs)))
-        shared[np.arange(len(legs)), legs] = np.sqrt(self._independent[legs])
+        shared[np.arange(len(legs)), legs] = np.sqrt(self._independent_variance[legs])
         return np.vstack([rows, self.layout.widened(shared)])
 
     @cached_property
     def specific(self) -> Floats:  # type: ignore[override]
         """Each driver's variance that is independent of all others."""
         followed = np.isin(np.arange(len(self.past.drivers)), self.layout.legs)
-        return self.layout.placed(np.where(followed, 0, self._independent))
+        return self.layout.placed(np.where(followed, 0, self._independent_variance))
 
     @cached_property
     def root(self) -> tuple[Floats, Floats | None]:
-        """Component x driver loadings, largest first, whose Gram matrix is the covariance.
+        """Component x driver loadings R, largest first, with R.T @ R equal to the covariance.
 
-        With hundreds of drivers, stocks keep only their leading components and their covariance with
-        all else. The second array is then the standard deviation that each driver has left.
+        With hundreds of drivers, stocks keep only their leading components and their covariance with the
+        other drivers. The second array is then the standard deviation that each driver has left, and
+        otherwise None.
         """
-        if len(self.drivers) <= _WIDE:
+        if len(self.drivers) <= _MOST_EXACT_DRIVERS:
             return matrix_root(self.matrix), None
         volatility = self.volatility
         scale = np.where(volatility > 0, volatility, 1)
@@ -217,7 +229,7 @@ class Forecast(FactoredCovariance):
         axes, sizes, _ = np.linalg.svd(self.rows[:, exact] / scale[exact], full_matrices=False)
         axes = axes[:, sizes > 1e-7]
         shared = axes.T @ self.rows
-        rest = (self.rows[-_RECENT:] - axes[-_RECENT:] @ shared) / scale
+        rest = (self.rows[-_RECENT_ROWS:] - axes[-_RECENT_ROWS:] @ shared) / scale
         leading = np.linalg.eigh(rest @ rest.T)[1][:, : -_COMPONENTS - 1 : -1].T @ rest * scale
         loadings = signed(np.vstack([shared, leading]))
         return loadings, np.sqrt(np.maximum(volatility**2 - (loadings**2).sum(axis=0), 0))
@@ -265,20 +277,19 @@ class Forecast(FactoredCovariance):
 
     @cached_property
     def _event_fits(self) -> list[tuple[str, Ints, Floats, Floats]]:
-        """For each group of drivers on one clock: the clock, the columns, their marks and what events add."""
+        """For each group of drivers on one clock: the clock, columns, event counts and added variances."""
         past, fits = self.past, []
         for clock, marks in past.events.marks.items() if self.model.events else ():
             for group, members in past.groups.items():
                 if len(columns := members[np.isin(members, past.events.columns[clock], kind="table")]):
                     # A move that is borrowed from another day shows nothing of this day's events.
                     own = marks * ~past.borrowed[group][:, None] if group in past.borrowed else marks
-                    fits.append(
-                        (clock, columns, own, added_variance(past.moves[:, columns], own, self.model))
-                    )
+                    added = added_variance(past.moves[:, columns], own, self.model)
+                    fits.append((clock, columns, own, added))
         return fits
 
     @cached_property
-    def _ordinary(self) -> Floats:
+    def _moves_without_events(self) -> Floats:
         return self.without_events(self.past.moves)
 
     @cached_property
@@ -286,25 +297,31 @@ class Forecast(FactoredCovariance):
         return self.model.weights(len(self.past.moves), self.periods)
 
     @cached_property
-    def _observed(self) -> Floats:
-        return self._weights @ self._ordinary**2
+    def _observed_variance(self) -> Floats:
+        return self._weights @ self._moves_without_events**2
 
     @cached_property
-    def _unobserved(self) -> Floats:
+    def _imputed_variance(self) -> Floats:
+        """The variance per period that imputed moves lack, as they are only the part that peers explain."""
         variances = np.zeros(len(self.past.drivers))
         variances[self.past.gapped] = (self._weights @ self.past.missing) * self.past.unexplained
         return variances
 
     @cached_property
-    def _growth(self) -> Floats:
-        """Variance over the horizon for each unit of variance per ordinary period."""
-        lag, moves, growth = serial_lag(self.periods), self._ordinary, self.periods * self.event_growth
+    def _horizon_scaling(self) -> Floats:
+        """Variance over the horizon per unit of an ordinary period's, with events and serial correlation."""
+        lag, moves, growth = (
+            serial_lag(self.periods),
+            self._moves_without_events,
+            self.periods * self.event_growth,
+        )
         if lag == 1 or not moves.size:
             return growth
         variances = self.model.variances(moves**2, self.periods)
         return growth * self.model.variance_ratios(moves, variances, lag, last=True)
 
     def _per_period(self, bp_a_day: float) -> Floats:
+        """The variance per period, in each driver's own unit, of a volatility in bp a day."""
         return (bp_a_day * self._per_bp) ** 2 * self.past.days_per_period
 
     @cached_property
@@ -313,6 +330,6 @@ class Forecast(FactoredCovariance):
         return np.where(relative, _BP_IN_PERCENT, 1)
 
     @cached_property
-    def _independent(self) -> Floats:
+    def _independent_variance(self) -> Floats:
         noise = self._per_period(self.noise_floor) * self.periods
-        return (self._unobserved + self.floor_variance) * self._growth + noise
+        return (self._imputed_variance + self.floor_variance) * self._horizon_scaling + noise

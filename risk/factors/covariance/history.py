@@ -1,4 +1,4 @@
-"""Past moves of some drivers, with a stand-in for each move that is missing or stale."""
+"""Past moves of some drivers, in which each missing or stale move is imputed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,18 +26,21 @@ from risk.market.risk_factors import RATES, VOL, RiskFactor, kind_of_group
 Day: TypeAlias = date | np.datetime64 | int | None
 
 _NEGLIGIBLE = 0.01  # of the sum of a book's stand-alone risks
-_FEW_MISSING = 0.05  # of the scenarios: so few stand-ins dilute no tail
+_FEW_MISSING = 0.05  # of the scenarios: so few imputed moves do not thin the tails
 
 
 @dataclass(frozen=True, eq=False)
 class Past:
     """The moves known on one date, period x driver and oldest first, in bp or percent.
 
-    A proportional credit class's moves are those that the same percentages would be at that date's level.
-    Where a move was `missing` (period x `gapped` columns), it is the part that its peers explain,
-    and `unexplained` is the variance of the rest. `groups` has the columns of each curve or kind of driver,
-    `borrowed` the periods in which none of it moved, and `uninformed` those of them in which nothing of
-    its currency did either. `events` are the scheduled ones, before and after that date.
+    A spread that moves in proportion to its level has its past percentage moves applied to that date's level.
+
+    `gapped` lists the columns that have imputed moves, and `missing` (period x those columns) marks them. An
+    imputed move is the part that its peers explain, and `unexplained` is the variance of the rest.
+
+    A group is one curve or one kind of series, and `groups` has the columns of each. By group, `borrowed`
+    marks the periods in which none of its drivers has a move. `uninformed` marks those of them in which no
+    other curve of its currency has one either. `events` are the scheduled events before and after the date.
     """
 
     drivers: list[str]
@@ -70,9 +73,10 @@ class Past:
         )
 
     def completed(self, seed: int, periods: int) -> Floats:
-        """`moves` for use as scenarios, of which the latest `periods` count.
+        """The moves as scenarios, of which the latest `periods` will be used.
 
-        A driver that lacks more than a few of those also takes normal draws of its unexplained part.
+        A driver that is imputed in over 5% of those periods also gets normal draws of its unexplained part,
+        or its tails would be too thin.
         """
         drawn = self.missing[-periods:].mean(axis=0) > _FEW_MISSING if len(self.gapped) else np.zeros(0, bool)
         if not drawn.any():
@@ -82,7 +86,7 @@ class Past:
         return moves
 
     def share_in(self, periods: dict[str, Mask], exposure: Floats) -> Floats:
-        """For each period, the share of a book's stand-alone risks in the groups that `periods` marks."""
+        """By period, the share of a book's stand-alone risks that lies in the groups that `periods` marks."""
         share = np.zeros(len(self.moves))
         if periods and len(share):
             risks = np.abs(exposure) * np.sqrt(np.mean(self.moves[-LEAST_MOVES:] ** 2, axis=0))
@@ -91,12 +95,12 @@ class Past:
         return share
 
     def informative(self, exposure: Floats) -> "Past":
-        """Without the periods that say next to nothing about a book, so that a tiny holding adds none."""
+        """Drop periods in which 99% of a book's risk has no data, so that a tiny holding adds no periods."""
         empty = self.share_in(self.uninformed, exposure) > 1 - _NEGLIGIBLE
         return self.rows(~empty) if empty.any() else self
 
     def borrowing(self, least: float) -> list[str]:
-        """A sentence about the drivers whose moves are borrowed in over `least` periods."""
+        """A note, if any is due, about the drivers whose moves are borrowed in more than `least` periods."""
         groups = {group for group, rows in self.borrowed.items() if rows.sum() > least}
         factors = [factor for factor in map(RiskFactor.parse, self.drivers) if factor.group in groups]
         short = [f"curve {each.name}".strip() if each.kind == RATES else each.label for each in factors]
@@ -109,10 +113,10 @@ class Past:
 
 
 class MoveHistory:
-    """The moves of `drivers`, from which `until` gives what was known on any date, without pandas.
+    """The moves of `drivers`. `until` gives what was known on any date, quickly enough for a backtest.
 
-    A period is left out only if none of their curves or kinds has a move, so a short series shortens no
-    other. `whole=False` keeps only what a forecast on the market's own `as_of` needs.
+    A period is left out only if none of the drivers' curves or kinds has a move, so a short series shortens
+    no other. `whole=False` keeps only the moves that a forecast on the market's own date needs.
     """
 
     def __init__(self, market: Market, drivers: Sequence[str], *, whole: bool = True) -> None:
@@ -133,10 +137,10 @@ class MoveHistory:
     def until(
         self, day: Day = None, lag: int = 0, periods: int | None = MEMORY, *, at_latest_levels: bool = False
     ) -> Past:
-        """The latest `periods` (None for all) up to `day`, less the last `lag` where there are enough.
+        """The latest `periods` moves up to `day`, or all if None, less the last `lag` if enough remain.
 
-        `day` is a date or a day number. Moves that are in proportion to a level take that day's, or with
-        `at_latest_levels` the market's own date's.
+        `day` is a date or a day number. Moves that are in proportion to a level are applied to that day's
+        level, or with `at_latest_levels` to the level on the market's own date.
         """
         last = np.datetime64(self._market.as_of if day is None else day, "D")  # type: ignore[call-overload]
         end = int(np.searchsorted(self._calendar, last, side="right"))
@@ -155,10 +159,10 @@ class MoveHistory:
         return self._past(rows, len(self._calendar) if at_latest_levels else end, int(last.astype(int)))
 
     def between(self, starts: Ints, ends: Ints, exposure: Floats) -> tuple[Floats, list[str]]:
-        """The move from each of the market's rows `starts` to that in `ends`, and notes on what stood in.
+        """The move from each of the market's rows `starts` to that in `ends`, and notes on what was imputed.
 
-        A driver without a level on both dates takes the sum of its one-period moves and their stand-ins.
-        It is NaN if those say nothing about a book with this `exposure`.
+        A driver that lacks a level on either date takes the sum of its one-period moves, real or imputed. Its
+        move stays NaN unless over 80% of those periods have data that bears on a book with this `exposure`.
         """
         joint, dates = self._market.joint, self._market.dates
         moves = joint.between(starts, ends, self.drivers)
@@ -199,10 +203,8 @@ class MoveHistory:
         gapped, missing, unexplained = [np.zeros(0, int)], [moves[:, :0] > 0], [np.zeros(0)]
         borrowed, uninformed = {}, {}
         for name, group in self._groups.items():
-            filled, columns = (
-                group.at_levels(group.filled(rows, days.astype(int)), today),
-                self._columns[name],
-            )
+            filled = group.at_levels(group.filled(rows, days.astype(int)), today)
+            columns = self._columns[name]
             together = columns[-1] - columns[0] == len(columns) - 1  # a slice is far quicker to write
             moves[:, slice(columns[0], columns[-1] + 1) if together else columns] = filled.moves
             gapped.append(columns[filled.gapped])
@@ -229,10 +231,8 @@ class MoveHistory:
 def _events(market: Market, drivers: list[str], first: int) -> PastEvents:
     """The events in each of the market's moves from the `first` on, on the clocks of these drivers."""
     calendar, currencies = EventCalendar.of(market.events), market.currencies
-    clocks, closes = (
-        np.array([clock_of(label, currencies) for label in drivers]),
-        to_days(market.dates[first:]),
-    )
+    clocks = np.array([clock_of(label, currencies) for label in drivers])
+    closes = to_days(market.dates[first:])
     columns = {clock: np.flatnonzero(clocks == clock) for clock in dict.fromkeys(clocks.tolist())}
     marks = {clock: calendar.marks(clock, closes) for clock in columns if market.spacing == "daily"}
     return PastEvents(calendar, next(iter(currencies.values())), int(closes[-1]), columns, marks)
@@ -253,7 +253,8 @@ def first_date(market: Market, drivers: Sequence[str], exposure: Floats) -> pd.T
 def with_history(market: Market) -> set[str]:
     """The drivers that a forecast on the market's date takes from their histories.
 
-    A credit class's or a volatility's series of only a few days gives its level, but moves by default.
+    A spread or a volatility with under 30 moves is not among them. It gives its level, and takes default
+    moves.
     """
 
     def find() -> set[str]:

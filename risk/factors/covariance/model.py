@@ -65,7 +65,7 @@ class ForecastModel:
     event_prior: float = 5
 
     def mix(self, periods: float) -> Floats:
-        """Each mean's average share over the next `periods`."""
+        """The share of each exponentially weighted mean in the variance, averaged over the next `periods`."""
         ahead = np.arange(max(round(periods), 1))
         shares = np.array(self.shares) * (np.array(self.persistence)[:, None] ** ahead).mean(axis=1)
         shares[-1] += 1 - shares.sum()
@@ -82,16 +82,18 @@ class ForecastModel:
         return sum((share * running_mean(squares, decay) for share, decay in means), np.zeros_like(squares))
 
     def variance_ratios(self, moves: Floats, variances: Floats, lag: int, *, last: bool = False) -> Floats:
-        """After each row or the `last`, the variance of a sum of `lag` moves over the sum of their variances.
+        """The variance of a sum of `lag` moves over the sum of their variances, after each row or the `last`.
 
-        Moves are first divided by their volatility, so that one crisis does not settle the answer.
+        The ratio is above 1 if moves trend and below 1 if they reverse, and is shrunk towards 1 by
+        `serial_prior`. Moves are first divided by their volatility, so that one crisis does not decide the
+        answer.
         """
         standardised = np.divide(moves, np.sqrt(variances), out=np.zeros_like(moves), where=variances > 0)
-        together, apart = (
+        variance_of_sums, sum_of_variances = (
             ageing(self.serial_decay, len(sums)) @ sums if last else _decayed_sum(sums, self.serial_decay)
             for sums in (running_sum(standardised, lag) ** 2, running_sum(standardised**2, lag))
         )
-        return (together / lag + self.serial_prior) / (apart / lag + self.serial_prior)
+        return (variance_of_sums / lag + self.serial_prior) / (sum_of_variances / lag + self.serial_prior)
 
 
 CURRENT = ForecastModel()
@@ -104,7 +106,7 @@ def serial_lag(periods: float) -> int:
 
 
 def ageing(decay: float, count: int) -> Floats:
-    """`decay` to the power of each of `count` rows' age, oldest first."""
+    """Exponential weights of `count` rows, oldest first: `decay` to the power of each row's age."""
     return _powers(decay, count.bit_length())[:count][::-1]
 
 
@@ -130,6 +132,7 @@ def running_sum(series: Floats, count: int) -> Floats:
 
 @lru_cache(maxsize=64)
 def _powers(decay: float, bits: int) -> Floats:
+    """The first 2**bits powers of `decay`. Lengths are rounded up so that few arrays need to be cached."""
     powers = decay ** np.arange(2**bits)
     powers[powers < 1e-100] = 0.0  # subnormal numbers would slow every product
     powers.flags.writeable = False

@@ -1,8 +1,9 @@
-"""Drivers that have no history of their own: those that follow others, and those that take default moves.
+"""Drivers with no history of their own: those linked to other drivers, and those that take default moves.
 
-A default move is regressed on what does have a history (rates, shares, other drivers of its kind) with the
-slopes that the measured correlations imply. So it keeps its place among them in every past scenario, and only
-the remainder has to be drawn. If such a peer is calmer or wilder than its own default, so is the driver.
+A default move is regressed on drivers that do have a history: rates, shares and other drivers of its kind.
+The slopes are those that the measured correlations imply. So in every past scenario it moves with those
+drivers, and only the residual has to be drawn. If a driver of its kind is more or less volatile than its own
+default, the default move is scaled likewise.
 """
 
 import re
@@ -40,7 +41,7 @@ DEFAULTS: dict[str, Callable[[str, Snapshot, float], DefaultMove | None]] = {
 }
 """By kind, the function from a label, a snapshot and a horizon in business days to the default move.
 
-It is also asked about drivers of the kind that have a history, on which the others then lean.
+It is also called for drivers of the kind that have a history, since the others are regressed on them.
 """
 
 _LONG_YIELD = 10  # years
@@ -50,9 +51,10 @@ _STOCK_MARKET = re.compile(either(profile("credit")["stock_market"]), re.IGNOREC
 
 @dataclass(frozen=True, eq=False)
 class DefaultFit:
-    """Default moves as `slopes` (history x default) times the moves with a history, plus a remainder.
+    """Default moves as `slopes` (quoted x default driver) times the quoted drivers' moves, plus a residual.
 
-    The Gram matrix of `own` is the remainder's covariance, and `deviations` are those of the whole moves.
+    `own.T @ own` is the residuals' covariance, and `deviations` are the standard deviations of the whole
+    moves.
     """
 
     moves: list[DefaultMove]
@@ -65,8 +67,10 @@ class DefaultFit:
 class Unquoted:
     """How `drivers` move, given the moves of those that are `quoted` and of those that take `defaults`.
 
-    The last two, in that order, are the *inputs*. They may go beyond `drivers`, by the legs of `links` and by
-    the histories that defaults lean on. A driver that is neither an input nor linked stands still.
+    The quoted drivers, followed by the default ones, are the *inputs*. A driver in `links` is a weighted sum
+    of inputs, which are its *legs*. The inputs may include drivers that are not in `drivers`: such legs, and
+    the histories that default moves are regressed on. A driver that is neither an input nor linked does not
+    move.
     """
 
     drivers: Sequence[str]
@@ -101,7 +105,7 @@ class Unquoted:
 
     @classmethod
     def observed(cls, snapshot: Snapshot, drivers: Sequence[str], seen: Sequence[str]) -> "Unquoted":
-        """Without defaults: only the moves that were `seen`, and what follows from them."""
+        """The layout without default moves: only the drivers that were `seen`, and those linked to them."""
         links = {label: legs for label, legs in links_of(snapshot, drivers).items() if set(legs) <= set(seen)}
         return cls(drivers, list(seen), (), links, snapshot)
 
@@ -112,23 +116,25 @@ class Unquoted:
 
     @property
     def evidence(self) -> set[str]:
-        """The market's series that the moves rest on: the quoted drivers, and funds that imply any."""
+        """The market's series behind the moves: the quoted drivers, and any funds that imply a spread."""
         histories = CreditMarket.of(self.snapshot).histories if self.snapshot else {}
         return {*self.quoted, *(d.fund for label, d in histories.items() if d.fund and label in self.quoted)}
 
     @cached_property
     def legs(self) -> Ints:
-        """The places among `inputs` of the drivers that others follow."""
+        """The places among `inputs` of the drivers that others are linked to."""
         return np.flatnonzero(self._weights.any(axis=1))
 
     def placed(self, table: Floats) -> Floats:
-        """A table over the inputs, or the quoted ones, as one over `drivers` with zeros for the rest."""
+        """Rearrange columns of inputs, or of the quoted ones alone, as `drivers`, with zeros elsewhere."""
         if self.quoted == self.drivers:
             return table
-        held, columns = self._places
-        given = held < table.shape[-1]
+        among_inputs, columns = self._places
+        given = among_inputs < table.shape[-1]
         wide = np.zeros((*table.shape[:-1], len(self.drivers)))
-        wide[..., columns[given]] = table if given.sum() == table.shape[-1] else table[..., held[given]]
+        wide[..., columns[given]] = (
+            table if given.sum() == table.shape[-1] else table[..., among_inputs[given]]
+        )
         return wide
 
     def widened(self, moves: Floats) -> Floats:
@@ -140,36 +146,42 @@ class Unquoted:
 
     def narrowed(self, exposure: Floats) -> Floats:
         """An exposure to `drivers` as one to the inputs: the transpose of `widened`."""
-        held, columns = self._places
+        among_inputs, columns = self._places
         narrow = self._weights @ exposure[self._linked]
-        narrow[held] += exposure[columns]
+        narrow[among_inputs] += exposure[columns]
         return narrow
 
     def fitted(self, rows: Floats, days: float) -> DefaultFit:
-        """Default moves over `days`, beside `rows` whose Gram matrix is the quoted drivers' covariance."""
+        """Regress default moves over `days` on the quoted drivers, whose covariance is `rows.T @ rows`."""
         if not self.defaults or self.snapshot is None:
             return DefaultFit([], np.zeros((len(self.quoted), 0)), np.zeros((0, 0)), np.zeros(0))
         moves = [move for label in self.defaults if (move := _default(label, self.snapshot, days))]
-        weights, vectors, usual = self._anchors(self.snapshot, rows, days)
+        weights, vectors, usual = self._regressors(self.snapshot, rows, days)
         scores = rows @ weights
         sizes = np.linalg.norm(scores, axis=0)
         moving = sizes > 0
         vectors = [vector for vector, kept in zip(vectors, moving, strict=True) if kept]
         weights, scores = weights[:, moving] / sizes[moving], scores[:, moving] / sizes[moving]
-        regimes = np.nan_to_num(sizes / usual, nan=0)[moving]
+        volatility_ratios = np.nan_to_num(sizes / usual, nan=0)[moving]
 
         count, joint = len(vectors), correlations([*vectors, *(move.loadings for move in moves)])
         across = joint[:count, count:]
         slopes = np.linalg.pinv(joint[:count, :count], 1e-3, hermitian=True) @ across
-        left = joint[count:, count:] - across.T @ slopes
+        residual = joint[count:, count:] - across.T @ slopes
         deviations = np.array([move.deviation for move in moves])
-        if regimes.any():
-            nearness = np.abs(across) * (regimes > 0)[:, None]
-            deviations *= np.where(regimes > 0, regimes, 1)[nearness.argmax(axis=0)] ** nearness.max(axis=0)
-        # The anchors' own correlations are today's, not the measured ones, so the total is scaled back to 1.
-        scale = deviations / np.sqrt(((scores @ slopes) ** 2).sum(axis=0) + np.maximum(left.diagonal(), 0))
-        np.fill_diagonal(left, np.maximum(left.diagonal(), 1e-12))
-        return DefaultFit(moves, weights @ slopes * scale, matrix_root(left) * scale, deviations)
+        if volatility_ratios.any():
+            # Scale each default by its most correlated peer's ratio, raised to the power of that correlation.
+            nearness = np.abs(across) * (volatility_ratios > 0)[:, None]
+            deviations *= np.where(volatility_ratios > 0, volatility_ratios, 1)[
+                nearness.argmax(axis=0)
+            ] ** nearness.max(axis=0)
+        # The regressors' correlations with each other are today's, not the long-run ones behind the slopes.
+        # So each move is rescaled to have the intended standard deviation.
+        scale = deviations / np.sqrt(
+            ((scores @ slopes) ** 2).sum(axis=0) + np.maximum(residual.diagonal(), 0)
+        )
+        np.fill_diagonal(residual, np.maximum(residual.diagonal(), 1e-12))
+        return DefaultFit(moves, weights @ slopes * scale, matrix_root(residual) * scale, deviations)
 
     @cached_property
     def sources(self) -> dict[str, str]:
@@ -186,9 +198,9 @@ class Unquoted:
 
     def notes(self) -> list[str]:
         """Which source served each of those drivers, in words."""
-        leaned = [each for each in map(RiskFactor.parse, self.quoted) if each.kind is SPREAD]
-        leans = leaned and any(RiskFactor.parse(label).kind is SPREAD for label in self.defaults)
-        beside = f", tied to {listing((each.name for each in leaned), 4)}" if leans else ""
+        regressed_on = [each for each in map(RiskFactor.parse, self.quoted) if each.kind is SPREAD]
+        is_tied = regressed_on and any(RiskFactor.parse(label).kind is SPREAD for label in self.defaults)
+        beside = f", tied to {listing((each.name for each in regressed_on), 4)}" if is_tied else ""
         starts = {
             "history": "From spread histories",
             "ETF": "Implied from bond funds' prices",
@@ -220,12 +232,16 @@ class Unquoted:
             weights[[self.inputs.index(leg) for leg in legs], column] = list(legs.values())
         return weights
 
-    def _anchors(
+    def _regressors(
         self, snapshot: Snapshot, rows: Floats, days: float
     ) -> tuple[Floats, list[Loadings], Floats]:
-        """What defaults are regressed on: weights on `quoted`, loadings, and a peer's default deviation."""
+        """What default moves are regressed on: each currency's 10-year yield, the stock market, and peers.
+
+        Returns each regressor's weights on `quoted`, its loadings on the sources of risk, and for a peer the
+        standard deviation of its own default move, which is NaN for the others.
+        """
         place = {label: column for column, label in enumerate(self.quoted)}
-        anchors: list[tuple[dict[int, float], Loadings, float]] = [
+        regressors: list[tuple[dict[int, float], Loadings, float]] = [
             ({place[label]: 1.0}, rate_loadings(currency), np.nan)
             for currency, label in _long_yields(snapshot, place).items()
         ]
@@ -233,20 +249,29 @@ class Unquoted:
         if stocks := [column for column, factor in enumerate(factors) if factor.kind is EQUITY]:
             indices = [column for column in stocks if is_stock_market(factors[column].name)]
             sizes = np.linalg.norm(rows[:, indices or stocks], axis=0)
-            # The mean of a few stocks is the market, blurred by their own moves.
+            # The mean of n stocks with correlation r is the market plus noise. The market's share of its
+            # variance is n r / (1 + (n - 1) r).
             count = len(stocks)
             market = 1.0 if indices else count * _BETWEEN_STOCKS / (1 + (count - 1) * _BETWEEN_STOCKS)
-            blurred = mixed([(np.sqrt(market), share_loadings()), (np.sqrt(1 - market), {"stocks": 1.0})])
-            evenly = dict(zip(indices or stocks, 1 / np.where(sizes > 0, sizes, np.inf), strict=True))
-            anchors.append((evenly, blurred, np.nan))
+            stock_loadings = mixed(
+                [(np.sqrt(market), share_loadings()), (np.sqrt(1 - market), {"stocks": 1.0})]
+            )
+            inverse_volatilities = dict(
+                zip(indices or stocks, 1 / np.where(sizes > 0, sizes, np.inf), strict=True)
+            )
+            regressors.append((inverse_volatilities, stock_loadings, np.nan))
         kinds = {RiskFactor.parse(label).kind.name for label in self.defaults}
         for column, factor in enumerate(factors):
             if factor.kind.name in kinds and (peer := _default(factor.label, snapshot, days)):
-                anchors.append(({column: 1.0}, peer.loadings, peer.deviation))
-        weights = np.zeros((len(self.quoted), len(anchors)))
-        for column, (own, _, _) in enumerate(anchors):
+                regressors.append(({column: 1.0}, peer.loadings, peer.deviation))
+        weights = np.zeros((len(self.quoted), len(regressors)))
+        for column, (own, _, _) in enumerate(regressors):
             weights[list(own), column] = list(own.values())
-        return weights, [anchor[1] for anchor in anchors], np.array([anchor[2] for anchor in anchors])
+        return (
+            weights,
+            [regressor[1] for regressor in regressors],
+            np.array([regressor[2] for regressor in regressors]),
+        )
 
 
 def is_stock_market(ticker: str) -> bool:
@@ -273,7 +298,7 @@ def _long_yields(snapshot: Snapshot, quoted: Collection[str]) -> dict[str, str]:
 
 
 def titles(labels: Iterable[str]) -> list[str]:
-    """Drivers in a reader's words. A surface is named once, and a dispersion goes by its spread."""
+    """Drivers' names for a reader. A surface is named once, and a dispersion takes its spread's name."""
     factors = map(RiskFactor.parse, labels)
     named = (RiskFactor(SPREAD if each.kind is DISPERSION else each.kind, each.name) for each in factors)
     return list(dict.fromkeys(map(_title, named)))

@@ -1,4 +1,4 @@
-"""Keeps simulated curves possible: above their currency's lower bound, and such that they bootstrap."""
+"""Keeps simulated curves valid: above their currency's lower bound, and not too steep to bootstrap."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -16,7 +16,7 @@ from risk.market.market import Market
 LowerBound = float | Mapping[str, float] | None
 
 _LONG = 5.0  # years: a shorter par rate always has a discount factor
-_SUSPECT = 0.4  # of `_used_up`: the bootstrap fails near 1
+_SUSPECT_STEEPNESS = 0.4  # the bootstrap fails near 1
 _STEEPEST = 0.10  # the most by which a long forward rate may pass its par rate
 _MOST_REPAIRS = 60
 
@@ -67,38 +67,41 @@ def _usual_bound(market: Market, name: str, lowest: float) -> float:
 
 
 def bend(moves: Floats, room: Floats, widest: float) -> None:
-    """In place, bend `moves` so that none falls by all of its `room`.
+    """In place, compress downward `moves` so that none reaches -`room`, the distance to the lower bound.
 
-    They are left alone down to half of the room, or to `widest` above its end if that is lower. From there a
-    hyperbola with the same slope takes over, so the order of the paths is kept.
+    Let z be the lesser of half the room and `widest`. A move that ends more than z above the bound is
+    unchanged. One that would go a depth d into that zone goes only d z / (d + z). That has slope 1 at d = 0,
+    rises with d and never reaches z, so the paths keep their order.
     """
     zone = np.minimum(room / 2, widest)
     start = zone - room
     depth = np.maximum(start - moves, 0)
+    # d - d^2 / (d + z) = d z / (d + z), computed in place since the arrays are large.
     squares = depth * depth
     depth += zone
     squares /= depth
     moves += squares
 
 
-def repair(curve: Curve, moves: Floats) -> None:
+def flatten_steep_curves(curve: Curve, moves: Floats) -> None:
     """In place, flatten the long end of any par curve that is too steep to bootstrap.
 
-    `moves` is step x tenor x path, in bp. A bond's coupons alone pass par once its rate passes one
-    over the annuity, and at high rates a small rise from 20 to 30 years will do. A flat extension always has
-    a solution, so the rise is halved until there is one.
+    `moves` is step x tenor x path, in bp. If a par rate exceeds one over the annuity of the earlier coupons,
+    those coupons alone are worth more than par, and the last discount factor would be negative. At high rates
+    a small rise from 20 to 30 years is enough. A flat extension always has a solution, so the rise is halved
+    until there is one.
     """
     first = max(int(np.searchsorted(curve.years, _LONG, side="right")), 1)
     if curve.quote == "zero" or curve.kind == "inflation" or curve.depends_on or first == len(curve.years):
         return
-    steps, paths = np.nonzero([_used_up(curve, step, first) > _SUSPECT for step in moves])
+    steps, paths = np.nonzero([_steepness(curve, step, first) > _SUSPECT_STEEPNESS for step in moves])
     shocks = moves[steps, :, paths].T
     _flatten(curve, shocks, first)
     moves[steps, :, paths] = shocks.T
 
 
-def _used_up(curve: Curve, moves: Floats, first: int) -> Floats:
-    """By path, roughly the share of the last discount factor that rising par rates from `first` on take."""
+def _steepness(curve: Curve, moves: Floats, first: int) -> Floats:
+    """By path, roughly the share of the last discount factor lost to rises in par rates from `first` on."""
     rates = (moves[first - 1 :] + 100 * curve.quotes[first - 1 :, None]) / 1e4
     before = np.maximum(rates[:-1], 1e-3)
     # The annuity over the discount factor, as on a flat curve.

@@ -62,7 +62,7 @@ def central_moves(market: Market, evidence: Evidence, days: Ints, drift: Drift) 
     """Step x driver moves along the central path, in the drivers' units."""
     moves = np.zeros((len(days), len(evidence.labels)))
     if not isinstance(drift, str):
-        for name, own in _viewed(market, days, drift).items():
+        for name, own in _view_moves(market, days, drift).items():
             if name in evidence.columns:
                 moves[:, evidence.columns[name]] = own
     elif check_choice("drift", drift, ("none", "forwards")) == "forwards":
@@ -91,7 +91,7 @@ def _to_forwards(curve: Curve, ahead: int) -> Floats:
 
 
 def _log_growth(market: Market, currency: str, ahead: Ints) -> Floats:
-    """Of cash in a currency. One that has no curve is taken to earn what the reporting currency does."""
+    """The log growth of cash in a currency. One without a curve earns what the reporting currency does."""
     curves = market.snapshot().curves
     for own in (currency, market.currency):
         for name in market.default_curves(own, "swap"):
@@ -100,12 +100,12 @@ def _log_growth(market: Market, currency: str, ahead: Ints) -> Floats:
     return np.zeros(len(ahead))
 
 
-def _viewed(market: Market, days: Ints, view: Any) -> dict[str, Floats]:
+def _view_moves(market: Market, days: Ints, view: Any) -> dict[str, Floats]:
     """By curve, step x tenor moves in bp: straight lines in time between the dates of a view, then flat."""
     curves = market.snapshot().curves
     points: dict[str, dict[float, dict[int, float]]] = {}
     for when, label, value in _cells(view):
-        curve, years = _place(market, label)
+        curve, years = _curve_and_years(market, label)
         today = float(interpolated(curve.quotes[None], curve.years, np.array([years]))[0, 0])
         move = check_float(f"The view of {label} at {when}", value) - today
         if abs(move) > _FURTHEST_VIEW:
@@ -134,6 +134,7 @@ def _viewed(market: Market, days: Ints, view: Any) -> dict[str, Floats]:
 
 
 def _family(curve: Curve) -> tuple[str, str]:
+    """Curves of one family share a view: a currency's nominal and swap curves are one family."""
     return curve.currency, curve.kind if curve.kind in SHARE_OF_NOMINAL else "nominal"
 
 
@@ -153,7 +154,7 @@ def _cells(view: Any) -> list[tuple[Any, Any, Any]]:
     return [cell for cell in cells if pd.isna(cell[2]) is not True]
 
 
-def _place(market: Market, label: object) -> tuple[Curve, float]:
+def _curve_and_years(market: Market, label: object) -> tuple[Curve, float]:
     """The curve and the maturity in years that a label names. A bare tenor is on the first curve."""
     curves, factor = market.snapshot().curves, RiskFactor.find(str(label).strip())
     if factor is None or factor.kind is not RATES:

@@ -1,4 +1,4 @@
-"""What a market's history says about its drivers' moves over months, before any prior is applied."""
+"""Measures what a market's history says about its drivers' moves over months, before any prior is applied."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,25 +17,28 @@ from risk.market.market import Market
 from risk.market.risk_factors import VOL, RiskFactor
 
 JOIN = LONGEST_LAG
-"""Business days for which the paths follow the short-horizon forecast alone."""
+"""The number of business days for which paths follow the short-horizon forecast alone.
+
+That day is called the join. After it, the long-run dynamics set in.
+"""
 
 MOST_NEEDED = 2 * YEAR
 """The history must be as long as the horizon, up to this many business days."""
 
-_HOLIDAYS = 0.94  # a calendar year holds fewer than 252 moves: about 244 in Japan
-_LEAST_SUMS = 12  # separate stretches that the long-run covariance rests on
-_TREND = YEAR // 2
+_LEAST_COVERAGE = 0.94  # a calendar year holds fewer than 252 moves: about 244 in Japan
+_LEAST_SUMS = 12  # the fewest non-overlapping periods behind the long-run covariance
+_TREND_DAYS = YEAR // 2
 
 
 @dataclass(frozen=True, eq=False)
-class News:
-    """The covariance of one day's news: `root.T @ root`, plus the squares of `specific` if there is any."""
+class Innovations:
+    """The covariance of one day's random shocks: `root.T @ root`, plus any `specific`**2 on the diagonal."""
 
     root: Floats
     specific: Floats | None
 
     @classmethod
-    def daily(cls, root: Floats, specific: Floats | None, days: int) -> "News":
+    def daily(cls, root: Floats, specific: Floats | None, days: int) -> "Innovations":
         """From a root and standard deviations over `days`."""
         return cls(root / np.sqrt(days), None if specific is None else specific / np.sqrt(days))
 
@@ -59,13 +62,13 @@ class Evidence:
     Attributes
     ----------
     labels : list of str
-        The drivers that are simulated: whole curves, and whatever the wanted drivers follow or lean on.
+        The drivers that are simulated: whole curves, and any that the wanted drivers depend on.
     layout : Unquoted
         How the wanted drivers follow from those.
     curves, columns : dict by curve name
         Today's curve, and where its tenors lie among `labels`.
-    current, long_run : News
-        By the short-horizon forecast, and over the whole history.
+    current, long_run : Innovations
+        The daily covariance by the short-horizon forecast, and that from monthly moves in the whole history.
     years : float
         The length of that history.
     trends : array by driver
@@ -73,15 +76,15 @@ class Evidence:
     levels : array by driver
         Today's level in the unit of its moves, if it moves in proportion to that level, or else 0.
     notes : list of str
-        About the history. Past the join they name no events, of which the forecast knows only a month.
+        About the history. They name scheduled events only if the horizon ends by the join.
     """
 
     labels: list[str]
     layout: Unquoted
     curves: dict[str, Curve]
     columns: dict[str, slice]
-    current: News
-    long_run: News
+    current: Innovations
+    long_run: Innovations
     years: float
     trends: Floats
     levels: Floats
@@ -95,12 +98,14 @@ class Evidence:
         join, snapshot = min(horizon, JOIN), market.snapshot()
         needed = {*drivers, *Forecast.of(market, drivers, join, stated=stated).layout.inputs}
         tenors = {name: snapshot.curve_drivers(name) for name in snapshot.curves}
-        held = [name for name, own in tenors.items() if needed.intersection(own)]
-        whole = list(dict.fromkeys([*(label for name in held for label in tenors[name]), *drivers]))
+        simulated_curves = [name for name, own in tenors.items() if needed.intersection(own)]
+        whole = list(
+            dict.fromkeys([*(label for name in simulated_curves for label in tenors[name]), *drivers])
+        )
         forecast = Forecast.of(market, whole, join, stated=stated)
         past, layout = forecast.past, forecast.layout
         days = len(past.moves) * past.days_per_period
-        if past.drivers and days < _HOLIDAYS * min(horizon, MOST_NEEDED):
+        if past.drivers and days < _LEAST_COVERAGE * min(horizon, MOST_NEEDED):
             raise InputError(
                 f"The history up to {market.as_of} covers {days:,.0f} business days, and paths of "
                 f"{horizon:,} days need {min(horizon, MOST_NEEDED):,}: as many as the horizon, up to two "
@@ -110,7 +115,9 @@ class Evidence:
         inputs = replace(forecast, drivers=labels, unquoted=replace(layout, drivers=labels, links={}))
         place = {label: column for column, label in enumerate(labels)}
         trends = np.zeros(len(labels))
-        trends[: len(past.drivers)] = past.moves[-max(round(_TREND / past.days_per_period), 1) :].sum(axis=0)
+        trends[: len(past.drivers)] = past.moves[-max(round(_TREND_DAYS / past.days_per_period), 1) :].sum(
+            axis=0
+        )
         levels = 100 * inputs.one_percent(labels)
         for label in labels:
             if RiskFactor.parse(label).kind is VOL and not levels[place[label]]:
@@ -120,9 +127,9 @@ class Evidence:
         return cls(
             labels,
             Unquoted(list(drivers), labels, (), links),
-            {name: snapshot.curves[name] for name in held},
-            {name: slice(place[tenors[name][0]], place[tenors[name][-1]] + 1) for name in held},
-            News.daily(*inputs.root, join),
+            {name: snapshot.curves[name] for name in simulated_curves},
+            {name: slice(place[tenors[name][0]], place[tenors[name][-1]] + 1) for name in simulated_curves},
+            Innovations.daily(*inputs.root, join),
             _long_run(replace(inputs, horizon=JOIN, model=THROUGH_THE_CYCLE)),
             days / YEAR,
             trends,
@@ -131,7 +138,7 @@ class Evidence:
         )
 
 
-def _long_run(forecast: Forecast) -> News:
+def _long_run(forecast: Forecast) -> Innovations:
     """The covariance of monthly moves, which markets' different closing hours do not blur."""
     past = forecast.past
     lag = max(min(round(forecast.periods), len(past.moves) // _LEAST_SUMS), 1)
@@ -142,5 +149,5 @@ def _long_run(forecast: Forecast) -> News:
     rows = np.sqrt(weights)[:, None] * sums[every]
     rows = forecast.with_defaults(rows, forecast.layout.fitted(rows, JOIN))
     if len(rows) < rows.shape[1]:
-        return News.daily(rows, np.sqrt(forecast.specific), JOIN)
-    return News.daily(matrix_root(rows.T @ rows + np.diag(forecast.specific)), None, JOIN)
+        return Innovations.daily(rows, np.sqrt(forecast.specific), JOIN)
+    return Innovations.daily(matrix_root(rows.T @ rows + np.diag(forecast.specific)), None, JOIN)

@@ -1,12 +1,13 @@
 """Draws paths of any drivers.
 
-For 20 days the news has the covariance of the short-horizon forecast and nothing else happens, so the two
-agree there. Then that covariance gives way to the long-run one, and cycles and mean reversion set in.
-Every path has its own volatility, which clusters, and its own draw of the uncertain parameters: long-run
-volatility, the speed of the dynamics, and the mean.
+For the first 20 days, up to the "join", a path is a sum of random shocks with the covariance of the
+short-horizon forecast, so the two agree there. After the join that covariance gives way to the long-run one,
+and policy cycles and mean reversion set in. Every path has its own stochastic volatility. It also has its own
+draw of the uncertain parameters: long-run volatility, the speed of the dynamics, and the mean.
 
-All of that is linear in the news, so paths come in mirrored pairs at half the cost. What is not linear comes
-last: the lower bound of yields, and the compounding of whatever moves in proportion to its level.
+All of that is linear in the shocks, so paths come in antithetic pairs at half the cost. The two non-linear
+steps come last: the lower bound on yields, and the compounding of drivers that move in proportion to their
+level.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +20,7 @@ import numpy as np
 
 from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, listing
-from risk.factors.dynamics.bounds import LowerBound, bend, lower_bounds, repair
+from risk.factors.dynamics.bounds import LowerBound, bend, flatten_steep_curves, lower_bounds
 from risk.factors.dynamics.drift import Drift, central_moves
 from risk.factors.dynamics.evidence import JOIN, Evidence
 from risk.factors.dynamics.priors import PRIORS, SERIES_HALFLIVES, YEAR, Priors, daily_rate
@@ -29,12 +30,12 @@ from risk.market.risk_factors import RiskFactor
 
 _LONGEST_STEP = 22  # business days; a longer one is taken in parts
 _CHUNK_PATHS, _CHUNK_CELLS = 2048, 2**22
-_FADED = 0.01  # the share of today's covariance below which it is no longer drawn
+_LEAST_SHARE = 0.01  # the share of today's covariance below which it is no longer drawn
 _BOUND_ZONE = 50.0  # bp above the lower bound, within which yields slow down
 
 
 class Chunk(NamedTuple):
-    """Some `paths`, whose draws are settled by the `seed` and their `number`."""
+    """A batch of `paths` paths. The `seed` and the batch's `number` determine its random draws."""
 
     seed: int
     number: int
@@ -43,10 +44,11 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class DriverDynamics:
-    """Cumulative moves of `drivers` after each of `days` business days. It pickles without its market.
+    """A model of the cumulative moves of `drivers` after each of `days` business days.
 
-    `centre` is the central path, step x simulated driver, and `bounds` each curve's lower bound in percent.
-    Volatility goes by the height above `usual_bounds`, so that a user's own bound does not change it.
+    It holds no market, so it is cheap to send to a worker. `centre` is the central path, step x simulated
+    driver, and `bounds` each curve's lower bound in percent. A curve's volatility depends on its height above
+    `usual_bounds`, the default bounds, so that a user's own bound does not change it.
     """
 
     evidence: Evidence
@@ -86,7 +88,7 @@ class DriverDynamics:
         return self.evidence.layout.drivers
 
     def chunks(self, paths: int, seed: int) -> list[Chunk]:
-        """The tasks that make up so many paths. They do not depend on who runs them."""
+        """Split the paths into tasks. The split does not depend on the executor, so nor do the figures."""
         cells = len(self.days) * max(len(self.evidence.labels), len(self.drivers), 1)
         size = 2 * max(min(_CHUNK_PATHS, _CHUNK_CELLS // cells) // 2, 1)
         starts = enumerate(range(0, paths, size))
@@ -97,9 +99,9 @@ class DriverDynamics:
         pairs = (chunk.paths + 1) // 2
         moves = np.empty((len(self.days), len(self.evidence.labels), 2 * pairs))
         for step, state in enumerate(self._walk(np.random.default_rng([chunk.seed, chunk.number]), pairs)):
-            self._observe(state, self.centre[step], moves[step])
+            self._write_moves(state, self.centre[step], moves[step])
         for name, curve in self.evidence.curves.items():
-            repair(curve, moves[:, self.evidence.columns[name]])
+            flatten_steep_curves(curve, moves[:, self.evidence.columns[name]])
         return self.evidence.layout.widened(moves[:, :, : chunk.paths].transpose(2, 0, 1))
 
     def notes(self) -> list[str]:
@@ -134,64 +136,66 @@ class DriverDynamics:
         return {days: expm(generator * days / 2) - np.eye(len(generator)) for days in lengths}
 
     @cached_property
-    def _kinds(self) -> "_Series":
+    def _series_kinds(self) -> "_Series":
         return _Series.of(self.evidence, self._rates.gains.shape[1])
 
     def _walk(self, random: np.random.Generator, count: int) -> Iterator["_State"]:
         """The linear state of `count` paths at each of `days`."""
-        evidence, rates, priors, kinds = self.evidence, self._rates, self.priors, self._kinds
+        evidence, rates, priors, kinds = self.evidence, self._rates, self.priors, self._series_kinds
         tenors, wanted = rates.gains.shape[1], set(self.days.tolist())
         # Each path's own parameters, which it keeps throughout.
-        doubt = priors.size_doubt / np.sqrt(max(priors.credibility(evidence.years), 0.25))
-        size = _lognormal(doubt, random.standard_normal(count))
-        speed = random.uniform(1 - priors.speed_doubt, 1 + priors.speed_doubt, count)
+        uncertainty = priors.size_uncertainty / np.sqrt(max(priors.credibility(evidence.years), 0.25))
+        size = _lognormal(uncertainty, random.standard_normal(count))
+        speed = random.uniform(1 - priors.speed_uncertainty, 1 + priors.speed_uncertainty, count)
         sample_days = (evidence.years + priors.mean_years) * YEAR
         mean = rates.long_run.draw(random, count) / np.sqrt(sample_days)
         # Its state: log volatility, the rates and their cycles, and the other drivers.
-        regime = random.standard_normal(count)
+        log_volatility = random.standard_normal(count)
         curves = np.zeros((len(rates.generator), count))
         curves[tenors:] = rates.under_way[:, None] * random.standard_normal((len(rates.gains), count))
         series = np.zeros((len(evidence.labels) - tenors, count))
-        # `exposed` counts days' worth of current and long-run variance since the join, for compounding.
-        at_join, exposed = series, np.zeros((2, count))
-        variances = np.array([evidence.current.variances, rates.long_run.variances])[:, tenors:][
-            :, kinds.prices
-        ]
+        # `variance_days` counts days' worth of current and long-run variance since the join, for compounding.
+        at_join, variance_days = series, np.zeros((2, count))
+        variances = np.array([evidence.current.variances, rates.long_run.variances])[:, tenors + kinds.prices]
         for start, end in pairwise(self._grid.tolist()):
-            days, joined = end - start, start >= JOIN
+            days, is_after_join = end - start, start >= JOIN
             if start:
-                kept = np.exp(-daily_rate(priors.clustering_halflife) * days)
-                regime = kept * regime + np.sqrt(1 - kept**2) * random.standard_normal(count)
-            scale = _lognormal(priors.clustering, regime) * np.sqrt(days)
-            share = np.exp(-daily_rate(priors.forecast_halflife) * (start + days / 2 - JOIN)) if joined else 1
-            share = share if share > _FADED else 0
+                persistence = np.exp(-daily_rate(priors.clustering_halflife) * days)
+                change = np.sqrt(1 - persistence**2) * random.standard_normal(count)
+                log_volatility = persistence * log_volatility + change
+            scale = _lognormal(priors.clustering, log_volatility) * np.sqrt(days)
+            # The weight of today's covariance in mid-step. The long-run covariance has the rest.
+            since_join = start + days / 2 - JOIN if is_after_join else 0
+            share = np.exp(-daily_rate(priors.forecast_halflife) * since_join)
+            share = share if share > _LEAST_SHARE else 0
             scales = np.sqrt(share) * scale, np.sqrt(1 - share) * scale * size
-            if joined:
-                news = rates.long_run.draw(random, count)
-                news *= scales[1]
-                news += days * mean
+            if is_after_join:
+                shocks = rates.long_run.draw(random, count)
+                shocks *= scales[1]
+                shocks += days * mean
                 if share:
-                    news += scales[0] * evidence.current.draw(random, count)
+                    shocks += scales[0] * evidence.current.draw(random, count)
                 pace = speed * onset(start, end)
-                # The news arrives in the middle of the step.
+                # The shock arrives in mid-step, between the two halves of the drift.
                 curves += pace * (self._half_steps[days] @ curves)
                 decay = np.exp(-kinds.reversion * days / 2)[:, None]
-                series = decay * (decay * series + news[tenors:])
-                exposed = exposed + np.square(scales)
-                exposed[1] += ((end - JOIN) ** 2 - (start - JOIN) ** 2) / sample_days
+                series = decay * (decay * series + shocks[tenors:])
+                variance_days = variance_days + np.square(scales)
+                # The uncertain mean adds a variance that grows with the square of time.
+                variance_days[1] += ((end - JOIN) ** 2 - (start - JOIN) ** 2) / sample_days
             else:
-                news = scale * evidence.current.draw(random, count)
-                at_join = series = series + news[tenors:]
-            curves[:tenors] += news[:tenors]
-            curves[tenors:] += rates.gains @ news[:tenors]
-            if joined:
+                shocks = scale * evidence.current.draw(random, count)
+                at_join = series = series + shocks[tenors:]
+            curves[:tenors] += shocks[:tenors]
+            curves[tenors:] += rates.gains @ shocks[:tenors]
+            if is_after_join:
                 curves += pace * (self._half_steps[days] @ curves)
             if end in wanted:
-                yield _State(curves[:tenors], series, at_join[kinds.prices], variances.T @ exposed)
+                yield _State(curves[:tenors], series, at_join[kinds.prices], variances.T @ variance_days)
 
-    def _observe(self, state: "_State", centre: Floats, moves: Floats) -> None:
-        """Fill `moves`, driver x path, from the state and its mirror image."""
-        tenors, kinds = len(state.rates), self._kinds
+    def _write_moves(self, state: "_State", centre: Floats, moves: Floats) -> None:
+        """Fill `moves`, driver x path, from the state and its negative, and apply the non-linear steps."""
+        tenors, kinds = len(state.rates), self._series_kinds
         moves[:tenors, 0::2], moves[tenors:, 0::2] = state.rates, state.series
         np.negative(moves[:, 0::2], out=moves[:, 1::2])
         for name, curve in self.evidence.curves.items():
@@ -215,7 +219,7 @@ class DriverDynamics:
 
 
 class _State(NamedTuple):
-    """Driver x path sums of news. Prices also have their part up to the join, and the variance since."""
+    """Driver x path sums of shocks. Prices also have their sum up to the join, and their variance since."""
 
     rates: Floats
     series: Floats
@@ -224,7 +228,11 @@ class _State(NamedTuple):
 
 
 class _Series(NamedTuple):
-    """Of the drivers that are not rates: daily reversion, and the places of those that compound."""
+    """For the drivers that are not rates: each one's daily rate of reversion, and which of them compound.
+
+    `prices` are the places of shares and FX rates, and `proportional` those of the spreads and volatilities
+    that move in proportion to their level.
+    """
 
     reversion: Floats
     prices: Ints
@@ -239,15 +247,15 @@ class _Series(NamedTuple):
 
 
 def _lognormal(deviation: float, draws: Floats) -> Floats:
-    """Multipliers of volatility that leave the mean variance as it is."""
+    """Lognormal multipliers of volatility whose mean square is 1, so that the mean variance is unchanged."""
     return np.exp(deviation * draws - deviation**2)
 
 
 def onset(start: float, end: float) -> float:
-    """The mean strength of cycles and reversion over some days after the join.
+    """The mean strength of cycles and reversion between two days after the join.
 
-    It rises from 0 to 1 over as many days again. A bill that has been still for months would otherwise gain
-    more risk on day 21 than in the twenty before.
+    The strength rises in a straight line from 0 at the join to 1 twenty days later. Without that ramp, a bill
+    that has been still for months would gain more risk on day 21 than in the twenty days before.
     """
     since = np.array([start, end]) - JOIN
     rising = np.minimum(since, JOIN)

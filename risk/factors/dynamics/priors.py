@@ -7,7 +7,7 @@ import numpy as np
 from risk.core.arrays import Floats
 
 YEAR = 252
-"""Business days."""
+"""The number of business days in a year."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Priors:
     Attributes
     ----------
     tenors, volatilities : tuple of float
-        The volatility of monthly news by maturity, for a curve at `usual_level`.
+        The annualised volatility of monthly shocks by maturity, for a curve at `usual_level`.
     decorrelation : float
         How quickly the correlation of two tenors falls with the log of their ratio.
     usual_level, level_power : float
@@ -27,25 +27,26 @@ class Priors:
     prior_years : float
         The length of history that earns half of those weights.
     forecast_halflife : float
-        Of the share of today's covariance in the news, as it gives way to the long-run one.
+        The half-life of the weight of today's covariance, as it gives way to the long-run one.
     cycle_gain, cycle_halflife : float
-        The further move of the policy rate that follows each bp of news at `cycle_tenor`, and its half-life.
+        The further move of the policy rate that follows each bp of shock at `cycle_tenor`, and its half-life.
     cycle_tenor, cycle_reach : float
-        The maturity whose news starts a cycle, and that at which a cycle's effect has fallen to 1/e.
+        The maturity whose shocks start a cycle, and that at which a cycle's effect has fallen to 1/e.
     cycle_limit : float
-        The volatility of that news, at the usual level, past which it is noise that feeds the cycle no more.
+        If those shocks' volatility exceeds this (at the usual level), the gain is cut in proportion.
     cycle_under_way, cycle_trend : float
-        The standard deviation of the move left in today's cycle: in bp, and per bp of the last half year's.
+        The two parts of the standard deviation of the move that is left in today's cycle: one in bp, and one
+        for each bp that the yield has moved in the last half year.
     level_halflife, slope_halflife, hump_halflife, kink_halflife : float
-        Of each kind of departure from the central curve.
+        The half-life of each kind of departure from the central curve.
     clustering, clustering_halflife : float
         The standard deviation of log volatility, and its half-life.
-    size_doubt : float
+    size_uncertainty : float
         The standard deviation of the log of long-run volatility between paths, given a long history.
-    speed_doubt : float
+    speed_uncertainty : float
         Reversion and cycles run faster or slower by up to this share, path by path.
     mean_years : float
-        The years of data that the central path is worth, beside the history, in the doubt about the mean.
+        The mean is as uncertain as if it were estimated from the history and this many more years.
     """
 
     tenors: tuple[float, ...] = (0.25, 1, 2, 5, 10, 30)
@@ -70,12 +71,12 @@ class Priors:
     kink_halflife: float = 0.25
     clustering: float = 0.35
     clustering_halflife: float = 0.5
-    size_doubt: float = 0.2
-    speed_doubt: float = 0.5
+    size_uncertainty: float = 0.2
+    speed_uncertainty: float = 0.5
     mean_years: float = 20.0
 
     def covariance(self, years: Floats) -> Floats:
-        """Of a year's news at these maturities, in bp squared, for a curve at the usual level."""
+        """The covariance of a year's shocks at these maturities, in bp squared, at the usual level."""
         sizes = np.interp(np.log(years), np.log(self.tenors), self.volatilities)
         # A quarter is added so that bills, which all follow the next few meetings, stay close together.
         place = np.log(years + 0.25)
@@ -93,10 +94,10 @@ SHARE_OF_NOMINAL = {"real": 0.7, "inflation": 0.3}
 """The part of a nominal yield's move that a curve of each kind takes. Any other kind takes all of it."""
 
 GAP_HALFLIVES = {"real": 3.0, "inflation": 3.0, "nominal": 1.5, "swap": 1.5}
-"""In years, of the gap between a curve of each kind and the one that leads its currency."""
+"""The half-life in years of the gap between a curve of each kind and the curve that leads its currency."""
 
 SERIES_HALFLIVES = {"spread": 3.0, "dispersion": 3.0, "issuer": 3.0, "basis": 1.5, "vol": 1.0}
-"""In years, by kind of driver. Shares and exchange rates do not revert."""
+"""The half-life in years of mean reversion, by kind of driver. Shares and exchange rates do not revert."""
 
 
 def daily_rate(halflife: float) -> float:

@@ -1,15 +1,16 @@
-"""The linear dynamics of curves: long-run news, policy cycles and mean reversion.
+"""The linear dynamics of curves: long-run shocks, policy cycles and mean reversion.
 
 The state is each quote's departure x from its central path, and for each currency the move m that is left in
-its policy cycle. With news e, and in continuous time,
+its policy cycle. With shocks e, and in continuous time,
 
     dx = (-G x + c L m) dt + e,        dm = -c m dt + gain * e(cycle tenor).
 
-So news at the short end is followed by more of the same, most of all in bills (L falls with maturity).
-G pulls the level back slowly, the slope and humps sooner, and a kink between tenors within months.
+The cycle plays out at the rate c, and L = exp(-maturity / cycle_reach) is its effect on each tenor. So a
+shock at the short end is followed by more of the same, most of all in bills. G pulls the level back slowly,
+the slope and humps sooner, and a kink between tenors within months.
 
-One curve leads each currency. Another takes its share of the leader's moves, and the gap between them keeps
-its own history's news and reverts, so that swaps and government bonds do not wander apart.
+One curve leads each currency. Any other takes its share of the leader's moves. The gap between the two has
+the shocks of its own history and reverts, so that swaps and government bonds do not wander apart.
 """
 
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ import numpy as np
 
 from risk.core.arrays import Floats
 from risk.factors.covariance.factored import matrix_root
-from risk.factors.dynamics.evidence import Evidence, News
+from risk.factors.dynamics.evidence import Evidence, Innovations
 from risk.factors.dynamics.priors import GAP_HALFLIVES, SHARE_OF_NOMINAL, YEAR, Priors, daily_rate
 from risk.market.curve import Curve
 from risk.market.moves.arithmetic import interpolated
@@ -32,17 +33,17 @@ class RateDynamics:
 
     Attributes
     ----------
-    long_run : News
-        Of all drivers, with the rates' part shrunk to the prior.
+    long_run : Innovations
+        The long-run covariance of all drivers, with the rates' part shrunk to the prior.
     generator : array, state x state
         The expected change per business day.
     gains : array, currency x rate
-        How much news adds to each cycle.
+        How much a shock to each rate adds to each currency's cycle.
     under_way : array by currency
         The standard deviation of today's cycle, in bp.
     """
 
-    long_run: News
+    long_run: Innovations
     generator: Floats
     gains: Floats
     under_way: Floats
@@ -53,11 +54,12 @@ class RateDynamics:
         count, groups = sum(len(c.tenors) for c in evidence.curves.values()), _by_currency(evidence.curves)
         generator = np.zeros((count + len(groups),) * 2)
         gains, under_way = np.zeros((len(groups), count)), np.zeros(len(groups))
-        # A curve needs as many sources of news as it has tenors.
+        # A curve's covariance can have full rank only if the root has a row for each of its tenors.
         root = evidence.long_run.root
         root = np.pad(root, [(0, max(count - len(root), 0)), (0, 0)])
         for place, (lead, *others) in enumerate(groups):
             own, cycle = evidence.columns[lead.name], count + place
+            # Shrink the leader's covariance towards the prior, whose size blends its level and its history.
             measured = root[:, own].copy()
             by_level = _size_by_level(lead, bounds[lead.name], priors)
             by_history = np.sqrt((measured**2).sum() * YEAR / np.trace(priors.covariance(lead.years)))
@@ -66,6 +68,7 @@ class RateDynamics:
             prior = size**2 * priors.covariance(lead.years) / YEAR
             root[:, own] = _nearest_root(measured, weight * measured.T @ measured + (1 - weight) * prior)
 
+            # The currency's policy cycle, and the leader's mean reversion.
             at_policy = _at_cycle_tenor(lead.years, priors)
             volatility = np.linalg.norm(evidence.current.root[:, own] @ at_policy) * np.sqrt(YEAR)
             excess = max(volatility / (priors.cycle_limit * by_level), 1)
@@ -77,6 +80,7 @@ class RateDynamics:
             generator[own, cycle] = speed * np.exp(-lead.years / priors.cycle_reach)
             generator[own, own] = -reversion(lead.years, priors)
 
+            # The other curves follow the leader, and their gaps to it close.
             for curve in others:
                 its = evidence.columns[curve.name]
                 follows = _share(curve) / _share(lead) * interpolation(lead.years, curve.years)
@@ -106,7 +110,10 @@ def interpolation(years: Floats, wanted: Floats) -> Floats:
 
 
 def _at_cycle_tenor(years: Floats, priors: Priors) -> Floats:
-    """Weights that give the news at the cycle's tenor. Outside the curve, the prior's regression does."""
+    """Weights on the tenors that give the shock at the cycle's tenor.
+
+    If the curve does not reach that tenor, its nearest tenor is used, times the prior's regression slope.
+    """
     nearest = np.clip(priors.cycle_tenor, years[0], years[-1])
     variance, covariance = priors.covariance(np.array([nearest, priors.cycle_tenor]))[0]
     return interpolation(years, np.array([nearest]))[0] * covariance / variance
@@ -121,9 +128,9 @@ def _size_by_level(curve: Curve, bound: float, priors: Priors) -> float:
 
 
 def _nearest_root(root: Floats, covariance: Floats) -> Floats:
-    """The root of `covariance` that is closest to `root`, which so keeps its ties to all other drivers.
+    """The root of `covariance` that is closest to `root`, so that correlations with other drivers are kept.
 
-    This is the orthogonal Procrustes problem.
+    Any rotation of a root is also a root. Finding the closest is the orthogonal Procrustes problem.
     """
     target = matrix_root(covariance)
     left, _, right = np.linalg.svd(root @ target.T, full_matrices=False)
@@ -133,8 +140,9 @@ def _nearest_root(root: Floats, covariance: Floats) -> Floats:
 def reversion(years: Floats, priors: Priors) -> Floats:
     """G: the daily pull on each tenor (rows) per bp of departure at each tenor.
 
-    A departure is split into level, slope, humps and kinks by their usual sizes, as a Kalman filter would
-    split it. Unlike a regression on the shapes, that is stable on any set of tenors, even a single one.
+    A departure x is taken to be the sum of a level, a slope, humps and kinks, with covariances K[i]. The
+    expected part of kind i is K[i] inv(sum K) x, as in a Kalman filter, and each part decays at its own rate.
+    Unlike a regression on the shapes, this is stable on any set of tenors, even a single one.
     """
     scaled = years / priors.cycle_reach
     slope = -np.expm1(-scaled) / scaled

@@ -43,7 +43,7 @@ class CurvePaths(Result):
     days : array by step
         Business days from today.
     dates : DatetimeIndex
-        Those of the steps.
+        The date of each step.
     curves : dict of Curve by name
         Today's curves, whose tenors come first among the drivers.
     lower_bounds : dict of float by curve name
@@ -69,7 +69,7 @@ class CurvePaths(Result):
 
     @property
     def paths(self) -> int:
-        """How many there are."""
+        """The number of paths."""
         return len(self.values)
 
     @property
@@ -84,7 +84,7 @@ class CurvePaths(Result):
 
     @property
     def tenors(self) -> list[str]:
-        """Those of the first curve, and so of `yields`."""
+        """The tenors of the first curve, which are the last axis of `yields`."""
         return list(self._curve(None).tenors)
 
     @property
@@ -258,11 +258,9 @@ class CurvePaths(Result):
         """
         own = self._curve(curve)
         table = _quantiles(self.yields_of(own.name)[:, -1], pd.Index(own.tenors), QUANTILES)
-        today, title = (
-            pd.Series(own.quotes, table.index, name="Today"),
-            f"{own.name} on {self.dates[-1].date()}",
-        )
-        return fans.fan(table, today, f"Simulated curve {title}", _UNITS[RATES.name], self.provenance)
+        today = pd.Series(own.quotes, table.index, name="Today")
+        title = f"Simulated curve {own.name} on {self.dates[-1].date()}"
+        return fans.fan(table, today, title, _UNITS[RATES.name], self.provenance)
 
     def table(self, measure: str = "yields", layout: str = "wide") -> pd.DataFrame:
         """Every path as a flat table.
@@ -350,7 +348,7 @@ class CurvePaths(Result):
         return logs.transpose(2, 0, 1), days
 
     def _solved(self, curve: Curve, step: int, day: int) -> tuple[Curve, Floats]:
-        """Today's quotes on a step's date, and each path's change of their log discount factors."""
+        """Today's quotes as a curve on a step's date, and each path's change of its log discount factors."""
         linked, its_changes = self._solved(curve.depends_on, step, day) if curve.depends_on else (None, None)
         then = replace(curve, day=day, discount_curve=linked)
         shocks = 100 * (self.yields_of(curve.name)[:, step] - curve.quotes).T
@@ -372,7 +370,7 @@ def _tenors(maturities: Sequence[str]) -> tuple[str, ...]:
 
 
 def _quantiles(values: Floats, index: pd.Index, levels: Sequence[float]) -> pd.DataFrame:
-    """Of each column of `values`, as a row."""
+    """A row of quantiles for each column of `values`."""
     shares = [check_float("A quantile's level", level) for level in np.atleast_1d(levels).tolist()]
     if not all(0 <= share <= 1 for share in shares):
         raise InputError(f"The levels are {shares}. Give fractions from 0 to 1, such as 0.99 for 99%.")

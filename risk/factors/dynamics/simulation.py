@@ -124,7 +124,7 @@ def simulate_curves(
 
 
 def _levels(model: DriverDynamics, today: Floats, units: Floats, chunk: Chunk) -> Floats:
-    """Step x driver x path, which is the order in which they are drawn."""
+    """A chunk's levels as step x driver x path, which is how they lie in memory when drawn."""
     moves = model.draw(chunk).transpose(1, 2, 0)
     moves *= units[:, None]
     moves += today[:, None]
@@ -152,7 +152,7 @@ def _curve_names(market: Market, given: str | Sequence[str] | None, labels: list
 
 
 def _series(market: Market, given: str | Sequence[str]) -> list[str]:
-    """The drivers' own labels, with a word for a kind, or "all", spelt out."""
+    """The labels of the drivers asked for. The name of a kind, or "all", stands for each series of it."""
     live, labels = with_history(market), []
     quoted = [RiskFactor.parse(label) for label in market.drivers if label in live]
     for name in _names("drivers", given):

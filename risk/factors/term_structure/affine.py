@@ -27,7 +27,11 @@ _MOST_PERSISTENT = 0.999  # a month: beyond 1, expected rates would grow without
 
 @dataclass(frozen=True, eq=False)
 class AffineModel:
-    """Factors are (yields - mean) @ weights. `fitted` and `neutral` are (1 + factor) x maturity loadings."""
+    """A fitted model, whose factors are (yields - mean) @ weights.
+
+    `fitted` and `neutral` are (1 + factor) x maturity loadings, which turn a `state` into the model's yields
+    and the risk-neutral yields. `was_explosive` says that the factors' persistence had to be capped.
+    """
 
     mean: Floats
     weights: Floats
@@ -54,8 +58,8 @@ def fit_affine(yields: Floats, count: int) -> AffineModel:
     shocks = factors[after] - factors[before] @ persistence.T
     covariance = shocks.T @ shocks / len(shocks)
 
-    held = np.append(6, months[11::12]) - 1  # the columns of the bonds whose returns are priced
-    excess = log_prices[after][:, held - 1] - log_prices[before][:, held] - yields[before, :1]
+    priced = np.append(6, months[11::12]) - 1  # the columns of the bonds whose returns are priced
+    excess = log_prices[after][:, priced - 1] - log_prices[before][:, priced] - yields[before, :1]
     design = _with_constant(np.hstack([shocks, factors[before]]))
     slopes = _regression(design, excess)
     noise = float(((excess - design @ slopes) ** 2).mean())
@@ -73,10 +77,10 @@ def fit_affine(yields: Floats, count: int) -> AffineModel:
             b = b @ transition - short_rate[1:]
         return np.column_stack(found)
 
-    root = np.abs(np.linalg.eigvals(persistence)).max()
-    stable = persistence * min(1, _MOST_PERSISTENT / root)
+    spectral_radius = np.abs(np.linalg.eigvals(persistence)).max()
+    stable = persistence * min(1, _MOST_PERSISTENT / spectral_radius)
     fitted, neutral = loadings(-lambda0, persistence - lambda1), loadings(np.zeros(count), stable)
-    return AffineModel(mean, weights, fitted, neutral, bool(root > _MOST_PERSISTENT))
+    return AffineModel(mean, weights, fitted, neutral, bool(spectral_radius > _MOST_PERSISTENT))
 
 
 def _with_constant(columns: Floats) -> Floats:

@@ -139,10 +139,10 @@ def diebold_li(
     for ahead in horizons:
         past = _past_forecasts(factors.to_numpy(), ahead, training) @ loadings.T
         outcome = rates.shift(-ahead)
-        missed = (100 * (past - outcome)).where(rates.notna()).dropna(how="all")
-        if len(missed) >= _FEWEST_SCORED:
-            errors[ahead] = missed
-            walk_errors[ahead] = (100 * (rates - outcome)).loc[missed.index]
+        error_bp = (100 * (past - outcome)).where(rates.notna()).dropna(how="all")
+        if len(error_bp) >= _FEWEST_SCORED:
+            errors[ahead] = error_bp
+            walk_errors[ahead] = (100 * (rates - outcome)).loc[error_bp.index]
             intercept, slope, _ = fit_ar1(factors.to_numpy(), ahead)
             forecasts[ahead] = pd.Series(loadings @ (intercept + slope * fit.factors.iloc[-1]), last.index)
     if not errors:
@@ -185,7 +185,10 @@ def _score(errors: pd.DataFrame, walk_errors: pd.DataFrame, ahead: int) -> dict[
 
 
 def _diebold_mariano(losses: Floats, ahead: int) -> float:
-    """The chance of so large a mean difference in loss between equally good forecasts, which overlap."""
+    """The two-sided p-value of the mean of `losses`, the differences in squared error of two forecasts.
+
+    Forecasts several months ahead overlap, so the variance of the mean is Newey and West's.
+    """
     from scipy.special import stdtr
     from statsmodels.stats.sandwich_covariance import S_hac_simple
 

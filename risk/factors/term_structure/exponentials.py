@@ -13,7 +13,7 @@ from risk.factors.term_structure.zeros import rows_by_pattern
 
 _GRID = np.geomspace(0.25, 25, 12)  # years
 _LOG_BOUNDS = np.log([0.1, 40])
-_RIDGE = 1e-9  # only stops two equal humps from cancelling
+_RIDGE = 1e-9  # keeps the fit solvable when Svensson's two decay times coincide
 _STEPS = 12
 _BUMP = 1e-5
 _DATES_AT_ONCE = 2000
@@ -55,7 +55,9 @@ def decays_by_date(rates: Floats, years: Floats, humps: int) -> Floats:
     """Date x hump: each date's own best decay times, from a grid and then Levenberg-Marquardt steps."""
     grid, found = _log_grid(humps), []
     for chunk in np.array_split(rates, -(-len(rates) // _DATES_AT_ONCE)):
-        found.append(_refined(chunk, years, grid[_grid_losses(chunk, years, grid).argmin(axis=0)]))
+        found.append(
+            _levenberg_marquardt(chunk, years, grid[_grid_losses(chunk, years, grid).argmin(axis=0)])
+        )
     return np.exp(np.concatenate(found))
 
 
@@ -74,7 +76,7 @@ def _grid_losses(rates: Floats, years: Floats, grid: Floats) -> Floats:
     return losses
 
 
-def _refined(rates: Floats, years: Floats, logs: Floats) -> Floats:
+def _levenberg_marquardt(rates: Floats, years: Floats, logs: Floats) -> Floats:
     def errors_at(trial: Floats) -> Floats:
         return fit_factors(rates, years, np.exp(trial))[1]
 

@@ -176,9 +176,10 @@ def term_premium(
 def _at_each_month(zeros: ZeroHistory) -> pd.DataFrame:
     """Zero rates at maturities of 1 to 120 months. NaN on dates whose quotes do not span enough.
 
-    A curve that its publisher fitted with Svensson's form is carried on in that form. Market quotes can send
-    it far astray between and beyond them, so they get a cubic spline that runs on straight past its ends.
-    Bills under three months are passed over, as their noise would pass for a factor.
+    A curve that its publisher fitted with Svensson's form is interpolated and extended in that form. On
+    market quotes that form can stray far between and beyond the tenors, so they get a natural cubic spline,
+    extended in a straight line. Bills under three months are left out, as their noise would be mistaken for a
+    factor.
     """
     from scipy.interpolate import CubicSpline
 
@@ -200,7 +201,7 @@ def _at_each_month(zeros: ZeroHistory) -> pd.DataFrame:
 
 
 def _is_svensson(rates: Floats, years: Floats) -> bool:
-    """Whether that form fits a typical date to a tenth of a bp, although it has more tenors than it needs."""
+    """Whether Svensson's form fits a typical date to 0.1 bp, given three more tenors than parameters."""
     some = rates[(~np.isnan(rates)).sum(axis=1) > _SVENSSON_PARAMETERS + 2]
     if not len(some):
         return False
@@ -210,6 +211,6 @@ def _is_svensson(rates: Floats, years: Floats) -> bool:
 
 
 def _rms_error(model: AffineModel, yields: Floats) -> float:
-    """In bp, from one year out. An explosive model's is huge rather than infinite."""
+    """The RMS error of fitted yields from one year out, in bp. Capped, as an explosive model overflows."""
     errors = 100 * _TO_PERCENT * (model.state(yields) @ model.fitted - yields)[:, 11:]
     return float(np.sqrt((np.nan_to_num(errors, nan=1e6).clip(-1e6, 1e6) ** 2).mean()))

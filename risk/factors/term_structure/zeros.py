@@ -87,7 +87,7 @@ def zero_history(history: CurveHistory, start: Day, end: Day, fewest: int) -> Ze
 
 
 def _bootstrapped(history: CurveHistory, quotes: pd.DataFrame) -> Floats:
-    """Every row is solved at once on the last one's calendar, which moves a zero rate by under a bp."""
+    """Zero rates of these quotes. All rows use the last row's calendar, which moves a rate by under 1 bp."""
     values = quotes.to_numpy()
     if history.quote == "zero" and history.kind != "inflation":
         return values

@@ -24,7 +24,7 @@ _UNSETTLED = "The fit did not settle, so its factors are rough. Try fewer of the
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ConstrainedFactors(Result):
-    """The table is about `scores @ loadings.T`, after its mean is taken off for network components.
+    """Factors whose `scores @ loadings.T` approximates the table, less its mean for network components.
 
     Attributes
     ----------
@@ -62,9 +62,9 @@ class ConstrainedFactors(Result):
 def network_components(table: object, pattern: Mapping[str, object]) -> ConstrainedFactors:
     """Least-squares factors that each load only on the columns given, such as global and country factors.
 
-    The scores are uncorrelated, so what countries share goes to the global factor. Left free, as in the
-    original method, countries' factors would take it and move together. Factors on the same columns are
-    turned to their own principal components.
+    The scores are kept uncorrelated, so what countries share goes to the global factor. In the original
+    method they are free, and the countries' factors would absorb the common move and be correlated. Factors
+    that have the same columns are rotated to their own principal components.
 
     Parameters
     ----------
@@ -91,14 +91,14 @@ def network_components(table: object, pattern: Mapping[str, object]) -> Constrai
     allowed = _allowed(frame, pattern)
     values = (frame - frame.mean()).to_numpy()
     triangle = np.asarray(np.linalg.qr(values, "r"))  # the same cross products, in few rows
-    slopes, settled = _alternate(triangle, allowed)
+    slopes, converged = _alternate(triangle, allowed)
     same = (allowed[:, :, None] == allowed[:, None, :]).all(axis=0)
     for group in np.unique(same, axis=0):
         slopes[:, group] = slopes[:, group] @ sorted_eigh(slopes[:, group].T @ slopes[:, group])[1]
     slopes, lengths = slopes * leading_signs(slopes), np.linalg.norm(slopes, axis=0)
     loadings, scores = np.where(allowed, slopes / lengths, 0), _uncorrelated(values @ slopes) * lengths
     shares = (scores**2).sum(axis=0) / (values**2).sum()
-    return _result(frame, values, scores, loadings, shares, list(pattern), provenance, settled)
+    return _result(frame, values, scores, loadings, shares, list(pattern), provenance, converged)
 
 
 def non_negative_components(table: object, n_components: int = 3) -> ConstrainedFactors:
@@ -163,7 +163,10 @@ def _allowed(frame: pd.DataFrame, pattern: Mapping[str, object]) -> Mask:
 
 
 def _alternate(rows: Floats, allowed: Mask) -> tuple[Floats, bool]:
-    """Slopes on unit scores by alternating least squares, from each factor's component of what is left."""
+    """Fit the slopes on unit scores by alternating least squares, and say whether they converged.
+
+    Each factor starts as the first principal component of its columns, after broader factors are taken out.
+    """
     slopes, left, total = np.zeros(allowed.shape), rows, (rows**2).sum()
     for factor in np.argsort(-allowed.sum(axis=0), kind="stable"):
         own = left[:, allowed[:, factor]]
@@ -194,14 +197,14 @@ def _result(
     shares: Floats,
     names: list[str],
     provenance: Provenance,
-    settled: bool,
+    converged: bool,
 ) -> ConstrainedFactors:
     variance = ((values - values.mean(axis=0)) ** 2).sum()
     explained = float(1 - ((values - scores @ loadings.T) ** 2).sum() / variance) if variance else 1.0
     notes = [f"Together the factors explain {explained:.1%} of the variance."]
     factors = pd.Index(names, name="factor")
     return ConstrainedFactors(
-        provenance.noting(notes if settled else [*notes, _UNSETTLED]),
+        provenance.noting(notes if converged else [*notes, _UNSETTLED]),
         pd.DataFrame(loadings, frame.columns, factors),
         pd.DataFrame(scores, frame.index, factors),
         pd.Series(shares, factors, name="share"),

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Correspondence(Result):
-    """A map on which rows with a like mix lie together, in the direction of the columns that they favour.
+    """A map on which rows with a similar mix lie together, in the direction of the columns that they favour.
 
     Attributes
     ----------

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class MultilinearComponents(Result):
-    """A row is its mean plus, for each pair (i, j), a score times component i of one side by j of the other.
+    """A Tucker model of a table whose columns have several levels, such as country and tenor.
+
+    With two levels, a row is its mean plus a sum over pairs (i, j) of a score times the outer product of
+    component i of the first level and component j of the second.
 
     Attributes
     ----------
@@ -99,7 +102,7 @@ def multilinear_components(table: object, ranks: Sequence[int] = (2, 3)) -> Mult
     values = (frame - frame.mean())[grid].to_numpy()
     if not values.any():
         raise InputError("Table: the rows never vary, so there are no components. Give rows that do.")
-    # The triangle has the rows' cross products, so it has their loadings and is no longer than it is wide.
+    # The QR triangle has the same cross products as the rows, and so the same loadings, in far fewer rows.
     sides, shape = list(range(1, len(ranks) + 1)), [len(each) for each in labels]
     triangle = np.asarray(np.linalg.qr(values, "r"))
     (_, found), _ = partial_tucker(triangle.reshape(-1, *shape), ranks, sides, tol=1e-12, random_state=0)

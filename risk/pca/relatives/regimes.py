@@ -98,7 +98,7 @@ class DiscriminantAnalysis(Regimes):
 def find_regimes(
     table: object, n_regimes: int = 3, n_components: int | None = None, seed: int = 0
 ) -> Regimes:
-    """Group rows by k-means on their scores, each scaled to unit variance so that slope counts as level does.
+    """Group rows by k-means on their scores, scaled to unit variance so that slope counts as much as level.
 
     Parameters
     ----------
@@ -178,7 +178,7 @@ def discriminant_components(
     def fitted(rows: Any) -> Any:
         return LinearDiscriminantAnalysis().fit(scores[rows], codes[rows])
 
-    # Neighbouring rows are alike, so rows held out at random would be all but known already.
+    # Neighbouring rows are alike, so holding rows out at random would overstate the accuracy.
     right = 0
     for block in np.array_split(known, _BLOCKS):
         rest = np.setdiff1d(known, block)

@@ -48,5 +48,5 @@ def leading_components(table: object, n_components: int | None, fewest: int) -> 
 def in_table_units(fit: Components, scores: pd.DataFrame) -> pd.DataFrame:
     """The rows that have these scores."""
     model = fit.model
-    rows = scores.to_numpy() @ model.whitener @ model.slopes.T * model.table.divisor + model.table.mean
+    rows = model.decode(scores.to_numpy()) * model.table.divisor + model.table.mean
     return pd.DataFrame(rows, scores.index, model.table.columns)
