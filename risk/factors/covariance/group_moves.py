@@ -94,7 +94,7 @@ class GroupMoves:
         if not borrows:
             return "a regression on similar series"
         if self._other_curves:
-            return f"a regression on {next(iter(self._curves))}, plus what it left on other days,"
+            return f"a regression on {next(iter(self._other_curves))}, plus what it left on other days,"
         return "a draw of its own moves from other days, not what happened then,"
 
     def filled(self, rows: Ints, days: Ints) -> ImputedMoves:
