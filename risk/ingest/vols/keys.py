@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError, check_choice, listing
 from risk.ingest.vols.blocks import NORMAL, Block
-from risk.market.tenors import find_tenor
+from risk.market.tenors import find_tenor, parse_tenor
 from risk.market.volatility.quotes import OFFSET, STRIKE, Quote
 from risk.tables import Table
 from risk.tables.cells import matches
@@ -38,32 +39,36 @@ def keyed_block(sheet: Table, series: str | None) -> Block | None:
     table = replace(table, above=[])
     codes, keys = pd.factorize(table.text(at))
     found = [_SWAPTION.fullmatch(key.upper()) or _CAP.fullmatch(key.upper()) for key in keys]
-    parts = [match for match in found if match and (match["shift"] or match["expiry"])]
-    if len(parts) < len(found):
-        code = next(code for code, match in enumerate(found) if match not in parts)
-        raise InputError(
-            f"{table.where(int(np.argmax(codes == code)))}: {keys[code][:60]!r} is no volatility's key. "
-            "Write one like SWAPTION/RATE_NVOL/USD/1Y/10Y/ATM, or take the line out."
-        )
+    parts = []
+    for code, match in enumerate(found):
+        if not (match and (match["shift"] or match["expiry"])):
+            raise InputError(
+                f"{table.where(int(np.argmax(codes == code)))}: {keys[code][:60]!r} is no volatility's key. "
+                "Write one like SWAPTION/RATE_NVOL/USD/1Y/10Y/ATM, or take the line out."
+            )
+        parts.append(match)
     values = table.numbers([at + 1])[:, 0]
     days = table.dates([at - 1])[:, 0] if at else np.full(len(table), np.datetime64("NaT", "D"))
-    last = np.zeros(len(parts))
-    last[codes] = values
-    shifts = {
-        _shifted(key): 100 * float(value) for key, value in zip(parts, last, strict=True) if key["shift"]
-    }
-    wanted = np.array([not key["shift"] for key in parts]) & _of_series(parts, series, table.place)
-    quotes = [_quote(key, shifts, table.place) for key, kept in zip(parts, wanted, strict=True) if kept]
-    rows = np.flatnonzero(wanted[codes])
+    is_quote = np.array([not key["shift"] for key in parts], dtype=bool)
+    rows = np.flatnonzero((is_quote & _of_series(parts, series, table.place))[codes])
     if not len(rows):
         raise InputError(f"{sheet.place} has swaption or cap keys, but none of a volatility. Check the file.")
-    places = (np.cumsum(wanted) - 1)[codes[rows]]
+    shifts = _shifts(parts, codes, days, values)[rows]
+    if np.isnan(shifts).any():
+        row = rows[np.isnan(shifts).argmax()]
+        raise InputError(
+            f"{table.where(row)}: {keys[codes[row]]} is shifted, but no SHIFT line up to its date gives its "
+            f"shift. Add one for {parts[codes[row]]['tenor']}."
+        )
+    # One key under two shifts is two quotes, as their volatilities cannot be compared.
+    places, distinct = pd.factorize(pd.MultiIndex.from_arrays([codes[rows], shifts]))
+    quotes = [_quote(parts[code], shift) for code, shift in distinct]
     return Block.of_records(
         table, rows, days[rows], quotes, places, values[rows], model=NORMAL, unit="decimal"
     )
 
 
-def _of_series(keys: list[re.Match[str]], series: str | None, place: str) -> np.ndarray:
+def _of_series(keys: list[re.Match[str]], series: str | None, place: str) -> Mask:
     """The keys to read, where a currency has surfaces on several indices."""
     names: dict[tuple[object, str], set[str]] = {}
     for key in keys:
@@ -80,30 +85,40 @@ def _of_series(keys: list[re.Match[str]], series: str | None, place: str) -> np.
         [
             (key.re, key["currency"]) not in rivals or (key["series"] or key["currency"]) == chosen
             for key in keys
-        ]
+        ],
+        dtype=bool,
     )
 
 
-def _shifted(key: re.Match[str]) -> tuple[object, str, str]:
-    """What a shift belongs to: swaptions or caps, a currency and a tenor."""
-    return key.re, key["currency"], str(find_tenor(key["tenor"]))
+def _shifts(keys: list[re.Match[str]], codes: Ints, days: Floats, values: Floats) -> Floats:
+    """Each line's shift in percent: 0 if its quote is not shifted, and NaN if no SHIFT line gives one.
 
-
-def _quote(key: re.Match[str], shifts: dict[tuple[object, str, str], float], place: str) -> Quote:
-    is_cap, strike = key.re is _CAP, 100 * float(key["strike"] or 0)
-    expiry, tenor = (str(find_tenor(key[name])) for name in ("expiry", "tenor"))
-    quote = Quote(key["currency"], expiry, tenor, is_cap=is_cap, is_black=key["model"] != "N")
-    if key["model"] == "SLN":
-        own = {
-            tenor: shift
-            for (kind, currency, tenor), shift in shifts.items()
-            if (kind, currency) == _shifted(key)[:2]
+    A quote takes the latest shift of its own tenor, up to its own date. A tenor without one takes the shift
+    of its surface's other tenors, if they all agree.
+    """
+    described = pd.DataFrame(
+        {
+            "surface": [f"{key.re is _CAP} {key['currency']}" for key in keys],
+            "tenor": [str(find_tenor(key["tenor"])) for key in keys],
+            "role": [key["shift"] or key["model"] for key in keys],
         }
-        if tenor not in own and len(set(own.values())) != 1:
-            raise InputError(
-                f"{place}: {key[0]} is shifted, but no SHIFT line gives its shift. Add one for {tenor}."
-            )
-        quote = quote._replace(shift=round(own.get(tenor, next(iter(own.values()))), 8))
+    )
+    lines = described.iloc[codes].assign(day=days.view(np.int64), shift=np.round(100 * values, 8))
+    lines = lines.reset_index(drop=True).sort_values("day", kind="stable")
+    given, shifted = lines[lines["role"] == "SHIFT"].dropna(), lines[lines["role"] == "SLN"]
+    by_day = given.groupby(["day", "surface"])["shift"]
+    agreed = by_day.last().where(by_day.nunique() == 1).reset_index()
+    wanted = shifted.drop(columns="shift")
+    own = pd.merge_asof(wanted, given, on="day", by=["surface", "tenor"])["shift"]
+    shifts = np.zeros(len(codes))
+    shifts[shifted.index] = own.fillna(pd.merge_asof(wanted, agreed, on="day", by="surface")["shift"])
+    return shifts
+
+
+def _quote(key: re.Match[str], shift: float) -> Quote:
+    is_cap, strike = key.re is _CAP, 100 * float(key["strike"] or 0)
+    expiry, tenor = (str(parse_tenor(key[name])) for name in ("expiry", "tenor"))
+    quote = Quote(key["currency"], expiry, tenor, is_cap=is_cap, is_black=key["model"] != "N", shift=shift)
     if is_cap and key["relative"] == "0" and key["atm"] == "0":
         return quote._replace(point=STRIKE, strike=round(strike, 8))
     return quote._replace(point=OFFSET, strike=round(strike, 8)) if strike else quote

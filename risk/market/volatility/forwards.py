@@ -22,13 +22,8 @@ def forward_rates(curve: Curve, expiry: Floats, tenor: Floats, log_changes: Floa
 
     def discount(of: Curve, days: Floats) -> Floats:
         logs = of.log_discount(days)[:, None]
-        if log_changes is not None and of is curve and curve.extrapolation:
+        if log_changes is not None and of is curve:
             logs = logs + curve.log_moves(days, log_changes)
-        elif log_changes is not None and of is curve:
-            # Flat zero-rate moves beyond the last pillar, and linear logs before it.
-            pillars = np.append(0, of.pillar_days)
-            weights = np.column_stack([np.interp(days, pillars, unit) for unit in np.eye(len(pillars))[1:]])
-            logs = logs + (weights * np.maximum(days / pillars[-1], 1)[:, None]) @ log_changes
         return np.exp(logs)
 
     paid = discount(curve.discount_curve or curve, end)

@@ -60,8 +60,13 @@ class QuoteHistory:
         days, values = self._serving(day)
         if not len(days):
             return None
-        last = np.take_along_axis(values, latest_marked(~np.isnan(values))[-1:], axis=0)[0]
-        return int(days[-1]), self._with(last, self._model(values[-1]))
+        rows = latest_marked(~np.isnan(values))[-1]
+        last, wanted = values[rows, np.arange(len(rows))], self._model(values[-1])
+        if self._has_several_shifts:  # a quote replaces the earlier ones of its option at another shift
+            ages = self.quotes[wanted].assign(row=rows[wanted]).sort_values("row", kind="stable")
+            replaced = ages.duplicated(["expiry", "tenor", "point", "strike"], keep="last")
+            last[ages.index[replaced]] = np.nan
+        return int(days[-1]), self._with(last, wanted)
 
     def swaptions(self, day: int) -> SwaptionSurface | None:
         """The surface that serves on a day. Its smile may be some days older than its level."""
@@ -93,7 +98,9 @@ class QuoteHistory:
                 forward_rates(curve, expiry, tenor, changes) + quotes["shift"].to_numpy()[black, None] / 100
             )
             rates[:, np.isnan(moves).any(axis=0)] = np.nan
-            levels[nodes[black]] = normal_of_black(values[:, black].T, rates, rates, expiry[:, None])
+            converted = normal_of_black(values[:, black].T, rates, rates, expiry[:, None])
+            # A node whose shift changed has a column for each shift, which is blank on the other's dates.
+            np.fmax.at(levels, nodes[black], np.where(np.isnan(values[:, black].T), np.nan, converted))
         normal = values[:, ~black].T
         levels[nodes[~black]] = np.where(np.isnan(normal), levels[nodes[~black]], normal)
         names = [label.partition(":")[2] for label in grid.labels]
@@ -115,6 +122,10 @@ class QuoteHistory:
         """Whether enough dates are quoted at the money for the surface's own moves to be simulated."""
         centre = (self.quotes["point"] == ATM) & ~self.quotes["is_cap"]
         return int((~np.isnan(self.values[:, centre.to_numpy()])).any(axis=1).sum()) >= FEWEST_DATES
+
+    @cached_property
+    def _has_several_shifts(self) -> bool:
+        return self.quotes["shift"].nunique() > 1
 
     def _serving(self, day: int) -> tuple[Ints, Floats]:
         rows = slice(*np.searchsorted(self.days, [day - SERVES_FOR, day + 1]))
