@@ -14,9 +14,15 @@ from typing import Any, NamedTuple, TypeVar
 from xml.etree import ElementTree
 
 from risk.core.errors import DataUnavailable, InputError, listing
-from risk.ingest.downloads.series import in_known_layout
 from risk.ingest.downloads.store import HOLDINGS, JUST_NOW, Store
-from risk.ingest.downloads.transport import PUBLISHERS, Refused, TransientError, Transport, cut_off
+from risk.ingest.downloads.transport import (
+    PUBLISHERS,
+    Refused,
+    TransientError,
+    Transport,
+    cut_off,
+    in_known_layout,
+)
 
 Reply = TypeVar("Reply")
 
@@ -28,6 +34,7 @@ _LIST_LIFE = 7 * 86_400  # seconds
 _BETWEEN_REQUESTS = 0.125  # seconds; the SEC allows ten a second
 _HEAD = 100_000  # bytes, within which a filing states its series and its date
 _LATEST_FILING = timedelta(days=200)  # after its period. The rule is 60 days
+_SERIES_ID = r"S\d{9}"
 _ATOM = "{http://www.w3.org/2005/Atom}"
 _TURN = threading.Lock()  # the SEC's limit is on the user, not on each call
 
@@ -101,7 +108,7 @@ class Edgar:
 
     def _fund(self, name: str) -> str:
         """The series id that a ticker stands for, or the CIK of a fund that has no series."""
-        if re.fullmatch(r"S\d{9}", name):
+        if re.fullmatch(_SERIES_ID, name):
             return name
         # A name that a list of last week lacks may be a new fund's.
         for life in (_LIST_LIFE, JUST_NOW):
@@ -233,7 +240,9 @@ def _share_classes(values: Any) -> list[tuple[int, str, str, str]]:
     """Each class's CIK, series id, class id and ticker."""
     cik, series, share_class, ticker = map(values["fields"].index, ("cik", "seriesId", "classId", "symbol"))
     return [
-        (int(row[cik]), row[series], row[share_class], str(row[ticker]).upper()) for row in values["data"]
+        (int(row[cik]), row[series], row[share_class], str(row[ticker]).upper())
+        for row in values["data"]
+        if re.fullmatch(_SERIES_ID, str(row[series]))  # it goes into an address
     ]
 
 
@@ -278,7 +287,7 @@ def _whole_feed(transport: Transport, url: str, title: str) -> bytes:
         raise Refused(f"{title} sent something other than a list of filings.")
     try:
         ElementTree.fromstring(feed)
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, LookupError, ValueError) as error:  # the last two for an odd encoding
         raise cut_off(title) from error
     return feed
 
@@ -286,6 +295,8 @@ def _whole_feed(transport: Transport, url: str, title: str) -> bytes:
 def _head_of_filing(transport: Transport, url: str, title: str) -> bytes:
     if not _field("repPdDate", head := transport.get_bytes(url, title, _HEAD)):
         raise TransientError(f"{title} sent a filing without its date, or only part of it. Try again later.")
+    with in_known_layout(title):
+        date.fromisoformat(_field("repPdDate", head))
     return head
 
 

@@ -2,31 +2,18 @@
 
 import io
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import pandas as pd
 
 from risk.core.errors import InputError
 from risk.ingest.downloads import spans
-from risk.ingest.downloads.services import Service, dated_csv, services_of, valet_table
+from risk.ingest.downloads.services import Service, check_figures, dated_csv, services_of, valet_table
 from risk.ingest.downloads.spans import DAY, Span
 from risk.ingest.downloads.store import Entry
-from risk.ingest.downloads.transport import TransientError, Transport, cut_off
+from risk.ingest.downloads.transport import Transport, cut_off, in_known_layout
 from risk.ingest.series import read_series
 
 _PAGE, _MOST_PAGES = 10_000, 50
-
-
-@contextmanager
-def in_known_layout(title: str) -> Iterator[None]:
-    """Around the picking of values out of a reply, which is the publisher's fault if they are not there."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise TransientError(f"{title} sent a reply in an unknown layout. Try again later.") from error
 
 
 class Series(Service):
@@ -39,7 +26,8 @@ class Series(Service):
     def download(self, transport: Transport, base: str, window: Span, part: str) -> Entry:
         """One series as it is published. A reply that ends early settles no date after its last."""
         with in_known_layout(self.title):
-            table = window.rows(self._table(transport, base, window, part).dropna(how="all"))
+            table = self._table(transport, base, window, part).dropna(how="all")
+        table = window.rows(check_figures(table, self.title))
         if table.empty:
             return Entry()
         last = Span.of(table).last

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from risk.core.bundled import profile
@@ -18,7 +19,15 @@ from risk.ingest.curves import read_curves
 from risk.ingest.downloads import spans
 from risk.ingest.downloads.spans import DAY, OVERLAP, PUBLICATION_LAG, Span
 from risk.ingest.downloads.store import Entry
-from risk.ingest.downloads.transport import PUBLISHERS, Publisher, Refused, TransientError, Transport, cut_off
+from risk.ingest.downloads.transport import (
+    PUBLISHERS,
+    Publisher,
+    Refused,
+    TransientError,
+    Transport,
+    cut_off,
+    in_known_layout,
+)
 from risk.market.moves.spacing import HOLIDAY_SPAN
 
 _FIGURE = re.compile(rb"\n.*[,>]-?\d+(\.\d+)?\s*(,|</d:[BT]C_|$)", re.MULTILINE)
@@ -176,9 +185,9 @@ class Boe(Monthly):
     def _tables(self, transport: Transport, url: str, window: Span) -> list[pd.DataFrame]:
         # The site turns away the User-Agent of the requests library.
         named = replace(transport, headers={"User-Agent": "Mozilla/5.0 (compatible; Eigenrisk)"})
-        tables = []
+        file, tables = io.BytesIO(named.get_bytes(url, self.title)), []
         try:
-            with zipfile.ZipFile(io.BytesIO(named.get_bytes(url, self.title))) as archive:
+            with in_known_layout(self.title), zipfile.ZipFile(file) as archive:
                 for member in archive.infolist():
                     years = re.search(r"\d{4} to (\d{4})", member.filename)
                     is_too_old = years is not None and int(years[1]) < window.first.year
@@ -186,7 +195,7 @@ class Boe(Monthly):
                         MEGABYTES.check(member.file_size / 1e6, self.title)
                         yields = self._yields(archive.read(member), "the reply.xlsx")
                         tables.append(yields.filter(self.series["tenors"]))
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
             raise cut_off(self.title) from error
         return tables
 
@@ -224,7 +233,14 @@ def dated_csv(body: bytes, title: str, columns: list[str] | None = None) -> pd.D
     except ValueError as error:
         raise TransientError(f"{title} sent something other than dated figures. Try again later.") from error
     figures = table.apply(pd.to_numeric, errors="coerce").astype(float).set_axis(days)
-    return figures[~days.duplicated(keep="last")].sort_index()
+    return check_figures(figures[~days.duplicated(keep="last")].sort_index(), title)
+
+
+def check_figures(table: pd.DataFrame, title: str) -> pd.DataFrame:
+    """Return a reply's table, or refuse it if a date is blank or a figure is infinite."""
+    if table.index.hasnans or np.isinf(table.select_dtypes("number").to_numpy(float)).any():
+        raise TransientError(f"{title} sent a blank date or an infinite figure. Try again later.")
+    return table
 
 
 def joined(parts: list[Entry]) -> Entry:

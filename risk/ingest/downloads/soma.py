@@ -7,9 +7,8 @@ from datetime import date
 import pandas as pd
 
 from risk.core.errors import InputError
-from risk.ingest.downloads.series import in_known_layout
 from risk.ingest.downloads.store import HOLDINGS, JUST_NOW, Store
-from risk.ingest.downloads.transport import PUBLISHERS, Refused, TransientError, Transport
+from risk.ingest.downloads.transport import PUBLISHERS, Refused, TransientError, Transport, in_known_layout
 
 NAME = "SOMA"
 FED = PUBLISHERS["nyfed"]
@@ -78,7 +77,8 @@ def _week(store: Store, transport: Transport, day: date | None, refresh: bool) -
 def _holdings(transport: Transport, path: str) -> pd.DataFrame:
     reply = transport.get_json(f"{FED.address()}/soma/{path}", FED.title)
     with in_known_layout(FED.title):
-        return pd.DataFrame(reply["soma"]["holdings"], columns=list(_HEADINGS)).rename(columns=_HEADINGS)
+        rows = [[holding.get(field) for field in _HEADINGS] for holding in reply["soma"]["holdings"]]
+    return pd.DataFrame(rows, columns=list(_HEADINGS.values()))
 
 
 def _pools(transport: Transport, week: str) -> pd.DataFrame:

@@ -5,7 +5,8 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urljoin, urlsplit
@@ -54,6 +55,17 @@ def unreachable(who: str) -> TransientError:
 def cut_off(who: str) -> TransientError:
     """The error for a reply that ends before it should."""
     return TransientError(f"{who}: the reply was cut off, so none of it is used. Try again.")
+
+
+@contextmanager
+def in_known_layout(title: str) -> Iterator[None]:
+    """Wrap code that picks values out of a reply, so that a missing or odd one is the publisher's fault."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise TransientError(f"{title} sent a reply in an unknown layout. Try again later.") from error
 
 
 @dataclass(frozen=True)
@@ -137,9 +149,10 @@ class Transport:
 
     def get_json(self, url: str, service: str) -> Any:
         """The values in a reply of JSON."""
+        body = self.get_bytes(url, service)
         try:
-            return json.loads(self.get_bytes(url, service))
-        except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
+            return json.loads(body)
+        except (ValueError, RecursionError) as error:
             raise cut_off(_who(url, service)) from error
 
     def _reply(self, url: str, service: str, most: float = math.inf) -> tuple[bytes, bool]:

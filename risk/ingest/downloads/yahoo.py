@@ -15,9 +15,17 @@ import pandas as pd
 from risk.core.bundled import profile
 from risk.core.errors import InputError
 from risk.core.limits import ASSETS
+from risk.ingest.downloads.services import check_figures
 from risk.ingest.downloads.spans import DAY, PUBLICATION_LAG, Span
 from risk.ingest.downloads.store import Entry, Store
-from risk.ingest.downloads.transport import PUBLISHERS, TransientError, Transport, rate_limited, unreachable
+from risk.ingest.downloads.transport import (
+    PUBLISHERS,
+    TransientError,
+    Transport,
+    in_known_layout,
+    rate_limited,
+    unreachable,
+)
 
 TITLE = PUBLISHERS["yahoo"].title
 FIRST = date(1970, 1, 2)
@@ -87,16 +95,22 @@ def _extended(stored: Entry, ticker: str, wanted: Span, transport: Transport, re
 def download(ticker: str, span: Span, transport: Transport) -> Entry:
     """A ticker's closes on some dates, in one try."""
     if os.environ.get(PUBLISHERS["yahoo"].variable):
-        history, listing = _mirrored(ticker, span, transport)
+        history, listing = _from_mirror(ticker, span, transport)
     else:
-        history, listing = _history(ticker, span, transport.timeout)
+        history, listing = _from_yfinance(ticker, span, transport.timeout)
+    with in_known_layout(TITLE):
+        return _entry(ticker, span, history, listing)
+
+
+def _entry(ticker: str, span: Span, history: pd.DataFrame, listing: Mapping[str, Any]) -> Entry:
+    """A reply's closes, splits and currency as the store keeps them. `listing` is Yahoo's metadata."""
     if history.empty:
         raise UnknownTicker(ticker)
     now = pd.Timestamp.now(pd.DatetimeIndex(history.index).tz)
     if now.hour < _CLOSED_BY:
         history = history[history.index < now.normalize()]
     days = pd.DatetimeIndex(history.index).tz_localize(None).normalize().as_unit("us").rename("date")
-    history = span.rows(history.set_axis(days).sort_index(kind="stable"))
+    history = span.rows(check_figures(history.set_axis(days).sort_index(kind="stable"), TITLE))
     closes = history["Close"].dropna()
     closes = closes[~closes.index.duplicated(keep="last")]
     if closes.empty:
@@ -122,12 +136,12 @@ def _day(time: Any) -> date | None:
     return None if time is None else pd.to_datetime(time, unit="s" if isinstance(time, int) else None).date()
 
 
-def _mirrored(ticker: str, span: Span, transport: Transport) -> tuple[pd.DataFrame, Mapping[str, Any]]:
-    """What `_history` gives, from a mirror of Yahoo's charts. yfinance cannot be pointed at one."""
+def _from_mirror(ticker: str, span: Span, transport: Transport) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+    """What `_from_yfinance` gives, from a mirror of Yahoo's charts. yfinance cannot be pointed at one."""
     first, last = (int(pd.Timestamp(day).timestamp()) for day in (span.first - DAY, span.last + 2 * DAY))
     query = f"period1={first}&period2={last}&interval=1d&events=div%7Csplit"
     url = f"{PUBLISHERS['yahoo'].address()}/v8/finance/chart/{quote(ticker)}?{query}"
-    try:
+    with in_known_layout(TITLE):
         [chart] = transport.get_json(url, TITLE)["chart"]["result"]
         zone = chart["meta"]["exchangeTimezoneName"]
         times = pd.to_datetime(chart["timestamp"], unit="s", utc=True).tz_convert(zone)
@@ -135,14 +149,10 @@ def _mirrored(ticker: str, span: Span, transport: Transport) -> tuple[pd.DataFra
         for split in chart.get("events", {}).get("splits", {}).values():
             that_day = times.date == pd.Timestamp(split["date"], unit="s", tz=zone).date()
             history.loc[that_day, "Stock Splits"] = split["numerator"] / split["denominator"]
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError) as error:
-        raise TransientError(f"{TITLE} sent no usable reply for {ticker}. Try again later.") from error
     return history, chart["meta"]
 
 
-def _history(ticker: str, span: Span, timeout: float) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+def _from_yfinance(ticker: str, span: Span, timeout: float) -> tuple[pd.DataFrame, Mapping[str, Any]]:
     import yfinance
     from yfinance import exceptions
 
