@@ -1,25 +1,28 @@
 """Histories of price indices, as statistical offices, FRED and the Treasury lay them out."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
 from risk.core.errors import InputError, listing
+from risk.core.limits import SizeLimit
 from risk.ingest.series import join_panels, series_by_name
 from risk.market.price_indices import find_price_index, is_look_alike, is_unnamed
 from risk.tables import Panel, ReadOptions, Source, Table, join, words
 from risk.tables.dated import panels_of
 from risk.tables.sources import read_files
+from risk.tables.vocabulary import is_called
 
-_MONTHS = {
-    name: at + 1
-    for at, name in enumerate(
-        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-    )
-}
+INDICES = SizeLimit(10_000, "price indices", "Keep only the indices that your linkers and swaps follow.")
+
+_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTHS = {name: f"M{number:02}" for number, name in enumerate(_MONTH_NAMES, 1)}
+_AVERAGE = r"M13|[SAQ]\d\d?"  # the BLS's periods for the mean of a year, or of a part of one
+_FIGURE_OR_FAULT = r"(?i)\d|^#(?:ref|div|value|name|num)|^[-+]?inf"  # a digit, or a spreadsheet's error
 _RATE = re.compile(r"\b(inflation|change|chg|pct|percent|yoy|mom|rate|pc1|pch)\b(?! index)|%")
-_TOP = 40  # rows in which a header may stand
+_HEADER_WITHIN = 40  # rows
 
 
 def read_cpi(
@@ -93,38 +96,63 @@ def _named(frame: pd.DataFrame, place: str, series: str | None) -> pd.DataFrame:
 
 
 def by_year(table: Table) -> pd.DataFrame | None:
-    """The BLS's tables: a row for each year with a column for each month, or a row for each period."""
-    top = [*table.above, *table.rows(slice(0, _TOP))]
+    """Read one of the BLS's layouts as date x index, or return None if the table is in neither.
+
+    One layout has a row for each year and a column for each month. The other has a row for each period.
+    """
+    top = [*table.above, *table.rows(slice(0, _HEADER_WITHIN))]
     for at, header in enumerate([words(cell) for cell in row] for row in top):
         if "year" in header and ({"period", "value"} <= set(header) or {"jan", "feb", "dec"} <= set(header)):
-            cells = pd.DataFrame([*table.above, *table.rows(slice(None))][at + 1 :]).fillna("")
-            cells = cells.iloc[:, : len(header)].set_axis(header[: cells.shape[1]], axis=1)
+            body = table.take(slice(max(at + 1 - len(table.above), 0), len(table)))
             title = [cell for row in top[:at] for cell in row]
-            return _monthly(cells, title, table)
+            return _by_month(_records(body, header, title), body)
     return None
 
 
-def _monthly(cells: pd.DataFrame, title: list[str], table: Table) -> pd.DataFrame:
-    if "period" in cells:
-        # M13 and S01 are the averages of a year and of half of one.
-        month = pd.to_numeric(cells["period"].str.strip().str.extract(r"^M(0\d|1[0-2])$")[0])
-    else:
-        cells = cells.melt("year", [name for name in _MONTHS if name in cells], "period")
-        month = cells["period"].map(_MONTHS)
+def _records(body: Table, header: list[str], title: list[str]) -> pd.DataFrame:
+    """Either layout as text, with a row for each cell of figures. The index is the cell's row in `body`."""
+    names = [name for name in header if name in ("series id", "year", "period", "value", *_MONTHS)]
+    if twice := listing(name for name, count in Counter(names).items() if count > 1):
+        raise InputError(f"{body.place} has more than one column called {twice}. Keep one.")
+    cells = pd.DataFrame({name: body.text(header.index(name)).fillna("").str.strip() for name in names})
     # The series' code says more than its title, which is the same with and without seasonal adjustment.
     titles = [*re.findall(r"\bC[UW][SU]R\w+", " ".join(title)), *filter(find_price_index, title), "CPI"]
-    names = cells["series id"].str.strip() if "series id" in cells else titles[0]
-    year = pd.to_numeric(cells["year"], errors="coerce")
-    long = pd.DataFrame({"name": names, "year": year, "month": month, "text": cells["value"].str.strip()})
-    # A month that was never published has a dash, and perhaps the mark of a footnote.
-    long = long[long["text"].str.contains(r"^\d")].dropna()
-    figures = long["text"].str.replace(r"\s*\(\w\)$", "", regex=True).str.replace(",", ".")
-    long["value"] = pd.to_numeric(figures, errors="coerce")
-    if long.empty or long["value"].isna().any():
-        found = listing(long["text"][long["value"].isna()], 3) or "no figures"
-        raise InputError(f"{table.place} has {found} for its months. Give levels such as 324.8.")
-    months = (12 * (long["year"] - 1970) + long["month"] - 1).to_numpy(np.int64)
-    long["date"] = months.astype("datetime64[M]").astype("datetime64[us]")
-    if long.drop_duplicates(["name", "date", "value"]).duplicated(["name", "date"]).any():
-        raise InputError(f"{table.place} has two figures for one month. Keep one.")
-    return long.pivot_table("value", "date", "name").rename_axis(columns=None)
+    cells["name"] = cells.get("series id", titles[0])
+    if {"period", "value"} <= set(names):
+        return cells
+    cells = cells.filter(["name", "year", *_MONTHS]).rename(columns=_MONTHS)
+    return cells.melt(["name", "year"], var_name="period", ignore_index=False)
+
+
+def _by_month(records: pd.DataFrame, body: Table) -> pd.DataFrame:
+    """Parse `_records` into date x index. A cell that is neither a level nor a mark for none is refused."""
+    # A month that was never published has a dash, and any cell may have the mark of a footnote.
+    figures = records["value"].str.replace(r"\s*\(\w\)$", "", regex=True).str.replace(",", ".")
+    records = records.assign(level=pd.to_numeric(figures, errors="coerce"))
+    is_summary = records["year"].map(lambda text: is_called(text, "summary")).astype(bool)
+    is_average = records["period"].str.fullmatch(_AVERAGE, case=False)
+    records = records[figures.str.contains(_FIGURE_OR_FAULT) & ~is_average & ~is_summary]
+    year = pd.to_numeric(records["year"].str.extract(r"^((?:1[89]|2[01])\d\d)(?:\.0+)?$")[0])
+    month = pd.to_numeric(records["period"].str.extract(r"^[Mm](0?[1-9]|1[0-2])$")[0])
+    for column, faulty, example in (
+        ("year", year.isna(), "2025"),
+        ("period", month.isna(), "M09"),
+        ("value", ~np.isfinite(records["level"]), "324.8"),
+    ):
+        if faulty.any():
+            cell = records[faulty].iloc[0]
+            raise InputError(
+                f"{body.where(cell.name)}: the {column} is {cell[column][:40]!r}. Write it like {example}."
+            )
+    if records.empty:
+        raise InputError(f"{body.place} has no figures for its months. Give levels such as 324.8.")
+    INDICES.check(records["name"].nunique(), body.place)
+    months = (12 * (year - 1970) + month - 1).to_numpy(np.int64)
+    records["date"] = months.astype("datetime64[M]").astype("datetime64[us]")
+    distinct = records.drop_duplicates(["name", "date", "level"])
+    if not body.options.duplicates and (again := distinct.duplicated(["name", "date"])).any():
+        cell = distinct[again].iloc[0]
+        cause = f"{body.where(cell.name)}: there are two figures for one month, {cell['date']:%Y-%m}."
+        raise InputError(cause, "duplicates", ("first", "last"), purpose="To keep one of them")
+    kept = body.options.duplicates or "first"
+    return records.pivot_table("level", "date", "name", aggfunc=kept).rename_axis(columns=None)

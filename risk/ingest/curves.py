@@ -136,7 +136,7 @@ def _history(
         try:
             parts += _parts(panels_of(sheets, lambda header: of_layout(header[1:]).currency), wanted)
         except NoDatedTable:
-            if not (published := eiopa_curve(sheets, options, wanted.series, wanted.currency)):
+            if not (published := eiopa_curve(sheets, options, wanted)):
                 raise
             parts.append(published)
         names.append(sheets[0].name)

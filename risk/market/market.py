@@ -235,7 +235,8 @@ class Market:
         InputError
             If one cannot be read.
         """
-        return self._changed(self._chosen, answers=read_answers([*self.answers, *read_answers(answers)]))
+        further = map(self._on_node, read_answers(answers))
+        return self._changed(self._chosen, answers=read_answers([*self.answers, *further]))
 
     def padded(self) -> "Market":
         """The same market, on whose every date today's book can be valued.

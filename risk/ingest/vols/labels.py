@@ -30,7 +30,7 @@ _ROLES = {
     "value": r".*(vols?|volatility|volatilities)\b.*|value|quote|mid|level|sigma|iv|(log ?)?normal|black",
 }
 _UNIT = r"( in)?( (years?|yrs?|y|months?|m|%|percent|pct|bps?|decimals?))?"
-_STRIKE = re.compile(r"(?:(atmf?)|k ?=?)? ?(?:([-+\u2212]?) ?(\d*[.,]?\d+(?:e-\d+)?) ?(%|bps?)?)?")
+_STRIKE = re.compile(r"(?:(atmf?)|k ?=?)? ?(?:([-+\u2212]?) ?(\d*[.,]?\d+(?:e[-+]\d\d?)?) ?(%|bps?)?)?")
 _LONGEST = 100  # years, for a length that is a bare number
 
 

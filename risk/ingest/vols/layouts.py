@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ import pyarrow as pa
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.bundled import profile
 from risk.core.errors import InputError, listing
+from risk.core.limits import SizeLimit
 from risk.ingest.book_rows import date_in_title
 from risk.ingest.curve_meaning import of_labels
 from risk.ingest.tenor_labels import bare_number, unit_in
@@ -33,11 +34,12 @@ from risk.tables.numerals import NUMBER_LIKE
 from risk.tables.records import refuse_overflow
 from risk.tables.vocabulary import is_called
 
-_HEADER_WITHIN = 40
+GRIDS = SizeLimit(3_000, "tables of quotes", "Put the rows under one header, with a column of dates.")
+
+_HEADER_WITHIN = 40  # rows
 _UNIT = re.compile(profile("tables")["unit_row"])
-_SAVED = re.compile(
-    r"(?i)\b(generated|exported|printed|created|downloaded|saved|run)\b"
-)  # not the quotes' date
+# A date after one of these words is when the file was made, and not the date of its quotes.
+_SAVED = re.compile(r"(?i)\b(generated|exported|printed|created|downloaded|saved|run)\b")
 _LABELS = ("date", "currency", "offset", "strike", "shift", "kind", "unit")
 _CAPS, _CAPLETS = re.compile(r"\b(caps?|floors?|capfloors?)\b"), re.compile(r"\b(cap|floor|option)lets?\b")
 _OFFSET = re.compile(r"(?i)atmf? ?[-+] ?\d+(?:\.\d+)? ?(?:bps?|%)?|(?<![\w.])[-+]\d+ ?bps?\b")
@@ -73,29 +75,58 @@ def laid_out_blocks(sheet: Table) -> Iterator[Block]:
     """Each table of quotes in a sheet, from the top down. There are none in a sheet of another kind."""
     above, rest, heading = sheet.above, replace(sheet, above=[]), None
     labels: list[str] = []
-    while len(rest):
+    for tables_read in count():
         rows = above + rest.rows(slice(0, _HEADER_WITHIN))
-        if not (found := _first_header(rows)):
+        if not len(rest) or not (found := _first_header(rows)):
             break
         at, first, header = found
+        # A row of quotes with a mistyped expiry must not pass for a header of strikes or of tenors in years.
+        is_figures = all(map(bare_number, filter(None, header.labels[1:])))
         if heading is not None:
-            # A row of quotes with a mistyped expiry must not pass for a header of tenors in years.
-            is_figures = header.labels[1:] != labels[1:] and all(
-                map(bare_number, filter(None, header.labels[1:]))
-            )
-            _refuse_figures(rest.take(slice(0, at + 1 if is_figures else at)))
+            is_quotes = is_figures and header.labels[1:] != labels[1:]
+            _refuse_figures(rest.take(slice(0, at + 1 if is_quotes else at)))
+        elif at >= len(above) and _is_first_row_of_quotes(header, rows[:at], rows[first]):
+            _refuse_figures(rest.take(slice(at - len(above), at - len(above) + 1)))
         labels = header.labels
         title = "\n".join(" ".join(filter(None, row)) for row in rows[:at] if any(row))
         rest = rest.take(slice(max(first - len(above), 0), len(rest)))
         codes, spellings = pd.factorize(rest.text(header.key))
         keyed = np.array([*map(header.holds_key, spellings), False])[codes]
+        # Each unbroken run of rows with an expiry is a table, so those to come can be counted unread.
+        to_come = np.count_nonzero(np.diff(keyed[rest.counts > 0].astype(int), prepend=0) == 1)
+        GRIDS.check(tables_read + to_come, sheet.place)
         end = int(np.append(~keyed & (rest.counts > 0), True).argmax())
         body = replace(rest.take(np.flatnonzero(keyed[:end])), above=[header.labels])
         refuse_overflow(body, max(at for at, label in enumerate(header.labels) if label))
+        _check_other_columns(body, header)
         yield _Layout(body, header, title, heading or "").block()
         above, rest, heading = [], rest.take(slice(end, len(rest))), title if heading is None else heading
     if heading is not None:
         _refuse_figures(rest)
+
+
+def _is_first_row_of_quotes(header: _Header, earlier: list[list[str]], below: list[str]) -> bool:
+    """Whether a row that was taken for a header is only figures, under a row that heads the same columns."""
+    corner = header.labels[header.key]
+    if not corner or axes_named(corner) or not all(bare_number(header.labels[at]) for at in header.figures):
+        return False
+    others = (_header(row, below) for row in earlier)
+    return any(other and set(header.figures) <= set(other.figures) for other in others)
+
+
+def _check_other_columns(body: Table, header: _Header) -> None:
+    """Refuse a column of figures whose tenor or strike is mistyped, and note any other that is not read."""
+    if header.across not in ("tenor", "strike"):
+        return
+    read = {*header.figures, *header.roles.values()}
+    for at, label in enumerate(header.labels):
+        if label and at not in read and matches(body.columns[at].text, NUMBER_LIKE).any():
+            if re.search(r"\d|^#", label):
+                raise InputError(
+                    f"{body.place}: the heading {label[:40]!r} is no {header.across}. Write it like "
+                    f"{header.labels[header.figures[0]]}, or take the column out."
+                )
+            body.notes.append(f"{body.place}: the column {label[:40]!r} was not read as volatilities.")
 
 
 def _date_in(text: str) -> str | None:

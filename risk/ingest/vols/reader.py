@@ -130,7 +130,13 @@ def read_vols(
     columns = {column for frame in frames for column in frame.columns}
     QUOTES.check(len(columns), name)
     FIGURES.check(len(columns) * len({day for frame in frames for day in frame.index}), name)
-    table = join(frames, places, duplicates).dropna(how="all").sort_index()
+    try:
+        table = join(frames, places, duplicates).dropna(how="all").sort_index()
+    except InputError as error:
+        if (stand_in := f" on {NO_DATE:%Y-%m-%d}") not in error.cause:
+            raise
+        cause = error.cause.replace(stand_in, "")
+        raise InputError(cause, "duplicates", ("first", "last"), purpose="To keep one of them") from None
     if table.empty:
         raise InputError(f"{name} has no volatilities under its headers. Check that it was saved in full.")
     table = table.set_axis(table.index.where(table.index != NO_DATE)).rename_axis("date")

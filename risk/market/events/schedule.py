@@ -38,9 +38,11 @@ class Schedule:
         """For each date, the trading day whose move it falls in, in a market with this `clock`."""
         if clock not in self._arrivals:
             days, open_days = self.days.copy(), trading_days(clock)
-            for time, zone in set(zip(self.times.tolist(), self.zones.tolist(), strict=True)) - {("", "")}:
-                chosen = (self.times == time) & (self.zones == zone)
-                local = pd.DatetimeIndex(to_datetimes(days[chosen])) + pd.Timedelta(f"{time}:00")
+            for zone in set(self.zones.tolist()) - {""}:
+                chosen = self.zones == zone
+                times, place = np.unique(self.times[chosen], return_inverse=True)
+                after_midnight = pd.to_timedelta([f"{time}:00" for time in times])[place]
+                local = pd.DatetimeIndex(to_datetimes(days[chosen])) + after_midnight
                 # Any reading will do for the hour in which summer time starts or ends.
                 moments = local.tz_localize(zone, np.ones(len(local), dtype=bool), "shift_forward")
                 days[chosen] = first_close_after(moments, clock)

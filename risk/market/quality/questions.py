@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from risk.core.errors import InputError, check_choice, check_float
+from risk.core.limits import SizeLimit
 
+ANSWERS = SizeLimit(10_000, "answers", "Correct the data instead.")
 ACTIONS = {
     "accept": "take it as given",
     "drop": "treat it as missing",
@@ -153,6 +155,7 @@ def read_answers(given: Iterable[Any] | None) -> tuple[Answer, ...]:
     if isinstance(given, Answer | Mapping | str) or not isinstance(given, Iterable):
         given = [given]
     items = list(given)
+    ANSWERS.check(len(items), "answers")
     if len(items) > 1 and isinstance(items[0], str):  # one tuple, without a list around it
         items = [items]
     return tuple({(answer.series, answer.date): answer for answer in map(_answer, items)}.values())

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from risk.core.errors import InputError, listing
+from risk.core.limits import SizeLimit
 from risk.dates.days import to_day, to_days
 from risk.market.curve import Curve
 from risk.market.history import CurveHistory
@@ -17,7 +18,11 @@ from risk.market.volatility.history import QuoteHistory
 from risk.market.volatility.quotes import ATM, OFFSET, STRIKE, Quote, find_quote
 from risk.market.volatility.sabr import PARAMETERS
 
-# What each may be, with both ends left out. Volatilities are in bp, or for Black's model in percent.
+# A surface is held as a full grid, which can be far larger than the list of its quotes.
+NODES = SizeLimit(10_000, "expiries times tenors", "Quote the surface on fewer expiries or tenors.")
+NODE_VALUES = SizeLimit(20_000_000, "nodes times strikes or dates", "Keep fewer strikes, or fewer dates.")
+
+# The open interval in which each value must lie. Volatilities are in bp, or for Black's model in percent.
 _RANGES = {"alpha": (0, 10), "beta": (-1e-9, 1 + 1e-9), "rho": (-1, 1), "nu": (-1e-9, 20)}
 _VOLATILITY_RANGE = (0, 3000)
 _LEAST_USUAL = 3
@@ -133,6 +138,7 @@ def _histories(table: pd.DataFrame, found: list[Quote]) -> dict[tuple[str, bool]
     histories = {}
     for (currency, is_cap), group in quotes[~np.isnan(values).all(axis=0)].groupby(["currency", "is_cap"]):
         _check_points(currency, group)
+        _check_size(currency, group, len(table))
         vols = values[:, group.index[~is_parameter[group.index]]]
         if vols.size and np.nanmedian(vols) < _LEAST_USUAL:
             raise InputError(
@@ -157,6 +163,15 @@ def _histories(table: pd.DataFrame, found: list[Quote]) -> dict[tuple[str, bool]
             currency, group.reset_index(drop=True), to_days(table.index[dated]), own[dated], loose
         )
     return histories
+
+
+def _check_size(currency: str, quotes: pd.DataFrame, dates: int) -> None:
+    place, nodes = (
+        f"Market: the {currency} volatilities",
+        quotes["expiry"].nunique() * quotes["tenor"].nunique(),
+    )
+    NODES.check(nodes, place)
+    NODE_VALUES.check(nodes * max(quotes["strike"].nunique(), dates), place)
 
 
 def _check_points(currency: str, quotes: pd.DataFrame) -> None:
