@@ -16,10 +16,10 @@ from risk.core.arrays import Floats
 from risk.core.errors import InputError, Remedy, check_float, listing, unknown
 from risk.core.limits import POSITIONS
 from risk.dates.days import to_timestamp
-from risk.pricing.columns import BookCells, with_cells, with_texts
+from risk.pricing.columns import BookCells, numbers_in, with_cells, with_texts
 from risk.pricing.credit.rules import check_rules
 from risk.pricing.filing import HELD_ON, Filing, as_filing
-from risk.pricing.market_values import with_values_scaled
+from risk.pricing.market_values import market_value_columns, with_values_scaled
 from risk.pricing.open_terms import has_open_terms, is_priced, with_fresh_terms
 from risk.pricing.problems import FaultyRows, Problems, RowNames
 from risk.pricing.product import (
@@ -149,6 +149,19 @@ def with_sizes(frame: pd.DataFrame, terms: Terms, sizes: Floats) -> pd.DataFrame
         if rows.any():
             frame[name] = np.where(rows, np.where(swap, np.abs(sizes), sizes), np.nan)
     return frame
+
+
+def _scaled_skipped(skipped: pd.DataFrame, factor: float) -> pd.DataFrame:
+    """The rows that were left out, with their sizes and market values multiplied by a factor."""
+    if not len(skipped):
+        return skipped
+    sizes = {name: numbers_in(skipped, name) for name in ("notional", "quantity")}
+    is_short = (sizes["notional"] < 0) | (sizes["quantity"] < 0)
+    amounts = {name: size for name, size in sizes.items() if name in skipped}
+    for name in market_value_columns(skipped):
+        values = numbers_in(skipped, name)
+        amounts[name] = np.where(is_short, -np.abs(values), values)  # some files leave a short's unsigned
+    return skipped.assign(**{name: factor * amount for name, amount in amounts.items()})
 
 
 class Book:
@@ -466,10 +479,7 @@ class Book:
         if not isinstance(factor, Real):
             return NotImplemented
         scaled = self.resized(self.terms.size * check_float("The factor", factor))
-        sizes = self.skipped.filter(["notional", "quantity"])
-        scaled.skipped = self.skipped.assign(
-            **{name: pd.to_numeric(sizes[name], errors="coerce") * factor for name in sizes}
-        )
+        scaled.skipped = _scaled_skipped(self.skipped, factor)
         # A reversed book is no fund, so `book - benchmark` keeps the facts of the book.
         scaled.net_assets = self.net_assets * factor if self.net_assets and factor > 0 else None
         scaled.filing = self.filing.scaled(factor) if self.filing and factor > 0 else None

@@ -151,6 +151,24 @@ class ResolvedBook:
         """Whether no position's grade waits for its spread."""
         return not (self.terms.wide_driver != NONE).any()
 
+    def fx_rates(self, snapshot: Snapshot) -> Floats:
+        """Give the value of one unit of each position's currency.
+
+        Parameters
+        ----------
+        snapshot : Snapshot
+            A market on which the book can be valued.
+
+        Returns
+        -------
+        array
+            By position, in the reporting currency.
+        """
+        rates = np.ones(len(self.labels))
+        for code in codes_in_use(self.terms.currency):
+            rates[code] = snapshot.levels.get(RiskFactor(FX, self.labels[code]).label, 1.0)
+        return rates[self.terms.currency]
+
     def _levels(self, snapshot: Snapshot) -> Floats:
         return np.array([snapshot.levels.get(label, np.nan) for label in self.labels])
 

@@ -33,7 +33,7 @@ def market_value_columns(frame: pd.DataFrame) -> list[str]:
         if re.fullmatch(f"{each}( ({units}))*", text)
     ]
     return sorted(
-        dict.fromkeys(found), key=lambda name: (frame[name].dtype.kind not in "fiu", not _is_local(name))
+        dict.fromkeys(found), key=lambda name: (frame[name].dtype.kind not in "fiu", not is_local(name))
     )
 
 
@@ -41,8 +41,15 @@ def _words(header: str) -> str:
     return words(header.replace("£", " gbp ").replace("€", " eur ").replace(" (tag)", ""))
 
 
-def _is_local(header: str) -> bool:
+def is_local(header: str) -> bool:
+    """Whether a header, such as "Market Value Local", says that each value is in its row's currency."""
     return bool(re.search(rf"\b({_HEADERS['own_currency']})\b", _words(header)))
+
+
+def currency_in(header: str) -> str:
+    """The currency that a header names by its code or its symbol, or ""."""
+    named = re.search(rf"\b({_HEADERS['currencies']})\b", _words(header))
+    return named[0].upper() if named else ""
 
 
 def with_values_scaled(frame: pd.DataFrame, factors: Floats, terms: Terms) -> pd.DataFrame:
@@ -153,9 +160,9 @@ def _readings(local: Floats, terms: Terms, mapper: Any, header: str) -> dict[str
         ]
         return local * np.array(rates)[terms.currency]
 
-    named = re.search(rf"\b({_HEADERS['currencies']})\b", _words(header))
-    choices = [named[0].upper()] if named else ["", market.currency, *held]
-    choices = [""] if _is_local(header) else choices
+    named = currency_in(header)
+    choices = [named] if named else ["", market.currency, *held]
+    choices = [""] if is_local(header) else choices
     readings = {
         name: read_in(name) for name in dict.fromkeys("" if held == [each] else each for each in choices)
     }

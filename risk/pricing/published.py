@@ -9,7 +9,7 @@ import pandas as pd
 from risk.core.arrays import Floats, Mask
 from risk.core.bundled import either, profile
 from risk.pricing.columns import numbers_in, with_cells
-from risk.pricing.market_values import market_value_columns
+from risk.pricing.market_values import currency_in, is_local, market_value_columns
 from risk.pricing.product import book_columns
 from risk.tables import words
 from risk.tables.cells import Cells, has_value
@@ -104,7 +104,7 @@ def reported_values(frame: pd.DataFrame) -> tuple[Floats, pd.Series]:
     """The best column of market values as it stands, and each one's currency, which may be the fund's."""
     currency = _currencies(frame)
     for header in market_value_columns(frame):
-        values, named = numbers_in(frame, header), _currency_in(header)
+        values, named = numbers_in(frame, header), currency_in(header)
         own = _in_own_currency(frame, header)
         funds = named or next(iter(currency[own & (currency != "")].mode()), "")
         return values, currency.where(own & (currency != ""), funds)
@@ -113,11 +113,6 @@ def reported_values(frame: pd.DataFrame) -> tuple[Floats, pd.Series]:
 
 def _currencies(frame: pd.DataFrame) -> pd.Series:
     return pd.Series(frame.get("currency"), frame.index, dtype="str").fillna("").str.upper()
-
-
-def _currency_in(header: str) -> str:
-    named = re.search(rf"\b({profile('book_columns')['currencies']})\b", words(header))
-    return named[0].upper() if named else ""
 
 
 def _at_price(frame: pd.DataFrame) -> Floats:
@@ -132,9 +127,9 @@ def _in_own_currency(frame: pd.DataFrame, header: str) -> Mask:
     """The rows whose currency a column of values is in."""
     currency = _currencies(frame).to_numpy(str)
     blank = currency == ""
-    if re.search(rf"\b({profile('book_columns')['own_currency']})\b", words(header)):
+    if is_local(header):
         return np.ones(len(currency), dtype=bool)
-    if named := _currency_in(header):
+    if named := currency_in(header):
         return blank | (currency == named)
     if len(np.unique(currency[~blank])) <= 1:
         return np.ones(len(currency), dtype=bool)
@@ -158,7 +153,7 @@ def with_published_figures(frame: pd.DataFrame, rows: Mask) -> tuple[pd.DataFram
         empty = frame["value"].isna().to_numpy() if "value" in frame else typed
         frame = with_cells(frame, "value", typed & empty, market_values(frame, as_written=True))
     for header in market_value_columns(frame):
-        if named := _currency_in(header):
+        if named := currency_in(header):
             placed = frame.filter(["currency", "curve"]).notna().any(axis=1).to_numpy()
             frame = with_cells(frame, "currency", rows & ~placed, named)
     return frame, []

@@ -1,6 +1,5 @@
 """A book as it was valued at the close of one day, with its owner's marks."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,23 +7,20 @@ import numpy as np
 import pandas as pd
 
 from risk.core.arrays import Floats, Ints, Mask
-from risk.core.bundled import profile
 from risk.dates.days import NO_DAY, to_date, to_day
 from risk.market.market import Market
-from risk.market.risk_factors import FX, RiskFactor
 from risk.market.snapshot import Snapshot
 from risk.pricing.book import Book
 from risk.pricing.book_pricer import _CREDIT_GROUPS
 from risk.pricing.columns import numbers_in
 from risk.pricing.fallback import mapped_with_proxies
 from risk.pricing.fixing import fixed
+from risk.pricing.fx import fx_rate
 from risk.pricing.mapping import ResolvedBook
-from risk.pricing.market_values import market_value_columns
+from risk.pricing.market_values import currency_in, is_local, market_value_columns
 from risk.pricing.pricer import Pricer
 from risk.pricing.terms import Terms
-from risk.tables import words
 
-_HEADERS = profile("book_columns")
 # A figure that is further than this from the model's is in another unit, or is no mark at all.
 _WIDEST_DERIVATIVE = 0.1  # of the notional
 _WIDEST_SHARE = 0.1  # of the market's price, which may have been adjusted for a split
@@ -115,7 +111,7 @@ class Close:
     @cached_property
     def fx_rates(self) -> Floats:
         """What 1 of each position's currency is worth."""
-        return fx_rates(self.pricer.resolved, self.pricer.snapshot)
+        return self.pricer.resolved.fx_rates(self.pricer.snapshot)
 
     @property
     def keeps_sizes(self) -> bool:
@@ -219,13 +215,10 @@ class Close:
 
     def _unit_of(self, header: str) -> Floats | float:
         """What 1 is worth in a column of values, which is in the reporting currency unless it says."""
-        text, snapshot = words(header), self.pricer.snapshot
-        if re.search(rf"\b({_HEADERS['own_currency']})\b", text):
+        if is_local(header):
             return self.fx_rates
-        named = re.search(rf"\b({_HEADERS['currencies']})\b", text)
-        if not named or named[0].upper() == snapshot.currency:
-            return 1.0
-        return snapshot.levels.get(RiskFactor(FX, named[0].upper()).label, np.nan)
+        named = currency_in(header)
+        return fx_rate(named, self.pricer.snapshot) if named else 1.0
 
     def _gaps_to_marks(self) -> tuple[Floats, Mask]:
         """Each stated value less the model's, and the positions whose value cannot be a mark."""
@@ -236,14 +229,6 @@ class Close:
         )
         believable = np.abs(gap) <= np.abs(widest)
         return np.where(believable, gap, 0.0), ~believable
-
-
-def fx_rates(book: ResolvedBook, snapshot: Snapshot) -> Floats:
-    """What 1 of each position's currency is worth in the reporting currency."""
-    rates = np.ones(len(book.labels) + 1)
-    for code in np.unique(book.terms.currency).tolist():
-        rates[code] = snapshot.levels.get(RiskFactor(FX, book.labels[code]).label, 1.0)
-    return rates[book.terms.currency]
 
 
 def is_future(terms: Terms) -> Mask:

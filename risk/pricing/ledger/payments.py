@@ -10,7 +10,7 @@ from risk.market.snapshot import Snapshot
 from risk.pricing.credit.distress import DISTRESSED_SPREAD
 from risk.pricing.credit.vocabulary import RATINGS
 from risk.pricing.ledger.balances import carry_balances
-from risk.pricing.ledger.close import Close, fx_rates, index_ratios, is_debt, is_future, is_pool
+from risk.pricing.ledger.close import Close, index_ratios, is_debt, is_future, is_pool
 from risk.pricing.mapping import ResolvedBook
 from risk.pricing.pricer import Pricer
 from risk.pricing.terms import Terms, When
@@ -120,7 +120,7 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
         held = Valuation(positions.select(rows), last, since, keep_flows=True)
         value[rows], ratio[rows] = held.values, index_ratios(held.resolved)
         rest[rows], left[rows], paid[rows] = _split(held, since)
-    face = np.where(is_debt(terms), terms.size * fx_rates(positions, last) * ratio, 0.0)
+    face = np.where(is_debt(terms), terms.size * positions.fx_rates(last) * ratio, 0.0)
     if len(rows := np.flatnonzero(terms.trait("is_banking"))):
         balances = carry_balances(positions.select(rows), last, since, value[rows], face[rows])
         left[rows], rest[rows], paid[rows] = balances.left, balances.rest, balances.paid
@@ -131,7 +131,7 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
         lasts = ended & ~((terms.maturity.day != NO_DAY) & (terms.maturity.day <= last.day))
         rest[ended], paid[ended] = (value * lasts)[ended], (value * ~lasts)[ended]
         repaid[ended] = paid[ended]
-        anew = {"struck": NO_DAY, "value": (rest / fx_rates(positions, last))[ended]}
+        anew = {"struck": NO_DAY, "value": (rest / positions.fx_rates(last))[ended]}
         positions = replace(positions, terms=positions.terms.updated([(ended, anew)]))
     kinds = _by_kind(terms, paid, repaid)
     if len(rows := np.flatnonzero((left == 0) & (rest != 0) & has_rights(terms))):
