@@ -1,10 +1,10 @@
 """Products, books and the one revaluation path. Other packages import only from here."""
 
 from risk.pricing import products  # noqa: F401  (importing them registers them)
-from risk.pricing.active.matches import security_numbers
+from risk.pricing.active.histories import accepting_past, active_books, side_history
 from risk.pricing.active.net_assets import net_assets
 from risk.pricing.active.pricer import ActivePricer, ScaledPricer, active_book, active_pricer, benchmark_book
-from risk.pricing.active.through_time import accepting_past, active_books, side_history
+from risk.pricing.active.securities import security_numbers
 from risk.pricing.ageing.book import AgedBook
 from risk.pricing.basket_table import deliverables
 from risk.pricing.behaviour import pnl_with_behaviour
@@ -19,24 +19,24 @@ from risk.pricing.engines.banking.indices import FIXED_RATE, months_in
 from risk.pricing.engines.banking.schedule import Schedule, banking_schedule
 from risk.pricing.filing import HELD_ON, OTHER_ASSETS, Filing
 from risk.pricing.filings.cells import VALUE as FILED_VALUE
-from risk.pricing.filings.leniency import book_of_filing
-from risk.pricing.filings.worth import filed_worth
+from risk.pricing.filings.faulty_rows import book_of_filing
+from risk.pricing.filings.filed_values import filed_worth
 from risk.pricing.futures.codes import contract_code, names_contract
 from risk.pricing.futures.issuers import deliverable_currencies
+from risk.pricing.history.blotter import Event, history_of_trades
 from risk.pricing.history.history import BookHistory, book_on
-from risk.pricing.history.ledger import Event, history_of_trades
 from risk.pricing.history.matching import Matching, match_positions
 from risk.pricing.history.trades import TRADE_COLUMNS
 from risk.pricing.interest.book import InterestBook
 from risk.pricing.interest.rates import MonthlyCurves
 from risk.pricing.issuers import names_issuer
+from risk.pricing.jump_to_default import default_losses
 from risk.pricing.ledger.close import Close
 from risk.pricing.ledger.payments import Carried, carry_over
 from risk.pricing.ledger.reconcile import reconcile_books
 from risk.pricing.mapping import ResolvedBook
 from risk.pricing.market_values import with_values_in_step
 from risk.pricing.netting import netted
-from risk.pricing.on_default import default_losses
 from risk.pricing.parts import describe_part, group_tags, is_part, part_of
 from risk.pricing.price_table import price
 from risk.pricing.pricer import Pricer

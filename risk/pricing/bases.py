@@ -1,9 +1,9 @@
-"""Swap spreads: the risk of a position that is priced on the other of its currency's two curves.
+"""Swap spreads, for positions whose market has a government curve or a swap curve, but not both.
 
-A swap belongs on a swap curve, and a government bond on its government's. Where a market has only one of the
-two, it serves for both, and the gap between them is a risk factor. That factor acts as a parallel move of the
-missing curve would. Its `BASIS` loading moves the rates that a position projects, and its `discount_basis`
-loading those at which it discounts.
+A swap belongs on a swap curve, and a government bond on its government's curve. If a market has only one of
+the two, that curve prices both, and the gap between the two curves becomes a risk factor. The factor acts as
+a parallel move of the missing curve. A position has two loadings on it: its `BASIS` loading moves the
+floating rates that it projects, and its `discount_basis` loading moves the rates at which it is discounted.
 """
 
 from typing import Any
@@ -17,7 +17,7 @@ from risk.pricing.terms import NONE, Loadings, Terms
 
 
 def with_swap_spreads(terms: Terms, mapper: Any) -> Terms:
-    """Load a whole classified book on its swap spreads through its `Mapper`, and give it `discount_basis`."""
+    """Load a classified book on its swap spreads through its `Mapper`, and add the term `discount_basis`."""
     curves = {
         name: history for name, history in mapper.market.curves.items() if history.kind in ("nominal", "swap")
     }
@@ -26,10 +26,8 @@ def with_swap_spreads(terms: Terms, mapper: Any) -> Terms:
         np.array([*(label in names for label in mapper.labels), False])[terms.curve]
         for names in (swaps, curves.keys() - swaps)
     )
-    wanted, has_spread = (
-        terms.trait("curve_kind"),
-        terms.by_product(lambda product: SPREAD in product.factors),
-    )
+    wanted = terms.trait("curve_kind")
+    has_spread = terms.by_product(lambda product: SPREAD in product.factors)
     # The two legs of an FX forward lie on two currencies' curves.
     derivative = ~has_spread & ~terms.declares("other_currency")
     swap = on_bonds & derivative & (wanted == "swap")
@@ -47,6 +45,8 @@ def with_swap_spreads(terms: Terms, mapper: Any) -> Terms:
     text = "With a swap-spread factor in place of the {} curve that they are not priced on"
     mapper.assume(terms, swap | floater, text.format("swap"))
     mapper.assume(terms, government, text.format("government"))
+    # The factor is the swap rate less the government yield. So when it rises and the swap curve stays put,
+    # the government's yields fall: hence the weight of -1.
     discounted = np.where(floater, NONE, codes)
     loadings = Loadings.none(len(terms)).plus(terms.row, discounted, np.where(government, -1.0, 1.0))
     return terms.replace(discount_basis=loadings)

@@ -19,7 +19,7 @@ def deliverables(book: Book, market: Market) -> pd.DataFrame:
     Parameters
     ----------
     book : Book
-        The positions. Those that are not live bond futures are passed over.
+        The positions. Those that are not live bond futures are ignored.
     market : Market
         Its date is the valuation date, and its `issues` give the baskets.
 
@@ -38,10 +38,8 @@ def deliverables(book: Book, market: Market) -> pd.DataFrame:
     pricer = pricer_for(book, market)
     valuation, terms, parts = pricer._valuation, pricer._valuation.resolved, []
     for row in np.flatnonzero(terms.declares("basket") & ~valuation.matured):
-        basket, curve = (
-            terms.deliverables[row],
-            pricer.snapshot.curves[valuation.book.labels[terms.curve[row]]],
-        )
+        basket = terms.deliverables[row]
+        curve = pricer.snapshot.curves[valuation.book.labels[terms.curve[row]]]
         delivery = Delivery(basket, CONTRACTS[terms.contract[row]], terms.expiry.day[row], curve)
         prices, bonds = delivery.prices(np.nan_to_num(terms.spread[row])), basket.bonds
         columns = (

@@ -50,7 +50,8 @@ def pnl_with_behaviour(
         revalue(others, np.arange(len(scales)))
     held, months = np.flatnonzero(banking), expected_flows(terms, pricer.snapshot.day)
     responds = np.column_stack([terms.cpr > 0, terms.early_redemption > 0])
-    # A block of one kind is valued in one batch.
+    # Accounts are grouped so that each group is valued in one batch, and only once for each distinct
+    # multiplier that it responds to.
     kinds = *responds.T, terms.floats, terms.index_family, terms.reset_months
     for same in (held[rows] for rows in alike(*(kind[held] for kind in kinds))):
         own = np.where(responds[same[0]], scales, 1.0)

@@ -1,4 +1,4 @@
-"""A book of positions: their terms only, with no market."""
+"""A book of positions. It holds their terms, and knows no market."""
 
 import copy
 import os
@@ -35,6 +35,10 @@ from risk.pricing.screening import Screened, screen
 from risk.pricing.terms import NONE, Terms, codes_in_use
 
 SKIP = Remedy("skip_unsupported", (True,), "To go on without them")
+_SETTINGS = (
+    *("source", "skipped", "skip_unsupported", "proxies", "simulated"),
+    *("notes", "labels", "credit_rules", "net_assets", "filing"),
+)
 _OWNER = re.compile(
     r"(?i)(trading.?|sub.?)?(desk|book|portfolio|strategy|trader|account|sleeve)(.?(name|id|code))?"
 )
@@ -59,7 +63,7 @@ def count_by_type(types: pd.Series) -> str:
 
 
 def _refusal(names: RowNames, types: pd.Series, reasons: pd.Series) -> str:
-    """Counts the unsupported rows by type, and names the first few that show each term."""
+    """The error for unsupported rows: a count by type, and a few rows that show each unpriced term."""
     lines = [
         f"{names.source}: {len(types):,} of {len(names.ids):,} positions are of a type that cannot be "
         f"priced: {count_by_type(types)}."
@@ -76,17 +80,15 @@ def _refusal(names: RowNames, types: pd.Series, reasons: pd.Series) -> str:
 
 
 def _label_remedies(culprits: list[str], from_reader: bool) -> list[Remedy]:
-    """How to say of each of the first columns that show a term that it is only a label."""
-    option, choice = (
-        ("columns", lambda name: {name: "tag"}) if from_reader else ("labels", lambda name: [name])
-    )
-    return [
-        Remedy(option, (choice(name),), f"If {name} is only a label") for name in dict.fromkeys(culprits)
-    ][:3]
+    """For the first few columns that showed an unpriced term, how to declare the column a mere label."""
+    names = list(dict.fromkeys(culprits))[:3]
+    if from_reader:
+        return [Remedy("columns", ({name: "tag"},), f"If {name} is only a label") for name in names]
+    return [Remedy("labels", ([name],), f"If {name} is only a label") for name in names]
 
 
 def _with_named_series(frame: pd.DataFrame) -> pd.DataFrame:
-    """The table with any name in `spread` or `vol`, such as IG, moved to `spread_series` or `vol_series`."""
+    """Move any name in `spread` or `vol`, such as IG, to `spread_series` or `vol_series`."""
     for name in ("spread", "vol"):
         if name in frame and frame[name].dtype.kind not in "fiu":
             text, series = frame[name].astype("str"), f"{name}_series"
@@ -98,7 +100,11 @@ def _with_named_series(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _stated_ids(frame: pd.DataFrame) -> pd.Series:
-    """The ids that rows give. An index of ids came from a book, so its row numbers and counts are undone."""
+    """The id that each row itself gives, or NaN.
+
+    An index named "id" is taken to come from another book, so the row numbers and the suffixes such as " (2)"
+    that `Book` added are removed again.
+    """
     if "id" in frame:
         ids = frame["id"].reset_index(drop=True).astype("str")
         return ids.mask(ids == "")
@@ -134,7 +140,10 @@ def checked_net_assets(amount: float | None) -> float | None:
 
 
 def with_sizes(frame: pd.DataFrame, terms: Terms, sizes: Floats) -> pd.DataFrame:
-    """A table of positions with these `terms`, in other sizes."""
+    """Resize a table of positions, whose parsed terms are `terms`.
+
+    Other amounts and market values change in proportion. A swap's sign is written as its `side`.
+    """
     frame = frame.copy(deep=False)
     counted, swap = terms.trait("is_counted"), terms.trait("is_sided")
     for name, column in book_columns().items():
@@ -195,11 +204,12 @@ class Book:
     credit_rules : list of dict, optional
         Rules that override credit classes, as in `with_credit_rules`, which also checks their columns.
     screened : Screened, optional
-        The outcome of that search, from a reader that needed it sooner.
+        The result of the search for terms, if a reader has already made it.
     stated_ids : sequence of str, optional
         Each row's id as its source gave it, where `positions` already has row numbers or counts for ids.
     net_assets : float, optional
-        The fund's, on `as_of`: in the `filing`'s currency if it has one, and else the reporting currency.
+        The fund's net assets on `as_of`. They are in the currency of `filing` if that is given, and otherwise
+        in the reporting currency.
     filing : Filing or dict, optional
         The regulatory filing that the positions come from.
 
@@ -251,7 +261,8 @@ class Book:
         if "type" not in frame:
             frame.insert(0, "type", "bond")
         self.labels = (labels,) if isinstance(labels, str) else tuple(dict.fromkeys(labels))
-        from_reader, screened = screened is not None, screened or screen(frame, self.labels)
+        from_reader = screened is not None
+        screened = screened or screen(frame, self.labels)
         self.notes += tuple(note for note in screened.notes if note not in self.notes)
         frame["type"] = screened.types.array
         if screened.currencies is not None:
@@ -282,7 +293,8 @@ class Book:
             raise InputError(refusal, SKIP.option, SKIP.choices, purpose=SKIP.purpose, also=also)
         try:
             problems.refuse()
-        except FaultyRows as error:  # its places are among the supported rows
+        # It counts only the supported rows, but callers need places in the whole table.
+        except FaultyRows as error:
             places = np.flatnonzero(known)
             error.causes = {int(places[row]): cause for row, cause in error.causes.items()}
             raise
@@ -315,12 +327,12 @@ class Book:
 
     @property
     def owner_tags(self) -> list[str]:
-        """Those of the `tags` that say whose a position is, such as `desk` or `portfolio`."""
+        """The `tags` that say who owns a position, such as `desk` or `portfolio`."""
         return [name for name in self.tags if _OWNER.fullmatch(name)]
 
     @property
     def fund_facts(self) -> dict[str, Any]:
-        """`net_assets` and `filing`, where it has them, as plain values that `Book` takes again."""
+        """`net_assets` and `filing`, if the book has them, as plain values that can be passed to `Book`."""
         facts = {"net_assets": self.net_assets, "filing": self.filing and self.filing.to_dict()}
         return {name: value for name, value in facts.items() if value is not None}
 
@@ -335,7 +347,7 @@ class Book:
         Parameters
         ----------
         tag : str
-            Its name, or "id".
+            The column's name, or "id".
 
         Returns
         -------
@@ -396,12 +408,15 @@ class Book:
                 f"{self.source}: cannot select those positions ({error}). Give ids or a mask."
             ) from None
 
+    def _settings(self) -> dict[str, Any]:
+        """The arguments of `Book` that describe the book as a whole, apart from its date."""
+        return {name: getattr(self, name) for name in _SETTINGS}
+
     def _like(self, frame: pd.DataFrame, **changes: Any) -> "Book":
-        names = ("source", "as_of", "skipped", "skip_unsupported", "proxies", "simulated", "notes", "labels")
+        """A book of other rows, with this one's date and settings unless `changes` gives new ones."""
         if "stated_ids" not in changes:
             changes["stated_ids"] = self.stated_ids.reindex(frame.index)
-        kept = {name: getattr(self, name) for name in (*names, "credit_rules", "net_assets", "filing")}
-        book = Book(frame, **kept | changes)
+        book = Book(frame, **{"as_of": self.as_of, **self._settings(), **changes})
         book.fixed_before = self.fixed_before
         return book
 
@@ -416,13 +431,14 @@ class Book:
         Returns
         -------
         Book
-            With this `as_of`. Tenors and prices keep any other that it had in `fixed_on` and `priced_on`.
+            With this `as_of`. If the book had another date, its tenors and prices keep that one, in the
+            columns `fixed_on` and `priced_on`.
         """
         frame = self.positions
         return self._redated(self._with_own_date(frame), to_timestamp(as_of, "as_of").date(), self.stated_ids)
 
     def _with_own_date(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Its table, with the book's date on each row that depends on it."""
+        """Write the book's date into `fixed_on` and `priced_on`, on the rows that need it."""
         wanted = {"fixed_on": has_open_terms(self.terms), "priced_on": is_priced(frame)}
         for name, rows in wanted.items():
             if self.as_of is not None and rows.any():
@@ -431,15 +447,15 @@ class Book:
         return frame
 
     def _redated(self, frame: pd.DataFrame, as_of: date, stated_ids: pd.Series) -> "Book":
-        """The same rows under other ids and fixing dates, which need no second check."""
-        book, cells = copy.copy(self), BookCells(frame, Problems(self.row_names))
+        """The same rows with new ids and dates. Their other terms are not parsed or checked again."""
+        book, cells = copy.copy(self), BookCells(frame)
         book._frame, book.as_of, book.stated_ids = frame, as_of, stated_ids
         book.terms = self.terms.replace(fixed_on=cells.when("fixed_on"), priced_on=cells.when("priced_on"))
         book.row_names = RowNames(self.source, frame.index, self.row_names.lines)
         return book
 
     def _with_proxies(self, reasons: pd.Series) -> "Book":
-        """The book with proxies where they can stand for some rows, or itself if none can."""
+        """Replace the rows in `reasons` by proxies where possible. Returns this same book if none can be."""
         frame, rows = as_proxies(self._frame, reasons, self.labels)
         return self._like(frame, lines=self.row_names.lines) if rows.any() else self
 
@@ -452,7 +468,8 @@ class Book:
         if self.as_of and other.as_of and self.as_of != other.as_of:
             latest = max(self.as_of, other.as_of)
             return self.dated(latest) + other.dated(latest)
-        # Beside dated holdings, an undated trade such as a hedge is still dealt on the valuation date.
+        # If an undated trade such as a hedge is added to dated holdings, its tenors must still count from the
+        # valuation date, and not from the date of the holdings.
         as_of = self.as_of or other.as_of
         frames = [
             b._frame if b.as_of == as_of else with_fresh_terms(b._frame, b.terms) for b in (self, other)
@@ -480,7 +497,7 @@ class Book:
             return NotImplemented
         scaled = self.resized(self.terms.size * check_float("The factor", factor))
         scaled.skipped = _scaled_skipped(self.skipped, factor)
-        # A reversed book is no fund, so `book - benchmark` keeps the facts of the book.
+        # A negated book has no net assets or filing, so `book - benchmark` keeps those of `book`.
         scaled.net_assets = self.net_assets * factor if self.net_assets and factor > 0 else None
         scaled.filing = self.filing.scaled(factor) if self.filing and factor > 0 else None
         return scaled

@@ -22,13 +22,13 @@ from risk.pricing.columns import numbers_in, with_cells
 from risk.pricing.coverage import coverage, proxy_notes
 from risk.pricing.disclosures import assumptions, describe_left_out, explain_left_out
 from risk.pricing.engines.horizons import SPREAD_HORIZON
-from risk.pricing.fallback import mapped_with_proxies
 from risk.pricing.filing import HELD_ON
-from risk.pricing.filings.worth import net_assets_since
-from risk.pricing.fixing import at_spreads, fixed, priced_rows
+from risk.pricing.filings.filed_values import net_assets_since
+from risk.pricing.fixing import fixed, priced_rows, with_spreads_for_prices
 from risk.pricing.flows import Flows
 from risk.pricing.history.history import BookHistory, book_on
 from risk.pricing.mapping import ResolvedBook
+from risk.pricing.market_proxies import mapped_with_proxies
 from risk.pricing.pricer import Pricer
 from risk.pricing.product import book_columns
 from risk.pricing.terms import NONE
@@ -37,8 +37,8 @@ from risk.pricing.yields import BondFlows, quote_dates
 _LARGEST_SHOCK = 10_000
 OLDEST_BOOK = 35  # days: month-end holdings serve through the next month
 VALUE_WEIGHT = "value_weight"
-"""The tag of a benchmark that gives only weights. Its sizes are then stand-ins."""
-_CREDIT_GROUPS = {"class": "credit_class", **{tag: tag for tag in ("rating", "grade", "sector", "issuer")}}
+"""The tag of a benchmark that gives only weights. Its sizes are then placeholders."""
+CREDIT_GROUPS = {"class": "credit_class", **{tag: tag for tag in ("rating", "grade", "sector", "issuer")}}
 _FIXING_DATES = ("fixed_on", "priced_on")
 _TASK = 16_384  # scenarios
 
@@ -63,8 +63,10 @@ class BookPricer(Pricer):
 
     def __init__(self, book: Book, market: Market) -> None:
         _check_dates(book, market)
-        # A copy, since the book keeps its pricer, and a cycle would hold the arrays of both after their use.
-        given, (book, mapped) = book, mapped_with_proxies(copy.copy(book), market)
+        # The book will cache this pricer. If the pricer pointed back at it, the cycle would keep the arrays
+        # of both in memory until garbage collection, so the pricer takes a copy.
+        given = book
+        book, mapped = mapped_with_proxies(copy.copy(given), market)
         self.book, self.market = book, market
         super().__init__(fixed(book, market, mapped), market.snapshot())
         market.screened.require_answers(self.drivers)
@@ -74,13 +76,16 @@ class BookPricer(Pricer):
 
     @cached_property
     def portable(self) -> ResolvedBook:
-        """The book for other days: prices have become spreads. Today's tenors and par coupons stay open.
+        """The book in a form that other days can price: each price is replaced by the spread that it implies.
 
-        `Pricer(portable.shifted(other.day - snapshot.day), other)` keeps its remaining maturities.
+        Tenors and par coupons that would be fixed today stay open. To value the book on another snapshot with
+        the same remaining maturities, use `Pricer(portable.shifted(other.day - snapshot.day), other)`.
         """
         rows = priced_rows(self._book)
         return (
-            at_spreads(self._book, rows, self._valuation.resolved.spread[rows]) if len(rows) else self._book
+            with_spreads_for_prices(self._book, rows, self._valuation.resolved.spread[rows])
+            if len(rows)
+            else self._book
         )
 
     def groups(self, tag: str) -> pd.Series:
@@ -98,8 +103,8 @@ class BookPricer(Pricer):
             Text, by id.
         """
         ruled = any(tag in dict(rule.sets) for rule in self.book.credit_rules)
-        if tag in _CREDIT_GROUPS and (ruled or tag not in self.book.positions):
-            found = getattr(self.positions, _CREDIT_GROUPS[tag])
+        if tag in CREDIT_GROUPS and (ruled or tag not in self.book.positions):
+            found = getattr(self.positions, CREDIT_GROUPS[tag])
             return pd.Series(found, self.ids, "str", tag).replace("", "(none)")
         if tag not in ("curve", "currency"):
             return self.book.groups(tag).iloc[self.rows]
@@ -124,10 +129,10 @@ class BookPricer(Pricer):
         return by_position.groupby(self.groups(tag)).sum()
 
     def cash_flows(self) -> pd.DataFrame:
-        """Payment date x currency, in the reporting currency at today's FX rates and undiscounted.
+        """Undiscounted payments, date x currency, converted to the reporting currency at today's FX rates.
 
-        Floating coupons are projected from the curve, and linkers' at today's index ratio. Options, futures,
-        equities and cash have no scheduled payments.
+        Floating coupons are projected from the curve, and linkers pay at today's index ratio. Options,
+        futures, equities and cash have no scheduled payments.
         """
         today, spread = self.snapshot.day, np.nan_to_num(self._valuation.resolved.spread)
         ladders = {currency: np.zeros(0) for currency in self.groups("currency").unique()}
@@ -135,17 +140,17 @@ class BookPricer(Pricer):
             if flows.curve and flows.index != SPREAD_HORIZON and (flows.owner < len(spread)).all():
                 ahead, so_far = flows.pay - today, ladders.get(flows.currency, np.zeros(0))
                 discount = self.snapshot.curves[flows.curve].extended(flows.extrapolation).discount(flows.pay)
+                # Flows are present values, so undo the discounting on the curve and at the spread.
                 amount = flows.value / discount * np.exp(spread[flows.owner] * ahead / 365e4)
                 ladders[flows.currency] = np.bincount(ahead, amount, len(so_far)).astype(float)
                 ladders[flows.currency][: len(so_far)] += so_far
-        table = pd.DataFrame({currency: pd.Series(ladder) for currency, ladder in ladders.items()}).fillna(
-            0.0
-        )
+        table = pd.DataFrame({currency: pd.Series(ladder) for currency, ladder in ladders.items()})
+        table = table.fillna(0.0)
         table = table[table.any(axis=1)]
         return table.set_axis(pd.Index(to_datetimes(today + table.index.to_numpy(int)), name="date"))
 
     def _as_paid(self, flows: Flows) -> Flows:
-        """An inflation leg is valued on the real curve, but what it pays is nominal."""
+        """Restate an inflation leg, which is valued on the real curve, as the nominal amount that it pays."""
         if not flows.projection:
             return flows
         if self.snapshot.curves[flows.curve].kind == "real":
@@ -171,7 +176,11 @@ class BookPricer(Pricer):
         return BondFlows(terms, quote_dates(terms, self.snapshot.day, np.ones(len(terms), dtype=bool)))
 
     def dated_positions(self) -> pd.DataFrame:
-        """The positions with dates for tenors, stated coupons, spreads for prices, and curve and currency."""
+        """The positions as today's pricing resolved them.
+
+        Tenors have become dates, par coupons are stated, prices have become spreads, and each row names its
+        curve and its currency.
+        """
         terms, given = self._valuation.resolved, self._book.terms
         frame = self.book.positions.iloc[self.rows].drop(columns=["price", *_FIXING_DATES], errors="ignore")
         for name, column in book_columns().items():
@@ -239,7 +248,11 @@ class BookPricer(Pricer):
         return array.T
 
     def _drivers_of(self, names: list[str]) -> tuple[list[int], pd.Index]:
-        """The drivers that columns name, with each one's column. Its own comes before its group's."""
+        """Expand column names to driver labels. Returns the column of each label, and the labels.
+
+        A name may stand for a group of drivers, as `vol:USD` does. A driver that has a column of its own
+        takes that column, and not its group's.
+        """
         held = tuple(self.drivers)
         exact, groups = {label.lower() for label in (*held, *self.snapshot.levels)}, {}
         for place, name in enumerate(names):
@@ -254,7 +267,7 @@ class BookPricer(Pricer):
 
     @cached_property
     def provenance(self) -> Provenance:
-        """The market's, with the book's source, what was left out and what was assumed."""
+        """The market's provenance, plus the book's source, what was left out and what was assumed."""
         book, base = self.book, self.market.provenance
         whole = replace(
             base,
@@ -294,7 +307,8 @@ def _as_scenarios(shocks: Any) -> pd.DataFrame:
 def pricer_for(book: Book | BookHistory, market: Market) -> BookPricer:
     """Compile a book against a market.
 
-    Neither ever changes, so the book keeps its last pricer, and finds an earlier one that a result holds.
+    Books and markets never change, so the pricer is cached. The book keeps its latest pricer, and reuses an
+    earlier one for as long as some result keeps that one alive.
 
     Parameters
     ----------
@@ -311,7 +325,7 @@ def pricer_for(book: Book | BookHistory, market: Market) -> BookPricer:
     Raises
     ------
     InputError
-        If the market cannot price a position, or the book is of another time.
+        If the market cannot price a position, or the book's date is far from the market's.
     """
     if isinstance(book, BookHistory) and isinstance(market, Market):
         book = market.memo(("book", book), partial(book_on, book, market.as_of))
@@ -346,7 +360,7 @@ def resolved_for(book: Book, market: Market) -> ResolvedBook:
     Returns
     -------
     ResolvedBook
-        For a `Pricer` on that date, with all that was fixed on another.
+        Ready for a `Pricer` on that date. Terms and prices of other dates are already fixed.
 
     Raises
     ------
@@ -367,7 +381,10 @@ def _check_sized(book: Book) -> None:
 
 
 def _check_dates(book: Book, market: Market) -> None:
-    """Holdings of another time would give a figure for a book that nobody holds, unless that is asked for."""
+    """Refuse a book whose date is far from the market's, unless the user chose the valuation date.
+
+    The figures would describe a book that nobody holds on that date.
+    """
     if HELD_ON in book.positions and book.as_of and book.as_of <= market.as_of:
         return  # a filing is always old, and is rolled forward
     if book.as_of and not market.date_was_chosen and abs((market.as_of - book.as_of).days) > OLDEST_BOOK:

@@ -1,4 +1,4 @@
-"""Loads each position on the driver of its credit class, and gives one with no quote its class's spread."""
+"""Loads each position on its credit class's driver, and gives unquoted positions their class's spread."""
 
 from typing import Any
 
@@ -30,6 +30,7 @@ from risk.pricing.terms import NONE, Loadings, Terms, alike, cases, codes_in_use
 
 
 def _high_yield(spreads: Floats, snapshot: Snapshot, currency: str) -> Mask:
+    """Which spreads are wide enough to be high yield, against the market on the snapshot's day."""
     ratings = CreditMarket.of(snapshot).implied_ratings(spreads, currency)
     return np.isin(ratings, [rating for rating, grade in GRADE_OF.items() if grade == GRADES[HIGH_YIELD]])
 
@@ -39,13 +40,13 @@ def with_credit(
 ) -> tuple[Terms, Classification]:
     """Classify a whole book, and load it on its spread drivers through its `Mapper`.
 
-    The terms gain:
+    `credit_class`, `credit_rating`, `credit_grade` and `credit_sector` are added to the terms, as codes from
+    `credit/vocabulary.py`. So are these:
 
-    - `credit_class`, `credit_rating`, `credit_grade` and `credit_sector`, as in `credit/vocabulary.py`;
-    - `named_issuer`, and `credit_issuer`, which is the same where the issuer has a move of its own;
-    - `identified`, which is false where that issuer is only a stand-in;
-    - `names_series`, where the row chose its driver, and `at_class_level`, where its class gave its spread;
-    - `wide_driver`, which `graded` explains.
+    `named_issuer` is the issuer. `credit_issuer` is the same, but `NONE` if the issuer has no move of its
+    own. `identified` is false if the issuer is only a stand-in. `names_series` marks the rows that chose
+    their own driver, and `at_class_level` those that took their spread from their class. `high_yield_driver`
+    is explained in `graded`.
     """
     can_load = terms.by_product(lambda product: SPREAD in product.factors) & (terms.currency != NONE)
     stated = mapper.few_levels(terms.spread_vol, "spread_vol")
@@ -53,7 +54,7 @@ def with_credit(
     names_series = has_series | (can_load & (stated > 0))
     priced = ~np.isnan(terms.price)
     quoted = priced | (np.abs(terms.spread) > 0) | names_series | terms.is_credit
-    # Protection on a government is a spread, even where that government's bonds make the curve.
+    # A CDS on a government has spread risk, even if that government's bonds define the curve.
     derivative = terms.trait("is_derivative")
     own_curve = own_curve & ~derivative
     rules = mapper.book.credit_rules
@@ -80,7 +81,7 @@ def with_credit(
     def named(series: str, volatility: float) -> str:
         return mapper.series(SPREAD, series, volatility, "")
 
-    own, wide, level = _of_classes(terms, mapper, credit, credit_class, grade, found)
+    own, wide, level = _class_drivers(terms, mapper, credit, credit_class, grade, found)
     drivers = np.where(
         names_series, mapper.each(terms, named, "spread_series", stated, where=names_series), own
     )
@@ -101,25 +102,27 @@ def with_credit(
         identified=found.identified,
         names_series=names_series,
         at_class_level=unquoted,
-        wide_driver=wide,
+        high_yield_driver=wide,
     )
     return changed, found
 
 
-def _of_classes(
+def _class_drivers(
     terms: Terms, mapper: Any, rows: Mask, credit_class: Ints, grade: Ints, found: Classification
 ) -> tuple[Ints, Ints, Floats]:
-    """For some rows: the codes of their class's driver and of high yield's, and their class's spread."""
+    """For each of `rows`: the code of its class's driver, that of high yield's, and its class's spread."""
     places, market = np.flatnonzero(rows), CreditMarket.of(mapper.snapshot)
     parts = [each[places] for each in (credit_class, grade, found.rating, found.sector, terms.currency)]
-    (case, example), by_case = cases(*parts), []
+    case, example = cases(*parts)
+    by_case = []
     for own_class, own_grade, rating, sector, currency in zip(
         *(part[example] for part in parts), strict=True
     ):
         name = GRADES[own_grade] if own_class == CORPORATE else CLASSES[own_class]
         letters = "" if rating == NONE else RATINGS[min(rating, IN_DEFAULT - 1)]
         rest = mapper.labels[currency], letters, [*SECTORS, ""][sector]
-        # A class that moves in bp says nothing of a borrower in trouble, which trades as high yield does.
+        # The history of a class that moves in bp, such as municipals, says nothing about a borrower in
+        # trouble. Such a borrower trades as high yield does.
         may_widen = own_class == CORPORATE or not market.driver(name, *rest).credit_class.proportional
         name = GRADES[HIGH_YIELD] if may_widen and letters == "CCC" else name
         own, wide = (mapper.code(market.driver(each, *rest).label) for each in (name, GRADES[HIGH_YIELD]))
@@ -130,18 +133,19 @@ def _of_classes(
 
 
 def _follows_own_series(found: Classification, drivers: Ints, rows: Mask, labels: list[str]) -> Mask:
-    """The rows whose series is named after their issuer or its ticker, and so holds the issuer's own move."""
+    """The rows whose spread series is named after their issuer, and so already includes the issuer's move."""
     issuer_of = np.full(len(labels) + 1, NONE)
     if codes := codes_in_use(drivers[rows]):
         keys = name_keys([RiskFactor.parse(labels[code]).name.replace("_", " ") for code in codes])
         known = {key: found.keys.get_loc(key) for key in keys if key in found.keys}
-        issuer_of[codes] = [found.spellings.get(key, known.get(key, NONE)) for key in keys]
+        issuer_of[codes] = [found.issuer_by_key.get(key, known.get(key, NONE)) for key in keys]
     return rows & (issuer_of[drivers] == found.issuer)
 
 
 def _disclose(
     terms: Terms, mapper: Any, found: Classification, credit: Mask, unquoted: Mask, ungraded: Mask
 ) -> None:
+    """Refuse defaulted bonds that have no price, and record what was assumed about the other positions."""
     mapper.problems.flag(
         terms,
         unquoted & (found.rating == IN_DEFAULT),
@@ -174,12 +178,13 @@ def _disclose(
 
 
 def graded(terms: Terms, labels: tuple[str, ...], spreads: Floats, snapshot: Snapshot) -> Terms:
-    """Settle what had to wait for the `spreads` that prices imply. Where one is NaN, it stays open.
+    """Finish the grading that had to wait for the `spreads` that prices imply. A NaN spread leaves it open.
 
-    An unrated corporate or a proxy for mortgages moves to its `wide_driver` if it trades as high yield does
-    on that day. So does a municipal or an agency that trades as distressed.
+    A position whose grade is open has a `high_yield_driver`. An unrated corporate or a proxy for mortgages
+    switches to that driver if its spread is that of high yield on the day. A municipal or an agency switches
+    if it trades as distressed.
     """
-    rows = np.flatnonzero((terms.wide_driver != NONE) & ~np.isnan(spreads))
+    rows = np.flatnonzero((terms.high_yield_driver != NONE) & ~np.isnan(spreads))
     corporate = np.isin(terms.credit_class[rows], (CORPORATE, MORTGAGE))
     wide = spreads[rows] >= DISTRESSED_SPREAD
     for some in alike(terms.currency[rows]) if corporate.any() else ():
@@ -188,15 +193,17 @@ def graded(terms: Terms, labels: tuple[str, ...], spreads: Floats, snapshot: Sna
     loadings = terms.loadings(SPREAD)
     factor = loadings.factor.copy()
     if wide.any():
-        factor[rows[wide], 0] = terms.wide_driver[rows[wide]]
-    changes = [(rows, {"wide_driver": NONE}), (rows[wide], {"credit_grade": HIGH_YIELD})]
+        factor[rows[wide], 0] = terms.high_yield_driver[rows[wide]]
+    changes = [(rows, {"high_yield_driver": NONE}), (rows[wide], {"credit_grade": HIGH_YIELD})]
     return terms.updated(changes).with_loadings({SPREAD: Loadings(factor, loadings.weight)})
 
 
-def dispersed(terms: Terms, labels: tuple[str, ...], start: Snapshot, end: Snapshot) -> Floats:
+def dispersion_moves(terms: Terms, labels: tuple[str, ...], start: Snapshot, end: Snapshot) -> Floats:
     """How much further than its class's history each spread moved between two days, in bp.
 
-    A spread of twice its class's level moves twice as far. One that names its series moves just as that does.
+    Spreads move in proportion, so one at twice its class's level moves twice as far. The extra move is
+    (spread - level) x (new level / level - 1). A position that names its series moves exactly as that series
+    does, and has none.
     """
     further, factors = np.zeros(len(terms)), terms.loadings(SPREAD).factor
     as_stated = terms.names_series | (terms.credit_class == NONE)

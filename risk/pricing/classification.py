@@ -32,9 +32,9 @@ from risk.pricing.credit.vocabulary import (
     SECTORS,
     SOVEREIGN,
 )
-from risk.pricing.evidence import Evidence, headers_of
 from risk.pricing.issuers import Issuers
 from risk.pricing.terms import NONE, Terms, cases
+from risk.pricing.text_search import TextSearch, headers_of
 
 _WORDS, _COUNTRIES = profile("credit_words"), profile("issuers")["countries"]
 _ABROAD = [*_COUNTRIES["developed"], *_COUNTRIES["emerging"]]
@@ -45,24 +45,25 @@ _WIDEST_GOVERNMENT_MARGIN = 50  # bp
 
 @dataclass(frozen=True)
 class Classification:
-    """What each row of a book is, as codes into the tuples of `vocabulary`, with `NONE` for nothing.
+    """The credit attributes of each row, as codes into the tuples of `vocabulary`. `NONE` means none.
 
     Attributes
     ----------
     credit_class, rating, grade, sector : array of int
-        A grade is left open where only the spread can tell it.
+        The grade is `NONE` where it must be inferred from the spread.
     issuer : array of int
         A place in `keys` and `titles`.
     keys, titles : Index
-        By issuer: a text that is the same for it in other books, and its name for tables.
-    spellings : Series
-        The issuer behind the key of every name and ticker in the book.
+        By issuer: a key that is the same in other books, and its name for tables.
+    issuer_by_key : Series
+        The issuer for the key of every name and ticker in the book.
     identified : array of bool
-        Something tells its issuer from others. The other rows are pooled.
+        The row identifies its issuer. The other rows are given stand-in issuers.
     presumed, unclassed : array of bool
-        Only its price or spread makes it a corporate; it has a name, but nothing makes it credit.
+        A presumed row is taken as a corporate only because it has a price or a spread. An unclassed row has a
+        name, but no sign that it is credit.
     unread_rating, sector_from_name : array of bool
-        Its rating is not understood; its sector comes from its issuer's name.
+        The rows whose rating is not understood, and those whose sector was inferred from the issuer's name.
     idle_rules : list of int
         The numbers of the rules that match nothing.
     """
@@ -74,7 +75,7 @@ class Classification:
     issuer: Ints
     keys: pd.Index
     titles: pd.Index
-    spellings: pd.Series
+    issuer_by_key: pd.Series
     identified: Mask
     presumed: Mask
     unclassed: Mask
@@ -90,15 +91,15 @@ class _Codes(NamedTuple):
     sector: Ints
 
 
-class _Register:
-    """Each row's issuer, with the issuers' keys and titles. Further ones can be named."""
+class _IssuerTable:
+    """Each row's issuer, with the issuers' keys and titles. More issuers can be added by name."""
 
     def __init__(self, found: Identities) -> None:
         self.issuer, self.keys, self.titles = found.issuer.copy(), found.keys, found.titles
-        self._spellings = found.spellings
+        self._spellings = found.issuer_by_key
 
     def name(self, coded: Coded, *, as_written: bool = False) -> None:
-        """Give rows the issuers of these names, which may be known already."""
+        """Assign rows to the issuers with these names, and add any issuer that is new."""
         codes, titles = coded
         if not len(rows := np.flatnonzero(codes != NONE)):
             return
@@ -112,7 +113,7 @@ class _Register:
         self.issuer[rows] = found.astype(np.int64)[place]
 
     def shared(self, codes: Ints) -> Ints:
-        """Codes in which a row that has none takes the greatest of its issuer's other rows."""
+        """Fill each missing code with the greatest of the issuer's others, such as its worst rating."""
         known = (codes != NONE) & (self.issuer != NONE)
         if not known.any():
             return codes
@@ -132,63 +133,71 @@ def classify(
 ) -> Classification:
     """Classify a whole book, whose table is `frame`.
 
-    `own_curve` marks the government bonds that lie on their own curves, and `quoted` the rows that show a
-    spread in some way, which makes one of no known issuer a corporate.
+    `own_curve` marks the government bonds that are priced on their own government's curve. `quoted` marks the
+    rows that show a spread in some way. Such a row is taken as a corporate if nothing else gives it a class.
     """
     rows = terms.by_product(lambda product: SPREAD in product.factors)
     pools, has_index = terms.trait("credit_class") == CLASSES[MORTGAGE], terms.index_class != NONE
     many_issuers = has_index | terms.is_fund
     is_government = rows & (issuers.kind == kinds.GOVERNMENT) & ~pools
-    words = Evidence(frame, "classes", rows & ~own_curve, _WORDS["classes"].values())
+    words = TextSearch(frame, "classes", rows & ~own_curve, _WORDS["classes"].values())
     abroad = _countries_abroad(frame, is_government & (issuers.country == kinds.ABROAD))
 
+    # Issuers come first, since a row takes a missing class, rating or sector from its issuer's other rows.
     states = _governments(issuers, terms.curve, curves, own_curve, abroad, is_government)
     identities = find_identities(frame, rows & (states[0] == NONE) & ~many_issuers & ~pools)
-    register = _Register(identities)
-    register.name(states)
-    register.name(_guarantors(frame, pools))
+    issuer_table = _IssuerTable(identities)
+    issuer_table.name(states)
+    issuer_table.name(_guarantors(frame, pools))
 
     ratings = _ratings(frame, terms, rows & ~own_curve, words)
     # A government may be rated AAA or AA, so only a lower rating shows a borrower with a spread.
     borrower = (ratings.rating > RATINGS.index("AA")) | ((ratings.grade != NONE) & (ratings.rating == NONE))
-    borrower |= identities.telling | (terms.margin > _WIDEST_GOVERNMENT_MARGIN)
+    borrower |= identities.names_borrower | (terms.margin > _WIDEST_GOVERNMENT_MARGIN)
     has_issuer = terms.trait("has_issuer")
-    stated = register.shared(_classes(frame, terms, issuers, rows, own_curve, words, abroad, ratings.rating))
+    stated = issuer_table.shared(
+        _classes(frame, terms, issuers, rows, own_curve, words, abroad, ratings.rating)
+    )
     stated[rows & (stated == NONE) & borrower & has_issuer] = CORPORATE
-    # What a bank pays on a deposit, or anyone pays below the curve, is a margin and no reward for credit.
+    # The spread that a bank pays on a deposit, or that anyone pays below the curve, is a margin. It does not
+    # reward credit risk, so it must not offset the credit risk of the assets.
     deposit = _deposits(frame, rows & (terms.size < 0), words)
     if (margin := terms.trait("spread_is_margin") & np.isnan(terms.price) & ~(terms.spread_vol > 0)).any():
         named = frame.filter(["spread_series", "issuer"]).replace("", None).notna().to_numpy(bool).any(axis=1)
         deposit |= margin & ~named & (ratings.rating == NONE) & (ratings.grade == NONE)
     below_curve = terms.trait("is_fixed_coupon") & (terms.spread < 0) & np.isnan(terms.price)
-    credit_class = np.select([deposit, has_index], [NONE, terms.index_class], register.shared(stated))
+    credit_class = np.select([deposit, has_index], [NONE, terms.index_class], issuer_table.shared(stated))
     presumed = rows & (credit_class == NONE) & quoted & ~deposit & ~below_curve
     credit_class[presumed] = CORPORATE
 
     companies = (credit_class == CORPORATE) | ((credit_class == EMERGING) & ~is_government)
-    sector = register.shared(read_sectors(frame, companies))
-    if (from_name := companies & (sector == NONE) & (register.issuer != NONE)).any():
-        sector[from_name] = sectors_of_names(register.titles)[register.issuer[from_name]]
+    sector = issuer_table.shared(read_sectors(frame, companies))
+    if (from_name := companies & (sector == NONE) & (issuer_table.issuer != NONE)).any():
+        sector[from_name] = sectors_of_names(issuer_table.titles)[issuer_table.issuer[from_name]]
 
-    found = _Codes(credit_class, register.shared(ratings.rating), register.shared(ratings.grade), sector)
-    (credit_class, rating, grade, sector), ruled = _overridden(found, register, rules, frame, rows)
+    found = _Codes(
+        credit_class, issuer_table.shared(ratings.rating), issuer_table.shared(ratings.grade), sector
+    )
+    (credit_class, rating, grade, sector), ruled = _with_rules(found, issuer_table, rules, frame, rows)
     held = credit_class != NONE
     rating, sector = np.where(held, rating, NONE), np.where(held, sector, NONE)
-    unclassed = ~held & (register.issuer != NONE) & ~deposit & has_issuer
-    register.issuer[~held] = NONE
-    identified = register.issuer != NONE
+    unclassed = ~held & (issuer_table.issuer != NONE) & ~deposit & has_issuer
+    issuer_table.issuer[~held] = NONE
+    identified = issuer_table.issuer != NONE
     pooled = held & ~identified & ~many_issuers & (credit_class != GOVERNMENT) & has_issuer
-    if (pooled := pooled & ~loan_books(frame, pooled)).any():
-        register.name(_stand_ins(frame, terms, pooled, credit_class, rating, sector), as_written=True)
+    if (pooled := pooled & ~is_loan_book(frame, pooled)).any():
+        issuer_table.name(
+            _stand_in_issuers(frame, terms, pooled, credit_class, rating, sector), as_written=True
+        )
     return Classification(
         credit_class=credit_class,
         rating=rating,
         grade=np.select([~held, terms.index_grade != NONE], [NONE, terms.index_grade], grade),
         sector=sector,
-        issuer=register.issuer,
-        keys=register.keys,
-        titles=register.titles,
-        spellings=identities.spellings,
+        issuer=issuer_table.issuer,
+        keys=issuer_table.keys,
+        titles=issuer_table.titles,
+        issuer_by_key=identities.issuer_by_key,
         identified=identified,
         presumed=presumed & ~ruled.sets("class"),
         unclassed=unclassed,
@@ -198,20 +207,20 @@ def classify(
     )
 
 
-def _overridden(
-    found: _Codes, register: _Register, rules: Sequence[CreditRule], frame: pd.DataFrame, rows: Mask
+def _with_rules(
+    found: _Codes, issuer_table: _IssuerTable, rules: Sequence[CreditRule], frame: pd.DataFrame, rows: Mask
 ) -> tuple[_Codes, Overrides]:
-    """What the rules make of what was `found`. The issuers that they name go into the `register`."""
+    """Apply the user's rules to the codes that were `found`. Issuers that they name join `issuer_table`."""
     so_far: dict[str, Coded] = {
         "class": (found.credit_class, CLASSES),
         "rating": (found.rating, RATINGS),
         "sector": (found.sector, SECTORS),
-        "issuer": (register.issuer, register.titles),
+        "issuer": (issuer_table.issuer, issuer_table.titles),
     }
     ruled = find_overrides(rules, frame, rows, so_far)
     if "issuer" in ruled.values:
-        register.name(ruled.values["issuer"])
-    # Whatever has a rating, a sector or an issuer is some borrower's.
+        issuer_table.name(ruled.values["issuer"])
+    # A row that a rule gives a rating, a sector or an issuer has a borrower, so it becomes a corporate.
     borrower = (found.credit_class == NONE) & (
         ruled.sets("rating") | ruled.sets("sector") | ruled.sets("issuer")
     )
@@ -224,29 +233,30 @@ def _overridden(
     return codes, ruled
 
 
-def _ratings(frame: pd.DataFrame, terms: Terms, rows: Mask, words: Evidence) -> Ratings:
-    """The ratings in the columns for them, and for some `rows` what a sector says, such as High Yield."""
+def _ratings(frame: pd.DataFrame, terms: Terms, rows: Mask, words: TextSearch) -> Ratings:
+    """The ratings in the rating columns. For `rows`, a sector such as "High Yield" may also give a grade."""
     read, patterns = read_ratings(frame), _WORDS["classes"]
     signs = [words.says(patterns["defaulted"]), (read.rating == NONE) & words.says(patterns["distressed"])]
     rating = np.select(signs, [IN_DEFAULT, IN_DEFAULT - 1], read.rating)
     grades = [_WORDS["ratings"][name] for name in ("high_yield", "investment_grade")]
-    said = Evidence(frame, "classes", rows & (read.grade == NONE), grades).which(grades)
-    # A fund's loans are leveraged ones. A bank's own are priced as bonds, and may be of any grade.
+    said = TextSearch(frame, "classes", rows & (read.grade == NONE), grades).which(grades)
+    # A fund's loans, which are carried as proxies, are leveraged loans. A bank's own loans are priced as
+    # bonds, and may be of any grade.
     loan = (read.grade == NONE) & terms.trait("is_proxy") & words.says(patterns["loan"])
     high_yield = (rating > RATINGS.index("BBB")) | (said == 0) | loan
     grade = np.select([high_yield, said == 1], [HIGH_YIELD, INVESTMENT_GRADE], read.grade)
     return Ratings(rating, grade, read.unread)
 
 
-def _deposits(frame: pd.DataFrame, rows: Mask, words: Evidence) -> Mask:
+def _deposits(frame: pd.DataFrame, rows: Mask, words: TextSearch) -> Mask:
     pattern = _WORDS["classes"]["deposit"]
-    return Evidence(frame, "names", rows, [pattern]).says(pattern) | (rows & words.says(pattern))
+    return TextSearch(frame, "names", rows, [pattern]).says(pattern) | (rows & words.says(pattern))
 
 
-def loan_books(frame: pd.DataFrame, rows: Mask) -> Mask:
-    """Those of some `rows` whose names show many borrowers, as a bank's "business loans" does."""
+def is_loan_book(frame: pd.DataFrame, rows: Mask) -> Mask:
+    """Which of `rows` are named as loans to many borrowers, such as a bank's "business loans"."""
     pattern = _WORDS["classes"]["loan_book"]
-    return Evidence(frame, "names", rows, [pattern]).says(pattern)
+    return TextSearch(frame, "names", rows, [pattern]).says(pattern)
 
 
 def _countries_abroad(frame: pd.DataFrame, rows: Mask) -> Ints:
@@ -254,14 +264,14 @@ def _countries_abroad(frame: pd.DataFrame, rows: Mask) -> Ints:
     found = np.full(len(frame), NONE)
     for role in ("names", "countries", "classes"):
         if (open_rows := rows & (found == NONE)).any():
-            found = np.where(open_rows, Evidence(frame, role, open_rows, _ABROAD).which(_ABROAD), found)
+            found = np.where(open_rows, TextSearch(frame, role, open_rows, _ABROAD).which(_ABROAD), found)
     return found
 
 
 def _governments(
     issuers: Issuers, curve: Ints, curves: Mapping[int, CurveNames], own_curve: Mask, abroad: Ints, rows: Mask
 ) -> Coded:
-    """The name of each government among `rows` that is known. One that is not named is its curve's."""
+    """Name the government that issued each of `rows`. A row that names none takes its curve's government."""
 
     def title(row: int) -> str:
         if abroad[row] != NONE:
@@ -276,10 +286,8 @@ def _governments(
         )
 
     named = np.flatnonzero(rows & ((issuers.country >= 0) | (abroad != NONE) | own_curve))
-    codes, (case, example) = (
-        np.full(len(rows), NONE),
-        cases(issuers.country[named], abroad[named], curve[named]),
-    )
+    codes = np.full(len(rows), NONE)
+    case, example = cases(issuers.country[named], abroad[named], curve[named])
     codes[named] = case
     return codes, [title(row) for row in named[example]]
 
@@ -288,7 +296,7 @@ def _guarantors(frame: pd.DataFrame, pools: Mask) -> Coded:
     """The agency behind each pool. Either Fannie Mae or Freddie Mac may issue a UMBS."""
     aliases = _WORDS["aliases"]
     agencies, patterns = [*aliases, "Agency mortgages"], [*aliases.values()]
-    found = Evidence(frame, "agencies_of_pools", pools, patterns).which(patterns)
+    found = TextSearch(frame, "agencies_of_pools", pools, patterns).which(patterns)
     return np.where(pools, found % len(agencies), NONE), agencies
 
 
@@ -298,26 +306,26 @@ def _classes(
     issuers: Issuers,
     rows: Mask,
     own_curve: Mask,
-    words: Evidence,
+    words: TextSearch,
     abroad: Ints,
     rating: Ints,
 ) -> Ints:
-    """The class that a row's product or its own words give it."""
+    """The class that each row's product and words give. The first line of `evidence` that fits wins."""
     kind, patterns = issuers.kind, _WORDS["classes"]
     fixed, default = (
         terms.by_product(lambda product, name=name: read_class(getattr(product, name)))  # type: ignore[misc]
         for name in ("credit_class", "default_credit_class")
     )
     public = rows & ~own_curve & np.isin(kind, (kinds.GOVERNMENT, kinds.AGENCY, kinds.MUNICIPAL))
-    # A state company or a city borrows at its country's spread, not at that of Fannie Mae or of Texas.
-    countries = Evidence(frame, "countries", public & (abroad == NONE), [r"[a-z]\w+"])
+    # An emerging country's agency or city borrows at that country's spread, not at Fannie Mae's or Texas's.
+    countries = TextSearch(frame, "countries", public & (abroad == NONE), [r"[a-z]\w+"])
     developed = either([each.country for each in governments()], _COUNTRIES["developed_codes"])
     developed = either(f"^(?:{developed})$", _COUNTRIES["developed"], _COUNTRIES["none"])
     emerging = (abroad >= len(_COUNTRIES["developed"])) | countries.says(r"[a-z]\w+", unless=developed)
     emerging &= ~((kind == kinds.GOVERNMENT) & (issuers.country >= 0))
-    # A bond that says that it is a pool has been refused, or carried as a proxy.
+    # Only proxies are searched for pools: a bond that is named as one has been refused or made a proxy.
     carried, securitised = terms.trait("is_proxy") & ~own_curve, ("mortgage", "securitised", "private")
-    names = Evidence(frame, "names", carried, [patterns[name] for name in securitised])
+    names = TextSearch(frame, "names", carried, [patterns[name] for name in securitised])
     pool, deal, private = (carried & (names.says(patterns[x]) | words.says(patterns[x])) for x in securitised)
     guaranteed = (kind == kinds.AGENCY) | names.says(_WORDS["aliases"]["Ginnie Mae"])
     evidence: list[tuple[Mask, Ints | int]] = [
@@ -338,7 +346,7 @@ def _classes(
 
 
 def _securities(frame: pd.DataFrame, terms: Terms, places: Ints) -> Ints:
-    """A number for the security of each of some rows. Lots of one share an identifier and their terms."""
+    """Number the securities of the rows at `places`. Lots with one id and equal terms share a number."""
     # A repeated id has been given a count, as in "A (2)".
     names = frame.index[places].str.replace(r"( \(\d+\))+$", "", regex=True).to_series()
     for column in headers_of(frame, "identifiers")[1:]:
@@ -349,13 +357,14 @@ def _securities(frame: pd.DataFrame, terms: Terms, places: Ints) -> Ints:
     return pd.factorize(cases(*lots)[0])[0]
 
 
-def _stand_ins(
+def _stand_in_issuers(
     frame: pd.DataFrame, terms: Terms, rows: Mask, credit_class: Ints, rating: Ints, sector: Ints
 ) -> Coded:
-    """Stand-in issuers for rows that nothing identifies.
+    """Invent issuers for the rows whose issuer nothing identifies.
 
-    Bonds that could be one issuer's are taken to be, in runs of `_BONDS_AN_ISSUER`, so that a few do not
-    diversify and hundreds do. Longs and shorts are kept apart, so that they do not offset.
+    Bonds of one class, rating and sector are assigned to one issuer in runs of `_BONDS_AN_ISSUER`. So a few
+    such bonds do not diversify, and hundreds do. Longs and shorts get different issuers, so that their issuer
+    risk does not offset.
     """
     codes, places = np.full(len(rows), NONE), np.flatnonzero(rows)
     security = _securities(frame, terms, places)

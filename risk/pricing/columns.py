@@ -1,4 +1,4 @@
-"""The columns of a book: how a product declares one, how cells are read, and those that products share."""
+"""The columns of a book: how a product declares one, how its cells are read, and the common columns."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from risk.dates.calendars import CALENDAR_ALIASES, CALENDARS
 from risk.dates.daycounts import DAY_COUNTS, find_day_count
 from risk.dates.days import EARLIEST, LATEST, NO_DAY, to_day, to_days
 from risk.market.tenors import find_tenor
-from risk.pricing.problems import Problems
+from risk.pricing.problems import Problems, RowNames
 from risk.pricing.terms import NONE, When
 
 _MOST_DAYS = 30
@@ -39,17 +39,17 @@ class Column:
     unit : {"", "amount", "bp"}
         An amount is scaled with the position. Readers turn percentages in a column of bp into bp.
     read : callable, optional
-        From the `BookCells` and the name to the term, if the kind does not say how. Text without one stays
-        in the table, for `Mapper.each`.
+        Reads the term, given the `BookCells` and the column's name. Numbers and dates need none. A text
+        column without one has no term: it stays in the table, where `Mapper.each` reads it.
     write : callable, optional
-        From one entry of the term back to its cell, for a term that the market can change.
+        Turns one entry of the term back into a cell. It is needed if pricing can change the term.
     valid : tuple of (float, float, str), optional
         The least and the greatest number, and what to say of any other, with {0} for the number.
     if_empty : str
         What to say where a product requires it and it is empty.
     elsewhere : {"refused", "ignored", "screened"}
-        What a value is on a position whose product lacks the column. A screened column is a tag there, and
-        like any tag it is searched for terms that are not priced.
+        What happens to a value on a position whose product lacks the column. A screened column is a tag
+        there, and like any tag it is searched for terms that are not priced.
     if_elsewhere : str
         What to say where it is refused.
     stays_tag : bool
@@ -74,13 +74,17 @@ class Column:
 class BookCells:
     """Typed access to a table of positions. A cell that cannot be used is recorded in `problems`.
 
-    `declares` gives the rows whose product has a column, once the products are known.
+    A caller that does not report faults gives no `problems`. `declares` is a function that gives the rows
+    whose product has a column. Without it, every row has every column.
     """
 
     def __init__(
-        self, frame: pd.DataFrame, problems: Problems, declares: Callable[[str], Mask] | None = None
+        self,
+        frame: pd.DataFrame,
+        problems: Problems | None = None,
+        declares: Callable[[str], Mask] | None = None,
     ) -> None:
-        self.frame, self.problems = frame, problems
+        self.frame, self.problems = frame, problems or Problems(RowNames("", frame.index, None))
         self.declares = declares or (lambda name: self.constant(True))
         self._distinct: dict[str, tuple[Ints, list[str]]] = {}
         self._numbers: dict[str, Floats] = {}
@@ -90,7 +94,7 @@ class BookCells:
         return np.broadcast_to(np.array(value), len(self.frame))
 
     def refuse(self, rows: Mask, name: str, advice: str) -> None:
-        """Record cells of a column, each with its content and the advice."""
+        """Record a fault for some cells of a column. The message quotes each cell before the advice."""
         self.problems.add(rows, lambda row: f"{name} is {str(self.frame[name].iloc[row])!r}. {advice}")
 
     def distinct(self, name: str) -> tuple[Ints, list[str]]:
@@ -103,7 +107,7 @@ class BookCells:
         return self._distinct[name]
 
     def each(self, name: str, convert: Callable[[str], Any]) -> Floats:
-        """What a function makes of each cell's text. It is called once for each distinct value."""
+        """Apply a function to each cell's text. It is called once for each distinct value."""
         codes, values = self.distinct(name)
         converted = [convert(value) for value in values]
         return np.array(converted)[codes] if len(values) > 1 else self.constant(converted[0])
@@ -113,7 +117,7 @@ class BookCells:
         return self.each(name, bool)
 
     def numbers(self, name: str) -> Floats:
-        """NaN for blank cells."""
+        """A column of numbers, with NaN for blank cells. Any other cell is recorded as a fault."""
         if name not in self.frame:
             return self.constant(np.nan)
         if name not in self._numbers:
@@ -127,12 +131,12 @@ class BookCells:
                 )
                 bad = ~np.isfinite(values) & (column.notna() & (column != "")).to_numpy(dtype=bool)
             self.refuse(bad, name, "Give a number.")
-            # A stand-in keeps the same cell from being reported again as empty.
+            # A faulty cell reads as 1, so that it is not reported a second time as empty.
             self._numbers[name] = np.where(bad, 1.0, values) if bad.any() else values
         return self._numbers[name]
 
     def figures(self, name: str) -> Floats:
-        """The numbers of a column that may hold anything on the rows whose product lacks it."""
+        """Like `numbers`, but rows whose product lacks the column may hold anything, and read as NaN."""
         if name not in self.frame or not (rows := self.declares(name)).any():
             return self.constant(np.nan)
         values = numbers_in(self.frame, name)
@@ -179,7 +183,7 @@ class BookCells:
         return when
 
     def term(self, column: Column) -> Any:
-        """A column as its term, or None for text that stays in the table."""
+        """Read and check a column. Returns its term, or None for text that stays in the table."""
         name = column.name
         if column.read:
             term = column.read(self, name)
@@ -202,7 +206,10 @@ def numbers_in(frame: pd.DataFrame, name: str) -> Floats:
 
 
 def with_cells(frame: pd.DataFrame, name: str, rows: Mask, values: Any) -> pd.DataFrame:
-    """The table with other cells in some rows of a column: one value, or from an array for all rows."""
+    """Set some rows of a column, in a copy of the table.
+
+    `values` is one value, an array with an entry for every row of the table, or None to clear the cells.
+    """
     if not rows.any():
         return frame
     new = pd.Series(values, frame.index)
@@ -214,14 +221,14 @@ def with_cells(frame: pd.DataFrame, name: str, rows: Mask, values: Any) -> pd.Da
 
 
 def with_texts(frame: pd.DataFrame, name: str, texts: pd.Series) -> pd.DataFrame:
-    """The table with a column as text, and with `texts`, which are by place, in some of its cells."""
+    """Make a column text and set some of its cells, in a copy. `texts` is indexed by place in the table."""
     column = pd.Series(frame.get(name), frame.index).astype("str")
     column.iloc[texts.index] = texts.array
     return frame.assign(**{name: column})
 
 
 def date_or_tenor(text: str) -> tuple[int, int, int]:
-    """One entry of a `When`. Other text gives a day past `LATEST`."""
+    """Parse one entry of a `When`, as (day, months, days). Unreadable text gives a day past `LATEST`."""
     if not text:
         return NO_DAY, NONE, 0
     try:
@@ -233,11 +240,12 @@ def date_or_tenor(text: str) -> tuple[int, int, int]:
 
 
 def _frequencies(cells: BookCells, name: str) -> Ints:
-    """Payments a year, and `NONE` if blank. A bond, known by its `first_coupon` column, may say 0."""
+    """Payments a year, or `NONE` if blank. A zero-coupon bond may say 0, which also reads as `NONE`."""
     if name not in cells.frame:
         return cells.constant(NONE)
     frequency = cells.numbers(name)
     valid = np.isin(frequency, (1, 2, 3, 4, 6, 12))
+    # Only bonds have the column `first_coupon`.
     no_coupons = (frequency == 0) & cells.declares("first_coupon") & ~(np.abs(cells.numbers("coupon")) > 0)
     cells.problems.add(
         ~valid & ~no_coupons & ~np.isnan(frequency) & cells.declares(name),
@@ -280,7 +288,8 @@ def factor_columns(name: str) -> tuple[Column, Column]:
 
 RECEIVE, PAY = range(2)
 
-# Exports fill these on rows of every type. Their synonyms are in data/profiles/book_columns.toml.
+# Exports fill these columns on rows of every type, so they are ignored where a product lacks them. Their
+# synonyms are in data/profiles/book_columns.toml.
 usual_column = partial(Column, elsewhere="ignored")
 ID, TYPE, CURRENCY, CURVE = (usual_column(name, "text") for name in ("id", "type", "currency", "curve"))
 NOTIONAL = usual_column(

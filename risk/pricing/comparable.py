@@ -1,4 +1,4 @@
-"""A file's own figures for each position, and each of ours that the same header could mean."""
+"""The figures that a holdings file publishes, and the figures of ours that they can be compared with."""
 
 import re
 from functools import cached_property
@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from risk.core.arrays import Floats, Mask
-from risk.market.risk_factors import FX, SPREAD, RiskFactor
+from risk.market.risk_factors import SPREAD
 from risk.pricing.book import Book
 from risk.pricing.book_pricer import BookPricer
 from risk.pricing.columns import numbers_in
+from risk.pricing.fx import fx_rates_of
 from risk.pricing.market_values import market_value_columns
-from risk.pricing.price_table import price
+from risk.pricing.price_table import full_values, price
 from risk.pricing.products.published_calls import PublishedBond
 from risk.pricing.published import figure_headers, published, reported_values
 from risk.tables import words
@@ -43,13 +44,13 @@ class Comparable:
     Attributes
     ----------
     is_proxy, is_linker, is_derivative : array of bool
-        Its kind. A derivative is anything whose value is not a price times a size.
+        The kind of each position. A derivative is anything whose value is not a price times a size.
     has_options : array of bool
         Its payments depend on a model of calls or prepayment, on which publishers differ.
     end_was_implied : array of bool
         Its call or early repayment was worked out from the file's yield, duration or effective maturity.
     fx : array
-        The reporting currency for a unit of its own.
+        The value of one unit of its currency, in the reporting currency.
     """
 
     def __init__(self, pricer: BookPricer) -> None:
@@ -64,7 +65,7 @@ class Comparable:
         self.has_options: Mask = terms.payments_vary | terms.declares("psa")
         as_read = pricer.book.terms.product[pricer.rows]
         self.end_was_implied: Mask = (as_read == terms.products.index(PublishedBond)) & terms.payments_vary
-        self.fx: Floats = pd.Series(held.fx).map(pricer.snapshot.levels).fillna(1.0).to_numpy(float)
+        self.fx: Floats = pricer.resolved.fx_rates(pricer.snapshot)
 
     @staticmethod
     def is_possible(book: Book) -> bool:
@@ -85,7 +86,7 @@ class Comparable:
 
     @cached_property
     def published(self) -> dict[str, tuple[str, Floats]]:
-        """By figure: its header and its values as written, but market values in the reporting currency."""
+        """The header and the values of each published figure. Market values are in the reporting currency."""
         found = {}
         if "price" in self._frame:
             quoted = self._pricer.positions.is_security & ~self.is_derivative & ~self.is_proxy
@@ -98,19 +99,16 @@ class Comparable:
                 values = published(self._frame[[header]], figure)
                 if figure.startswith("real_"):  # other bonds repeat their nominal figures there
                     values[~self.is_linker] = np.nan
-                # A proxy's figures are copied to columns of ours, which are empty for the other rows.
+                # A figure may have several columns, since a proxy's are copied to columns of the book. The
+                # first that has a value on a row counts.
                 first, known = found.get(name, (header, values))
                 found[name] = first, np.where(np.isnan(known), values, known)
         return {name: entry for name, entry in found.items() if not np.isnan(entry[1]).all()}
 
     def _market_values(self) -> Floats:
-        """A future's may be its notional, its gain so far or nothing, so it is not compared."""
+        """The file's market values. Futures have none: a file may give their notional, their gain or 0."""
         values, currencies = (np.asarray(each)[self._pricer.rows] for each in reported_values(self._whole))
-        snapshot = self._pricer.snapshot
-        rates = {
-            code: snapshot.levels.get(RiskFactor(FX, code).label, np.nan) for code in set(currencies) - {""}
-        }
-        rate = pd.Series(currencies).map(rates | {snapshot.currency: 1.0}).to_numpy(float)
+        rate = fx_rates_of(pd.Series(currencies).replace("", None), self._pricer.snapshot)
         values = values * np.where(currencies == "", self.fx, rate)
         # Some files leave a short's value unsigned, and write 0 for a value that they lack.
         values = np.where(~self.is_derivative & (self.worth < 0), -np.abs(values), values)
@@ -118,12 +116,8 @@ class Comparable:
 
     @cached_property
     def worth(self) -> Floats:
-        """Its value with accrued interest. That of a forward purchase is the value of what it buys."""
-        held = self._pricer.positions
-        at_price = held.size * (held.clean_price + held.accrued) / 100 * self.fx
-        return np.where(
-            self._terms.declares("trade_price") & ~np.isnan(at_price), at_price, self._pricer.values
-        )
+        """Each position's value with accrued interest. A forward purchase has the value of what it buys."""
+        return full_values(self._pricer)
 
     @cached_property
     def clean_worth(self) -> Floats:
@@ -144,7 +138,7 @@ class Comparable:
 
     @cached_property
     def durations(self) -> dict[str, Floats]:
-        """Our durations in years, by title. A floater or a proxy has only the effective and spread ones."""
+        """Our durations in years, by title. Floaters and proxies have only effective and spread durations."""
         pricer, table = self._pricer, self._table
         to_worst = table["duration"].to_numpy(float)
         to_maturity = to_worst.copy()

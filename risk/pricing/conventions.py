@@ -1,4 +1,4 @@
-"""Gives each bond the conventions of its issuer's market, and says whose bonds carry no credit spread."""
+"""Gives each bond its market's conventions, and finds the bonds that are on their own government's curve."""
 
 from collections.abc import Mapping
 
@@ -41,11 +41,12 @@ def is_own_curve(kind: int, country: int, curve: CurveNames) -> bool:
 def with_conventions(
     terms: Terms, issuers: Issuers, curve: Ints, curves: Mapping[int, CurveNames]
 ) -> tuple[Terms, Mask]:
-    """Securities' open terms filled from their markets, and which lie on their own government's curve.
+    """Fill securities' blank conventions from their markets. Also returns those on their government's curve.
 
-    `curve` is each position's key in `curves`, or `NONE`. The terms gain `record_calendar_days` (see
-    `record_dates`), the `trade_calendar` of settlement, `floored` for a market whose linkers repay at least
-    par, `distressed`, and a regular coupon date `cycle` where the maturity is not one.
+    `curve` is each position's key in `curves`, or `NONE`. Five terms are added. `record_calendar_days` says
+    that ex-dividend days are calendar days (see `record_dates`). `trade_calendar` is the calendar of
+    settlement. `floored` marks a market whose linkers repay at least par. `distressed` comes from `issuers`.
+    `cycle` is a regular coupon date, for a bond whose maturity is not one.
     """
     security = terms.trait("is_security") & (curve != NONE)
     curve = np.where(security, curve, NONE)
@@ -63,7 +64,8 @@ def with_conventions(
 
     fixed, usual = terms.trait("is_fixed_coupon"), by_row([market.frequency for market in markets])
     frequency, has_coupons = filled(terms.frequency, usual, fixed), fixed & terms.declares("frequency")
-    # What amortises or pays on another cycle is no gilt, unless the row says that it is.
+    # A bond of an unknown issuer that amortises or pays at another frequency is not one of the government's,
+    # such as a gilt. So it does not get the government's ex-dividend period.
     typical = (issuers.kind != UNKNOWN) | ((frequency == usual) & (terms.amortisation == 0))
     record_days = np.where(typical, by_row([market.record_days for market in markets]), 0)
     calendars = [CALENDARS.index(currency) if currency in CALENDARS else 0 for *_, (currency, _, _) in found]

@@ -1,13 +1,17 @@
-"""How far each position's spread moves beside its class's: by dispersion, and by its issuer's own move.
+"""How far each position's spread moves beyond its class's move: by dispersion, and with its issuer.
 
-The own moves of issuers, sectors and ratings are independent sources u of unit variance, and a position's
-spread moves by m'u. The book's first-order loss on them is g'u, where g adds up each position's CS01 times
-its m. That is a single normal variable however many sources there are, so the book needs one driver,
+Dispersion is the part of a class's move that is proportional to a spread's distance from the class's level.
 
-    z = g'u / |g|,    and each position takes its expected move given z:  (m'g / |g|) z.
+Issuers, sectors and ratings also have moves of their own. These are independent sources u of unit variance,
+and a position's spread moves by m'u, where m holds its loadings. To first order the book loses g'u, where g
+is the sum over positions of CS01 times m. That loss is one normal variable however many sources there are, so
+the book needs only one driver:
 
-The book then loses |g| z, which has the right variance, and each position has its Euler share of that.
-The weights depend on the book, so a part of it needs weights of its own.
+    z = g'u / |g|
+
+Each position takes its expected move given z. Since cov(m'u, z) = m'g / |g| and z has unit variance, that is
+(m'g / |g|) z. The book then loses |g| z, which has the right variance, and each position bears its Euler
+share of the loss. The weights depend on g, so a part of the book needs weights of its own.
 """
 
 from dataclasses import dataclass
@@ -19,13 +23,13 @@ import pandas as pd
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.market.credit import CLASSES, CreditMarket
-from risk.market.risk_factors import FX, ISSUER, SPREAD, RiskFactor
+from risk.market.risk_factors import ISSUER, SPREAD, RiskFactor
 from risk.pricing.credit import vocabulary
 from risk.pricing.terms import NONE, Loadings, alike, codes_in_use, compact
 from risk.pricing.valuation import Valuation
 
 OWN_MOVES = RiskFactor(ISSUER, "own").label
-"""The driver of all that classes leave out. A move of 1 is one daily standard deviation against the book."""
+"""The driver z. A move of 1 is one daily standard deviation, in the direction in which the book loses."""
 
 _SHARED = (
     *(f"{name} sector" for name in vocabulary.SECTORS),
@@ -40,7 +44,7 @@ class OwnRisk:
     Attributes
     ----------
     moves : Loadings
-        On places in `sources`: the daily standard deviation, in bp, that each gives a position's spread.
+        Each position's loadings on places in `sources`, as daily standard deviations of its spread in bp.
         The first slot is the issuer's.
     cs01 : array
         Each position's loss per +1 bp of its spread.
@@ -57,7 +61,7 @@ class OwnRisk:
 
     @cached_property
     def sources(self) -> pd.Index:
-        """Such as "energy sector", "BBB rating" or "issuer Ford". A name means the same in every book."""
+        """The sources' names, such as "energy sector" or "issuer Ford". They mean the same in every book."""
         return pd.Index(_SHARED).append("issuer " + self.issuers.astype("str"))
 
     @cached_property
@@ -89,16 +93,19 @@ class OwnRisk:
 
 
 class CreditLoadings:
-    """A valued book's further credit `drivers`. They depend on its terms alone, not on its sizes."""
+    """A valued book's loadings on dispersion and on issuers' own moves.
+
+    The list of `drivers` depends only on the book's terms, and not on its sizes.
+    """
 
     def __init__(self, valuation: Valuation) -> None:
         self._valuation, terms, labels = valuation, valuation.book.terms, valuation.book.labels
         factors = terms.loadings(SPREAD).factor
         self._class: Ints = compact(factors[:, 0] if factors.size else np.full(len(terms), NONE))
-        # A position that names its series, or whose product chose its loadings, moves just as they say.
+        # A position that names its series, or whose product chose its loadings, has no dispersion.
         chosen = terms.names_series | (terms.credit_class == NONE)
         self._scaled = compact(np.where(chosen, NONE, self._class))
-        self._found = {
+        self._class_drivers = {
             code: found
             for code in codes_in_use(self._class)
             if (found := CreditMarket.of(valuation.snapshot).find(labels[code]))
@@ -106,37 +113,44 @@ class CreditLoadings:
         self._dispersions = {
             code: label
             for code in codes_in_use(self._scaled)
-            if code in self._found and (label := self._found[code].dispersion)
+            if code in self._class_drivers and (label := self._class_drivers[code].dispersion)
         }
-        self._owned = np.flatnonzero((terms.credit_issuer != NONE) & (self._class != NONE))
-        self.drivers = [*self._dispersions.values(), *([OWN_MOVES] if len(self._owned) else [])]
+        self._with_issuer = np.flatnonzero((terms.credit_issuer != NONE) & (self._class != NONE))
+        self.drivers = [*self._dispersions.values(), *([OWN_MOVES] if len(self._with_issuer) else [])]
 
     def relative(self, own: OwnRisk, held: Mask | bool, row: dict[str, int]) -> Loadings:
-        """Loadings on drivers' rows, in bp per percent: on the class's dispersion, and on `OWN_MOVES`."""
+        """Each position's loadings, in bp, on its class's dispersion (slot 0) and on `OWN_MOVES` (slot 1).
+
+        `row` gives each driver's row. `held` marks the positions that count as the book.
+        """
         count, (spread, duration) = len(self._class), self._spreads_and_durations(own.cs01)
         factor, weight = np.full((count, 2), NONE), np.zeros((count, 2))
         for code, label in self._dispersions.items():
-            driver, rows = self._found[code], np.flatnonzero(self._scaled == code)
+            driver, rows = self._class_drivers[code], np.flatnonzero(self._scaled == code)
             factor[self._class == code, 0] = row[label]
             moving = driver.credit_class.moving_spread(spread[rows], duration[rows])
             weight[rows, 0] = (moving - driver.level) / 100
-        if len(self._owned):
+        if len(self._with_issuer):
             factor[:, 1], weight[:, 1] = row[OWN_MOVES], own.weights(held)
         return Loadings(factor, weight)
 
     def own_risk(self, cs01: Floats) -> OwnRisk:
-        """The exposures of positions with this loss per +1 bp of spread."""
+        """The exposures to issuers, sectors and ratings, given each position's loss per +1 bp of spread."""
         book, (spread, duration) = self._valuation.book, self._spreads_and_durations(cs01)
         source, deviation = np.full((len(cs01), 3), NONE), np.zeros((len(cs01), 3))
         terms = book.terms
-        kinds = self._class[self._owned], terms.credit_class[self._owned], terms.credit_grade[self._owned]
-        for rows in (self._owned[some] for some in alike(*kinds) if len(some)):
-            driver = self._found.get(self._class[rows[0]])
+        kinds = (
+            self._class[self._with_issuer],
+            terms.credit_class[self._with_issuer],
+            terms.credit_grade[self._with_issuer],
+        )
+        for rows in (self._with_issuer[some] for some in alike(*kinds) if len(some)):
+            driver = self._class_drivers.get(self._class[rows[0]])
             name = _class_name(terms.credit_class[rows[0]], terms.credit_grade[rows[0]])
             sizes = (driver.credit_class if driver else CLASSES[name]).own_moves(spread[rows], duration[rows])
             deviation[rows] = np.column_stack([sizes.issuer, sizes.sector, sizes.rating])
             source[rows, 0] = len(_SHARED) + terms.credit_issuer[rows]
-            # A sector's or a rating's own history already holds its move.
+            # If the driver is a sector's or a rating's own history, it already includes that source's move.
             if not (driver and driver.sector):
                 source[rows, 1] = terms.credit_sector[rows]
             if not (driver and driver.rating):
@@ -146,12 +160,9 @@ class CreditLoadings:
         return OwnRisk(moves, cs01, book.issuer_names, pooled & ~terms.identified)
 
     def _spreads_and_durations(self, cs01: Floats) -> tuple[Floats, Floats]:
-        """In bp and in years. A derivative's duration is per unit of its notional, not of its value."""
+        """Spreads in bp and spread durations in years. A derivative's duration is per unit of notional."""
         valuation, terms = self._valuation, self._valuation.resolved
-        rates = [
-            valuation.snapshot.levels.get(RiskFactor(FX, name).label, 1.0) for name in valuation.book.labels
-        ]
-        notional = terms.size * np.take(rates, terms.currency)
+        notional = terms.size * valuation.book.fx_rates(valuation.snapshot)
         base = np.where(terms.trait("is_security"), valuation.values, notional)
         return np.nan_to_num(terms.spread), np.divide(1e4 * cs01, base, np.ones(len(base)), where=base != 0)
 

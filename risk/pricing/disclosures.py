@@ -1,4 +1,4 @@
-"""What a result says of its book: what was taken for granted, and what is left out and how much money."""
+"""The notes that a result gives about its book: what was assumed, what is left out, and how much money."""
 
 import numpy as np
 import pandas as pd
@@ -24,9 +24,9 @@ _MOST_IDS, _LONGEST_LIST = 6, 72  # ids, and characters
 
 
 def assumptions(book: Book, market: Market, valuation: Valuation) -> list[str]:
-    """A sentence for each assumption, with the positions that it touches.
+    """A sentence for each assumption, which names the positions that it affects.
 
-    These are the ones that products share. A product gives its own to `Mapper.assume`.
+    The assumptions that products share are found here. A product reports its own through `Mapper.assume`.
     """
     mapped, snapshot, t = valuation.book, valuation.snapshot, valuation.resolved
     curves = [*(snapshot.curves.get(label) for label in mapped.labels), None]
@@ -69,14 +69,14 @@ def assumptions(book: Book, market: Market, valuation: Valuation) -> list[str]:
 
 
 def _in_brief(ids: pd.Index) -> str:
-    """A few short ids in full, and otherwise their number and the first."""
+    """List a few short ids in full. Otherwise give their number and the first of them."""
     if len(ids) == 1 or (len(ids) <= _MOST_IDS and len(listing(ids)) <= _LONGEST_LIST):
         return listing(ids)
     return f"{positions(len(ids))}, such as {ids[0]}"
 
 
 def _ended_histories(market: Market) -> list[str]:
-    """A sentence on the classes' spread histories and funds that stop too early to serve, if any do."""
+    """A note on the spread histories and funds that are not used because their quotes ended too long ago."""
     table, live, ended = market.joint, market.snapshot().levels, {}
     rows = table.dates.searchsorted(pd.Timestamp(market.as_of), "right")
     for column in range(len(table.labels))[table.columns.get(SPREAD.name, slice(0))]:
@@ -94,7 +94,7 @@ def _ended_histories(market: Market) -> list[str]:
 
 
 def describe_left_out(book: Book, rows: Ints) -> str:
-    """The positions that the book skipped, and its `rows` that the market cannot price. Empty if none."""
+    """Count and size the rows that the book skipped, and the `rows` that the market cannot price."""
     if not len(book.skipped) and not len(rows):
         return ""
     frame = pd.concat([book.positions, book.skipped], ignore_index=True)
@@ -116,9 +116,9 @@ def describe_left_out(book: Book, rows: Ints) -> str:
 
 
 def explain_left_out(book: Book, lacking: Problems) -> str:
-    """Why the market cannot price some positions, commonest cause first. Empty if it prices all.
+    """Say why the market cannot price some positions, commonest cause first. Empty if it prices all.
 
-    Whoever agrees to go on without one kind of position may not expect another kind to go as well.
+    A user who agreed to skip one kind of position may not expect another kind to be skipped as well.
     """
     types, seen, causes = book.positions["type"], np.zeros(len(book), bool), dict[str, list[Ints]]()
     for rows, cause in lacking.found:
@@ -135,7 +135,11 @@ def explain_left_out(book: Book, lacking: Problems) -> str:
 
 
 def _sizes(frame: pd.DataFrame, missing: Mask) -> pd.DataFrame:
-    """Each row's type, amount, its measure and its currency: market values if those left out have them."""
+    """Each row's type, amount, measure and currency.
+
+    The measure is market value if every row that is left out has one. Otherwise it is face amount, or a
+    derivative's notional, or quantity.
+    """
     names = next(iter(market_value_columns(frame)), ""), "notional", "quantity"
     values, face, quantity = (pd.Series(numbers_in(frame, name), frame.index) for name in names)
     currency = pd.Series(frame.get("currency"), frame.index, dtype="str").fillna("").str.upper()
@@ -163,7 +167,7 @@ def _sides(amounts: pd.Series, currency: str) -> str:
 
 
 def _shares(sizes: pd.DataFrame, missing: Mask) -> str:
-    """The part of the assets and of the liabilities that is left out, among amounts that can be added."""
+    """The shares of the assets and of the liabilities that are left out, for each measure and currency."""
     money = sizes[sizes["measure"].isin(["market value", "face amount"])].assign(missing=pd.Series(missing))
     found = []
     for (measure, currency), part in money.groupby(["measure", "currency"], sort=False):

@@ -1,4 +1,4 @@
-"""The drivers that a book depends on, and the step from their shocks to the pricer's state."""
+"""The drivers that a book depends on, and the conversion of their shocks into the pricer's state."""
 
 from dataclasses import dataclass
 
@@ -31,11 +31,13 @@ class CurveRows:
 
 
 class Drivers:
-    """Every tenor of each curve in use, and then the other factors in use, kind by kind.
+    """The order of a book's drivers: every tenor of each curve in use, and then the other factors by kind.
 
-    The state has a row for each driver: the change of a pillar's log discount factor, of the log of a price,
-    or of a spread or a volatility as a decimal. The overnight curve is in use whenever a curve that it
-    discounts is.
+    Shocks are in the user's units, bp or percent. The *state* is the same scenario in the units that
+    revaluation needs, with a row for each driver: the change of a pillar's log discount factor, the change of
+    the log of a price, or the change of a spread or a volatility as a decimal.
+
+    If a curve is discounted on an overnight curve, that curve's tenors are drivers too.
     """
 
     def __init__(self, used: set[str], snapshot: Snapshot) -> None:
@@ -51,7 +53,7 @@ class Drivers:
                 self.labels += snapshot.curve_drivers(name)
                 placed[name] = CurveRows(curve, slice(self.row[name], len(self.labels)))
         self.curves = list(placed.values())
-        # Each family is a curve that stands alone, followed by those that are bootstrapped on it.
+        # A family is a curve that depends on no other, followed by the curves that are bootstrapped on it.
         self._families = [
             [first, *(other for other in self.curves if other.curve.depends_on is first.curve)]
             for first in self.curves
@@ -72,7 +74,8 @@ class Drivers:
     def all_of(self, kind: str) -> Floats:
         """A shock of 1 to every driver of a kind, which is a key of `risk_factors.KINDS`.
 
-        Inflation swap rates stay, as the inflation between a real and a nominal curve does when both move.
+        Inflation swap rates are not moved. That matches real and nominal curves, which imply the same
+        inflation after both have moved.
         """
         shock = (self._kinds == kind).astype(float)
         for placed in self.curves:
@@ -91,11 +94,11 @@ class Drivers:
         return shocks.T
 
     def state(self, shocks: Floats, *, scale_back: bool) -> tuple[Floats, Mask]:
-        """The state under shocks, both driver x scenario, and which scenarios had to be scaled back.
+        """The state under shocks, both driver x scenario, and the scenarios that had to be scaled back.
 
-        A par curve can have no solution. With `scale_back` such a scenario's curve shock shrinks until
-        it has one; otherwise it is refused. A family of curves shrinks together, since shrinking one alone
-        would make up a move of the basis between them.
+        A shocked par curve may have no solution. With `scale_back`, the scenario's curve shock shrinks by a
+        tenth at a time until it has one. Otherwise the scenario is refused. The curves of a family shrink
+        together, since shrinking only one would invent a move in the basis between them.
         """
         state, scaled = np.empty(shocks.shape), np.zeros(shocks.shape[1], dtype=bool)
         for family in self._families:
@@ -117,7 +120,7 @@ class Drivers:
         return state, scaled
 
     def to_shock_units(self, gradient: Floats) -> Floats:
-        """Turn derivatives to the state (last axis) into derivatives per bp or percent, in place."""
+        """Turn derivatives by the state (last axis) into derivatives per bp or percent, in place."""
         # By the chain rule, an overnight pillar also acts through the pillars of the curves built on it.
         for first, *dependants in self._families:
             for placed in dependants:
@@ -141,7 +144,7 @@ class Drivers:
 
 
 def _bootstrap(family: list[CurveRows], shocks: Floats, state: Floats, *, refuse: bool) -> Mask:
-    """Solve a family's curves in order into their rows of `state`, and mark the scenarios that none fits."""
+    """Bootstrap a family's curves in order into their rows of `state`. Returns the scenarios that failed."""
     unsolved = np.zeros(shocks.shape[1], dtype=bool)
     for placed in family:
         curve, moves = placed.curve, shocks[placed.rows]

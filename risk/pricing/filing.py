@@ -25,7 +25,7 @@ class Filing:
     Attributes
     ----------
     name : str
-        The fund's.
+        The fund's name.
     as_of : date
         The date of its holdings and of its figures.
     signed : date or None
@@ -37,7 +37,8 @@ class Filing:
     rate_risk, spread_risk : tuple
         The rows of `dv01` and `cs01`.
     rows : int
-        The positions that it was read as, with those left out. A book with another number is not the fund.
+        How many positions it was read as, including any that were left out. A book with another number of
+        rows is not the whole fund.
     """
 
     name: str
@@ -84,7 +85,7 @@ class Filing:
 
 
 def as_filing(given: "Filing | Mapping[str, Any] | None") -> Filing | None:
-    """A filing, from itself or from its `to_dict`."""
+    """Accept a `Filing`, the result of its `to_dict`, or None."""
     if given is None or isinstance(given, Filing):
         return given
     dates = {name: given[name] and date.fromisoformat(given[name]) for name in ("as_of", "signed")}

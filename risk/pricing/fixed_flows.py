@@ -1,8 +1,10 @@
-"""Takes flows that are the same on every day to another day's market, without making their schedules again.
+"""Revalues fixed flows on another day's market, without building their schedules again.
 
-A known amount is worth its size times D(pay), an FX rate and exp(-spread x time), and a compounded coupon
-also G(start) / G(end). So its value on another day is today's times the ratios of those. The ratios of D and
-G are tables by date, which makes this about five times faster than valuing the positions.
+A known amount is worth its size times D(pay), an FX rate and exp(-spread x time), where D is the discount
+factor. A compounded overnight coupon has the further factor G(start) / G(end). G equals D for a future day,
+and for a past day it is the growth since then at the overnight rate. So a flow's value on another day is
+today's value times the ratios of those factors between the two days. The ratios of D and G are looked up in
+tables by date, which makes this about five times faster than valuing the positions again.
 """
 
 from dataclasses import dataclass
@@ -21,7 +23,10 @@ from risk.pricing.terms import Terms
 
 @dataclass(frozen=True)
 class FixedFlows:
-    """The `flows` after `since` of the positions `held`, valued on `snapshot` in the reporting currency."""
+    """The `flows` that are paid after `since`, valued on `snapshot` in the reporting currency.
+
+    `held` marks the positions that they cover. The other positions must be valued in the usual way.
+    """
 
     flows: list[Flows]
     held: Mask
@@ -31,7 +36,7 @@ class FixedFlows:
 
     @cached_property
     def values(self) -> Floats:
-        """Of each position, and 0 for one that is not `held`."""
+        """The value of each position, or 0 if it is not `held`."""
         return sum((flows.totals(len(self.held)) for flows in self.flows), np.zeros(len(self.held)))
 
     @cached_property
@@ -41,9 +46,10 @@ class FixedFlows:
         return min(int(days.min()) for days in dates), max(int(days.max()) for days in dates)
 
     def on(self, terms: Terms, snapshot: Snapshot, since: int) -> "FixedFlows":
-        """The same contracts at the sizes and spreads of `terms`, on a day that is no earlier.
+        """Revalue the flows on the same day or a later one, at the sizes and spreads of `terms`.
 
-        A flow that has been paid, or whose position is no longer `held`, stays with a value of 0.
+        A flow that has been paid stays in the arrays with a value of 0. So do the flows of a position that
+        this shortcut cannot value, such as one in distress, which drops out of `held`.
         """
         was, now = (np.where(t.trait("is_security"), np.nan_to_num(t.spread), 0) for t in (self.terms, terms))
         held = self.held & (np.maximum(was, now) < DISTRESSED_SPREAD) & ~amortises(terms)
@@ -65,7 +71,7 @@ class FixedFlows:
         return FixedFlows(moved, held, terms, snapshot, since)
 
     def _discounting(self, flows: Flows, later: Snapshot, since: int) -> Floats:
-        """For each flow, the ratio of its value to today's that the curve and the FX rate make."""
+        """The factor by which the later curve and FX rate change each flow's value."""
         first, last = self.span
         fx = RiskFactor(FX, flows.currency).label
         curves = (each.curves[flows.curve].extended(flows.extrapolation) for each in (later, self.snapshot))
@@ -84,7 +90,7 @@ class FixedFlows:
 
 @lru_cache(8)
 def _discounts(curve: Curve, first: int, last: int) -> Floats:
-    """By day. One day's bridge reads the same few curves several times."""
+    """Discount factors for each day of a range. They are cached, since a day's P&L reads each curve often."""
     return curve.discount(np.arange(first, last + 1))
 
 

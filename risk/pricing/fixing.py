@@ -1,7 +1,8 @@
-"""Fixes a tenor, a par coupon or the spread of a price once, on its own date, so that it then ages.
+"""Fixes each tenor, par coupon and implied spread once, on its own date, so that the position then ages.
 
-That date is the row's `fixed_on` or `priced_on`, and else the book's. A book with no date is fixed on the
-day on which it is valued.
+A "10Y" swap at par that was dealt last month has last month's maturity date and coupon, and a price from last
+month implies a spread on last month's curve. That date is the row's `fixed_on` or `priced_on`, or else the
+book's date. A book with no date is fixed on the day on which it is valued.
 """
 
 from collections.abc import Callable
@@ -35,13 +36,13 @@ def priced_rows(book: ResolvedBook) -> Ints:
     return np.flatnonzero(~np.isnan(terms.price) & (terms.trait("is_security") | terms.trait("is_margined")))
 
 
-def at_spreads(book: ResolvedBook, rows: Ints, spread: Floats) -> ResolvedBook:
-    """The book with spreads in place of some prices."""
+def with_spreads_for_prices(book: ResolvedBook, rows: Ints, spread: Floats) -> ResolvedBook:
+    """The book with the prices of some `rows` replaced by spreads."""
     return replace(book, terms=book.terms.updated([(rows, {"spread": spread, "price": np.nan})]))
 
 
 def fixed(book: Book, market: Market, mapped: ResolvedBook) -> ResolvedBook:
-    """A mapped book, with all that was fixed on another day than the market's."""
+    """Fix the terms and spreads of a mapped book that date from another day than the market's."""
     if book.as_of is None and book.positions.columns.intersection(["fixed_on", "priced_on"]).empty:
         return mapped
     fixer = _Fixer(book, market)
@@ -55,7 +56,7 @@ class _Fixer:
         self.book, self.market, self.today = book, market, to_day(market.as_of)
 
     def with_terms(self, mapped: ResolvedBook) -> ResolvedBook:
-        """Dates for tenors, and the coupons and strikes that were at par."""
+        """Turn tenors into dates, and set the coupons and strikes that were struck at par."""
         days = self._days(mapped.terms.fixed_on)
         rows = np.flatnonzero(has_open_terms(mapped.terms) & (days != self.today))
         if not len(rows):
@@ -66,7 +67,7 @@ class _Fixer:
 
         def resolve(part: ResolvedBook, day: int) -> dict[str, Floats]:
             # A price has its own date, and plays no part in a par coupon.
-            unpriced = at_spreads(part, priced := priced_rows(part), part.terms.spread[priced])
+            unpriced = with_spreads_for_prices(part, priced := priced_rows(part), part.terms.spread[priced])
             terms = Valuation(unpriced, self._rolled(part, day)).resolved
             found = {name: getattr(terms, name) for name in others}
             return found | {name: getattr(terms, name).counted_from(day) for name in dates}
@@ -77,7 +78,7 @@ class _Fixer:
         return replace(mapped, terms=terms, notes=(*mapped.notes, note))
 
     def with_dealt_prices(self, mapped: ResolvedBook) -> ResolvedBook:
-        """A blotter's credit that has no mark is at the spread at which it was last dealt."""
+        """Give a blotter's credit bonds that have no mark the price at which they were last dealt."""
         terms = mapped.terms
         rows = terms.priced_on.given & np.isnan(terms.price) & np.isnan(self.book.terms.spread[terms.row])
         if not rows.any():
@@ -88,7 +89,7 @@ class _Fixer:
         return replace(mapped, terms=terms.replace(price=prices))
 
     def with_spreads(self, mapped: ResolvedBook) -> ResolvedBook:
-        """Spreads for the prices of earlier days, which have since moved as their histories did."""
+        """Imply spreads from earlier days' prices, and move them to today as their histories moved."""
         rows = priced_rows(mapped)
         days = self._days(mapped.terms.priced_on)[rows]
         earlier = (days < self.today) & (days >= self._calendar[0])
@@ -100,18 +101,19 @@ class _Fixer:
             return {"spread": Valuation(part, self._snapshot(day)).resolved.spread}
 
         spreads = self._by_day("spread", mapped, rows, days, imply)["spread"].to_numpy(copy=True)
-        mapped = at_spreads(mapped, rows, spreads)
+        mapped = with_spreads_for_prices(mapped, rows, spreads)
         for group in alike(days) if self.market.spreads is not None or len(alike(days)) == 1 else ():
             then, own = self._snapshot(days[group[0]]), rows[group]
-            if (mapped.terms.wide_driver[own] != NONE).any():
+            if (mapped.terms.high_yield_driver[own] != NONE).any():
                 implied = np.full(len(mapped), np.nan)
                 implied[own] = spreads[group]
                 mapped = mapped.graded(implied, then)
             spreads[group] = mapped.select(own).followed(then, now).terms.spread
         note = f"Spreads are implied from the book's prices {_on(days)}."
-        return replace(at_spreads(mapped, rows, spreads), notes=(*mapped.notes, note))
+        return replace(with_spreads_for_prices(mapped, rows, spreads), notes=(*mapped.notes, note))
 
     def _days(self, stated: When) -> Ints:
+        """Each row's stated day, or else the book's date, or else the market's."""
         usual = to_day(self.book.as_of or self.market.as_of)
         return np.where(stated.given, stated.counted_from(self.today), usual)
 
@@ -120,14 +122,14 @@ class _Fixer:
         return to_days(self.market.dates)
 
     def _rows(self, days: Ints) -> Ints:
-        """The market's row for each day: the nearest, if the day is outside what is known today."""
+        """The market's latest row on or before each day. A day before the history takes the first row."""
         return np.maximum(np.searchsorted(self._calendar, days, "right") - 1, 0)
 
     def _snapshot(self, day: int) -> Snapshot:
         return self.market.snapshot(to_date(int(self._calendar[self._rows(np.array(day))])))
 
     def _rolled(self, part: ResolvedBook, day: int) -> Snapshot:
-        """The market from which tenors count on a day that may be a holiday, or outside the history."""
+        """The market on a day from which tenors count. The day may be a holiday, or outside the history."""
         snapshot = self._snapshot(day)
         curves = {part.labels[code] for code in codes_in_use(part.terms.curve)}
         if day < self._calendar[0] or not curves <= snapshot.curves.keys():
@@ -156,24 +158,24 @@ class _Fixer:
         days: Ints,
         work: Callable[[ResolvedBook, int], dict[str, Floats]],
     ) -> pd.DataFrame:
-        """For each of `rows`, what `work` gives on its day.
+        """Run `work` for each of `rows` on that row's own day, and return the results as a table.
 
-        A history's positions have a year of dates, and each would be valued again on every later day. So the
-        books of a history share what has been found, under keys that cover the row and that day's quotes.
+        The positions of a history may have been dealt on hundreds of dates, and a replay would value each of
+        them again on every later day. So the books of a history share a cache, `fixed_before`.
         """
 
-        def worked(places: Ints) -> pd.DataFrame:
+        def computed(places: Ints) -> pd.DataFrame:
             groups = [places[group] for group in alike(days[places])]
             parts = [pd.DataFrame(work(mapped.select(rows[g]), int(days[g[0]])), g) for g in groups]
             return pd.concat(parts).sort_index()
 
         if len(np.unique(days)) <= _FEW_DATES:
-            return worked(np.arange(len(rows)))
+            return computed(np.arange(len(rows)))
         keys = self._keys(mapped, rows, days, priced=what == "spread")
         name = what, self._curve_terms, tuple(self.book.positions.columns), self.book.credit_rules
         known = self.book.fixed_before.get(name, pd.DataFrame(index=keys[:0]))
         if len(missing := np.flatnonzero(known.index.get_indexer(keys) == NONE)):
-            fresh = worked(missing).set_axis(keys[missing])
+            fresh = computed(missing).set_axis(keys[missing])
             known = self.book.fixed_before[name] = pd.concat([known, fresh]) if len(known) else fresh
         return known.iloc[known.index.get_indexer(keys)]
 
@@ -191,6 +193,7 @@ class _Fixer:
         return RowKeys(self.book).contract + column_hash("id", ids)
 
     def _keys(self, mapped: ResolvedBook, rows: Ints, days: Ints, *, priced: bool) -> pd.Index:
+        """A cache key for each row: a hash of its contract, its day and that day's quotes."""
         terms, (case, distinct) = mapped.terms, pd.factorize(days)
         levels = np.nan_to_num(self.market.joint.levels[self._rows(distinct)])
         quotes = np.array([hash(row.tobytes()) for row in levels])

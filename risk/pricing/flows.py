@@ -23,11 +23,14 @@ BLOCK_FLOWS = 500_000
 class Flows:
     """Present values in one `currency`, paid on the days `pay` and discounted on the `curve` of that name.
 
-    A known amount moves like D(pay), the curve's discount factor. A floating coupon is a known amount of -1
-    and a flow that moves like P(start) / P(end) * D(pay), where P is the `projection` curve of its `index`.
-    Cash and shares have no curve. `owner` is the sum that each flow adds to: a position, or an input of a
-    payoff. Every flow also takes on its position's loadings on spreads and share prices. An
-    `extrapolation` of their own is for both curves, as `Curve.extended` takes it.
+    In a scenario, a known amount moves in proportion to D(pay), the curve's discount factor. A floating
+    coupon pays P(start) / P(end) - 1 for each unit of notional, where P is the `projection` curve of its
+    `index`. So it is stored as two flows: a known amount of -1, and one that moves in proportion to P(start)
+    / P(end) * D(pay). Cash and shares have no curve.
+
+    `owner` is the sum that each flow adds to. A sum is either a position or an input of a payoff. Every flow
+    also moves with its position's loadings on spreads and share prices. If `extrapolation` is given, it
+    replaces that of both curves: see `Curve.extended`.
     """
 
     owner: Ints
@@ -54,7 +57,7 @@ class Flows:
         return Flows(**{**vars(self), "owner": owner})
 
     def unpacked(self) -> "Flows":
-        """Themselves, so that callers need not ask whether flows are packed."""
+        """Return these same flows, so that callers can treat `Flows` and `PackedFlows` alike."""
         return self
 
     def totals(self, count: int) -> Floats:
@@ -63,9 +66,10 @@ class Flows:
 
 
 class PackedFlows:
-    """`Flows` in 10 bytes each, not 24: an owner once for each run of its flows, and days after `day`.
+    """`Flows` stored in about 10 bytes each in place of 24, for very large books.
 
-    An earlier date becomes `day`, since no scenario moves it.
+    An owner is stored once for each run of its flows, and a date as the number of days after `day`. An
+    earlier date becomes `day`, since no scenario moves its discount factor.
     """
 
     def __init__(self, flows: Flows, day: int) -> None:
@@ -79,7 +83,7 @@ class PackedFlows:
 
     @property
     def owner(self) -> Ints:
-        """The sum of each flow."""
+        """The sum that each flow adds to."""
         return np.repeat(self.run_owners, np.diff(self.edges))
 
     def unpacked(self) -> Flows:
@@ -109,24 +113,25 @@ def in_blocks(rows: Ints, flows: Floats) -> list[Ints]:
 
 @dataclass(frozen=True)
 class Payoff:
-    """Units, such as caplets, whose value is a formula on sums of flows.
+    """Options or futures, whose value is a formula applied to sums of flows.
 
-    `owner` is each unit's position, ascending, and `sum_owner` that of each sum that the payoff reads.
+    A *unit* is one use of the formula, such as one caplet. It reads sums such as its annuity and its floating
+    leg. `owner` is each unit's position, ascending, and `sum_owner` is the position of each sum.
     """
 
     owner: Ints
     sum_owner: Ints
 
     def parts(self, most: int) -> Sequence[tuple["Payoff", slice]]:
-        """Payoffs of about `most` units that make up this one, each with its share of the sums."""
+        """Split into payoffs of about `most` units, each with the slice of the sums that it reads."""
         return [(self, slice(0, len(self.sum_owner)))]
 
     def vol_loadings(self) -> Loadings | None:
-        """Each unit's own loadings on volatilities, among those of its position. None for the position's."""
+        """Each unit's loadings on its position's volatility factors, or None if they are the position's."""
         return None
 
     def value(self, sums: Floats, vol_shocks: Floats | None) -> Floats:
-        """Unit x scenario, from sum x scenario and any unit x scenario shocks to volatility in bp."""
+        """Values, unit x scenario. `sums` is sum x scenario, and `vol_shocks` is unit x scenario in bp."""
         raise NotImplementedError
 
 
@@ -137,11 +142,12 @@ gives its payment day for all three."""
 
 @dataclass(frozen=True)
 class ModelShocks:
-    """Scenarios on the valuation `day`, as a `PathModel` reads them.
+    """Scenarios on the valuation `day`, in the form that a `PathModel` reads.
 
-    `discount` and `projection` move the log discount factors of its curves on the days `ahead`, day x
-    scenario. `spread` and `vol` are position x scenario in bp: the whole move of the rate at which a position
-    is discounted over its curve, and that of the at-the-money normal volatility that it loads on.
+    `discount` and `projection` are changes of the log discount factors of the model's two curves. They are
+    day x scenario, on the model's days `ahead`. `spread` and `vol` are position x scenario, in bp. `spread`
+    is the whole move of the position's discount rate over its curve, and `vol` is the move of its
+    at-the-money normal volatility.
     """
 
     day: int
@@ -159,9 +165,10 @@ class PathModel:
     spreads. The batch lists them among its flows too, so the model only supplies how they change. `ahead`
     has the days after the valuation date, ascending, on which the model reads its curves.
 
-    `optimal` says that the payments follow from an exercise that is best for someone. A small change of such
-    an exercise changes no value, so the payments alone give the derivatives to rates and spreads. Other
-    payments must not depend on the position's spread.
+    `optimal` says that the payments follow from an exercise that is best for someone. At an optimum, a small
+    change in the exercise does not change the value (the envelope theorem). So the expected payments alone
+    give the derivatives with respect to rates and spreads. If the model is not optimal, its payments must not
+    depend on the position's spread.
     """
 
     expected: Flows
@@ -170,18 +177,19 @@ class PathModel:
 
     @property
     def size(self) -> int:
-        """How many payments a run visits."""
+        """The number of payments that one run of the model computes."""
         return len(self.expected.pay)
 
     def payments(self, shocks: ModelShocks) -> Floats:
-        """Run the model again: the flows of `expected` x scenario, valued on today's curves and spreads."""
+        """Run the model in each scenario. Returns flow x scenario, valued on today's curves and spreads."""
         raise NotImplementedError
 
     def changes(self, shocks: ModelShocks, factors: DateFactors) -> Floats:
-        """Position x scenario x k: sums of the changes of the payments, times the `factors` of their dates.
+        """Sum each position's changes of payments, weighted by the k `factors` of their dates.
 
-        Each change is also discounted at its position's move of spread. A model whose positions share their
-        payments can do this without visiting every flow, and then needs no `payments`.
+        The result is position x scenario x k. Each change is also discounted at its position's move of
+        spread. A model whose positions share their payments can override this to avoid visiting every flow,
+        and then needs no `payments`.
         """
         from scipy.sparse import csr_array
 
@@ -205,7 +213,7 @@ class PathModel:
 
 @dataclass(frozen=True)
 class PricedBatch:
-    """Some positions, valued. `resolved` holds the terms that the market fixed, such as par coupons."""
+    """A batch of valued positions. `resolved` holds the terms that the market fixed, such as par coupons."""
 
     flows: list[Flows]
     resolved: Changes
@@ -214,16 +222,17 @@ class PricedBatch:
     payoff_flows: list[Flows] = field(default_factory=list)
     accrued: Floats | None = None  # per 100 of face
     clean_price: Floats | None = None
-    idle_curve: str = ""  # one that the payoff reads, but that moves its value only after a large shock
+    idle_curve: str = ""  # a curve that the payoff reads, but that matters only after a large shock
     models: Sequence[PathModel] = ()
 
 
 @dataclass
 class PricingContext:
-    """The date, curve and currency of a batch. Flows paid after `since` count, those already paid as cash.
+    """The date, curve and currency on which a batch is valued.
 
-    `labels` are the names behind the terms' codes, and `levels` the market's level of each, or NaN.
-    `estimated` collects the book's rows whose past fixings had to be estimated.
+    Flows that are paid after `since` count, and those of them that are already paid count as cash. `labels`
+    are the names behind the terms' codes, and `levels` has the market's level of each, or NaN. `estimated`
+    collects the book's rows whose past fixings had to be estimated.
     """
 
     snapshot: Snapshot
@@ -253,11 +262,11 @@ class PricingContext:
         self.problems.refuse()
 
     def in_hand(self, value: Floats) -> Flows:
-        """An amount for each owner in turn, which no curve discounts."""
+        """Cash today: one undiscounted amount for each owner, in order."""
         return Flows(np.arange(len(value)), value, np.full(len(value), self.day), self.currency)
 
     def payments(self, owner: Ints, pay: Ints) -> Flows:
-        """Payments of 1."""
+        """A payment of 1 on each day of `pay`, at its present value."""
         return Flows(owner, self.curve.discount(pay), pay, self.currency, self.curve.name)
 
     def compounding(self, days: Ints, rows: Ints, index: Index | None = None) -> Floats:

@@ -13,9 +13,9 @@ from risk.core.bundled import either, profile
 from risk.market.bond_markets import governments
 from risk.pricing.columns import BookCells
 from risk.pricing.credit.identity import find_identities
-from risk.pricing.evidence import Evidence
 from risk.pricing.problems import Problems
 from risk.pricing.terms import NONE, compact
+from risk.pricing.text_search import TextSearch
 
 KINDS = ("unknown", "government", "agency", "municipal", "corporate")
 UNKNOWN, GOVERNMENT, AGENCY, MUNICIPAL, CORPORATE = range(len(KINDS))
@@ -32,10 +32,11 @@ class Issuers:
     kind : array of int
         A place in `KINDS`.
     country : array of int
-        A place in `governments()`: the issuing government, or else the country of the ISIN. `ABROAD` for
-        any other government, and `NONE` if the row does not say.
+        The place in `governments()` of the issuing government, or for other issuers of the ISIN's country. It
+        is `ABROAD` for a government that is not listed there, and `NONE` if the row does not say.
     issued_in : array of int
-        The same, but for a government's bond with a CUSIP or a foreign ISIN, the country of that ISIN.
+        The country that gives the bond its currency. It equals `country`, except that a government's bond
+        with a CUSIP or a foreign ISIN takes the country of that ISIN.
     certain : array of bool
         The row has an identifier that only this government uses.
     has_cusip : array of bool
@@ -57,7 +58,10 @@ def _first_known(*choices: Ints) -> Ints:
 
 
 def identify(frame: pd.DataFrame, rows: Mask, sovereign: Mask) -> Issuers:
-    """The issuers of some `rows` of a book, indexed by id. `sovereign` ones are a government's by default."""
+    """Find the kind and country of the issuers of some `rows` of a book, which is indexed by id.
+
+    `sovereign` marks the rows, such as bills, that are a government's unless they say otherwise.
+    """
     words, known = profile("issuers"), governments()
     codes, in_names, in_classes = words["identifiers"], words["names"], words["classes"]
     bonds, countries = [each.bonds for each in known], [each.country for each in known]
@@ -72,9 +76,9 @@ def identify(frame: pd.DataFrame, rows: Mask, sovereign: Mask) -> Issuers:
     isins = [each.isin for each in known]
     isin = "|".join([*isins, codes["international"]])
 
-    ids = Evidence(frame, "identifiers", rows, [rf"(?:{isin})[0-9A-Z]{{4,7}}\d", codes["cusip"]])
-    names = Evidence(frame, "names", rows, [*in_names.values(), any_bond, nations, state])
-    classes = Evidence(frame, "classes", rows, [*in_classes.values(), any_bond, nations])
+    ids = TextSearch(frame, "identifiers", rows, [rf"(?:{isin})[0-9A-Z]{{4,7}}\d", codes["cusip"]])
+    names = TextSearch(frame, "names", rows, [*in_names.values(), any_bond, nations, state])
+    classes = TextSearch(frame, "classes", rows, [*in_classes.values(), any_bond, nations])
 
     by_identifier = ids.which([each.identifiers for each in known])
     by_bond = _first_known(names.which(bonds), classes.which(bonds))
@@ -108,6 +112,7 @@ def identify(frame: pd.DataFrame, rows: Mask, sovereign: Mask) -> Issuers:
     )
     if (unnamed := (kind == GOVERNMENT) & (issuing == NONE)).any():
         issuing = _first_known(issuing, _other_countries(frame, unnamed))
+    # A name that points to a government, but carries a ticker that is not the government's, is an agency's.
     if (listed := (kind == GOVERNMENT) & (issuing >= 0) & (by_identifier == NONE)).any():
         own_ticker = either(any_bond, nations, in_names["government"], in_names["likely_government"])
         kind[listed & names.says(in_names["ticker"]) & ~names.says(own_ticker) & ~sovereign] = AGENCY
@@ -119,22 +124,22 @@ def identify(frame: pd.DataFrame, rows: Mask, sovereign: Mask) -> Issuers:
 
 
 def _other_countries(frame: pd.DataFrame, rows: Mask) -> Ints:
-    """For government bonds that name none of `governments()`: a column's country, or `ABROAD`."""
+    """The country of government bonds that name none of `governments()`: from a column, or else `ABROAD`."""
     words, any_word = profile("issuers")["countries"], r"[a-z]\w+"
-    places = Evidence(frame, "countries", rows, [any_word])
+    places = TextSearch(frame, "countries", rows, [any_word])
     abroad = places.says(any_word, unless=words["none"])
     signs = either(words["abroad"], words["developed"], words["emerging"])
     for role in ("names", "classes"):
-        abroad |= Evidence(frame, role, rows, [signs]).says(signs)
+        abroad |= TextSearch(frame, role, rows, [signs]).says(signs)
     listed = places.which([f"^(?:{each.country})$" for each in governments()])
     return _first_known(listed, np.where(abroad, ABROAD, NONE))
 
 
 def bond_currencies(cells: BookCells, issuers: Issuers, usual: str) -> tuple[Ints, list[str]]:
-    """Each row's currency, as codes into a list: the stated one, else its issuer's, else "".
+    """Each row's currency, as codes into a list: the stated one, or else its issuer's, or else "".
 
-    A row that names its curve takes that curve's, unless its identifier leaves no doubt. `usual` is the
-    market's own currency, which decides between those that use CUSIPs.
+    A row that names its curve gets "", and so takes the curve's currency, unless its identifier is certain.
+    Several countries use CUSIPs, so `usual`, the market's own currency, decides among them.
     """
     choices = profile("issuers")["identifiers"]["cusip_currencies"]
     implied = [*(each.currency for each in governments()), usual if usual in choices else choices[0]]
@@ -147,7 +152,7 @@ def bond_currencies(cells: BookCells, issuers: Issuers, usual: str) -> tuple[Int
 
 
 def check_identifiers(issuers: Issuers, currency: Ints, labels: list[str], problems: Problems) -> None:
-    """A government's ISIN or CUSIP says its currency, whatever the row does. `currency` indexes `labels`."""
+    """Refuse a row whose currency contradicts its government's ISIN or CUSIP. `currency` indexes `labels`."""
     rows = np.flatnonzero(issuers.certain & (currency != NONE))
     own = np.array([each.currency for each in governments()])
     problems.add(

@@ -15,7 +15,7 @@ from risk.market.risk_factors import FX, KINDS, RATES, VOL, Kind, RiskFactor
 from risk.market.snapshot import Snapshot
 from risk.pricing.bases import with_swap_spreads
 from risk.pricing.book import SKIP, Book
-from risk.pricing.class_drivers import dispersed, graded, with_credit
+from risk.pricing.class_drivers import dispersion_moves, graded, with_credit
 from risk.pricing.columns import BookCells
 from risk.pricing.conventions import with_conventions
 from risk.pricing.issuers import Issuers, bond_currencies, check_identifiers, identify
@@ -36,15 +36,15 @@ class ResolvedBook:
     Attributes
     ----------
     terms : Terms
-        With codes that index `labels`.
+        The positions' terms. Their codes are places in `labels`.
     labels : tuple of str
-        Names of curves, currencies, and labels of risk factors.
+        The names of curves and currencies, and the labels of risk factors.
     stated : dict
         The daily volatility in bp of factors that have no history, where positions state one.
     left_out : array of int
         The book's rows that were skipped.
     names : RowNames
-        For messages.
+        How messages name the rows.
     issuers : Issuers
         With an entry for each row of the book.
     issuer_names, issuer_titles : Index
@@ -118,19 +118,20 @@ class ResolvedBook:
         Returns
         -------
         ResolvedBook
-            With the levels of `end`. One whose factor has no history stays.
+            With the levels of `end`. A level whose factor has no history is unchanged.
         """
         moves = self._levels(end) - self._levels(start)
         for code in codes_in_use(self.terms.loadings(VOL).factor):
-            label = self.labels[code]  # two surfaces show a move, and need no history
+            # A surface on each of the two days gives the move, even with no history.
+            label = self.labels[code]
             if np.isnan(moves[code]) and all(day.volatilities.is_quoted(label) for day in (start, end)):
                 moves[code] = end.volatilities.level(label) - start.volatilities.level(label)
         terms = self.terms.after("follow", np.nan_to_num(moves))
-        further = dispersed(self.terms, self.labels, start, end)
+        further = dispersion_moves(self.terms, self.labels, start, end)
         return replace(self, terms=terms.replace(spread=terms.spread + further))
 
     def graded(self, spreads: Floats, snapshot: Snapshot) -> "ResolvedBook":
-        """Settle the grade of unrated bonds, which waits for the spreads that their prices imply.
+        """Grade the unrated bonds, once the spreads that their prices imply are known.
 
         Parameters
         ----------
@@ -148,8 +149,8 @@ class ResolvedBook:
 
     @property
     def is_graded(self) -> bool:
-        """Whether no position's grade waits for its spread."""
-        return not (self.terms.wide_driver != NONE).any()
+        """Whether every position's grade is settled."""
+        return not (self.terms.high_yield_driver != NONE).any()
 
     def fx_rates(self, snapshot: Snapshot) -> Floats:
         """Give the value of one unit of each position's currency.
@@ -178,13 +179,17 @@ class NotInMarket(InputError):
 
 
 class Mapper:
-    """Resolves every position of a book against a market on its date. Products' steps call it."""
+    """Resolves every position of a book against a market on its date. Products call it from their steps.
+
+    Faults go to `problems`, and always stop the run. What the market lacks goes to `lacking`, and stops the
+    run unless the book has `skip_unsupported`.
+    """
 
     def __init__(self, book: Book, market: Market) -> None:
         self.book, self.market, self.snapshot = book, market, market.snapshot()
         self.problems, self.lacking = Problems(book.row_names), Problems(book.row_names)
         # The book has already reported its faulty cells.
-        self.cells = BookCells(without_labels(book.positions, book.labels), Problems(book.row_names))
+        self.cells = BookCells(without_labels(book.positions, book.labels))
         self.issuers = identify(
             self.cells.frame, book.terms.trait("is_security"), book.terms.trait("is_sovereign")
         )
@@ -200,6 +205,7 @@ class Mapper:
     def resolved(self) -> ResolvedBook:
         """The mapped book. Positions that cannot be mapped are refused, or skipped if the book allows."""
         terms = self.book.terms
+        # A position's product may depend on the date: cash that is due later is a cashflow.
         for take in dict.fromkeys(product.takes_over for product in terms.products):
             if np.any(rows := take(terms, self.snapshot.day)):
                 owner = [product.takes_over for product in terms.products].index(take)
@@ -250,10 +256,11 @@ class Mapper:
     def each(
         self, terms: Terms, find: Callable[..., str | None], *keys: str | Floats, where: Mask | None = None
     ) -> Ints:
-        """Codes of the labels that `find` gives, with `NONE` for None and outside `where`.
+        """Find a label for each position, and return its code. None, or a row outside `where`, gives `NONE`.
 
-        It is called once for each distinct case of its arguments, the `keys`: the text in a column of that
-        name, or the entry of an array by position. If it raises an `InputError`, those positions are refused.
+        `find` takes one argument for each of `keys`. A key is either the name of a column, which passes the
+        cell's text, or an array by position. `find` is called once for each distinct set of arguments. If it
+        raises an `InputError`, the positions with those arguments are refused.
         """
         found = np.full(len(terms), NONE)
         rows = np.arange(len(terms)) if where is None else np.flatnonzero(where)
@@ -276,11 +283,11 @@ class Mapper:
         return found
 
     def derive(self, terms: Terms, find: Callable[[str], str | None], codes: Ints) -> Ints:
-        """The same for a function of the label that each position has a code of, if it has one."""
+        """Like `each`, where `find` takes the label behind each position's entry in `codes`."""
         return self.each(terms, lambda code: find(self.labels[code]), codes, where=codes != NONE)
 
     def load(self, terms: Terms, kind: Kind, codes: Ints, weights: Floats | float = 1.0) -> None:
-        """Give each position a further loading, on the factor or the curve that it has a code of."""
+        """Add a loading to each position, on the factor or curve whose code it has in `codes`."""
         if (codes != NONE).any():
             self._loadings[kind] = self._loadings[kind].plus(terms.row, codes, weights)
 
@@ -303,7 +310,7 @@ class Mapper:
         return currencies
 
     def assume(self, terms: Terms, rows: Mask, text: str) -> None:
-        """Have results say what was taken for granted of some positions. Their ids follow the text."""
+        """Record an assumption about some positions. Results show the text, followed by their ids."""
         if rows.any():
             self._assumed[text] = np.append(terms.row[rows], self._assumed.get(text, terms.row[:0]))
 
@@ -319,7 +326,7 @@ class Mapper:
         return to_day(self.book.as_of) if self.book.as_of else self.snapshot.day
 
     def default_currency(self) -> str:
-        """The first curve's, so that reporting in another currency never changes what a position is."""
+        """The first curve's currency. The reporting currency must not decide what a position is."""
         first, *others = dict.fromkeys(self.market.currencies.values())
         if others:
             self.notes.append(f"Positions that state no currency or curve are taken to be in {first}.")
@@ -400,7 +407,7 @@ class Mapper:
         raise NotInMarket(cause, "fx", purpose="To give the FX rates")
 
     def few_levels(self, column: Floats, name: str) -> Floats:
-        """Stated volatilities, rounded up to a few levels if there are very many, since each is a factor."""
+        """Stated volatilities, with 0 for blanks. Each value is a factor, so many are rounded up to a few."""
         stated = np.nan_to_num(column)
         given = stated[stated > 0]
         if len(np.unique(given)) > _MOST_STATED:
@@ -412,7 +419,11 @@ class Mapper:
         return stated
 
     def series(self, kind: Kind, series: str, stated: float, default: str) -> str:
-        """The named history, or else a factor with the `stated` daily volatility, or one with neither."""
+        """The label of a spread or volatility factor.
+
+        It is the history named `series` if the market has that. Otherwise it is a new factor with the
+        `stated` daily volatility, or, if neither is given, the factor named `default`.
+        """
         if series and (label := self.history(kind, series)):
             return label
         if stated:

@@ -1,6 +1,7 @@
 """Prices from market values, for the bonds of a holdings file that gives no price or spread."""
 
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,23 +9,21 @@ import pandas as pd
 
 from risk.core.arrays import Floats, Mask
 from risk.core.bundled import either, profile
-from risk.market.risk_factors import FX, RiskFactor
 from risk.pricing.columns import numbers_in, with_cells
+from risk.pricing.fx import fx_rate
 from risk.pricing.terms import NONE, Terms
 from risk.tables import words
 
 _HEADERS = profile("book_columns")
 _BELIEVABLE = (0.01, 400)  # prices per 100
-_ACCRUED = 0.04  # as much of a value as may be accrued interest
+_ACCRUED = 0.04  # the largest share of a value that accrued interest could explain
 
 
 def market_value_columns(frame: pd.DataFrame) -> list[str]:
     """The columns of market values, best first. Those in each position's own currency come before others."""
     units = either(_HEADERS["own_currency"], _HEADERS["currencies"], "base|in", *_HEADERS["scales"].values())
-    spellings, headers = (
-        ["market value", *_HEADERS["synonyms"]["market_value"]],
-        {name: _words(name) for name in frame},
-    )
+    spellings = ["market value", *_HEADERS["synonyms"]["market_value"]]
+    headers = {name: _words(name) for name in frame}
     likely = {name: text for name, text in headers.items() if re.match(either(spellings), text)}
     found = [
         name
@@ -53,7 +52,7 @@ def currency_in(header: str) -> str:
 
 
 def with_values_scaled(frame: pd.DataFrame, factors: Floats, terms: Terms) -> pd.DataFrame:
-    """A table of resized positions, with their market values in step so that they imply the same prices."""
+    """Scale the market values of resized positions, so that they imply the same prices."""
     for name in market_value_columns(frame):
         values = numbers_in(frame, name)
         frame = with_cells(frame, name, ~np.isnan(values) & ~terms.declares(name), values * factors)
@@ -63,8 +62,8 @@ def with_values_scaled(frame: pd.DataFrame, factors: Floats, terms: Terms) -> pd
 def with_values_in_step(edited: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:
     """Scale the market value of each position whose notional was edited while its value was not.
 
-    A value can set a bond's price, which would otherwise halve when its notional is doubled. A price or a
-    value that was itself edited is new, so it loses the `priced_on` of the one that it replaces.
+    A market value can set a bond's price. If the value stayed while the notional doubled, the price would
+    halve. A price or a value that was itself edited is a new mark, so its old `priced_on` is cleared.
 
     Parameters
     ----------
@@ -95,9 +94,8 @@ def with_values_in_step(edited: pd.DataFrame, original: pd.DataFrame) -> pd.Data
 
 
 def with_prices_from_values(terms: Terms, mapper: Any) -> Terms:
-    """A whole book, in which a bond with only a market value has the clean price that gives that value."""
-    by_face = terms.trait("is_security") & ~terms.trait("is_derivative") & ~terms.trait("is_proxy")
-    by_face &= mapper.book.terms.trait("is_security")  # and not cash that is due later
+    """Give each bond that has only a market value the clean price that this value implies."""
+    by_face = terms.is_debt & mapper.book.terms.trait("is_security")  # and not cash that is due later
     by_face &= (terms.currency != NONE) & (terms.size != 0)
     struck_at_par = terms.trait("is_fixed_coupon") & np.isnan(terms.coupon)
     unquoted = by_face & np.isnan(terms.price) & np.isnan(terms.spread) & ~struck_at_par
@@ -112,14 +110,14 @@ def with_prices_from_values(terms: Terms, mapper: Any) -> Terms:
         # Some files leave a short's value unsigned, and write 0 for a value that they lack.
         local = 100 * np.abs(np.where(values == 0, np.nan, values) / face)
         rows = unquoted & ~np.isnan(local)
-        # A copy of the face amounts is no valuation, and is still a copy once the book has been resized.
+        # A column that only repeats the face amounts is not a valuation, so it is ignored.
         if not np.allclose(local[rows], 100, rtol=1e-12, atol=0):
             price[rows], unquoted = _prices(local, rows, terms, mapper, name)[rows], unquoted & ~rows
     return terms.replace(price=price)
 
 
 def _prices(local: Floats, rows: Mask, terms: Terms, mapper: Any, header: str) -> Floats:
-    """The prices that a column implies for some `rows`. They are `local` if no value is converted."""
+    """The prices that a column of values implies for `rows`. `local` are those with no FX conversion."""
     readings = _readings(local, terms, mapper, header)
     currency, prices = next(iter(readings.items()))
     if len(readings) > 1:
@@ -141,18 +139,16 @@ def _prices(local: Floats, rows: Mask, terms: Terms, mapper: Any, header: str) -
 
 
 def _readings(local: Floats, terms: Terms, mapper: Any, header: str) -> dict[str, Floats]:
-    """The prices under each currency that the values could be in, where "" is each bond's own.
+    """The implied prices under each currency that best fits the values. The key "" is each bond's own.
 
-    A fund reports every value in one currency, which its header seldom names. Rows that also have a price
-    show which it is. Failing those it is the bonds' own, if they share one.
+    A fund reports every value in one currency, which the header seldom names. Rows that have both a value and
+    a price show which currency it is. With no such rows it is the bonds' own, if they share one. More than
+    one entry means that the currency is unclear.
     """
     market, dated = mapper.market, mapper.book.as_of
     covered = dated and market.dates[0].date() <= dated < market.as_of
-    levels = (market.snapshot(dated) if covered else mapper.snapshot).levels
+    rate = partial(fx_rate, snapshot=market.snapshot(dated) if covered else mapper.snapshot)
     held = [mapper.labels[code] for code in np.unique(terms.currency[~np.isnan(local)])]
-
-    def rate(currency: str) -> float:
-        return 1.0 if currency == market.currency else levels.get(RiskFactor(FX, currency).label, np.nan)
 
     def read_in(currency: str) -> Floats:
         rates = [

@@ -1,8 +1,9 @@
 """Nets the known payments of many bonds by date, for a replay that needs only the book's total.
 
-Ten thousand bonds make 300,000 payments, but on only 11,000 dates. Netted once, they need no schedules on
-each day of the replay. Every payment then keeps its distance from the valuation date, where a bond whose
-maturity is moved would have its coupons fall up to three days earlier or later.
+Ten thousand bonds make 300,000 payments, but on only 11,000 dates. Once the payments are netted, no schedule
+has to be built on each day of the replay. The result differs slightly from moving the bonds: each netted
+payment keeps its distance from the valuation date, while the coupons of a bond whose maturity is moved can
+fall up to three days earlier or later.
 """
 
 from dataclasses import replace
@@ -20,7 +21,7 @@ from risk.pricing.terms import Changes, alike
 from risk.pricing.valuation import Valuation
 
 LEAST_PAYMENTS = 50_000
-"""On one curve. Fewer are left as they are."""
+"""The bonds on a curve are netted only if they have at least this many payments."""
 
 
 def netted(book: ResolvedBook, snapshot: Snapshot) -> ResolvedBook:
@@ -62,7 +63,7 @@ def netted(book: ResolvedBook, snapshot: Snapshot) -> ResolvedBook:
 
 
 def _as_cashflows(bonds: ResolvedBook, snapshot: Snapshot) -> Changes:
-    """The terms of a cashflow for each date. Its amount takes in any spread over the curve."""
+    """The terms of one cashflow for each payment date. Its amount absorbs any spread over the curve."""
     valuation, today = Valuation(bonds, snapshot), snapshot.day
     curve = snapshot.curves[bonds.labels[bonds.terms.curve[0]]]
     flows = [part.unpacked() for part in valuation.flows]

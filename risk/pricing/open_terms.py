@@ -1,4 +1,4 @@
-"""Which positions depend on the date of their book: by a tenor, a par coupon or a price."""
+"""Finds the positions that depend on their book's date, through a tenor, a par coupon or a price."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from risk.pricing.market_values import market_value_columns
 from risk.pricing.terms import Terms
 
 NOT_AGREED = ("fixed_on", "priced_on", "next_reset", "basket")
-"""Terms that are of the day, and not of the contract."""
+"""Terms that change from day to day, and are not part of the contract."""
 
 
 def has_open_terms(terms: Terms) -> Mask:
@@ -24,10 +24,10 @@ def price_columns(frame: pd.DataFrame) -> list[str]:
 
 
 def is_priced(frame: pd.DataFrame) -> Mask:
-    """The rows that state a price, a value or an index ratio, each of which is of a day."""
+    """The rows that state a price, a market value or an index ratio. Each of those belongs to one date."""
     return frame.filter([*price_columns(frame), "index_ratio"]).notna().to_numpy(bool).any(axis=1)
 
 
 def with_fresh_terms(frame: pd.DataFrame, terms: Terms) -> pd.DataFrame:
-    """The table, in which open terms that have no date say that they count from the valuation date."""
+    """Mark the undated tenors and par coupons to be fixed on the valuation date, whatever the book's date."""
     return with_cells(frame, "fixed_on", has_open_terms(terms) & ~terms.fixed_on.given, "0D")

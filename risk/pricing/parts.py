@@ -47,13 +47,13 @@ def group_tags(book: Book, market: Market, most: int = _MOST_GROUPS) -> list[str
     market : Market
         Pricing on it gives the credit labels that the book has no column for.
     most : int
-        A label with more groups is passed over.
+        A label with more groups than this is omitted.
 
     Returns
     -------
     list of str
-        A desk or its like first, then the sector, the other tags, and "type", "curve" and "currency".
-        Figures and securities' identifiers are not among them.
+        A label such as the desk comes first, then the sector, the other tags, and "type", "curve" and
+        "currency". Figures and securities' identifiers are not among them.
 
     Raises
     ------
@@ -68,7 +68,7 @@ def group_tags(book: Book, market: Market, most: int = _MOST_GROUPS) -> list[str
 
 
 def _is_figure(column: pd.Series) -> bool:
-    """Whole numbers may well be labels, such as an account's."""
+    """Whether a column holds fractions. Whole numbers may well be labels, such as account numbers."""
     return column.dtype.kind == "f" and bool((column.dropna() % 1 != 0).any())
 
 
@@ -91,8 +91,9 @@ def describe_part(where: Where) -> str:
 def part_of(book: Books, market: Market, where: Where) -> Books:
     """Keep the positions that have some labels.
 
-    The part is no fund: it has no net assets, so shares are of its own value. It keeps each position that
-    cannot be priced unless that is known to belong elsewhere, so results still say what they leave out.
+    The part is not a fund, so it has no net assets, and percentages are of its own value. A position that
+    cannot be priced stays in the part unless it is known to belong elsewhere, so that results still say what
+    they leave out.
 
     Parameters
     ----------
@@ -158,7 +159,7 @@ def is_part(book: Book) -> bool:
 
 
 def _may_match(rows: pd.DataFrame, where: Where) -> Mask:
-    """By their own cells. A label that only pricing could give rules no row out."""
+    """The rows that their own cells do not rule out. A blank label that pricing could fill rules out none."""
     keep = np.ones(len(rows), dtype=bool)
     for tag, groups in where.items():
         if tag == "id" or (tag == "position" and tag not in rows):
@@ -171,7 +172,7 @@ def _may_match(rows: pd.DataFrame, where: Where) -> Mask:
 
 
 def _matching(rows: pd.DataFrame, pricer: BookPricer, where: Where) -> pd.Index:
-    """The ids that the pricer's labels match, and those that it left out which might."""
+    """The ids of the priced positions that match, and of the unpriced ones that might."""
     priced = np.ones(len(pricer.ids), dtype=bool)
     for tag, groups in where.items():
         priced &= pricer.groups(tag).isin(groups).to_numpy()

@@ -19,6 +19,8 @@ _OWN_COLUMNS = "cusip|isin|identifier|agency|program(me)?|pool"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH_NAME = rf"({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _TERM = r"(10|15|20|30|40)[ -]?(?:y|yrs?|years?)"
+# After the agency's prefix come the coupon's whole percent, a digit for its fraction, the term, and the month
+# of settlement in base 13.
 _TBA_CUSIP = r"(?:us)?(?:01f|02r|01n|21h)(\d\d)(\d)[46]([1-9abc])\d\d?"
 # A date and the places of its year and month. "5 1/2" is a coupon, so a year has at least two digits.
 _DATES = (
@@ -26,11 +28,11 @@ _DATES = (
     (r"(\d\d?)/\d\d?/(?:20)?(\d\d)", 1, 0),
     (r"(\d\d?)/(?:20)?(\d\d)", 1, 0),
 )
-_EPOCH = 1850  # of `dates.days.split`
+FIRST_YEAR = 1850  # `dates.days.split` counts months from its January
 
 
 def _whole(pattern: str) -> str:
-    """The pattern between word boundaries. A full stop or a slash inside a figure is none."""
+    """Wrap a pattern in word boundaries. A full stop or a slash inside a number is not a boundary."""
     return rf"(?:^|[^a-z0-9./]|[a-z][./])(?:{pattern})(?:$|[^a-z0-9./]|[./]$|[./][^0-9])"
 
 
@@ -42,7 +44,7 @@ def programme_named(text: str) -> int | None:
 
 
 class PoolNames:
-    """What the ids and the descriptive tags of a table say of each row. The first column that says counts."""
+    """The pool terms in a table's ids and descriptive tags. The first column that gives a term counts."""
 
     def __init__(self, cells: BookCells) -> None:
         frame, terms = cells.frame, profile("book_terms")
@@ -62,6 +64,7 @@ class PoolNames:
         ]
 
     def _showing(self, pattern: str) -> Mask:
+        """The rows in which any column contains a pattern."""
         found = np.zeros(self._count, dtype=bool)
         for texts, codes in self._columns:
             hits = pc.match_substring_regex(texts, _whole(pattern)).fill_null(False)
@@ -72,9 +75,9 @@ class PoolNames:
         return np.select([self._showing(pattern) for pattern in patterns.values()], list(patterns), NONE)
 
     def _figures(self, pattern: str, within: str = "", without: str = "", base: int = 10) -> Floats:
-        """The groups of a pattern as group x row, and NaN where no cell shows it.
+        """The numbers that a pattern's groups capture, group x row, or NaN where no cell matches.
 
-        Only cells that also show `within` count, and what matches `without` is first taken out of them.
+        Only cells that also contain `within` count, and text that matches `without` is removed first.
         """
         names = [f"g{k}" for k in range(re.compile(pattern).groups)]
         unused = iter(names)
@@ -108,7 +111,7 @@ class PoolNames:
 
     @cached_property
     def has_other_cusip(self) -> Mask:
-        """The rows that have a CUSIP, and nothing that shows an agency."""
+        """The rows that have a CUSIP but no sign of an agency, and so are private-label."""
         return self._showing(r"^(us)?\d{3}[0-9a-z]{2}[a-z][0-9a-z]{2}\d\d?$") & ~self.is_agency
 
     @cached_property
@@ -147,18 +150,18 @@ class PoolNames:
         months = []
         for pattern, year, month in _DATES:
             parts = self._figures(pattern)
-            count = 12 * (2000 + parts[year] % 100 - _EPOCH) + parts[month] - 1
+            count = 12 * (2000 + parts[year] % 100 - FIRST_YEAR) + parts[month] - 1
             months.append(np.where((parts[month] >= 1) & (parts[month] <= 12), count, np.nan))
         return np.nan_to_num(_first_known(months), nan=NONE).astype(np.int64)
 
     @cached_property
     def vintage(self) -> Ints:
-        """July of the year in which the loans were made, counted likewise, or `NONE`."""
+        """July of the year in which the loans were made, counted as `month` is, or `NONE`."""
         years = [
             self._figures(r"((?:19|20)\d\d) (?:prod|production|vintage|origination)")[0],
             self._figures(r"(?:vintage|production|(?:fnc[lit]|g[2n]sf|fglmc) [\d.]+) ((?:19|20)\d\d)")[0],
         ]
-        return np.nan_to_num(12 * (_first_known(years) - _EPOCH) + 6, nan=NONE).astype(np.int64)
+        return np.nan_to_num(12 * (_first_known(years) - FIRST_YEAR) + 6, nan=NONE).astype(np.int64)
 
     @cached_property
     def settlement_month(self) -> Ints:

@@ -14,19 +14,17 @@ from risk.pricing import columns as c
 from risk.pricing.columns import BookCells, Column
 from risk.pricing.engines.mortgages.pools import by_programme
 from risk.pricing.mapping import Mapper
-from risk.pricing.pool_names import PoolNames, programme_named
-from risk.pricing.problems import Problems, RowNames
+from risk.pricing.pool_names import FIRST_YEAR, PoolNames, programme_named
 from risk.pricing.terms import NONE, Changes, Terms
 
 _TERMS = np.array([120, 180, 240, 360, 480])
 _SLACK = 3  # months by which a pool's maturity may lie past its loans' term
 _LONGEST = 500  # months
 _FURTHEST_SETTLEMENT = 12  # months
-_EPOCH = 1850  # of `split`
 
 
 def _own_numbers(cells: BookCells, name: str) -> Floats:
-    """A column that is only a tag on other products, whatever it holds there."""
+    """The numbers of a column on the rows whose product reads it. On other rows it is a free tag."""
     if name not in cells.frame:
         return cells.constant(np.nan)
     own = cells.frame[[name]].where(cells.declares(name)[:, None])
@@ -65,7 +63,7 @@ COLUMNS = (
 
 
 def have_terms(cells: BookCells, names: PoolNames) -> Mask:
-    """The agency pools with a fixed coupon and a way to tell their remaining life."""
+    """The rows that can be priced as agency pools: in dollars, with a coupon and a known life."""
     coupon = cells.each("coupon", lambda text: any(map(str.isdigit, text)))
     life = cells.filled("maturity") | cells.filled("wam") | cells.filled("age")
     if not coupon.all():
@@ -81,14 +79,15 @@ def have_terms(cells: BookCells, names: PoolNames) -> Mask:
 
 def with_named_terms(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:
     """The table with empty coupons and maturities filled from the names of the pools in `rows`."""
-    cells = BookCells(frame, Problems(RowNames("", frame.index, None)), lambda _: rows)
+    cells = BookCells(frame, declares=lambda _: rows)
     names, maturity = PoolNames(cells), cells.when("maturity")
     if (blank := rows & ~cells.filled("coupon")).any():
         frame = c.with_cells(frame, "coupon", blank, names.coupon)
     is_term = rows & np.isin(maturity.months, _TERMS) & (maturity.days == 0)
     if not (is_term | (rows & ~maturity.given)).any():
         return frame
-    # Beside an age or a dated name, "30Y" is the loans' term and not what is left of it. So it is on a TBA.
+    # A maturity of "30Y" is the loans' original term, and not their remaining life, if the row is a TBA or
+    # also has an age or a date in its name.
     age, wam, term = (_own_numbers(cells, name) for name in ("age", "wam", "loan_term"))
     dated = (names.month != NONE) | (names.vintage != NONE)
     is_term &= dated | names.is_tba | (wam > 0) | (maturity.months + age > 360 + _SLACK)
@@ -128,7 +127,7 @@ def checked(terms: Terms, cells: BookCells) -> Changes:
 
 
 def with_defaults(terms: Terms, mapper: Mapper) -> Changes:
-    """Dates and defaults as of the book's own date, on which any `age` and `wam` were true."""
+    """Fill in pools' dates and default terms. A stated `age` or `wam` is taken as of the book's own date."""
     day = to_day(mapper.book.as_of or mapper.market.as_of)
     assume, now = partial(mapper.assume, terms), int(split(np.array(day))[0])
     single_family = terms.trait("name") == "mbs"
@@ -146,9 +145,8 @@ def with_defaults(terms: Terms, mapper: Mapper) -> Changes:
     guessed = (terms.term == NONE) & np.isnan(terms.age) & (term > left + _SLACK) & (left <= 240)
     assume(guessed & single_family & ~is_tba, "The loans' term is judged from coupon and maturity (give age)")
     undated = is_tba & ~settlement.given
-    settlement[undated] = _tba_settlements(terms, term, np.where(is_settlement, left, left - term), day)[
-        undated
-    ]
+    usual_days = _tba_settlements(terms, term, np.where(is_settlement, left, left - term), day)
+    settlement[undated] = usual_days[undated]
     assume(undated, "TBAs settle on about their class's usual day (give settlement)")
     delivery = np.maximum(settlement.counted_from(day), day)
     cause = "settlement is over a year away. Check the date."
@@ -163,7 +161,7 @@ def with_defaults(terms: Terms, mapper: Mapper) -> Changes:
     originated = np.where(aged, add_months(delivery, -np.rint(np.nan_to_num(age)).astype(np.int64)), NO_DAY)
     by_age = aged & (is_tba | ~maturity.given)
     maturity[by_age] = add_months(originated[by_age], term[by_age])
-    # A figure far below the months to maturity is in years, or is some other average.
+    # A wam far below the months to maturity is probably in years, or is some other average.
     by_wam = (terms.wam > left / 2) & ~terms.is_balloon
     maturity[by_wam] = add_months(delivery[by_wam], np.rint(terms.wam[by_wam]).astype(np.int64))
     assume(
@@ -193,12 +191,17 @@ def with_defaults(terms: Terms, mapper: Mapper) -> Changes:
 
 
 def _loan_terms(terms: Terms, left: Ints, now: int) -> Ints:
-    """The stated term; else the nearest to age and life together; else 30 years if the coupon allows."""
+    """The loans' original term in months, for pools with `left` months to run.
+
+    It is the stated term if there is one. With an age, it is the usual term nearest to age plus remaining
+    life. Otherwise it is 30 years, unless the coupon is too low for a 30-year loan of that vintage. Then it
+    is the shortest usual term that fits.
+    """
     left = np.where(left == NONE, np.nan_to_num(terms.wam, nan=NONE), left)
     by_age = _TERMS[np.abs((left + np.nan_to_num(terms.age))[:, None] - _TERMS).argmin(axis=1)]
     shortest = _TERMS[1:][np.minimum(_TERMS[1:].searchsorted(left - _SLACK), len(_TERMS) - 2)]
     lowest = profile("mortgages")["lowest_coupon_before"]
-    year = _EPOCH + (now + left - 360) // 12
+    year = FIRST_YEAR + (now + left - 360) // 12
     floor = np.array([*lowest.values(), 0])[
         np.searchsorted([int(each) for each in lowest], year, side="right")
     ]
@@ -210,11 +213,14 @@ def _loan_terms(terms: Terms, left: Ints, now: int) -> Ints:
 
 
 def _tba_settlements(terms: Terms, term: Ints, months_ahead: Ints, day: int) -> Ints:
-    """The class's day in the month that the name shows, else in that of the maturity, else the next one."""
+    """The usual settlement day of each TBA's class.
+
+    The month is the one in the name, or else the one that the maturity implies, or else the next to come.
+    """
     days, (now, today) = profile("mortgages")["tba"]["settlement_day"], split(np.array(day))
     usual = np.where(term >= 360, days["thirty_years"], days["shorter"])
     usual = np.where(by_programme("is_government")[terms.agency] & (term >= 360), days["government"], usual)
-    # A month that is just past is that of a TBA which has settled.
+    # A named month up to two months ago is that of a TBA which has settled, and not one of next year.
     named = (terms.settlement_month - now + 2) % 12 - 2
     dated = terms.maturity.day != NO_DAY
     ahead = np.select(

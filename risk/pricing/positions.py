@@ -1,4 +1,4 @@
-"""What other packages may know of the positions that a pricer holds."""
+"""The view of a pricer's positions that other packages may use."""
 
 from functools import cached_property
 
@@ -27,9 +27,10 @@ class PositionTable:
     coupon, spread : array
         In percent and in bp; NaN where there is none.
     quoted_price, clean_price : array
-        The book's and the model's, per 100; NaN where there is none.
+        The book's price and the model's, per 100; NaN where there is none.
     contract_face : array
-        Of one futures contract in its own currency, which is 100 points of price; NaN for other positions.
+        The face amount of one futures contract, which is the value of 100 points in its own currency; NaN for
+        other positions.
     accrued : array
         Per 100; NaN where there is none.
     start, maturity, expiry : array of int
@@ -37,13 +38,15 @@ class PositionTable:
     has_known_payments : array of bool
         It has one fixed coupon, and no call or put before its last six months.
     matured, is_distressed : array of bool
-        It has nothing left to pay; its spread is 3,000 bp or more.
+        The positions that have nothing left to pay, and those whose spread is 3,000 bp or more.
     is_option, is_security, is_fixed_coupon, is_counted, is_sided, is_cash, is_banking : array of bool
         The traits of its `Product`.
     on_surface : array of bool
-        It is an option whose volatility is a surface's or the default, and not its row's or a series'.
+        It is an option that takes its volatility from a surface or the default, and not from its row or a
+        series.
     priced_on : set of str
-        The names of the curves, without one that only values a linker's floor which does not bind.
+        The names of the curves that affect today's values. A curve that is read only for a linker's floor is
+        omitted while that floor does not bind.
     """
 
     def __init__(self, valuation: Valuation) -> None:
@@ -123,7 +126,7 @@ class PositionTable:
 
     @cached_property
     def holders(self) -> dict[str, Mask]:
-        """For each curve's name and each other kind's, the positions that load on it."""
+        """The positions that load on each curve, by its name, and on each other kind of factor, by kind."""
         curves = self._terms.loadings(RATES).factor
         found = {self._labels[code]: (curves == code).any(axis=1) for code in codes_in_use(curves)}
         others = {name: self._terms.loadings(kind).held for name, kind in KINDS.items() if kind != RATES}
@@ -161,12 +164,12 @@ class PositionTable:
 
     @cached_property
     def _issuer_keys(self) -> Floats:
-        """What tells a borrower from others in any book, or "" for a government and if nothing does."""
+        """A key for each borrower that is the same in every book, or "" if unknown or a government."""
         codes = np.where(self._terms.identified, self._terms.credit_issuer, NONE)
         return np.append(self._issuer_names.to_numpy(object), "")[codes]
 
     def _families(self, known: dict[object, int]) -> Ints:
-        """A number for each position's product and loadings, which `known` keeps alike from book to book."""
+        """Number each distinct pair of product and loadings. Books that share `known` share the numbers."""
         terms = self._terms
         loadings = [terms.loadings(kind) for kind in KINDS.values() if kind != VOL]
         case, example = cases(terms.product, *(column for each in loadings for column in each.columns))

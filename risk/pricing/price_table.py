@@ -6,7 +6,7 @@ import pandas as pd
 from risk.core.arrays import Floats
 from risk.dates.days import to_datetimes
 from risk.market.market import Market
-from risk.market.risk_factors import FX, RATES, RiskFactor
+from risk.market.risk_factors import RATES
 from risk.pricing.book import Book
 from risk.pricing.book_pricer import BookPricer, pricer_for
 from risk.pricing.flows import PricingContext, expected_flows, in_blocks
@@ -19,19 +19,13 @@ _BUMP = 25.0  # bp, for convexity
 
 
 def _yield_measures(pricer: BookPricer) -> dict[str, Floats]:
-    """The measures of known payments, and then those that products give for themselves."""
+    """Yields, durations and lives. Products whose payments are uncertain supply theirs through `measures`."""
     valuation, terms, day = pricer._valuation, pricer._valuation.resolved, pricer.snapshot.day
     settle = quote_dates(terms, day, ~np.isnan(valuation.book.terms.price))
     terms = terms.replace(settle=settle, clean_price=valuation.clean_price, accrued=valuation.accrued)
     own = terms.by_product(lambda product: product.measures is not Product.measures)
     table = np.full((4, len(terms)), np.nan)
-    dated = (
-        terms.trait("is_security")
-        & ~terms.trait("is_derivative")
-        & ~terms.trait("is_proxy")
-        & terms.maturity.given
-        & ~valuation.matured
-    )
+    dated = terms.is_debt & terms.maturity.given & ~valuation.matured
     table[3, dated] = (terms.maturity.day - settle)[dated] / 365.25
     bonds = np.flatnonzero(terms.trait("is_fixed_coupon") & ~own)
     table[:, bonds] = yield_measures(terms.part(bonds), settle[bonds], valuation.clean_price[bonds])
@@ -54,24 +48,29 @@ def _yield_measures(pricer: BookPricer) -> dict[str, Floats]:
     return found
 
 
+def full_values(pricer: BookPricer) -> Floats:
+    """Each position's value, except that a forward purchase has the value of the pool that it buys.
+
+    A TBA net of its cost is worth nearly nothing, so a duration per unit of that value would mean nothing.
+    """
+    valuation, terms = pricer._valuation, pricer._valuation.resolved
+    fx = valuation.book.fx_rates(pricer.snapshot)
+    at_price = terms.size * (valuation.clean_price + valuation.accrued) / 100 * fx
+    return np.where(terms.declares("trade_price") & ~np.isnan(at_price), at_price, pricer.values)
+
+
 def _effective_measures(pricer: BookPricer, dv01: Floats) -> tuple[Floats, Floats]:
-    """Duration and convexity to a parallel move of all quoted yields, as shares of the value."""
-    terms = pricer._valuation.resolved
-    valuation, levels = pricer._valuation, pricer.snapshot.levels
+    """Effective duration and convexity, under a parallel move of all quoted yields."""
+    valuation, terms = pricer._valuation, pricer._valuation.resolved
     funded = terms.trait("is_security") | terms.trait("is_fixed_coupon") | terms.trait("is_proxy")
     funded &= ~terms.trait("is_derivative") & ~valuation.matured
-    # A forward purchase is worth nearly nothing, so its measures are those of what it buys.
-    fx = np.array([levels.get(RiskFactor(FX, name).label, 1.0) for name in valuation.book.labels])[
-        terms.currency
-    ]
-    at_price = terms.size * (valuation.clean_price + valuation.accrued) / 100 * fx
-    value = np.where(terms.declares("trade_price") & ~np.isnan(at_price), at_price, pricer.values)
+    value = full_values(pricer)
     value = np.where(funded & (value != 0), value, np.nan)
     if not funded.any():
         return value, value
     shocks = np.outer([_BUMP, -_BUMP], pricer.unit_shock(RATES.name))
-    bend = pricer.pnl_by_position(shocks, scale_back=True).sum(axis=0)
-    return 1e4 * dv01 / value, bend / value / (_BUMP / 1e4) ** 2
+    second_difference = pricer.pnl_by_position(shocks, scale_back=True).sum(axis=0)
+    return 1e4 * dv01 / value, second_difference / value / (_BUMP / 1e4) ** 2
 
 
 def price(book: Book, market: Market) -> pd.DataFrame:

@@ -33,7 +33,7 @@ from risk.pricing.terms import NONE, Loadings
 from risk.pricing.valuation import Valuation
 
 _BY_BOOK = ("spread_loadings", "_relative_loadings", "_relative", "_models")
-"""What a pricer keeps that depends on the weights of issuers' own moves."""
+"""A pricer's cached attributes that depend on the weights of issuers' own moves."""
 
 
 class Pricer:
@@ -50,13 +50,13 @@ class Pricer:
     since : int, optional
         An earlier day number. What was paid after it is held as cash.
     like : Pricer, optional
-        One whose `resolved` positions these are. Its plain flows are only discounted again, which is faster
-        but gives them no accrued interest or clean price.
+        The pricer from whose `resolved` this book came. Its fixed flows are reused and only discounted again.
+        That is faster, but leaves those positions without accrued interest or a clean price.
 
     Attributes
     ----------
     values : array
-        Of each position.
+        The value of each position.
     drivers : list of str
         The labels of the risk factors that the book loads on. They are the columns of every array of shocks.
     linear : bool
@@ -83,7 +83,7 @@ class Pricer:
     ) -> None:
         self._valuation: Valuation = Valuation(book, snapshot, since, like=like._valuation if like else None)
         if not book.is_graded:
-            # No value depends on which class's driver a bond with a price or a spread is on.
+            # Grading changes which driver a quoted bond loads on, but not its value, so the valuation stands.
             book = self._valuation.book = book.graded(self._valuation.resolved.spread, snapshot)
             del self._valuation.resolved
         self._book, self.snapshot = book, snapshot
@@ -177,9 +177,11 @@ class Pricer:
         Returns
         -------
         Pricer
-            With the same drivers. Its `pnl`, `delta` and `gamma` are those of the positions that stay.
+            A pricer with the same drivers. Its `pnl`, `delta` and `gamma` are those of the positions that
+            stay.
         """
-        _ = self._payoffs, self._credit.drivers and self.own_moves  # worked out once for all the copies
+        # Fill these caches first, so that all the copies share them.
+        _ = self._payoffs, self._credit.drivers and self.own_moves
         part = copy.copy(self)
         part._held = held
         for name in ("whole", *(_BY_BOOK if self._credit.drivers else ())):
@@ -189,12 +191,14 @@ class Pricer:
     def at_detail(self, detail: int, *, in_full_below: float = -np.inf) -> Self:
         """Choose how closely simulations follow the models of callables and pools.
 
+        The models run on a few shifted curves, the anchors, and other scenarios interpolate between those.
+
         Parameters
         ----------
         detail : int
             0 is the usual set of anchors, and each further level about doubles it.
         in_full_below : float
-            Scenarios to which the anchors give less P&L than this run the models. With infinity all do.
+            A scenario whose interpolated P&L is below this runs the models in full. With infinity, all do.
 
         Returns
         -------
@@ -255,7 +259,7 @@ class Pricer:
             return 0.0
         rates, terms = self.unit_shock(RATES.name)[None], self._book.terms
         slopes = self._delta_along(rates, beyond)
-        # Their flows move with the curve at `start` alone: see engines/horizons.py.
+        # The flows of a CDS or a proxy depend on the curve only at `start`: see engines/horizons.py.
         if (apart := terms.trait("is_derivative") | terms.trait("is_proxy")).any():
             slopes[apart] = self._delta_along(rates, nodes.start > last[nodes.projection])[apart]
         return 0 - float(slopes.sum())
@@ -276,14 +280,15 @@ class Pricer:
     @cached_property
     def own_moves(self) -> OwnRisk:
         """Each position's exposure to the independent moves of issuers, sectors and ratings."""
-        # A path model's payments do not change to first order, and it needs these weights itself.
+        # Use the expected flows alone. A path model's payments do not change to first order, and running it
+        # would need these very weights.
         return self._credit.own_risk(
             -self._delta_along(self.unit_shock(SPREAD.name)[None], flows_only=True)[:, 0]
         )
 
     @cached_property
     def spread_loadings(self) -> Loadings:
-        """Each position's whole spread move, in bp for a shock of 1, as loadings on places in `drivers`."""
+        """Each position's total spread move in bp for a shock of 1, as loadings on places in `drivers`."""
         terms = self._book.terms
         rows = np.array([self._layout.row.get(label, NONE) for label in self._book.labels], dtype=np.int64)
         shared = terms.loadings(SPREAD).beside(terms.discount_basis).recoded(rows)
@@ -298,7 +303,7 @@ class Pricer:
         return RelativeSpreads.of(self._nodes, self._relative_loadings) if self._credit.drivers else None
 
     def _moved_relative(self, shocks: Floats) -> RelativeSpreads | None:
-        """`_relative`, if the shocks (driver x scenario) call for it."""
+        """`_relative` if the shocks (driver x scenario) move dispersion or issuers, and otherwise None."""
         rows = [self._layout.row[label] for label in self._credit.drivers]
         return self._relative if shocks[rows].any() else None
 
@@ -322,7 +327,7 @@ class Pricer:
 
     @cached_property
     def whole(self) -> Grouping:
-        """The book as one group: all that a task on another thread or machine needs."""
+        """The book as one group. It is all that a task on another thread or machine needs."""
         return self.grouping(np.where(self._held, np.zeros(len(self.values), dtype=np.int64), NONE), 1)
 
     def pnl(self, shocks: Floats, *, scale_back: bool = False) -> Floats:
@@ -383,6 +388,8 @@ class Pricer:
         pnl = np.empty((shocks.shape[1], count))
         shifts = self._zero_logs(zero_shift, len(pnl)) if zero_shift else None
         relative = self._moved_relative(shocks)
+        # A point is a distinct set of dates on a node. Its flows all change by the factor exp(logs). The
+        # first `count` sums are the positions, and the rest are the inputs of payoffs.
         for part in blocks(len(pnl), 16 * BLOCK_CELLS // max(len(nodes.node), 1)):
             logs = nodes.point_logs(nodes.expansion.at(state[:, part]))
             logs = logs if shifts is None else logs + shifts[:, part]
@@ -413,6 +420,9 @@ class Pricer:
         """
         nodes, count = self._nodes, len(self.values)
         sets = np.atleast_2d(weights)
+        # A flow's change is linear in its node's features (see revaluation/nodes.py). So the features are
+        # averaged over the scenarios first, and applied to the flows once. Payoffs are not linear, and are
+        # valued in each scenario.
         means = np.zeros((len(FACTORIALS), nodes.count, len(sets)))
         result, powers = np.zeros((count, len(sets))), 1
         relative = self._moved_relative(self._layout.by_driver(shocks))
@@ -496,6 +506,7 @@ class Pricer:
         """Second derivatives, driver x driver, by central differences of 1 bp or 1%."""
         count = len(self.drivers)
         share, fx = self.unit_shock(EQUITY.name) > 0, self.unit_shock(FX.name) > 0
+        # A share's value is linear in its price, so its only second derivatives are those with FX rates.
         i, j = np.nonzero(np.triu(np.outer(~share, ~share) | np.outer(share, fx)))
         gamma = np.zeros((count, count))
         for part in blocks(len(i), STATE_BLOCK):

@@ -26,7 +26,7 @@ class RowNames:
 
 
 class FaultyRows(InputError):
-    """An error that knows its rows. `causes` has the first for each, by its place in the book."""
+    """An error that lists faulty rows. `causes` has each row's first cause, by its place in the book."""
 
     causes: dict[int, str]
 
@@ -39,13 +39,13 @@ class Problems:
     found: list[tuple[Ints, str | Callable[[int], str]]] = field(default_factory=list)
 
     def add(self, rows: Mask | Ints, cause: str | Callable[[int], str]) -> None:
-        """Record a cause, or a function that gives it for a row, for a mask or an array of rows."""
+        """Record a cause for some rows, given as a mask or as places. It may be a function of the row."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         if len(rows):
             self.found.append((rows, cause))
 
     def flag(self, terms: Terms, faulty: Mask, cause: str, *values: Floats) -> None:
-        """Record a cause for some of `terms`. Its braces are filled with each row's entry of `values`."""
+        """Record a cause for the `faulty` ones of `terms`. Each row's entries of `values` fill its braces."""
         if faulty.any():
             rows, shown = terms.row[faulty], [value[faulty] for value in values]
             self.add(rows, lambda row: cause.format(*(each[np.searchsorted(rows, row)] for each in shown)))
@@ -67,7 +67,7 @@ class Problems:
             raise error
 
     def describe(self) -> str:
-        """A line for each of the first rows with each cause."""
+        """The message: a line for each faulty row, up to a limit for each cause."""
         most = max(_MOST_LISTED // len(self.found), 20)
         listed, rest = [], []
         for rows, cause in self.found:

@@ -1,4 +1,4 @@
-"""What a product declares, the register of products, and the step from a table's cells to terms."""
+"""What a product declares, the register of products, and the parsing of a table's cells into terms."""
 
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -21,9 +21,9 @@ from risk.pricing.terms import NONE, Changes, Terms, When, codes_in_use
 class Product:
     """A kind of position. Subclass it, set what differs, and decorate the class with `register`.
 
-    A product is never instantiated. Its steps are static methods on arrays, and products that share a step's
-    function go through it together. A subclass that keeps its parent's `name` is a variant, which takes the
-    rows of that type that it `claims`.
+    A product is never instantiated. Its steps are static methods on arrays. If several products have the same
+    function for a step, their positions go through it in one call. A subclass that keeps its parent's `name`
+    is a variant: it takes the rows of that type that its `claims` picks.
 
     Attributes
     ----------
@@ -32,31 +32,35 @@ class Product:
     synonyms : str
         A regular expression for other words for it in files, in lower case.
     implied_by : str
-        A column, or a role of the reader such as "payment", that shows it in a file without types.
+        In a file without types, the column that marks a row as this product. It may also be one of the
+        reader's roles, such as "payment".
     columns, required : tuple of Column
-        What it reads beside id, type, currency, curve, price and its size; and which may not be empty.
+        The columns that it reads besides id, type, currency, curve, price and its size, and those of them
+        that must be filled.
     size_from : str
         A column that gives its size where `notional` is empty.
     defaults : dict
         Values for empty cells, by column.
     derived : dict
-        The further terms that its steps set, each with its value on other positions, or `When` for a date.
+        The further terms that its steps set. Each maps to the value that other positions have, or to `When`
+        if it is a date.
     identity : tuple of str
         The terms which, with the dates and the risk factors, make two positions the same instrument.
     prices : tuple of str
-        The terms of `data/profiles/book_terms.toml` that it prices. They are let through where a name or one
-        of its own columns shows them.
+        The terms of `data/profiles/book_terms.toml` that it prices. Screening accepts them where a name or
+        one of the product's own columns shows them.
     screened_as : str
-        For a type that those rules do not name: the type whose rules apply to its names. Every rule applies
-        to its columns.
+        For a type that the rules in that file do not mention, the type whose rules are applied to its names.
+        All the rules are applied to its columns.
     curve_kind : {"nominal", "swap", "real", ""}
         The curve that suits it, if it needs one. Its currency's FX rate comes with the curve.
     currency : str
-        Of a position that states none, if the product itself says.
+        The currency of a position that states none, if the product implies one.
     factors : tuple of Kind
         Whether it loads on a spread or a volatility, as the columns of `factor_columns` choose.
     credit_class, default_credit_class : str
-        For one that loads on a spread: its class whatever its row says, and if its row says nothing.
+        For a product that loads on a spread: the class that it has whatever its row says, and the class that
+        it has if its row says nothing.
     batch_by : tuple of str
         The terms that positions must share, beside curve and currency, to be valued together.
     is_security : bool
@@ -81,14 +85,14 @@ class Product:
     is_cash : bool
         It is itself an amount of currency.
     has_issuer : bool
-        A security that some borrower owes. One that is not, such as a liability, takes no class's spread.
+        A borrower owes it. A security without an issuer, such as a liability, takes no class's spread.
     spread_is_margin : bool
         A bare `spread` is a fixed margin over the curve. Only a price, a series, a rating or an issuer shows
         that it has credit risk.
     is_derivative : bool
-        A security by its issuer's credit alone: its notional is not lent, and its value is near 0.
+        It has an issuer's credit risk, as a CDS does, but its notional is not lent and its value is near 0.
     is_proxy : bool
-        It stands in for what has no model, so no term makes it unsupported.
+        It stands in for a position that has no model, so no term makes it unsupported.
     is_banking : bool
         A loan or a deposit, whose balances are a monthly `Schedule`.
     runs_cohorts : bool
@@ -115,9 +119,8 @@ class Product:
     is_security = is_fixed_coupon = is_bill = is_sovereign = False
     has_issuer = True
     has_fixed_flows = spread_is_margin = is_banking = False
-    is_counted = is_margined = is_sided = is_option = is_cash = is_derivative = is_proxy = runs_cohorts = (
-        False
-    )
+    is_counted = is_margined = is_sided = is_option = is_cash = False
+    is_derivative = is_proxy = runs_cohorts = False
 
     def __init_subclass__(cls) -> None:
         if "value" in vars(cls) and "has_fixed_flows" not in vars(cls):
@@ -165,7 +168,7 @@ class Product:
         term : str
             One of `prices`.
         column : str
-            The one of its own that shows the term, or "" if a name does.
+            The product's column that shows the term, or "" if a name shows it.
         cells : BookCells
             The whole table, as for `claims`.
 
@@ -185,12 +188,12 @@ class Product:
         frame : DataFrame
             The whole table, by id.
         rows : array of bool
-            Its own.
+            The product's rows.
 
         Returns
         -------
         tuple of (DataFrame, list of str)
-            The table, and notes on what was read otherwise than it stands.
+            The table, and a note on each cell that was reinterpreted.
         """
         return frame, []
 
@@ -425,7 +428,7 @@ def without_labels(frame: pd.DataFrame, labels: Collection[str]) -> pd.DataFrame
 
 
 def parse_terms(frame: pd.DataFrame, codes: Ints, problems: Problems) -> Terms:
-    """The terms of rows whose products are known. Defaults that depend on the market are left open."""
+    """Parse and check rows whose products are known. Defaults that depend on the market are left open."""
     products = registered_products()
     terms = Terms(products, {"row": np.arange(len(codes)), "product": codes.astype(np.int64)})
     cells = BookCells(frame, problems, terms.declares)
@@ -470,6 +473,6 @@ def _is_empty(term: Any, cells: BookCells, name: str) -> Mask:
 
 
 def _is_stated(term: Any, cells: BookCells, name: str) -> Mask:
-    """A zero, such as a margin of 0 or the code of a bullet, changes nothing on any position."""
+    """The cells that state a term. A zero, such as a margin of 0 or the code of a bullet, states none."""
     filled = ~_is_empty(term, cells, name)
     return filled & (term != 0) if isinstance(term, np.ndarray) and term.dtype != object else filled

@@ -11,7 +11,6 @@ import pandas as pd
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.bundled import profile
 from risk.pricing.columns import BookCells, numbers_in, with_cells
-from risk.pricing.problems import Problems, RowNames
 from risk.pricing.product import Product, book_columns, registered_products
 from risk.pricing.published import (
     PROXY_FIGURES,
@@ -73,7 +72,7 @@ def as_proxies(frame: pd.DataFrame, reasons: pd.Series, labels: tuple[str, ...])
     `proxy_reason`, and its old type in `proxy_for`. No column of `labels` is read.
     """
     rows, places = np.zeros(len(frame), dtype=bool), reasons.index.to_numpy(int)
-    carried, written = _stand_ins(
+    carried, written = _proxy_cells(
         frame.drop(columns=list(labels), errors="ignore"), places, reasons.reset_index(drop=True)
     )
     rows[places[carried]] = True
@@ -97,10 +96,10 @@ def kinds_of(types: pd.Series) -> pd.Series:
     return plain_words(types.str.replace(" (with|without|on) (an?|its|another) .*", "", regex=True))
 
 
-def _stand_ins(frame: pd.DataFrame, places: Ints, reasons: pd.Series) -> tuple[Mask, dict[str, Floats]]:
-    """Which of some rows can be carried, and the cells that each would have as a proxy."""
+def _proxy_cells(frame: pd.DataFrame, places: Ints, reasons: pd.Series) -> tuple[Mask, dict[str, Floats]]:
+    """Decide which of the rows at `places` can be proxies, and work out the cells that each would have."""
     rules, part = profile("proxies"), frame.iloc[places]
-    cells = BookCells(part, Problems(RowNames("", part.index, None)))
+    cells = BookCells(part)
     types = part["type"].astype("str").fillna("without a type").reset_index(drop=True)
     kind = kinds_of(types)
     names = row_words(part.assign(type=kind.array))
@@ -128,8 +127,10 @@ def _stand_ins(frame: pd.DataFrame, places: Ints, reasons: pd.Series) -> tuple[M
     figures["spread_duration"][says(kind, rules["secured"])] = 0
     dated = cells.when("maturity").given
     dated[cells.problems.rows] = False
-    guided = debt & ~unusual & (dated | (figures["average_life"] > 0))
-    carried = ~np.isnan(value) & ((np.abs(figures["duration"]) <= 100) | guided) & ~derivative
+    # A proxy needs a value and a duration. For ordinary debt, a maturity or an average life can give the
+    # duration.
+    estimable = debt & ~unusual & (dated | (figures["average_life"] > 0))
+    carried = ~np.isnan(value) & ((np.abs(figures["duration"]) <= 100) | estimable) & ~derivative
     carried &= ~(says(text, rules["converts"]) & (price > _HIGHEST_CONVERTIBLE))
     carried &= ~says(plain_words(types), "misnamed") & ~(value * face < 0)
     coupon, spread = numbers_in(part, "coupon"), numbers_in(part, "spread")

@@ -18,7 +18,7 @@ PROXY_FIGURES = ("duration", "spread_duration", "convexity", "average_life")
 
 _UNITS = "( in)?( years| yrs| y| %| pct| percent)?"
 _ACCRUED = 0.03  # a value is within this of the clean price
-_LEAST_IN_HUNDREDS = -8  # no convexity that is published in hundreds is lower
+_LEAST_IN_HUNDREDS = -8  # the lowest plausible convexity in a column that is in hundreds
 
 
 def headed(frame: pd.DataFrame, spellings: list[str]) -> list[str]:
@@ -51,7 +51,7 @@ def published_columns(frame: pd.DataFrame) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _rank(header: str, figure: str) -> int | None:
-    """How good a header is for a figure, from 0 up, or None if it is not that figure's."""
+    """How well a header fits a figure, where 0 is best, or None if it does not name that figure."""
     patterns, text = profile("published")[figure], words(header.removesuffix(" (tag)"))
     ranked = [patterns] if isinstance(patterns, str) else patterns
     found = (rank for rank, own in enumerate(ranked, 1) if re.fullmatch(f"({own}){_UNITS}", text))
@@ -65,7 +65,7 @@ def figure_headers(columns: pd.Index, *figures: str) -> list[str]:
 
 
 def _numbers(column: pd.Series) -> Floats:
-    """A column that was kept as a tag may be text, such as 4,25% or (1.5)."""
+    """A column as numbers. One that was kept as a tag may be text, such as 4,25% or (1.5)."""
     if column.dtype.kind in "fiu":
         return column.to_numpy(float, na_value=np.nan)
     codes, texts = pd.factorize(column)
@@ -76,7 +76,7 @@ def _numbers(column: pd.Series) -> Floats:
 
 
 def published(frame: pd.DataFrame, figure: str, *, keep_zeros: bool = False) -> Floats:
-    """A figure for each row, from its best column that has one. Exports put 0 where there is none."""
+    """Each row's figure, from the best column that has one. Exports write 0 for none, so 0 is skipped."""
     values = np.full(len(frame), np.nan)
     for name in figure_headers(frame.columns, figure):
         if frame[name].dtype.kind != "M":
@@ -86,11 +86,12 @@ def published(frame: pd.DataFrame, figure: str, *, keep_zeros: bool = False) -> 
 
 
 def market_values(frame: pd.DataFrame, *, as_written: bool = False) -> Floats:
-    """Each row's value in its own currency, negative if short. NaN if the table does not give it.
+    """Each row's value in its own currency, negative if short, or NaN if the table does not give it.
 
-    A fund gives every value in its own currency, which it seldom names. So where there are several
-    currencies, that is taken to be the one whose values agree with their prices, and the rest go by price.
-    `as_written` takes a column that is called just value to be in each row's currency, as a proxy's is.
+    A fund reports every value in the fund's currency, which it seldom names. If the rows are in several
+    currencies, the fund's is taken to be the one whose values agree with face amount times price. Rows in the
+    other currencies are valued at their prices. With `as_written`, a column that is called just "value" is
+    taken to be in each row's own currency, as it is for a proxy.
     """
     found = np.full(len(frame), np.nan)
     for header in market_value_columns(frame):
@@ -101,7 +102,7 @@ def market_values(frame: pd.DataFrame, *, as_written: bool = False) -> Floats:
 
 
 def reported_values(frame: pd.DataFrame) -> tuple[Floats, pd.Series]:
-    """The best column of market values as it stands, and each one's currency, which may be the fund's."""
+    """The best column of market values, unconverted, and the currency that each value is in."""
     currency = _currencies(frame)
     for header in market_value_columns(frame):
         values, named = numbers_in(frame, header), currency_in(header)
@@ -116,7 +117,7 @@ def _currencies(frame: pd.DataFrame) -> pd.Series:
 
 
 def _at_price(frame: pd.DataFrame) -> Floats:
-    """Face amount times price, unless a factor leaves it open how much of the face is left."""
+    """Face amount times price. NaN if a pool factor leaves it unclear how much of the face is outstanding."""
     factors = [numbers_in(frame, name) for name in frame if re.fullmatch(r"(\w+ )?factor", words(name))]
     repaid = np.any([(factor >= 0) & (factor != 1) for factor in factors], axis=0)
     face = numbers_in(frame, "notional") * np.nan_to_num(numbers_in(frame, "index_ratio"), nan=1.0)
@@ -124,7 +125,7 @@ def _at_price(frame: pd.DataFrame) -> Floats:
 
 
 def _in_own_currency(frame: pd.DataFrame, header: str) -> Mask:
-    """The rows whose currency a column of values is in."""
+    """The rows for which a column of values is in the row's own currency."""
     currency = _currencies(frame).to_numpy(str)
     blank = currency == ""
     if is_local(header):
@@ -173,6 +174,7 @@ def in_years_squared(frame: pd.DataFrame) -> Floats | None:
         Each row's convexity times 100, or None if they are in years squared already.
     """
     convexity, duration = published(frame, "convexity"), published(frame, "duration")
-    telling = (np.abs(duration) >= 1.5) & (np.abs(convexity) > 0)
+    comparable = (np.abs(duration) >= 1.5) & (np.abs(convexity) > 0)
+    # In years squared, a bullet's convexity is about its duration squared. A tenth of that shows hundreds.
     small = (convexity > _LEAST_IN_HUNDREDS) & (convexity < 0.1 * duration**2)
-    return 100 * convexity if 2 * small[telling].sum() > telling.sum() else None
+    return 100 * convexity if 2 * small[comparable].sum() > comparable.sum() else None

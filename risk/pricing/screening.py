@@ -1,6 +1,8 @@
 """Finds the terms in a book's tags and names that would change its cash flows, so that none is ignored.
 
-The terms and their words are in `data/profiles/book_terms.toml`.
+Each rule in `data/profiles/book_terms.toml` describes one term, such as a call, and the headers and words
+that show it. A row that shows the term is accepted if its product prices the term, and may be changed to
+another type that does. Otherwise it is unsupported.
 """
 
 import re
@@ -17,10 +19,8 @@ import pyarrow.compute as pc
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.bundled import either, profile
 from risk.pricing import columns as c
-from risk.pricing.call_signs import has_signs
-from risk.pricing.named_terms import first_calls
+from risk.pricing.call_signs import first_calls, has_signs
 from risk.pricing.pool_names import PoolNames
-from risk.pricing.problems import Problems, RowNames
 from risk.pricing.product import book_types, registered_products, term_columns, without_labels
 from risk.pricing.terms import NONE, codes_in_use
 from risk.tables import words
@@ -49,9 +49,9 @@ class Screened:
     implied : dict
         By column, the cells that other words imply, such as the `call_date` of a "10NC2". Each is by row.
     notes : list of str
-        What was let through although it is not priced.
+        Notes on the terms that were accepted although they are not priced.
     culprits : list of str
-        The columns that show those terms.
+        The columns that made rows unsupported.
     """
 
     types: pd.Series
@@ -88,18 +88,19 @@ def _terms() -> dict[str, Any]:
 
 @cache
 def _regex(pattern: str, whole: bool = False) -> str:
-    """A pattern of the profile as a regular expression for any words of a cell, or for the `whole` of it."""
+    """Expand a pattern of the profile. The result matches words within a cell, or else the `whole` cell."""
     pattern = re.sub(r"<(\w+)>", lambda found: f"(?:{_terms()['words'][found[1]]})", pattern)
     pattern = pattern.replace(" ?", r"[\W_]*").replace(" ", r"[\W_]+")
     return rf"^(?:{pattern})$" if whole else rf"(?m)(?:^|[\W_])(?:{pattern})(?:$|[\W_])"
 
 
-def _heads(pattern: str | list[str] | None, label: str) -> bool:
-    return bool(pattern and _holds(either(pattern), label))
+def _is_header(pattern: str | list[str] | None, label: str) -> bool:
+    """Whether a column's header matches a pattern of the profile."""
+    return bool(pattern and _header_matches(either(pattern), label))
 
 
 @lru_cache(maxsize=8192)
-def _holds(pattern: str, label: str) -> bool:
+def _header_matches(pattern: str, label: str) -> bool:
     return bool(re.search(_regex(pattern), words(label)))
 
 
@@ -120,23 +121,24 @@ class _Column:
 
     @cached_property
     def names(self) -> tuple[Texts, Ints]:
-        """The values that may name a term, without their harmless phrases, and their places among all."""
+        """The values that may name a term, with harmless phrases removed, and their places in `coded`."""
         values = self.coded[0]
         places = np.flatnonzero(matches(values, _any_name()))
         harmless = "(?i)" + _regex(either(_terms()["harmless"]))
         return pc.replace_substring_regex(values.take(places), harmless, " "), places
 
     def rows(self, values: Mask) -> Mask:
+        """Expand a mask over the distinct values to a mask over the rows."""
         return np.append(values, False)[self.coded[1]]
 
-    def naming(self, pattern: str) -> Mask:
+    def rows_naming(self, pattern: str) -> Mask:
         """The rows whose name shows a term. Outside a column of names, it must fill the cell."""
         (names, places), found = self.names, np.zeros(len(self.coded[0]), dtype=bool)
-        found[places] = matches(names, _regex(pattern, not _heads(_terms()["name_columns"], self.label)))
+        found[places] = matches(names, _regex(pattern, not _is_header(_terms()["name_columns"], self.label)))
         return self.rows(found)
 
-    def stating(self, rule: dict[str, Any]) -> Mask:
-        """The rows with a value that is not neutral."""
+    def rows_stating(self, rule: dict[str, Any]) -> Mask:
+        """The rows whose cell has a value, other than a neutral one such as "no" or 0."""
         values = self.coded[0]
         found = has_value(values)
         if not rule.get("zero_counts"):
@@ -156,7 +158,7 @@ def _any_name() -> str:
 
 
 def _may_name_terms(columns: list[_Column]) -> list[_Column]:
-    """Most columns name no term, which one pass over all their text shows."""
+    """The columns that might name a term. One search of each column's joined text rules out most of them."""
     lines = [column.text.drop_null() for column in columns]
     newline = pa.scalar("\n", TEXT)
     joined = [pc.binary_join(pa.LargeListArray.from_arrays([0, len(x)], x), newline) for x in lines]
@@ -167,6 +169,12 @@ def _may_name_terms(columns: list[_Column]) -> list[_Column]:
 
 
 class _Screen:
+    """One run of the rules over a table.
+
+    `codes` gives each row's place in `kinds`. That list starts with the known `types`, and gains a
+    description for each kind of row that is unsupported.
+    """
+
     def __init__(self, frame: pd.DataFrame, labels: Collection[str]) -> None:
         self.frame = frame = frame.reset_index(drop=frame.index.name != "id")
         codes, written = pd.factorize(frame["type"], use_na_sentinel=False)
@@ -180,18 +188,18 @@ class _Screen:
         self.reasons: list[pd.Series] = []
         self.notes: list[str] = []
         self.culprits: list[str] = []
-        self.cells = c.BookCells(without_labels(frame, labels), Problems(RowNames("", frame.index, None)))
+        self.cells = c.BookCells(without_labels(frame, labels))
         self.implied: dict[str, pd.Series] = {}
         self.fixed_first = np.zeros(len(frame), dtype=bool)
         looked_at = {*frame} - {*term_columns(), *labels} | {"id", "ticker", "index_ratio"} - {*labels}
         self.columns = [_Column(label, frame[label]) for label in frame if label in looked_at]
         texts = [column for column in self.columns if column.cells.dtype.kind == "O"]
-        self.named = _may_name_terms([x for x in texts if not _heads(_terms()["group_columns"], x.label)])
+        self.named = _may_name_terms([x for x in texts if not _is_header(_terms()["group_columns"], x.label)])
 
     def run(self) -> Screened:
         for rule in _terms()["rule"]:
             for column, shown, by_name in self._evidence(rule):
-                rows = shown & self._subject(rule, by_name)
+                rows = shown & self._rows_subject_to(rule, by_name)
                 if rows.any():
                     self._apply(rule, column, rows & ~self._priced(rule, column, by_name))
         self._check_spellings()
@@ -207,30 +215,31 @@ class _Screen:
         found = currencies, self.fixed_first, self.implied
         return Screened(types, codes, reasons.sort_index(), *found, self.notes, self.culprits)
 
-    def _is(self, types: Collection[str]) -> Mask:
+    def _is_type(self, types: Collection[str]) -> Mask:
         return np.isin(np.arange(len(self.kinds)), [self.types.index(name) for name in types])[self.codes]
 
     def _products(self) -> Ints:
-        """Each row's product, as its type stands. A variant comes after its parent, and so prevails."""
-        found, present = (
-            np.full(len(self.codes), NONE, dtype=np.int64),
-            np.bincount(self.codes, minlength=len(self.types)),
-        )
+        """Each row's product, given its current type. A variant comes after its parent, and so wins."""
+        found = np.full(len(self.codes), NONE, dtype=np.int64)
+        present = np.bincount(self.codes, minlength=len(self.types))
         for code, product in enumerate(self.products):
             if present[place := self.types.index(product.name)]:
                 found[(self.codes == place) & product.claims(self.cells)] = code
         return found
 
-    def _subject(self, rule: dict[str, Any], by_name: bool) -> Mask:
+    def _rows_subject_to(self, rule: dict[str, Any], by_name: bool) -> Mask:
         """The rows to which a rule applies. See `Product.screened_as` for types that no rule names."""
         named = {name for each in _terms()["rule"] for name in each["on"]}
         others = [each for each in self.products if each.name not in named and not each.is_proxy]
         if by_name and not rule.get("any_type"):
             others = [each for each in others if each.screened_as in rule["on"]]
-        return self._is([*rule["on"], *(each.name for each in others)])
+        return self._is_type([*rule["on"], *(each.name for each in others)])
 
     def _priced(self, rule: dict[str, Any], column: _Column, by_name: bool) -> Mask:
-        """The rows whose product prices a rule's term. A column that it does not read may say more."""
+        """The rows whose product prices a rule's term, as this column shows it.
+
+        A column that the product does not read never counts as priced, since it may say something more.
+        """
         header = words(column.label).replace(" ", "")
         bare = re.sub(r"( (%|pct|bps?|days))+$", "", words(column.label)).replace(" ", "")
         term, codes = rule.get("key", rule["term"]), self._products()
@@ -246,37 +255,40 @@ class _Screen:
                 priced |= (codes == code) & np.logical_not(product.lacks(term, name, self.cells))
         return priced
 
-    def _under(self, headers: str | list[str] | None) -> list[_Column]:
+    def _columns_under(self, headers: str | list[str] | None) -> list[_Column]:
         others = _terms()["other_columns"]
-        return [x for x in self.columns if _heads(headers, x.label) and not _heads(others, x.label)]
+        return [x for x in self.columns if _is_header(headers, x.label) and not _is_header(others, x.label)]
 
     def _evidence(self, rule: dict[str, Any]) -> list[tuple[_Column, Mask, bool]]:
-        """Each column that could show the rule's term, the rows on which it does, and whether as a name."""
-        found = [(column, column.stating(rule), False) for column in self._under(rule.get("columns"))]
+        """Each column that shows a rule's term, the rows on which it does, and whether by a name."""
+        found = [
+            (column, column.rows_stating(rule), False) for column in self._columns_under(rule.get("columns"))
+        ]
         if (
             "cells" in rule
             and (name := rule["cells"][0]) in self.frame
             and self.frame[name].dtype.kind == "O"
         ):
             column = _Column(name, self.frame[name])
-            found.append((column, column.stating({"values": rule["cells"][1]}), False))
-        if "names" in rule and self.named and self._subject(rule, by_name=True).any():
-            found += [(column, column.naming(either(rule["names"])), True) for column in self.named]
+            found.append((column, column.rows_stating({"values": rule["cells"][1]}), False))
+        if "names" in rule and self.named and self._rows_subject_to(rule, by_name=True).any():
+            found += [(column, column.rows_naming(either(rule["names"])), True) for column in self.named]
         return [each for each in found if each[1].any()]
 
     def _apply(self, rule: dict[str, Any], column: _Column, rows: Mask) -> None:
+        """Act on the rows that show a term: fill other cells, change their type, or make them unsupported."""
         if "when" in rule:
-            rows &= self._fact(rule["when"])
+            rows &= self._rows_with(rule["when"])
         if "unless" in rule:
-            rows &= ~self._fact(rule["unless"])
+            rows &= ~self._rows_with(rule["unless"])
         if "late_days" in rule and rows.any():
-            rows &= ~self._late(column, rows, rule["late_days"])
+            rows &= ~self._is_near_maturity(column, rows, rule["late_days"])
         if "sets" in rule:
             self._imply(rule, column, rows)
             if "becomes" not in rule:
                 return
         becomes = rule.get("becomes")
-        refused = rows & ~self._is(rule["on"]) if becomes else rows
+        refused = rows & ~self._is_type(rule["on"]) if becomes else rows
         term = ". ".join(filter(None, [rule["term"], _terms()["advice"].get(rule.get("key", rule["term"]))]))
         self._refuse(refused, column, term, rule.get("counted_as", _terms()["counted_as"]))
         if not becomes:
@@ -287,12 +299,12 @@ class _Screen:
             self.fixed_first |= rows
         if becomes == "linker":
             term = "indexation, and there is no index_ratio, base_cpi or dated date"
-            self._refuse(rows & ~self._fact("index_ratio|base_cpi|start"), column, term, NO_INDEX_RATIO)
+            self._refuse(rows & ~self._rows_with("index_ratio|base_cpi|start"), column, term, NO_INDEX_RATIO)
 
     def _imply(self, rule: dict[str, Any], column: _Column, rows: Mask) -> None:
-        """Write into the book's own columns what a rule makes of some rows' words."""
+        """Fill the cells that a rule `sets`, such as the `call_date` of a bond that is named "10NC2"."""
         for name, value in rule["sets"].items():
-            places = np.flatnonzero(rows if rule.get("overrides") else rows & ~self._fact(name))
+            places = np.flatnonzero(rows if rule.get("overrides") else rows & ~self._rows_with(name))
             if value == "<non-call period>":
                 texts = first_calls(pd.Series(column.text.take(places).to_pylist(), places), self.cells)
             elif value.startswith("="):
@@ -316,10 +328,10 @@ class _Screen:
         self.culprits.append(column.label)
         self.reasons.append(f"{column.label} is '" + cells + f"', which shows {term}")
 
-    def _fact(self, name: str) -> Mask:
-        """Which rows have a fact that a rule's `when` or `unless` names."""
+    def _rows_with(self, name: str) -> Mask:
+        """The rows that meet a condition in a rule's `when` or `unless`. Most conditions name a column."""
         if "|" in name:
-            return np.any([self._fact(each) for each in name.split("|")], axis=0)
+            return np.any([self._rows_with(each) for each in name.split("|")], axis=0)
         if name == "two_indices":
             return np.asarray(next(x for x in self.products if x.name == "basis_swap").claims(self.cells))
         if name == "signs_of_a_call":
@@ -329,7 +341,7 @@ class _Screen:
         if name == "workout":
             return has_signs(self.cells, "workout")
         if name == "not_callable":
-            return self.cells.filled("callable") & ~self._fact("callable")
+            return self.cells.filled("callable") & ~self._rows_with("callable")
         if name == "fixed_first":
             return self.fixed_first
         if name == "long_duration":
@@ -339,9 +351,9 @@ class _Screen:
         label = "amortisation" if name == "amortises" else name
         if label not in self.frame:
             return np.zeros(len(self.codes), dtype=bool)
-        return _Column(label, self.frame[label]).stating({})
+        return _Column(label, self.frame[label]).rows_stating({})
 
-    def _late(self, column: _Column, rows: Mask, days: int) -> Mask:
+    def _is_near_maturity(self, column: _Column, rows: Mask, days: int) -> Mask:
         """The rows whose cell is a date shortly before maturity, such as the usual par call."""
         cells = column.cells, self.frame.get("maturity", pd.Series(index=self.frame.index))
         first, last = (
@@ -356,24 +368,26 @@ class _Screen:
     @cached_property
     def _durations(self) -> Floats:
         """The shortest of the durations that each row states."""
-        stated = [x.numbers() for x in self.columns if _heads(_terms()["duration_columns"], x.label)]
+        stated = [x.numbers() for x in self.columns if _is_header(_terms()["duration_columns"], x.label)]
         return np.fmin.reduce([np.full(len(self.codes), np.nan), *stated])
 
     @cached_property
     def _overnight(self) -> list[tuple[_Column, str, Mask]]:
         """For each column of indices and each currency, the rows that name its overnight rate."""
         return [
-            (column, currency, column.stating({"values": pattern}))
-            for column in self._under("<index_columns>")
+            (column, currency, column.rows_stating({"values": pattern}))
+            for column in self._columns_under("<index_columns>")
             for currency, pattern in _terms()["overnight"].items()
         ]
 
     def _check_spellings(self) -> None:
-        """A tag that is a book column but for its spelling holds that column's term."""
+        """Refuse rows that state a term under a misspelt header, which would otherwise be kept as a tag."""
         for column in self.columns:
             name = words(column.label).replace(" ", "_").replace("amortiz", "amortis")
             if name in _terms()["exact_columns"] and name not in self.frame:
-                rows = column.stating({}) & self._is({x.name for x in self.products if not x.is_proxy})
+                rows = column.rows_stating({}) & self._is_type(
+                    {x.name for x in self.products if not x.is_proxy}
+                )
                 self._refuse(rows, column, f"a term for the column {name}", "{type} with a misnamed term")
 
     def _check_overnight(self) -> pd.Series | None:
@@ -383,7 +397,7 @@ class _Screen:
         stated = pd.Series(self.frame.get("currency"), self.frame.index, dtype="str")
         stated = stated.mask(stated == "")
         for column, currency, named in self._overnight:
-            rows = named & self._is(
+            rows = named & self._is_type(
                 {each.name for each in self.products if each.curve_kind == "swap" and not each.is_counted}
             )
             stated = stated.mask(rows & stated.isna(), currency)

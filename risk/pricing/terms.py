@@ -30,8 +30,8 @@ def codes_in_use(codes: Ints) -> list[int]:
 def cases(*columns: Floats) -> tuple[Ints, Ints]:
     """Number the distinct rows of some columns from 0 up. Returns each row's case, and a row of each case.
 
-    This is the one place where several values are packed into a key. Each column's range is measured, so
-    keys cannot collide.
+    The columns are packed into one integer key, as digits of a number whose bases are the columns' ranges.
+    The ranges are measured, so keys cannot collide. This is the only place that packs values in that way.
     """
     count = len(columns[0])
     key, size = np.zeros(count, dtype=np.int64), 1
@@ -46,6 +46,7 @@ def cases(*columns: Floats) -> tuple[Ints, Ints]:
             key, size = digit if size == 1 else key * (most - least + 1) + digit, size * (most - least + 1)
     if size == 1:
         return key, key[:1]
+    # The key indexes a table of `size` entries, which needs no sort. A sparse key is renumbered first.
     if size > 2 * count + 20_000:
         key, found = pd.factorize(key)
         size = len(found)
@@ -56,7 +57,7 @@ def cases(*columns: Floats) -> tuple[Ints, Ints]:
 
 
 def alike(*columns: Floats) -> list[Ints]:
-    """The rows of each of the `cases`, in the order of their first rows."""
+    """Group the rows that are equal in all the columns. The groups are in the order of their first rows."""
     case, example = cases(*columns)
     if len(example) == 1:
         return [np.arange(len(case))]
@@ -123,7 +124,7 @@ class Loadings:
 
     @classmethod
     def none(cls, count: int) -> "Loadings":
-        """Of positions that load on nothing."""
+        """The loadings of positions that load on nothing."""
         return cls(np.zeros((count, 0), dtype=np.int64), np.zeros((count, 0)))
 
     @property
@@ -133,7 +134,7 @@ class Loadings:
 
     @property
     def columns(self) -> list[Floats]:
-        """Arrays by position that are equal where positions load alike."""
+        """Columns for `cases` or `alike`, which together tell apart positions with different loadings."""
         uneven = [weight for weight in self.weight.T if ((weight != 0) & (weight != 1)).any()]
         return [*self.factor.T, *uneven, *(self.weight.T == 0)]
 
@@ -142,7 +143,7 @@ class Loadings:
         return (np.append(by_code, 0.0)[self.factor] * self.weight).sum(axis=1)
 
     def moves(self, shocks: Floats) -> Floats:
-        """Position x scenario: the same for `shocks` that are code x scenario."""
+        """Each position's weighted sum of `shocks`, from code x scenario to position x scenario."""
         total = np.zeros((len(self.factor), shocks.shape[1]))
         for factor, weight in zip(self.factor.T, self.weight.T, strict=True):
             if weight.any():
@@ -150,11 +151,11 @@ class Loadings:
         return total
 
     def recoded(self, codes: Ints) -> "Loadings":
-        """The same with a new code for each code, such as a driver's row."""
+        """Replace each code by its entry in `codes`, such as a driver's row."""
         return Loadings(np.append(codes, NONE)[self.factor], self.weight)
 
     def beside(self, other: "Loadings") -> "Loadings":
-        """With the slots of other loadings of the same positions."""
+        """Append the slots of other loadings of the same positions."""
         return Loadings(np.hstack([self.factor, other.factor]), np.hstack([self.weight, other.weight]))
 
     def plus(self, rows: Ints, factor: Ints, weight: Floats | float) -> "Loadings":
@@ -174,7 +175,7 @@ class Loadings:
 
 
 def compact(column: Any) -> Any:
-    """A column, or for a very long one that has a single value, a read-only view that takes no memory."""
+    """Replace a very long column that has a single value by a read-only view, which takes no memory."""
     if isinstance(column, When | Loadings):
         parts = list(vars(column).values())
         return column if len(parts[0]) < _LONG else type(column)(*map(compact, parts))
@@ -238,12 +239,17 @@ class Terms:
         return self.replace(**columns) if columns else self
 
     def by_product(self, ask: Callable[[Any], Any]) -> Floats:
-        """What a function makes of each position's product."""
+        """Apply a function to each position's product class."""
         return np.array([ask(product) for product in self.products]).take(self.product)
 
     def trait(self, name: str) -> Floats:
         """An attribute of each position's product, such as "is_option"."""
         return self.by_product(lambda product: getattr(product, name))
+
+    @property
+    def is_debt(self) -> Mask:
+        """The securities whose size is a face amount that will be repaid: not a CDS, and not a proxy."""
+        return self.by_product(lambda each: each.is_security and not (each.is_derivative or each.is_proxy))
 
     def declares(self, column: str) -> Mask:
         """The positions whose product has a column."""
@@ -258,7 +264,7 @@ class Terms:
         return self.replace(**{f"{kind.name}_loadings": each for kind, each in loadings.items()})
 
     def by_step(self, step: str) -> Iterator[tuple[Callable[..., Any], Ints]]:
-        """Each function that the products have for a step, with the rows of all those that share it."""
+        """Each distinct function that the products have for a step, with the rows that use it."""
         sharing: dict[Callable[..., Any], list[int]] = {}
         for code in codes_in_use(self.product):
             sharing.setdefault(getattr(self.products[code], step), []).append(code)
@@ -266,15 +272,15 @@ class Terms:
             yield function, reduce(or_, (self.product == code for code in codes)).nonzero()[0]
 
     def after(self, step: str, *arguments: Any) -> "Terms":
-        """The terms with the changes that each product makes to its own positions in a step."""
+        """Run a step of each product on its own positions, and return the terms with the changes applied."""
         return self.updated([(rows, take(self.part(rows), *arguments)) for take, rows in self.by_step(step)])
 
     def dates_except(self, names: Collection[str]) -> list[str]:
-        """The names of the other terms that are dates."""
+        """The names of the terms that are dates, apart from `names`."""
         return [name for name, kind in self._types.items() if kind is When and name not in names]
 
     def shifted(self, days: int) -> "Terms":
-        """The same remaining lives, seen `days` later. Tenors need no shift."""
+        """Move every date `days` later, so that remaining lives stay the same. Tenors need no shift."""
         dates = {name: getattr(self, name) for name, kind in self._types.items() if kind is When}
         for name, when in dates.items():
             dates[name] = When(np.where(when.day == NO_DAY, NO_DAY, when.day + days), when.months, when.days)

@@ -45,7 +45,7 @@ class PlacedPayoff:
 
 @dataclass(frozen=True)
 class PlacedModel:
-    """A model, the position of each owner in its batch, and what its currency is worth."""
+    """A path model, the position of each owner in its batch, and the FX rate of its currency."""
 
     model: PathModel
     position: Ints
@@ -53,14 +53,15 @@ class PlacedModel:
 
 
 class Valuation:
-    """A mapped book on a snapshot. Flows paid after `since` count; by default it is the snapshot's day.
+    """A mapped book, valued on a snapshot. Flows that are paid after `since` count, by default after today.
 
-    The values of `flows` are in the reporting currency. Their `sums` are the positions, and then the payoffs'
-    inputs; `sum_position` has the position of each. A large book's flows are valued in blocks and kept
-    packed. `accrued` and `clean_price` are NaN where they do not apply.
+    The values of `flows` are in the reporting currency. Each flow adds to one of `sums`. The first sums are
+    the positions, and the rest are the inputs of payoffs, such as a swaption's annuity. `sum_position` gives
+    the position that each sum belongs to. A large book is valued in blocks, and its flows are kept packed.
+    `accrued` and `clean_price` are NaN where they do not apply.
 
-    `like` is an earlier valuation whose resolved positions these are, at any sizes and spreads. Its fixed
-    flows are only discounted again, so those positions get no `accrued` or `clean_price`.
+    `like` is an earlier valuation of the same resolved positions, which may have had other sizes and spreads.
+    Its fixed flows are only discounted again, so those positions get no `accrued` or `clean_price`.
     """
 
     def __init__(
@@ -87,8 +88,9 @@ class Valuation:
         expected = expected_flows(book.terms, snapshot.day)
         if large := expected.sum() > MOST_UNPACKED:
             pa.default_memory_pool().release_unused()  # what reading the book left behind
-        # An aged book is mostly wanted for its values alone, so a large one makes its flows again if asked.
-        # So does a large book of loans, whose economic value is found a block at a time.
+        # To save memory, two kinds of large book drop their flows and build them again on demand: an aged
+        # book, of which callers mostly want only the values, and a book of loans, which is revalued a block
+        # at a time.
         of_loans = large and expected[book.terms.trait("is_banking")].sum() > MOST_UNPACKED
         self._dropped = large and (since is not None or of_loans) and not keep_flows
         owners, sums, inputs = [np.arange(count)], [np.zeros(count)], 0
@@ -102,7 +104,8 @@ class Valuation:
             sums[0] += fixed.values
         for rows, batch in self._batches(expected, ~self._is_fixed):
             product = book.terms.products[book.terms.product[rows[0]]]
-            self._is_fixed[rows] = keeps = like is None and not large and product.has_fixed_flows
+            keeps = like is None and not large and product.has_fixed_flows
+            self._is_fixed[rows] = keeps
             self._resolved.append((rows, batch.resolved))
             self.matured[rows] = batch.matured
             named = {name for f in batch.flows + batch.payoff_flows for name in (f.curve, f.projection)}
@@ -115,8 +118,10 @@ class Valuation:
                 if not self._dropped:
                     flows = flows if len(rows) == count else flows.into(rows[flows.owner])
                     self._flows.append(PackedFlows(flows, snapshot.day) if large else flows)
-                    self._fixed_flows += [flows] if keeps and len(flows.pay) else []
+                    if keeps and len(flows.pay):
+                        self._fixed_flows.append(flows)
             self.models += [PlacedModel(m, rows, self.fx_rate(m.expected.currency)) for m in batch.models]
+            # The payoff's inputs become further sums, which are numbered after the positions.
             if batch.payoff and len(batch.payoff.owner):
                 owners.append(rows[batch.payoff.sum_owner])
                 read = [self._converted(flows) for flows in batch.payoff_flows]
@@ -136,7 +141,7 @@ class Valuation:
             np.add.at(self.values, placed.position, value[:, 0])
 
     def _check_market(self) -> None:
-        """A spread or a volatility may do without a level, but a curve or a price may not."""
+        """Refuse a snapshot that lacks a curve or a price. A spread or a volatility needs no level."""
         for label in sorted(self.book.in_use() - {*self.snapshot.curves, *self.snapshot.levels}):
             factor = RiskFactor.find(label)
             if factor is None or factor.kind == RATES or factor.kind.relative:
@@ -155,7 +160,7 @@ class Valuation:
         return 1.0 if at_home else self.snapshot.levels[RiskFactor(FX, currency).label]
 
     def _batches(self, expected: Floats, wanted: Mask) -> Iterator[tuple[Ints, PricedBatch]]:
-        """Value together the positions that share a valuer, a curve, a currency and what else it asks for."""
+        """Value the `wanted` positions in batches that share a valuer, a curve, a currency and `batch_by`."""
         terms, labels, snapshot = self.book.terms, self.book.labels, self.snapshot
         problems = Problems(self.book.names)
         shared = (snapshot, self.since, labels, self.book._levels(snapshot), problems, self._estimated)
@@ -185,14 +190,14 @@ class Valuation:
     def resolved(self) -> Terms:
         """The terms as the market fixed them: dates for tenors, par coupons, spreads, volatilities."""
         resolved = self.book.terms.updated(self._resolved)
-        # The columns take the place of their pieces, and a column with one value takes no memory.
+        # Keep the whole columns and free the batches' pieces. A column with one value takes no memory.
         names = {name for _, changes in self._resolved for name in changes}
         self._resolved = [(np.s_[:], {name: getattr(resolved, name) for name in names})]
         return resolved
 
     @cached_property
     def fixed(self) -> FixedFlows:
-        """The flows that another day can take over."""
+        """The fixed flows, which another day's valuation can reuse."""
         return FixedFlows(self._fixed_flows, self._is_fixed, self.resolved, self.snapshot, self.since)
 
     @property

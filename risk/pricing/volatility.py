@@ -26,8 +26,9 @@ def load_volatility(
 ) -> None:
     """Load positions on the volatility of a swaption with this `expiry` and `tenor`, in years by position.
 
-    Call it from a product's `resolve`. A position's loadings add up to `weight`. They lie on the corners of
-    its cell, unless `vol_series` or `vol_vol` choose one factor, or its currency has only a series.
+    Call it from a product's `resolve`. A position loads on the corners of its cell in the grid of expiries
+    and tenors, with weights that add up to `weight`. It loads on a single factor instead if it gives
+    `vol_series` or `vol_vol`, or if its currency has one series and no surface.
     """
     expiry, tenor = (np.broadcast_to(years, len(terms)) for years in (expiry, tenor))
     weight = np.broadcast_to(weight, len(terms))
@@ -41,7 +42,7 @@ def load_volatility(
 
 
 def load_series(terms: Terms, mapper: Mapper, where: Mask, weight: Floats | float = 1.0) -> Ints:
-    """Load the positions that move with one factor, and give its code, or `NONE` for those on a grid."""
+    """Load the positions that move with a single factor. Returns its code, or `NONE` for those on a grid."""
     volatilities, stated = mapper.snapshot.volatilities, mapper.few_levels(terms.vol_vol, "vol_vol")
 
     def find(series: str, size: float, currency: int) -> str | None:
@@ -62,7 +63,7 @@ def load_series(terms: Terms, mapper: Mapper, where: Mask, weight: Floats | floa
 
 
 def by_curve(terms: Terms, mapper: Mapper, where: Mask) -> Iterator[tuple[Ints, str]]:
-    """The rows of each lot of positions that share a curve, and its name."""
+    """Group the rows in `where` by curve. Yields each group's rows and its curve's name."""
     rows = np.flatnonzero(where)
     for lot in alike(terms.curve[rows]) if len(rows) else ():
         yield rows[lot], mapper.labels[terms.curve[rows[lot[0]]]]
@@ -78,10 +79,11 @@ def load_nodes(terms: Terms, mapper: Mapper, grid: Grid, nodes: Ints, weights: F
 
 
 def state_levels(terms: Terms, mapper: Mapper, levels: Floats) -> None:
-    """Let positions' own normal volatilities in bp, or NaN, size the default moves of their nodes.
+    """Size the default moves of volatility nodes from positions' own normal volatilities, in bp or NaN.
 
-    Volatility moves in proportion to its level. Where no surface gives that, a book's own marks are a better
-    guide to it than the curve's past is, so a node takes their mean, weighted by size.
+    Volatility moves in proportion to its level. If no surface gives that level, the book's own marks are a
+    better guide than the curve's past moves. So a node's level is the mean of the marks, weighted by size, in
+    which a position with no mark counts at the default level.
     """
     loadings, volatilities = mapper.loadings(VOL)[terms.row], mapper.snapshot.volatilities
     weights, codes = loadings.weight * np.abs(terms.size)[:, None], loadings.factor + 1

@@ -14,7 +14,7 @@ from risk.pricing.yields import BondFlows
 
 
 def _coupons(bonds: ExercisedBonds) -> DatedValues:
-    """The steps, with a floating coupon as one step to its mean forward rate and its margin."""
+    """Each bond's coupon steps. A later floating coupon is one step, to its mean forward rate plus margin."""
     terms, context, floats = bonds.terms, bonds.context, bonds.legs.floats_from != NEVER
     if not floats.any():
         return coupon_steps(terms, bonds.origin)
@@ -32,17 +32,20 @@ def _coupons(bonds: ExercisedBonds) -> DatedValues:
 
 
 def _workouts(bonds: ExercisedBonds, steps: DatedValues) -> tuple[Ints, Ints, Floats]:
-    """The owners, days and prices of the calls that could be worst.
+    """The owners, days and prices of the calls that could give the worst yield.
 
-    At one price and one coupon the yield runs one way with the date, so only the first call of each counts.
+    While the call price and the coupon stay the same, the yield to a call is monotonic in its date. So only
+    the first call after each change of either needs to be tried.
     """
     terms, settle, legs, day = bonds.terms, bonds.terms.settle, bonds.legs, bonds.context.day
-    # By custom a call that is open is taken at the usual notice, even where the price says it will not be.
+    # By convention, a bond that is callable now is taken to be called at the usual notice, even if its price
+    # shows that it will not be.
     earliest = np.where(
         terms.call_style == AMERICAN, np.minimum(terms.earliest_call.day, day + USUAL_NOTICE), NO_DAY
     )
     both = sides(terms.replace(earliest_call=When.dated(earliest)), bonds.origin)
-    side, (rights, _) = both[0], bond_rights(terms, both, legs.periods, legs.floats_from, day, day)
+    side = both[0]  # the calls
+    rights, _ = bond_rights(terms, both, legs.periods, legs.floats_from, day, day)
     calls = rights[~rights.is_put & (rights.day > settle[rights.owner])]
     owner = np.concatenate([np.arange(len(settle)), side.prices.owner, steps.owner])
     days = np.concatenate([settle, side.prices.day, steps.day - NEAR])
@@ -58,6 +61,8 @@ def measures_to_worst(bonds: ExercisedBonds) -> Changes:
     owner, day, price = _workouts(bonds, steps)
     each, par = np.arange(count), np.full(count, 100.0)
     repaid = np.where(terms.redeemed.given, terms.redeemed.day, terms.maturity.day)
+    # Three sets of cases: to maturity, to the expected repayment, and to each call. The worst is sought among
+    # the last two.
     owner = np.concatenate([each, each, owner])
     until, price = np.concatenate([terms.maturity.day, repaid, day]), np.concatenate([par, par, price])
     cases = terms[owner].replace(redemption=price / 100)
@@ -65,7 +70,6 @@ def measures_to_worst(bonds: ExercisedBonds) -> Changes:
     ytm, duration, convexity = flows.measures(cases.clean_price + flows.accrued)
     order = count + np.lexsort((ytm[count:], owner[count:]))
     worst = order[np.searchsorted(owner[order], each)]
-    to_maturity = np.fmax(
-        ytm[:count], ytm[worst]
-    )  # a bond that is taken to be repaid early has no later yield
+    # A bond that is taken to be repaid early has no later yield.
+    to_maturity = np.fmax(ytm[:count], ytm[worst])
     return {"ytm": to_maturity, "ytw": ytm[worst], "duration": duration[worst], "convexity": convexity[worst]}

@@ -25,14 +25,14 @@ from risk.pricing.engines.spreads import flat_rate
 from risk.pricing.engines.structured_bonds import coupon_steps, tenor_origin
 from risk.pricing.flows import expected_flows, in_blocks
 from risk.pricing.issuers import bond_currencies, identify
-from risk.pricing.problems import Problems
 from risk.pricing.terms import Terms
 
 
 class BondFlows:
-    """The payments that bonds have left on their `settle` dates per 100 of face, and the years to each.
+    """Bonds' remaining payments per 100 of face, and the years to each from their `settle` dates.
 
-    With `steps` the coupons change. With `until`, what is left on that day is repaid at `terms.redemption`.
+    `steps` gives coupons that change. With `until`, the principal that is outstanding on that day is repaid
+    then, at `terms.redemption`.
     """
 
     def __init__(
@@ -44,10 +44,8 @@ class BondFlows:
         balance, principal = repayments(terms, coupons)
         if until is not None:
             coupons, kept = cut_short(terms, coupons, until)
-            balance, last_one = (
-                np.broadcast_to(balance, kept.shape)[kept],
-                coupons.end >= until[coupons.owner],
-            )
+            balance = np.broadcast_to(balance, kept.shape)[kept]
+            last_one = coupons.end >= until[coupons.owner]
             principal = np.where(last_one, balance * terms.redemption[coupons.owner], principal[kept])
         else:
             principal *= terms.redemption[coupons.owner]
@@ -56,7 +54,8 @@ class BondFlows:
         rate = terms.coupon[owner] if steps is None else steps.on(owner, coupons.start, terms.coupon[owner])
         self.amount = rate * coupons.years * balance + 100 * principal
         self.accrued = self._total(rate * coupons.elapsed * balance)
-        if (equal := terms.day_count == ACT_365_BOND).any():  # it accrues by 365ths, but discounts by periods
+        # This day count accrues by 365ths, but its yield discounts by whole periods.
+        if (equal := terms.day_count == ACT_365_BOND).any():
             by_periods = terms.replace(day_count=np.where(equal, ICMA, terms.day_count))
             coupons = coupon_periods(by_periods, start, self.maturity, settle, settle)
             coupons = coupons if until is None else cut_short(by_periods, coupons, until)[0]
@@ -70,12 +69,14 @@ class BondFlows:
         last = np.cumsum(coupons.counts)[live] - 1
         first = last + 1 - coupons.counts[live]
         final = (coupons.pay[first] == coupons.pay[last]) & (self.years[last] * terms.frequency[live] < 1.05)
-        # The bonds in their last period, and the years that it has left. By 30/360 the 31st is no later.
+        # The bonds in their last period, and the years left in it. That is at least a day, since under 30/360
+        # no time passes between the 30th and the 31st.
         self._final, self._left = live[final], np.maximum(self.years[last[final]], 1 / 366)
 
     def measures(self, dirty: Floats) -> tuple[Floats, Floats, Floats]:
         """Street yield in percent, modified duration and convexity, at dirty prices. NaN once matured."""
         frequency = self.terms.frequency
+        # `rate` is the continuous yield, so growth = 1 + y / frequency for the compounded yield y.
         rate = flat_rate(self.owner, self.amount, self.years, dirty)
         with np.errstate(all="ignore"):
             value = self.amount * np.exp(-rate[self.owner] * self.years)
@@ -85,6 +86,7 @@ class BondFlows:
                 self._total(value * self.years * (self.years + 1 / frequency[self.owner])) / dirty / growth**2
             )
             ytm = 100 * frequency * (growth - 1)
+        # In its last period a bond yields simple interest: dirty = payment / (1 + y t).
         final, gain = self._final, self._total(self.amount)[self._final] / dirty[self._final]
         ytm[final], duration[final] = 100 * (gain - 1) / self._left, self._left / gain
         convexity[final] = 2 * duration[final] ** 2
@@ -108,13 +110,13 @@ class BondFlows:
 
 
 def quote_dates(terms: Terms, day: int, quoted: Mask) -> Ints:
-    """The date that each price is for: settlement if it is `quoted`, or `day` if it comes from the curve."""
+    """The date that each price is for: its settlement date if it is `quoted`, and otherwise `day`."""
     settle = settlement_dates(terms, day)
     return np.where(quoted & (settle < terms.maturity.day), settle, day)
 
 
 def yield_measures(terms: Terms, settle: Ints, clean: Floats) -> Floats:
-    """Four rows, yield, duration, convexity and average life, for dated bonds at clean prices."""
+    """Yield, duration, convexity and average life as four rows, for dated bonds at clean prices."""
     measures = np.empty((4, len(terms)))
     for rows in in_blocks(np.arange(len(terms)), expected_flows(terms, int(settle.max(initial=0)))):
         flows = BondFlows(terms.part(rows), settle[rows])
@@ -126,6 +128,8 @@ def _investment_rate(price: Floats, day: Ints, maturity: Ints) -> Floats:
     """The Treasury's bond-equivalent yield of bills in percent (31 CFR 356, Appendix B)."""
     days, year = maturity - day, add_months(day, 12) - day
     gain, term = 100 / price - 1, days / year
+    # Past six months, y solves price (1 + y / 2) (1 + y (term - 1 / 2)) = 100. This form of the quadratic's
+    # root stays finite at half a year.
     compounded = 2 * gain / (term + np.sqrt(np.maximum(term**2 + (2 * term - 1) * gain, 0)))
     return 100 * np.where(maturity <= add_months(day, 6), gain / term, compounded)
 
@@ -168,7 +172,7 @@ def price_from_yield(book: Book, ytm: float, settle: date | str, convention: str
             f"{book.source}: give only bonds with stated coupons, and a yield above -100 percent."
         )
     issuers = identify(book.positions, terms.trait("is_security"), terms.trait("is_sovereign"))
-    codes, currencies = bond_currencies(BookCells(book.positions, Problems(book.row_names)), issuers, "USD")
+    codes, currencies = bond_currencies(BookCells(book.positions), issuers, "USD")
     curves = {code: (currency.upper() or "USD", "", "") for code, currency in enumerate(currencies)}
     terms, _ = with_conventions(terms, issuers, codes, curves)
     day = to_day(to_timestamp(settle, "settle"))

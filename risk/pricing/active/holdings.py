@@ -13,18 +13,18 @@ from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
 from risk.core.provenance import Provenance
 from risk.pricing.active.net_assets import net_assets, on_date
-from risk.pricing.active.securities import Side, common_securities
+from risk.pricing.active.securities import BookSide, common_securities
 from risk.pricing.book import Book
 from risk.pricing.book_pricer import VALUE_WEIGHT, BookPricer
 from risk.pricing.columns import numbers_in, with_cells
-from risk.pricing.evidence import headers_of
 from risk.pricing.open_terms import is_priced, with_fresh_terms
 from risk.pricing.terms import NONE
+from risk.pricing.text_search import headers_of
 
 _LINK = "issuer code"
 _DESCRIBING = ("issuers", "sectors", "ratings", "countries")
-_ROUNDING = 1e-11  # of a size: what scaling leaves between a book and a copy of it
-_OTHER_UNIT = 0.25  # a gap in value per unit of size that shows sizes which are counted differently
+_ROUNDING = 1e-11  # relative: the rounding error that scaling leaves between a book and a copy of it
+_OTHER_UNIT = 0.25  # a larger gap in value per unit of size means that the files count size differently
 _FAR_PRICE = 0.02
 
 
@@ -59,15 +59,17 @@ class Holdings:
         return self.portfolio - self.benchmark
 
 
-def hold_together(book: BookPricer, benchmark: BookPricer, dated: date | None) -> Holdings:
-    """Match two books on one market, and scale the benchmark, whose date is `dated`, to the book."""
-    ours, theirs, assets = Side(book), Side(benchmark), net_assets(book)
+def match_holdings(book: BookPricer, benchmark: BookPricer, dated: date | None) -> Holdings:
+    """Match a book with its benchmark of the date `dated`, and scale that to the book's net assets."""
+    ours, theirs, assets = BookSide(book), BookSide(benchmark), net_assets(book)
     count, own_sizes, sizes = len(ours.held), ours.held.size, theirs.held.size
     number, issuers = common_securities(ours, theirs)
     own_units, units = _per_unit(book.values, own_sizes), _per_unit(benchmark.values, sizes)
     lots, goes_to, first_lot = _lots(number[:count], own_sizes, number[count:], sizes)
     source = np.flatnonzero(goes_to != NONE)
     target, alone = first_lot[goes_to[source]], (sizes != 0) & (goes_to == NONE)
+    # The benchmark's holding of a security is shared among the book's lots of it, by size, and takes their
+    # value per unit.
     share = _per_unit(np.abs(own_sizes), np.bincount(lots, np.abs(own_sizes))[lots])
     repriced = units.copy()
     repriced[source] = np.bincount(lots, share * own_units)[goes_to[source]]
@@ -92,7 +94,12 @@ def hold_together(book: BookPricer, benchmark: BookPricer, dated: date | None) -
     match = np.full(len(first_lot), NONE)
     match[goes_to[source]] = source
     frames = _frames(ours, theirs, issuers)
-    both = _joined(book.book, benchmark.book, _described(frames[0], frames[1], match[lots]), frames[1][alone])
+    both = _joined(
+        book.book,
+        benchmark.book,
+        _with_benchmark_details(frames[0], frames[1], match[lots]),
+        frames[1][alone],
+    )
     notes = [
         f"Against {benchmark.book.source}, scaled to net assets of {book.market.currency} {assets:,.0f}. "
         f"{len(source):,} of its {np.count_nonzero(sizes):,} positions are also in the book.",
@@ -120,8 +127,9 @@ def _per_unit(values: Floats, sizes: Floats) -> Floats:
 def _lots(ours: Ints, own_sizes: Floats, theirs: Ints, sizes: Floats) -> tuple[Ints, Ints, Ints]:
     """Group the book's lots by security and direction.
 
-    Returns each lot's group, the group that each of the benchmark's rows nets against, and a lot of each
-    group. Longs net against longs and shorts against shorts, where the book has both.
+    Returns three arrays: the group of each lot, the group that each of the benchmark's rows nets against, and
+    the first lot of each group. If the book is both long and short a security, longs net against longs and
+    shorts against shorts.
     """
     lots, keys = pd.factorize(3 * ours + np.sign(own_sizes).astype(int))
     same, opposite = (
@@ -132,9 +140,10 @@ def _lots(ours: Ints, own_sizes: Floats, theirs: Ints, sizes: Floats) -> tuple[I
 
 
 def sizes_from_weights(benchmark: BookPricer, dated: date | None, units: Floats | None = None) -> Floats:
-    """The sizes that had its weights as shares of the value on its date. The shares have since drifted.
+    """Turn a benchmark's weights, which are shares of its value on the date `dated`, into sizes.
 
-    `units` are the values of a size of 1, where they are not the benchmark's own.
+    The sizes stay fixed, so today's shares have drifted with prices since then. `units` are the values of a
+    size of 1, if they differ from the benchmark's own.
     """
     units = _per_unit(benchmark.values, benchmark.positions.size) if units is None else units
     weights = numbers_in(benchmark.book.positions, VALUE_WEIGHT)[benchmark.rows]
@@ -153,8 +162,11 @@ def sizes_from_weights(benchmark: BookPricer, dated: date | None, units: Floats 
     return _per_unit(weights, units)
 
 
-def _frames(ours: Side, theirs: Side, issuers: tuple[Floats, Floats]) -> list[pd.DataFrame]:
-    """Both tables under the same headers, with what each row took from its own file written into it."""
+def _frames(ours: BookSide, theirs: BookSide, issuers: tuple[Floats, Floats]) -> list[pd.DataFrame]:
+    """The two books' tables under the same headers, ready to be joined.
+
+    Whatever a row inferred from the rest of its own file, such as its date or its price, is written into it.
+    """
     own_date, other_date = ours.pricer.book.as_of, theirs.pricer.book.as_of
     renamed = np.concatenate([issuers[0], issuers[1]])[
         np.concatenate([ours.issuer, theirs.issuer]) != np.concatenate(issuers)
@@ -178,8 +190,8 @@ def _frames(ours: Side, theirs: Side, issuers: tuple[Floats, Floats]) -> list[pd
     return [frames[0], frames[1].drop(columns=VALUE_WEIGHT, errors="ignore").rename(columns=names)]
 
 
-def _described(ours: pd.DataFrame, theirs: pd.DataFrame, match: Ints) -> pd.DataFrame:
-    """The book's table, with what only the benchmark says of the issuers of the securities in both."""
+def _with_benchmark_details(ours: pd.DataFrame, theirs: pd.DataFrame, match: Ints) -> pd.DataFrame:
+    """Copy issuers, sectors, ratings and countries to matched securities, if only the benchmark has them."""
     found: Mask = match != NONE
     found &= ours["type"].to_numpy(object) == np.append(theirs["type"].to_numpy(object), "")[match]
     for role in _DESCRIBING:

@@ -23,8 +23,8 @@ def net_assets(pricer: BookPricer) -> float:
     Returns
     -------
     float
-        In the reporting currency: the book's value with accrued interest. If the book states its net
-        assets, it is those, and what the positions have gained since the book's date.
+        In the reporting currency. If the book states its net assets, it is that amount plus what the
+        positions have gained since the book's date. Otherwise it is the book's value with accrued interest.
 
     Raises
     ------
@@ -47,12 +47,12 @@ def net_assets(pricer: BookPricer) -> float:
 def _gross(pricer: BookPricer) -> float:
     """Gross value, in which a swap counts for its notional."""
     held = pricer.positions
-    rates = np.array([pricer.snapshot.levels.get(label, 1.0) for label in held.fx[held.is_sided]])
+    rates = pricer.resolved.fx_rates(pricer.snapshot)[held.is_sided]
     return float(np.abs(pricer.values).sum() + np.abs(held.size[held.is_sided]) @ rates)
 
 
 def on_date(pricer: BookPricer, day: date | None) -> BookPricer:
-    """The same positions on an earlier day, or the pricer itself if the market cannot price them then."""
+    """Price the same positions on an earlier day. Returns `pricer` itself if the market cannot do so."""
     market: Market = pricer.market
     if day is None or not market.dates[0].date() <= day < market.as_of:
         return pricer

@@ -17,7 +17,7 @@ from risk.core.errors import InputError, check_choice
 from risk.core.provenance import Provenance
 from risk.core.units import UNITS
 from risk.market.market import Market
-from risk.pricing.active.holdings import Holdings, hold_together, sizes_from_weights
+from risk.pricing.active.holdings import Holdings, match_holdings, sizes_from_weights
 from risk.pricing.active.net_assets import net_assets
 from risk.pricing.book import Book
 from risk.pricing.book_pricer import OLDEST_BOOK, VALUE_WEIGHT, BookPricer, pricer_for
@@ -39,13 +39,13 @@ class ScaledPricer(BookPricer):
     market : Market
         Its date is the valuation date.
     provenance : Provenance
-        That of the results.
+        The provenance that results will carry.
     """
 
     def __init__(self, book: Book, market: Market, provenance: Provenance) -> None:
         super().__init__(book, market)
         self.provenance = provenance
-        self.book.compiled = weakref.ref(self)  # so an analysis of `self.book` is one of this pricer
+        self.book.compiled = weakref.ref(self)  # so that any analysis of `self.book` uses this pricer
 
     def in_same_units(self, book: Book) -> Book:
         """Scale another book, such as a proposed trade, as this one was.
@@ -62,7 +62,7 @@ class ScaledPricer(BookPricer):
         """
         own, units = pricer_for(book, self.market), self.provenance.units
         provenance = replace(own.provenance, net_assets=self.provenance.net_assets).in_units(units)
-        return _keeping(ScaledPricer(own.book * provenance.scale, self.market, provenance))
+        return _book_holding(ScaledPricer(own.book * provenance.scale, self.market, provenance))
 
 
 class ActivePricer(ScaledPricer):
@@ -80,7 +80,7 @@ class ActivePricer(ScaledPricer):
     provenance : Provenance
         That of the results, with their units.
     side : {"active", "portfolio", "benchmark"}
-        Whose sizes it holds.
+        Which side's sizes it prices.
 
     Attributes
     ----------
@@ -151,8 +151,8 @@ class ActivePricer(ScaledPricer):
 
 
 @dataclass
-class _Kept:
-    """What a book's pricer keeps of its last benchmark, so that the next analysis starts at once."""
+class _Cache:
+    """The latest benchmark of a book's pricer, with the pricers made from it, by unit."""
 
     benchmark: Book | BookHistory | None
     holdings: Holdings | None
@@ -181,8 +181,8 @@ def active_pricer(
     Returns
     -------
     BookPricer
-        An `ActivePricer` if there is a benchmark, and that of `pricer_for` if neither option is given. While
-        it is kept, any analysis of its `book` on that market is an analysis of it.
+        An `ActivePricer` if there is a benchmark, and the result of `pricer_for` if neither option is given.
+        For as long as the caller keeps it, any analysis of its `book` on that market uses it.
 
     Raises
     ------
@@ -194,7 +194,9 @@ def active_pricer(
         return own
     kept = vars(own).get("_kept")
     if kept is None or kept.benchmark is not benchmark:
-        kept = vars(own)["_kept"] = _Kept(benchmark, None if benchmark is None else _holdings(own, benchmark))
+        kept = vars(own)["_kept"] = _Cache(
+            benchmark, None if benchmark is None else _holdings(own, benchmark)
+        )
     if units not in kept.pricers:
         kept.pricers[units] = _in_units(own, kept.holdings, units)
     return kept.pricers[units]
@@ -217,7 +219,7 @@ def active_book(
     benchmark : Book or BookHistory, optional
         As for `active_pricer`.
     units : {"money", "percent", "bp"}
-        Likewise.
+        As for `active_pricer`.
 
     Returns
     -------
@@ -231,11 +233,11 @@ def active_book(
     """
     if benchmark is None and units == "money" and isinstance(book, Book):
         return book
-    return _keeping(active_pricer(book, market, benchmark, units))
+    return _book_holding(active_pricer(book, market, benchmark, units))
 
 
-def _keeping(pricer: BookPricer) -> Book:
-    """A pricer's book, which keeps it alive."""
+def _book_holding(pricer: BookPricer) -> Book:
+    """A copy of a pricer's book that holds a reference to the pricer, and so keeps it alive."""
     book = copy.copy(pricer.book)
     book.compiled = pricer
     return book
@@ -271,7 +273,7 @@ def benchmark_book(benchmark: Book | BookHistory, market: Market) -> Book:
     InputError
         If it gives weights that the market cannot turn into sizes.
     """
-    current, dated = _brought_forward(benchmark, market)
+    current, dated = _current_benchmark(benchmark, market)
     if VALUE_WEIGHT not in current.positions:
         return current
     pricer, sizes = BookPricer(current, market), np.zeros(len(current))
@@ -280,7 +282,7 @@ def benchmark_book(benchmark: Book | BookHistory, market: Market) -> Book:
     return sized._like(sized.positions.drop(columns=VALUE_WEIGHT))
 
 
-def _brought_forward(benchmark: Book | BookHistory, market: Market) -> tuple[Book, date | None]:
+def _current_benchmark(benchmark: Book | BookHistory, market: Market) -> tuple[Book, date | None]:
     """The benchmark as it is held on the market's date, and the date of its holdings."""
     if isinstance(benchmark, BookHistory):
         benchmark = book_on(benchmark, market.as_of)
@@ -293,6 +295,6 @@ def _brought_forward(benchmark: Book | BookHistory, market: Market) -> tuple[Boo
 
 
 def _holdings(own: BookPricer, benchmark: Book | BookHistory) -> Holdings:
-    benchmark, dated = _brought_forward(benchmark, own.market)
+    benchmark, dated = _current_benchmark(benchmark, own.market)
     compile_book = BookPricer if VALUE_WEIGHT in benchmark.positions else pricer_for
-    return hold_together(own, compile_book(benchmark, own.market), dated)
+    return match_holdings(own, compile_book(benchmark, own.market), dated)

@@ -1,7 +1,7 @@
 """Finds the securities and the issuers that a book and its benchmark have in common.
 
-The two files come from different publishers, so rows are matched on what they are, and not on how they are
-written: first by CUSIP or ISIN, and then by issuer and terms.
+The two files come from different publishers, and write the same security differently. So rows are matched
+first by CUSIP or ISIN, and then by their issuer and their parsed terms.
 """
 
 from typing import Any
@@ -12,14 +12,16 @@ import pandas as pd
 from risk.core.arrays import Floats, Ints, Mask
 from risk.dates.days import NO_DAY
 from risk.pricing.book_pricer import BookPricer
-from risk.pricing.evidence import headers_of
+from risk.pricing.credit.identity import connected_groups
 from risk.pricing.history.matching import RowKeys, column_hash
 from risk.pricing.mapping import Mapper
 from risk.pricing.market_values import market_value_columns
 from risk.pricing.product import book_columns
 from risk.pricing.terms import NONE, When
+from risk.pricing.text_search import headers_of
 
-# An ISIN of the US or Canada holds a CUSIP. A spreadsheet's quote may come first, and a lot's count last.
+# A US or Canadian ISIN contains a CUSIP. An identifier may have a spreadsheet's quote mark before it, or a
+# suffix such as " (2)" after it.
 _IDENTIFIER = (
     r"^'?\s*(?:(?:US|CA)(?P<held>[0-9A-Z]\d{2}[0-9A-Z]{5}\d)\d|(?P<cusip>[0-9A-Z]\d{2}[0-9A-Z]{5}\d)"
     r"|(?P<isin>[A-Z]{2}[0-9A-Z]{9}\d))(?: |$)"
@@ -27,16 +29,17 @@ _IDENTIFIER = (
 _PLACEHOLDER = r"(?:[A-Z]{2})?(?:0{8,}|9{8,})\d?"
 _MATURITY_DAYS = 35  # a file may give only the month
 _COUPON_GAP = 0.011  # a file may round 4.125 to two places
-# Sizes and quotes are no terms, and the rest are compared as the market fixed them.
-_APART = (
+# Sizes and quotes are not terms of a security. The other columns here are compared as pricing resolved them,
+# and not as they were written.
+_NOT_COMPARED = (
     *("id", "type", "notional", "quantity", "side", "price", "spread", "fixed_on", "priced_on"),
     *("currency", "curve", "coupon", "index_ratio", "next_reset"),
 )
 _CONVENTIONS = ("frequency", "day_count", "calendar")
 
 
-class Side:
-    """What tells apart the priced positions of one book."""
+class BookSide:
+    """The identifiers and terms by which one book's priced positions are matched with another's."""
 
     def __init__(self, pricer: BookPricer) -> None:
         self.pricer, self.terms, self.held = pricer, pricer._valuation.resolved, pricer.positions
@@ -50,7 +53,7 @@ class Side:
         self.identifiers = [self._identifiers(name) for name in headers_of(self.frame, "identifiers")]
 
     def _identifiers(self, name: str) -> pd.Series:
-        """By place: the CUSIP, or else the ISIN, that a column gives each bond."""
+        """The CUSIP, or else the ISIN, that a column gives each bond, indexed by the bond's place."""
         rows = np.flatnonzero(self.is_debt)
         cells = self.frame.index if name == "id" else self.frame[name]
         texts = pd.Series(cells.array[rows], rows).astype("str").str.upper()
@@ -67,7 +70,7 @@ class Side:
         return np.where(by_face, stated, np.nan)
 
     def listed(self) -> pd.DataFrame:
-        """A row for each place and identifier, with the terms that have to agree."""
+        """A row for each bond and each of its identifiers, with the terms on which a match must agree."""
         found = pd.concat(self.identifiers)
         rows = found.index.to_numpy(int)
         maturity = np.where(self.held.maturity == NO_DAY, np.nan, self.held.maturity)
@@ -91,17 +94,16 @@ class Side:
             "pays": np.where(held.type == "frn", np.nan, np.round(held.coupon, 6)),
             "side": np.where(held.is_option, terms.side, NONE),
         }
-        parts |= {name: self._term(name) for name in book_columns() if name not in _APART}
+        parts |= {name: self._term(name) for name in book_columns() if name not in _NOT_COMPARED}
         quotes = {"implied": np.round(held.spread, 6), "price": np.where(self.is_debt, np.nan, terms.price)}
         ids = np.zeros_like(keys.stated) if keys.is_counter else keys.stated
-        return (
-            _hashed(parts),
-            _hashed(quotes),
-            ids[self.pricer.rows],
-        )
+        return _hashed(parts), _hashed(quotes), ids[self.pricer.rows]
 
     def _term(self, name: str) -> pd.Series:
-        """A column on the rows whose product reads it. A date or a convention may have been left open."""
+        """A column's values for hashing, on the rows whose product reads it.
+
+        Dates and conventions are taken as resolved, since one file may leave blank what the other spells out.
+        """
         column, rows = book_columns()[name], self.terms.declares(name)
         if not rows.any():
             return pd.Series(np.nan, range(len(rows)))
@@ -120,11 +122,12 @@ def _hashed(columns: dict[str, Any]) -> Ints:
     return np.sum([column_hash(name, pd.Series(cells)) for name, cells in columns.items()], axis=0)
 
 
-def common_securities(ours: Side, theirs: Side) -> tuple[Ints, tuple[Floats, Floats]]:
-    """Number the securities of both sides.
+def common_securities(ours: BookSide, theirs: BookSide) -> tuple[Ints, tuple[Floats, Floats]]:
+    """Number the securities of both books, and reconcile their issuers.
 
-    Returns a number for each position, ours first, which lots of one security share. Then, for each side,
-    the key of each position's issuer, in which an issuer that the two spell differently has one.
+    The first result has a number for each position, ours first. Lots of one security share a number. The
+    second has each position's issuer key for each book. An issuer that the books spell differently gets one
+    key, if a pair of matched bonds links the spellings.
     """
     count = len(ours.held)
     pairs = ours.listed().merge(theirs.listed(), on=["identifier", "currency"], suffixes=("", "_2"))
@@ -133,7 +136,7 @@ def common_securities(ours: Side, theirs: Side) -> tuple[Ints, tuple[Floats, Flo
     differ |= (pairs["coupon"] - pairs["coupon_2"]).abs() > _COUPON_GAP
     one, other = (pairs.loc[~differ, name].to_numpy(int) for name in ("row", "row_2"))
     issuers = _linked_issuers(ours.issuer, theirs.issuer, one, other)
-    number = _components(count + len(theirs.held), one, count + other)
+    number = connected_groups(count + len(theirs.held), one, count + other)
 
     keys, is_listed = [], []
     for side, own in zip((ours, theirs), issuers, strict=True):
@@ -147,7 +150,7 @@ def common_securities(ours: Side, theirs: Side) -> tuple[Ints, tuple[Floats, Flo
 
 
 def _joined_by_terms(number: Ints, keys: Ints, is_listed: Mask, count: int) -> Ints:
-    """The numbers, in which positions that have yet to find a match are one if their keys are."""
+    """Renumber positions, so that those which no identifier matched share a number if their `keys` agree."""
     side = (np.arange(len(number)) >= count).astype(int)
     code = pd.factorize(keys)[0]
     unmatched = np.bincount(number)[number] == 1
@@ -162,14 +165,23 @@ def _linked_issuers(ours: Floats, theirs: Floats, one: Ints, other: Ints) -> tup
     """Both sides' issuer keys, with one key for issuers that a pair of matched bonds shows to be one."""
     codes, keys = pd.factorize(np.concatenate([ours, theirs]))
     named = (ours[one] != "") & (theirs[other] != "")
-    group = _components(len(keys), codes[one[named]], codes[len(ours) + other[named]])
+    group = connected_groups(len(keys), codes[one[named]], codes[len(ours) + other[named]])
     linked = keys[np.unique(group, return_index=True)[1]][group][codes]
     return linked[: len(ours)], linked[len(ours) :]
 
 
-def _components(count: int, one: Ints, other: Ints) -> Ints:
-    """A number for each of some nodes, which it shares with those that edges join it to."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+def security_numbers(ours: BookPricer, theirs: BookPricer) -> tuple[Ints, Ints]:
+    """Number the securities of two books, as a book and its benchmark are matched.
 
-    return connected_components(coo_array((np.ones(len(one)), (one, other)), (count, count)), False)[1]
+    Parameters
+    ----------
+    ours, theirs : BookPricer
+        On one market.
+
+    Returns
+    -------
+    tuple of two arrays of int
+        A number for each position of each, which positions in the same security share.
+    """
+    first, second = np.split(common_securities(BookSide(ours), BookSide(theirs))[0], [len(ours.ids)])
+    return first, second

@@ -1,4 +1,4 @@
-"""A whole book on paths: which part values each position, and the sum of the parts."""
+"""A whole book on paths. It splits the positions into parts by how they age, and adds up the parts."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,9 +8,9 @@ from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
 from risk.core.parallel import serial_blas
 from risk.dates.days import NO_DAY
-from risk.market.risk_factors import BASIS, FX, RiskFactor
+from risk.market.risk_factors import BASIS
 from risk.pricing.ageing.exercises import Exercisable, decision_days
-from risk.pricing.ageing.parts import Formulas, Marked, Part
+from risk.pricing.ageing.parts import Part, PathPayoffs, Revalued
 from risk.pricing.ageing.prepayments import Prepayments
 from risk.pricing.ageing.repricing import Repricing
 from risk.pricing.ageing.resets import Resets
@@ -23,11 +23,12 @@ from risk.pricing.products.account import Account
 from risk.pricing.terms import NONE, Loadings, alike, codes_in_use
 from risk.pricing.valuation import Valuation
 
-# Of a spread, over 1866 to 2008: Giesecke, Longstaff, Schaefer and Strebulaev, "Corporate bond default risk:
-# a 150-year perspective", 2011.
+# The share of a corporate spread that defaults took, from 1866 to 2008: Giesecke, Longstaff, Schaefer and
+# Strebulaev, "Corporate bond default risk: a 150-year perspective", 2011.
 _LOST_TO_DEFAULTS = 0.5
 _MONTH, _FEWEST_STEPS, _MOST_STEPS = 21, 4, 24
-_MOST_EVENTS = 12  # each costs a bootstrap on every path, so further dates wait for the next step
+# Steps for expiries and calls. Each costs a bootstrap on every path, so the rest wait for the next step.
+_MOST_EVENTS = 12
 
 
 class AgedBook:
@@ -36,7 +37,7 @@ class AgedBook:
     Coupons, repayments and settlements are held as cash in their own currency, at no interest. Floating
     coupons, the rates of loans and deposits, caplets, rate futures and price indices fix along the path.
     Swaptions and bond futures settle on the path's curves at their expiry, calls and puts are exercised on
-    it, and pools prepay at its mortgage rates. Nobody defaults, so a position in distress keeps its date: it
+    it, and pools prepay at its mortgage rates. No issuer defaults, so a position in distress is not aged: it
     neither earns its yield nor is repaid.
 
     Paths are arrays, path x step x driver, of moves since today in bp or percent.
@@ -51,8 +52,8 @@ class AgedBook:
         The business day of each step, ascending up to `horizon`. By default about monthly, and on up to
         twelve days on which options expire or may be exercised.
     drivers : sequence of str, optional
-        Those of the paths, which must include the default ones: the pricer's, and then any nominal curve that
-        only implies the inflation of a linker.
+        The drivers of the paths. By default they are the pricer's, followed by the tenors of any nominal
+        curve that is needed only to imply a linker's inflation. A given list must include all of those.
 
     Attributes
     ----------
@@ -65,10 +66,11 @@ class AgedBook:
     carry : array
         By position, in the reporting currency: what it gains by the end if no quote moves.
     expected_defaults : array
-        By position: the part of that which defaults take on average, half of a company's or a high-yield
-        borrower's spread over the horizon. No path has a default, so a caller takes this off.
+        By position: the part of `carry` that defaults take on average. It is half of the spread that a
+        company or a high-yield borrower pays over the horizon. No path has a default, so callers subtract
+        this.
     in_distress : array of bool
-        The positions that keep their date.
+        The positions that are not aged.
 
     Raises
     ------
@@ -105,7 +107,7 @@ class AgedBook:
         for part in self._parts:
             self.carry[part.rows] += part.values
         self.expected_defaults: Floats = _expected_defaults(pricer, int(self.days[-1])) * ~self.in_distress
-        # Tables are made on first use. Here that is once, and on every core.
+        # Run one path now to fill the lazy tables, so that parallel tasks do not each build their own.
         self.simulate(np.zeros((1, len(self.days), len(self.drivers))))
 
     def simulate(self, paths: Floats) -> tuple[Floats, int]:
@@ -119,14 +121,14 @@ class AgedBook:
         Returns
         -------
         tuple of (array, int)
-            By path, the P&L beside `carry`; and the number of paths that fitted no par curve until they
-            shrank.
+            The P&L of each path in excess of `carry`, and the number of paths that had to be scaled back
+            before a par curve fitted them.
         """
         found = [part.total(self._checked(paths)) for part in self._parts]
         return sum((pnl for pnl, _ in found), np.zeros(len(paths))), max((n for _, n in found), default=0)
 
     def mean_pnl_by_position(self, paths: Floats, weights: Floats) -> Floats:
-        """Average each position's P&L beside its `carry`. An identity matrix gives that of every path.
+        """Average each position's P&L in excess of its `carry`. Identity weights give each path's P&L.
 
         Parameters
         ----------
@@ -163,8 +165,8 @@ def _drivers(pricer: Pricer) -> list[str]:
 def _expected_defaults(pricer: Pricer, end: int) -> Floats:
     held, terms, today = pricer.positions, pricer.resolved.terms, pricer.snapshot
     risky = held.is_security & ((held.credit_class == "corporate") | (held.grade == "HY"))
-    fx = np.array([today.levels.get(RiskFactor(FX, name).label, 1.0) for name in pricer.resolved.labels])
-    exposure = np.where(terms.trait("is_derivative"), terms.size * fx[terms.currency], pricer.values)
+    fx = pricer.resolved.fx_rates(today)
+    exposure = np.where(terms.trait("is_derivative"), terms.size * fx, pricer.values)
     years = (np.where(held.maturity == NO_DAY, end, np.clip(held.maturity, today.day, end)) - today.day) / 365
     return np.where(risky, exposure * _LOST_TO_DEFAULTS * np.fmax(held.spread, 0) / 1e4 * years, 0.0)
 
@@ -177,59 +179,71 @@ def _expiries(pricer: Pricer) -> Ints:
 
 
 def _offsets(pricer: Pricer, horizon: int) -> Ints:
+    """The default steps: about monthly, and on the days when options expire or may be exercised."""
     today, count = pricer.snapshot.day, min(max(horizon // _MONTH, _FEWEST_STEPS), _MOST_STEPS)
     days = np.concatenate([_expiries(pricer), decision_days(pricer._valuation)[1]])
     after = np.unique(days[days != NO_DAY]).astype("datetime64[D]")
     events = np.unique(np.maximum(np.busday_count(np.datetime64(today + 1, "D"), after) + 1, 1))
     if len(events := events[events < horizon]) > _MOST_EVENTS:
-        # A day's wait matters most to an early date, so those have more steps.
+        # A delay matters most for an early date, so the steps are spaced evenly in the square root of time.
         wanted = np.linspace(np.sqrt(events[0]), np.sqrt(events[-1]), _MOST_EVENTS) ** 2
         events = events[np.minimum(events.searchsorted(wanted - 1e-6), len(events) - 1)]
     return np.union1d(-(-horizon * np.arange(1, count + 1) // count), events)
 
 
-def _parts(pricer: Pricer, line: Timeline, in_distress: Mask) -> Iterator[Part]:
+def _parts(pricer: Pricer, timeline: Timeline, in_distress: Mask) -> Iterator[Part]:
+    """Split a book into parts. Each position goes to the first case below that takes it.
+
+    Pools and floating accounts have two parts: their revaluation, and what the path adds to it.
+    """
     book, today, valuation, held = pricer.resolved, pricer.snapshot, pricer._valuation, pricer.positions
     left = np.ones(len(book), dtype=bool)
 
     def take(wanted: Mask | Ints) -> Ints:
-        """Those of some positions that no part has yet."""
+        """Claim those of the `wanted` positions that no part has yet."""
         rows = np.unique(np.arange(len(left))[wanted])
-        left[rows := rows[left[rows]]] = False
+        rows = rows[left[rows]]
+        left[rows] = False
         return rows
 
     def aged(rows: Ints, step: int = -1) -> Pricer:
-        return Pricer(book.select(rows), line.still(step), today.day)
+        return Pricer(book.select(rows), timeline.unmoved(step), today.day)
 
     if len(rows := take(in_distress)):
-        yield Marked(rows, Pricer(book.select(rows), today), line)
+        yield Revalued(rows, Pricer(book.select(rows), today), timeline)
 
+    # Swaptions and bond futures that expire on the way are valued on the step of their expiry.
     expiry = _expiries(pricer)
-    steps = np.where(expiry == NO_DAY, len(line.days), line.step_of(expiry))
-    for step in np.unique(steps[steps < len(line.days)]).tolist():
+    steps = np.where(expiry == NO_DAY, len(timeline.days), timeline.step_of(expiry))
+    for step in np.unique(steps[steps < len(timeline.days)]).tolist():
         rows = take(steps == step)
-        yield Marked(rows, aged(rows, step), line, step)
+        yield Revalued(rows, aged(rows, step), timeline, step)
 
     position, day = decision_days(valuation)
     for kind in (held.is_security, ~held.is_security):
-        soon = (day <= line.end) & kind[position] & left[position]
+        soon = (day <= timeline.end) & kind[position] & left[position]
         if len(rows := take(position[soon])):
             yield Exercisable(
-                rows, book.select(rows), line, rows.searchsorted(position[soon]), line.step_of(day[soon])
+                rows,
+                book.select(rows),
+                timeline,
+                rows.searchsorted(position[soon]),
+                timeline.step_of(day[soon]),
             )
 
     pools = _joined([each.position for each in valuation.models if isinstance(each.model, PoolModel)])
     if len(pools := take(pools)):
         for rows in (pools[same] for same in alike(book.terms.curve[pools])):
-            yield Marked(rows, then := aged(rows), line)
-            yield Prepayments(rows, then, line)
+            then = aged(rows)
+            yield Revalued(rows, then, timeline)
+            yield Prepayments(rows, then, timeline)
 
     if len(accounts := take(held.is_banking & book.terms.floats)):
-        yield Marked(accounts, aged(accounts), line)
+        yield Revalued(accounts, aged(accounts), timeline)
         own = book.terms[accounts]
         keys = (getattr(own, name) for name in ("curve", *Account.batch_by))
         for same in alike(*keys, *own.loadings(BASIS).columns):
-            yield Repricing(accounts[same], aged(accounts[same]), line)
+            yield Repricing(accounts[same], aged(accounts[same]), timeline)
 
     formulas = np.zeros(len(book), dtype=bool)
     formulas[_joined([each.position for each in valuation.payoffs])] = True
@@ -237,14 +251,14 @@ def _parts(pricer: Pricer, line: Timeline, in_distress: Mask) -> Iterator[Part]:
         if len(rows := take(formulas & kind & (expiry == NO_DAY))):
             then, now = aged(rows), Valuation(book.select(rows), today)
             sums = then._valuation.sums
-            yield Formulas(
-                rows, then, line, Resets(now, line, np.arange(len(sums)), len(sums), aged_sums=sums)
+            yield PathPayoffs(
+                rows, then, timeline, Resets(now, timeline, np.arange(len(sums)), len(sums), aged_sums=sums)
             )
 
     if len(rows := take(left.copy())):
         place = np.full(len(valuation.sums), NONE)
         place[rows] = np.arange(len(rows))
-        yield Marked(rows, aged(rows), line, resets=Resets(valuation, line, place, len(rows)))
+        yield Revalued(rows, aged(rows), timeline, resets=Resets(valuation, timeline, place, len(rows)))
 
 
 def _joined(parts: list[Ints]) -> Ints:
@@ -252,7 +266,7 @@ def _joined(parts: list[Ints]) -> Ints:
 
 
 def _share_issuers(pricers: list[Pricer]) -> None:
-    """Weigh issuers' own moves for the parts together, so that they diversify and offset as in one book."""
+    """Weight issuers' own moves over all the parts, so that they diversify and offset as in one book."""
     owning = [pricer for pricer in pricers if OWN_MOVES in pricer.drivers]
     if len(owning) < 2:
         return

@@ -1,10 +1,13 @@
 """Callables, puttables and Bermudans, which may be exercised along a path.
 
-On each step that follows a date of decision, the position's own lattice is solved on a ladder of parallel
-shifts. That shows at which of them it ends, and for how much. A path's place on the ladder is the move of the
-yield at the position's remaining life, its own spread included. A floating coupon follows rates, so there the
-spread alone counts. A position that has ended is cash from then on, as a swaption is once it has expired. One
-that has not is valued on the path's last curves, with the rights that it has left.
+Solving a lattice on every path would be too slow. So on each step that follows a decision date, the
+position's lattice is solved on a *ladder* of 25 parallel shifts, each of which is a *rung*. That shows on
+which rungs the position is exercised, and what it is then worth. A path's place on the ladder is its move of
+the yield at the position's remaining life, including the position's spread. A floating coupon follows rates,
+so for a floater only the spread counts.
+
+A position that has been exercised is cash from then on. One that has not is valued on the path's last curves,
+with the rights that it has left.
 """
 
 from dataclasses import dataclass, replace
@@ -46,14 +49,18 @@ def rung_of(move: Floats) -> Floats:
 
 
 def exercise_ladder(valuation: Valuation, is_bond: bool) -> tuple[Mask, Floats, Mask]:
-    """Position x rung: whether a right that is due is used, and the value. Then the bonds that soon float."""
+    """Solve the lattices on each rung of the ladder.
+
+    Returns whether a right that is due is exercised and the position's value, both position x rung, and then
+    the bonds whose coupon floats within a year.
+    """
     day, size = valuation.snapshot.day, len(valuation.book)
     ends, floats = np.zeros((size, len(_RUNGS)), dtype=bool), np.zeros(size, dtype=bool)
     worth = np.zeros(ends.shape)
     for placed in valuation.models:
         model, count = placed.model, len(placed.position)
         assert isinstance(model, ExerciseModel)
-        # To a bond's exercise, a shift of its spread is the same as one of rates if its coupon is fixed.
+        # A bond's ladder shifts its spread. If its coupon is fixed, that is the same as shifting rates.
         spread, rates = (_RUNGS, 0 * _RUNGS) if is_bond else (0 * _RUNGS, _RUNGS)
         logs = np.outer(model.ahead / -365e4, rates)
         shocks = ModelShocks(day, logs, logs, np.tile(spread, (count, 1)), np.zeros((count, len(_RUNGS))))
@@ -67,9 +74,11 @@ def exercise_ladder(valuation: Valuation, is_bond: bool) -> tuple[Mask, Floats, 
 
 @dataclass(frozen=True, eq=False)
 class _Decisions:
-    """The positions `rows` on one step: whether each `ends` on each rung, and its `worth` with all it paid.
+    """The exercise decisions of the positions `rows` on one step.
 
-    `yields`, position x driver, gives the move of their yields. `resets` is for the coupons so far.
+    `ends` and `worth` are position x rung: whether it is exercised, and its value including past payments.
+    `yields`, position x driver, turns a path's moves into the move of its yield. `resets` covers the floating
+    coupons up to that step.
     """
 
     step: int
@@ -81,20 +90,21 @@ class _Decisions:
 
 
 class Exercisable(Part):
-    """Positions that are all bonds or all swaptions. `position` and `step` say who decides on which steps."""
+    """Exercisable bonds, or else Bermudan swaptions. `position` and `step` list their decisions in pairs."""
 
     def __init__(
         self, rows: Ints, book: ResolvedBook, timeline: Timeline, position: Ints, step: Ints
     ) -> None:
-        self.rows, self._line, self._is_bond = rows, timeline, bool(book.terms.trait("is_security")[0])
+        self.rows, self._timeline, self._is_bond = rows, timeline, bool(book.terms.trait("is_security")[0])
         left, since = self._unexercised(book, timeline.end)
-        self.pricer = Pricer(left, timeline.still(), since)
+        self.pricer = Pricer(left, timeline.unmoved(), since)
         self._columns, self._resets = timeline.columns(self.pricer.drivers), self._resets_of(left, timeline)
         self._currencies = [
             (own, book.labels[book.terms.currency[own[0]]]) for own in alike(book.terms.currency)
         ]
         self._decisions = [
-            self._decided(book, np.unique(position[step == each]), each) for each in np.unique(step).tolist()
+            self._decisions_on(book, np.unique(position[step == each]), each)
+            for each in np.unique(step).tolist()
         ]
         self.values = self.pricer.values.copy()
         for each in reversed(self._decisions):
@@ -103,7 +113,8 @@ class Exercisable(Part):
 
     def by_position(self, paths: Floats) -> Floats:
         """Position x path."""
-        # A few scenarios would run the models in full, and so not add up to what many gave on the anchors.
+        # With few scenarios the pricer runs its models in full, and with many it uses anchors. Repeat the
+        # paths to force the anchors, so that a few paths agree with the whole simulation.
         enough = np.resize(np.arange(len(paths)), max(len(paths), FEW_SCENARIOS + 1))
         shocks = paths[:, -1, self._columns][enough]
         values = np.ascontiguousarray(self.pricer.pnl_by_position(shocks, scale_back=True)[: len(paths)].T)
@@ -112,7 +123,7 @@ class Exercisable(Part):
             values += self._resets.by_sum(paths)
         fx = np.empty(values.shape)
         for own, currency in self._currencies:
-            fx[own] = self._line.fx_growth(currency, paths)
+            fx[own] = self._timeline.fx_growth(currency, paths)
         for each in reversed(self._decisions):  # so that the first exercise has the last word
             moves = paths[:, each.step].T
             level = each.yields @ moves + self.pricer.spread_loadings[each.rows].moves(moves[self._columns])
@@ -128,12 +139,11 @@ class Exercisable(Part):
         return values - self.values[:, None]
 
     def _unexercised(self, book: ResolvedBook, day: int) -> tuple[ResolvedBook, int]:
-        """The positions without their rights up to a day, and the day since which their payments count."""
+        """The positions if no right is used up to a day, and the day after which their payments count."""
         if self._is_bond:
-            return replace(
-                book, terms=book.terms.replace(held_through=np.full(len(book), day))
-            ), self._line.today.day
-        return book, min(day + 1, self._line.end) if day > self._line.today.day else day
+            terms = book.terms.replace(held_through=np.full(len(book), day))
+            return replace(book, terms=terms), self._timeline.today.day
+        return book, min(day + 1, self._timeline.end) if day > self._timeline.today.day else day
 
     def _resets_of(self, book: ResolvedBook, timeline: Timeline, paid_by: int | None = None) -> Resets | None:
         floats = ~book.terms.trait("is_fixed_coupon") | book.terms.next_reset.given
@@ -143,16 +153,16 @@ class Exercisable(Part):
             Valuation(book, timeline.today), timeline, np.arange(len(book)), len(book), until=paid_by
         )
 
-    def _decided(self, book: ResolvedBook, rows: Ints, step: int) -> _Decisions:
-        line, still = self._line, self._line.still(step)
+    def _decisions_on(self, book: ResolvedBook, rows: Ints, step: int) -> _Decisions:
+        timeline, unmoved = self._timeline, self._timeline.unmoved(step)
         own, since = self._unexercised(
-            book.select(rows), int(line.days[step - 1]) if step else line.today.day
+            book.select(rows), int(timeline.days[step - 1]) if step else timeline.today.day
         )
-        ends, worth, floats = exercise_ladder(Valuation(own, still, since), self._is_bond)
-        terms, yields = own.terms, np.zeros((len(rows), len(line.drivers)))
+        ends, worth, floats = exercise_ladder(Valuation(own, unmoved, since), self._is_bond)
+        terms, yields = own.terms, np.zeros((len(rows), len(timeline.drivers)))
         for same in alike(np.where(floats, NONE, terms.curve)):
             if not floats[same[0]]:
-                years = (terms.maturity.day[same] - still.day) / 365
-                yields[same] = line.quote(own.labels[terms.curve[same[0]]], years)
-        lasting = self._unexercised(own, still.day)[0]
-        return _Decisions(step, rows, ends, worth, yields, self._resets_of(lasting, line, still.day))
+                years = (terms.maturity.day[same] - unmoved.day) / 365
+                yields[same] = timeline.quote(own.labels[terms.curve[same[0]]], years)
+        lasting = self._unexercised(own, unmoved.day)[0]
+        return _Decisions(step, rows, ends, worth, yields, self._resets_of(lasting, timeline, unmoved.day))

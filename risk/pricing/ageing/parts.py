@@ -1,4 +1,4 @@
-"""Positions that are valued on one step of each path, with what fixed on the way."""
+"""The parts of an aged book that are valued on one step of each path, with their earlier fixings."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,7 @@ _CELLS = 2**21  # positions times paths in one step
 
 
 class Part:
-    """The positions `rows` of a book. P&L is against their `values` at the end, in a still market."""
+    """The positions `rows` of a book. P&L is measured from `values`, their final value if no quote moves."""
 
     rows: Ints
     pricer: Pricer
@@ -30,15 +30,15 @@ class Part:
         return np.concatenate([self.by_position(paths[some]).sum(axis=0) for some in self._blocks(paths)]), 0
 
     def means(self, paths: Floats, weights: Floats) -> Floats:
-        """Position x set, for weights that are set x path."""
+        """Weighted mean P&L, position x set, for weights that are set x path."""
         return np.sum([self.by_position(paths[some]) @ weights[:, some].T for some in self._blocks(paths)], 0)
 
     def _blocks(self, paths: Floats) -> list[slice]:
         return blocks(len(paths), max(_CELLS // len(self.rows), 512))
 
 
-class Marked(Part):
-    """Positions that `pricer` values on a `step`. What they are worth then stays in their own currency."""
+class Revalued(Part):
+    """Positions that `pricer` revalues on one `step`. That value is then held as cash in their currency."""
 
     def __init__(
         self, rows: Ints, pricer: Pricer, timeline: Timeline, step: int = -1, resets: Resets | None = None
@@ -48,7 +48,7 @@ class Marked(Part):
         self._fx = np.flatnonzero(pricer.unit_shock(FX.name))
 
     def shocks(self, paths: Floats) -> Floats:
-        """Path x each of the pricer's drivers."""
+        """Path x the pricer's drivers. FX rates are the last step's, since the cash is held until then."""
         shocks = paths[:, self._step, self._columns]
         shocks[:, self._fx] = paths[:, -1, self._columns[self._fx]]
         return shocks
@@ -64,7 +64,7 @@ class Marked(Part):
         return means + self._resets.means(paths, weights) if self._resets else means
 
 
-class Formulas(Part):
+class PathPayoffs(Part):
     """Payoffs on flows that fix along the path: caps, floors, rate futures and linkers' floors.
 
     `resets` has a row for each of the pricer's sums.
@@ -82,7 +82,8 @@ class Formulas(Part):
         for some, position, change in self._payoffs(shocks, fixed[count:]):
             add_rows(pnl[:, some], position, change)
         if self._has_flows:
-            # The pricer's own figure has the payoffs too, but without what fixed.
+            # The pricer's P&L adds the ordinary flows. It also has the payoffs without their fixings, so
+            # subtract those.
             pnl += self.pricer.pnl_by_position(shocks, scale_back=True).T
             for some, position, change in self._payoffs(shocks, np.zeros_like(fixed[count:])):
                 add_rows(pnl[:, some], position, -change)

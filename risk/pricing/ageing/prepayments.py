@@ -1,12 +1,14 @@
 """Mortgage pools that pay down at the mortgage rates of a path.
 
-An aged pricer has them prepay at today's rate on the way. A path leaves another balance. What is repaid early
-comes back at par and earns no more, where it would have been worth the pool's price at the end. So the path
-adds
+The aged pricer assumes that pools prepay at today's mortgage rate until the horizon. A path's own rates leave
+a different balance. Principal that is repaid early comes back at par and earns nothing more, whereas it would
+have been worth the pool's price at the end. So, beyond the aged pricer's P&L, a path adds
 
-    (its balance - the still market's) x (the price at the end - 1) + the interest on that difference so far.
+    (the path's balance - the unmoved market's balance) x (the final price - 1)
+    + the interest on that difference up to the horizon.
 
-Speeds and prices are read from a ladder of parallel shifts, at the path's move of the mortgage rate.
+Speeds and prices are computed on a grid of parallel shifts, and interpolated at the path's move of the
+mortgage rate.
 """
 
 import numpy as np
@@ -21,14 +23,14 @@ from risk.pricing.pricer import Pricer
 
 _SPEED_RUNGS = np.array([-700.0, -450, *range(-300, 301, 25), 450, 700])  # bp
 _PRICE_RUNGS = np.array([-700.0, -300, -150, 0, 150, 300, 700])
-_MOST_RUNS = 12  # of months that share a mortgage rate
+_MOST_RUNS = 12  # runs of months. The months of a run share one mortgage rate
 
 
 class Prepayments(Part):
-    """What paths add to the aged `pricer` of some pools, which are on one curve. Its `values` are 0."""
+    """The P&L that paths add to the aged `pricer` of some pools on one curve. Its `values` are 0."""
 
     def __init__(self, rows: Ints, pricer: Pricer, timeline: Timeline) -> None:
-        self.rows, self.pricer, self.values, self._line = rows, pricer, np.zeros(len(rows)), timeline
+        self.rows, self.pricer, self.values, self._timeline = rows, pricer, np.zeros(len(rows)), timeline
         terms, today = pricer.resolved.terms, timeline.today
         curve = today.curves[pricer.resolved.labels[terms.curve[0]]]
         pools, reads = Pools(terms, today.day, today.day), reading_days(np.zeros(1, dtype=np.int64))
@@ -38,14 +40,18 @@ class Prepayments(Part):
         paid = pools.live & (pools.pay[pools.calendar] <= timeline.end)
         months = int(np.flatnonzero(paid.any(axis=0)).max(initial=0)) + 1
         speeds = _speeds(pools, MortgageRate(today, curve))
-        opening, closing = pools.balances(still := speeds[_SPEED_RUNGS.searchsorted(0)])
+        unmoved = speeds[_SPEED_RUNGS.searchsorted(0)]
+        opening, closing = pools.balances(unmoved)
         face = terms.size * today.levels.get(pricer.positions.fx[0], 1.0)
         interest = (opening * paid)[:, :months] * (face * terms.coupon / 1200)[:, None]
-        kept = np.where(paid, (1 - speeds) / (1 - still), 1)[:, :, :months]
+        # For each shift, pool and month: the share that survives, over the share that does in the unmoved
+        # market.
+        kept = np.where(paid, (1 - speeds) / (1 - unmoved), 1)[:, :, :months]
         runs = np.array_split(np.arange(months), min(months, _MOST_RUNS))
         self._timing = np.array([timeline.on(rate_days(pools.months[run])).mean(axis=0) for run in runs])
         self._kept = [kept[:, :, run].prod(axis=2).T for run in runs]
-        # A month's interest is on the balance with which it opens, so that of a run is partly on each end's.
+        # A month's interest is on its opening balance. Balances are known only at the two ends of a run, so
+        # the run's interest is shared between those ends.
         shares = [np.arange(len(run)) / len(run) for run in runs]
         self._interest = np.zeros((len(runs) + 1, len(rows), 1))
         for place, (run, later) in enumerate(zip(runs, shares, strict=True)):
@@ -64,10 +70,9 @@ class Prepayments(Part):
         for move, kept, interest in zip(self._timing @ moves, self._kept, self._interest[1:], strict=True):
             ratio *= kept @ _between(_SPEED_RUNGS, move)
             added += interest * ratio
-        added += (ratio - 1) * (self._premium @ _between(_PRICE_RUNGS, moves[-1])) - self._interest[1:].sum(
-            axis=0
-        )
-        return added * self._line.fx_growth(self._currency, paths)
+        premium = self._premium @ _between(_PRICE_RUNGS, moves[-1])
+        added += (ratio - 1) * premium - self._interest[1:].sum(axis=0)
+        return added * self._timeline.fx_growth(self._currency, paths)
 
 
 def _speeds(pools: Pools, mortgage_rate: MortgageRate) -> Floats:
@@ -75,10 +80,8 @@ def _speeds(pools: Pools, mortgage_rate: MortgageRate) -> Floats:
     from risk.pricing.engines.mortgages import kernels
 
     days = rate_days(pools.months)
-    rates, shares = (
-        np.nan_to_num(mortgage_rate.past(days), nan=mortgage_rate.today),
-        pools.fast_share(mortgage_rate),
-    )
+    rates = np.nan_to_num(mortgage_rate.past(days), nan=mortgage_rate.today)
+    shares = pools.fast_share(mortgage_rate)
     shifted = rates + np.outer(_SPEED_RUNGS / 100, days > pools.day)
     model = fitted_parameters()
     return np.array(
@@ -94,5 +97,5 @@ def _unpaid(pricer: Pricer) -> Floats:
 
 
 def _between(rungs: Floats, moves: Floats) -> Floats:
-    """Rung x move: the weights of straight lines between rungs."""
+    """Shift x move: the weights that interpolate linearly between the shifts `rungs`."""
     return np.array([np.interp(moves, rungs, unit) for unit in np.eye(len(rungs))])

@@ -1,9 +1,10 @@
 """Loans and deposits whose rates reset along a path, within their caps and floors.
 
-An aged pricer takes every rate that was set on the way to have followed today's index. On a path the index is
-higher by the move of its tenor's quote on the day of the reset, or by the mean move over the month if it
-floats daily. The limits then apply in turn, and the change of interest is discounted on the path's last
-curve. What a periodic cap carries over to resets a further period past the horizon is left out.
+The aged pricer assumes that every reset before the horizon follows today's index. On a path, the index
+differs by the move of its tenor's quote on the day of the reset, or by the mean move over the month if it
+floats daily. The caps and floors are then applied reset by reset, and the change in interest is discounted on
+the path's last curve. A periodic cap can carry a move over to later resets. That effect is ignored for resets
+more than one period past the horizon.
 """
 
 import numpy as np
@@ -21,10 +22,10 @@ _CELLS = 2**21  # in the largest array of one step
 
 
 class Repricing(Part):
-    """What paths add to the aged `pricer` of floating accounts that are one batch. Its `values` are 0."""
+    """The P&L that paths add to the aged `pricer` of one batch of floating accounts. Its `values` are 0."""
 
     def __init__(self, rows: Ints, pricer: Pricer, timeline: Timeline) -> None:
-        self.rows, self.pricer, self.values, self._line = rows, pricer, np.zeros(len(rows)), timeline
+        self.rows, self.pricer, self.values, self._timeline = rows, pricer, np.zeros(len(rows)), timeline
         book, today, then = pricer.resolved, timeline.today, pricer.snapshot
         terms, labels = book.terms, book.labels
         curve, projection = (then.curves[labels[codes[0]]] for codes in (terms.curve, terms.projection))
@@ -69,7 +70,7 @@ class Repricing(Part):
             np.zeros(shape),
             np.exp(paths[:, -1] @ self._discounting.T)[:, :, None],
         )
-        return changes[:, :, 0] * self._face * self._line.fx_growth(self._currency, paths)
+        return changes[:, :, 0] * self._face * self._timeline.fx_growth(self._currency, paths)
 
     def _blocks(self, paths: Floats) -> list[slice]:
         return blocks(len(paths), max(_CELLS // max(len(self.rows), len(self._timing), len(self._days)), 1))

@@ -1,7 +1,6 @@
-"""The dates and the drivers of some paths, and what is read from them.
+"""The dates and drivers of a set of paths, and the weights that read rates from those paths.
 
-Paths are arrays, path x step x driver, of moves since today in bp or percent. Between steps they are
-straight.
+Paths are arrays, path x step x driver, of moves since today in bp or percent. They are linear between steps.
 """
 
 from collections.abc import Sequence
@@ -29,9 +28,12 @@ class Timeline:
         """The last step's day."""
         return int(self.days[-1])
 
-    def still(self, step: int = -1) -> Snapshot:
+    def unmoved(self, step: int = -1) -> Snapshot:
         """The market on a step's day, if no quote has moved."""
-        return self._rolled.setdefault(day := int(self.days[step]), self.today.rolled(day))
+        day = int(self.days[step])
+        if day not in self._rolled:
+            self._rolled[day] = self.today.rolled(day)
+        return self._rolled[day]
 
     def step_of(self, days: Ints) -> Ints:
         """The first step on or after each day. It is the number of steps for a day after the last."""
@@ -42,7 +44,7 @@ class Timeline:
         return np.array([self._column[label] for label in labels], dtype=np.int64)
 
     def on(self, days: Ints) -> Floats:
-        """Day x step: the weights that give a path's move on each day. Earlier days have none."""
+        """Day x step: the weights that give a path's move on each day. Days up to today get no move."""
         return interpolation(
             self.days - self.today.day, np.clip(days, self.today.day, self.end) - self.today.day
         )
@@ -61,8 +63,8 @@ class Timeline:
         return weights
 
     def log_discounts(self, curve: str, ahead: Ints, extrapolation: str = "") -> Floats:
-        """Day x driver: to first order, how the last step's log discount factors move, some days after it."""
-        then, weights = self.still().curves[curve], np.zeros((len(ahead), len(self.drivers)))
+        """Day x driver: the first-order change of log discount factors, for days `ahead` of the last step."""
+        then, weights = self.unmoved().curves[curve], np.zeros((len(ahead), len(self.drivers)))
         by_quote = then.extended(extrapolation).log_weights(np.maximum(ahead, 0)) @ then.jacobian
         weights[:, self.columns(self.today.curve_drivers(curve))] = by_quote
         return weights

@@ -4,9 +4,9 @@ from risk.core.arrays import Floats, Mask
 from risk.core.bundled import profile
 
 DISTRESSED_SPREAD: float = profile("credit")["distressed"]["spread"]
-"""In bp: from here a bond trades on its price."""
+"""In bp. At this spread or more, a bond trades on its price and not on a yield."""
 
-_NEAR_PAR = 90  # above this price, a wide spread is only that of a bond that is nearly due
+_NEAR_PAR = 90  # above this price, a wide spread only means that the bond is nearly due
 
 
 def in_distress(spread: Floats, clean_price: Floats) -> Mask:

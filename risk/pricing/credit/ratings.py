@@ -1,4 +1,4 @@
-"""Reads credit ratings as people write them, and makes one of several."""
+"""Reads credit ratings as people write them, and combines several ratings into one."""
 
 import re
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ import pandas as pd
 from risk.core.arrays import Ints, Mask
 from risk.core.bundled import profile
 from risk.pricing.credit.vocabulary import HIGH_YIELD, INVESTMENT_GRADE, RATINGS
-from risk.pricing.evidence import bare, headers_of
 from risk.pricing.terms import NONE, cases
+from risk.pricing.text_search import bare, headers_of
 
 _WORDS = profile("credit_words")["ratings"]
 _NOTCH = {word: notch for notch, words in enumerate(_WORDS["notches"]) for word in words.split()}
 _LETTERS = [words.split()[0].rstrip("+-") for words in _WORDS["notches"]]
 _RATING_OF = [RATINGS.index(letters if letters in RATINGS else "CCC") for letters in _LETTERS]
-# A rating stands alone, but for marks such as "u" (unsolicited) and "sf" (structured finance). A sign that
-# comes after a space or a star is a watch mark.
+# A rating is a whole word, apart from suffixes such as "u" (unsolicited) and "sf" (structured finance). A
+# sign after a space or a star is a watch mark, and not a notch.
 _RATING = re.compile(r"(?<![\w.'&])([A-D]{1,3}[123]?|[SR]D|DEFAULT(?:ED)?)([+-]?)(?:U|E|P|SF|PI)?(?![\w'&])")
 
 
@@ -33,7 +33,10 @@ class Ratings:
 
 @lru_cache(maxsize=4096)
 def _read(text: str) -> tuple[tuple[int, ...], int]:
-    """The notches in a cell, and any grade that it gives in words."""
+    """The notches in a cell, where 0 is AAA, and any grade that it gives in words.
+
+    Only the first 100 characters are read. Short-term ratings count only if there is no long-term one.
+    """
     text = re.sub("[\u2010-\u2015\u2212]", "-", text[:100]).upper().strip()
     for grade, name in ((HIGH_YIELD, "high_yield"), (INVESTMENT_GRADE, "investment_grade")):
         if re.search(rf"(?i)(?<!\w)(?:{_WORDS[name]})\b", text):
@@ -80,7 +83,7 @@ def read_rating(text: str) -> tuple[int, int]:
 
 
 def read_ratings(frame: pd.DataFrame) -> Ratings:
-    """The rating of each row of a book. Its own or a composite one comes before those of the agencies."""
+    """The rating of each row. The holder's own or a composite is preferred to the agencies' columns."""
     names = headers_of(frame, "ratings")
     if not names:
         none = np.full(len(frame), NONE)
@@ -100,7 +103,7 @@ def read_ratings(frame: pd.DataFrame) -> Ratings:
 
 
 def _readings(column: pd.Series) -> tuple[Ints, list[str]]:
-    """A column as codes into one text for each way in which its cells read. Unrated cells are ""."""
+    """Code a column so that cells which read alike share a code. Also returns a text for each code."""
     codes, values = pd.factorize(column)
     texts = ["" if re.match(_WORDS["unrated"], str(value), re.IGNORECASE) else str(value) for value in values]
     first: dict[object, tuple[int, str]] = {}

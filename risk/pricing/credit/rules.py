@@ -15,8 +15,8 @@ from risk.core.limits import SizeLimit
 from risk.pricing.credit.ratings import read_rating
 from risk.pricing.credit.sectors import read_sector
 from risk.pricing.credit.vocabulary import CLASSES, SECTORS
-from risk.pricing.evidence import bare, headers_of, matches, texts_of
 from risk.pricing.terms import NONE
+from risk.pricing.text_search import bare, headers_of, matches, texts_of
 
 Coded = tuple[Ints, Sequence[str] | pd.Index]
 """Each row's place among some names, or `NONE`, and the names."""
@@ -36,7 +36,7 @@ def read_class(text: str) -> int:
 
 
 def _columns_named(frame: pd.DataFrame, name: str) -> list[str]:
-    """The columns that a rule means. A reader makes a column of identifiers the id."""
+    """The columns that a rule's condition refers to. "cusip" may mean the id, as readers move it there."""
     same = [own for own in ("id", *frame.columns) if bare(own) == bare(name)]
     if name in same:
         return [name]
@@ -44,7 +44,7 @@ def _columns_named(frame: pd.DataFrame, name: str) -> list[str]:
 
 
 def check_rules(rules: Sequence[CreditRule], frame: pd.DataFrame | None = None) -> None:
-    """Refuse a value that cannot be read and, given a book's table, a column that it lacks."""
+    """Refuse rules that are past a limit or set an unreadable value. With `frame`, check columns too."""
     RULES.check(len(rules), "Credit rules")
     RULE_VALUES.check(sum(len(wanted) for rule in rules for _, wanted in rule.where), "Credit rules")
     for number, rule in enumerate(rules, 1):
@@ -71,17 +71,21 @@ def check_rules(rules: Sequence[CreditRule], frame: pd.DataFrame | None = None) 
 
 @dataclass(frozen=True)
 class Overrides:
-    """For each of `FIELDS`, the value that the first rule to set it gives each row; and the idle rules."""
+    """The outcome of matching rules to a book.
+
+    `values` has, for each of `FIELDS`, the value that each row gets from the first rule that sets that field.
+    `unmatched` has the numbers of the rules that match no row.
+    """
 
     values: dict[str, Coded]
     unmatched: list[int]
 
     def sets(self, field: str) -> Mask:
-        """The rows of which a rule sets a field, or one False for all."""
+        """The rows for which a rule sets a field. If no rule sets it, a single False that broadcasts."""
         return self.values[field][0] != NONE if field in self.values else np.zeros(1, dtype=bool)
 
     def apply(self, field: str, found: Ints, read: Callable[[str], int]) -> Ints:
-        """What was `found`, but where a rule sets the field, the code that `read` makes of its value."""
+        """Replace the codes that were `found` where a rule sets the field. `read` turns text into a code."""
         if field not in self.values:
             return found
         codes, values = self.values[field]
@@ -100,7 +104,7 @@ def _is_any_of(texts: pa.Array, wanted: Sequence[str]) -> Mask:
 def find_overrides(
     rules: Sequence[CreditRule], frame: pd.DataFrame, rows: Mask, found: dict[str, Coded]
 ) -> Overrides:
-    """Match rules to some `rows`. A condition on one of `FIELDS` also looks at what was `found` of it."""
+    """Match rules to some `rows`. A condition on one of `FIELDS` also matches the value that was `found`."""
     coded: dict[str, list[tuple[Ints, pa.Array]]] = {}
 
     def columns(name: str) -> list[tuple[Ints, pa.Array]]:

@@ -1,11 +1,11 @@
 """The names behind the codes of a position's credit terms. A code is a place in one of these tuples."""
 
 CLASSES = ("government", "sovereign", "agency", "mortgage", "municipal", "emerging", "corporate")
-"""A government is the curve's own. Any other developed one is a sovereign."""
+"""`government` is the curve's own government. `sovereign` is any other government of an advanced economy."""
 GOVERNMENT, SOVEREIGN, AGENCY, MORTGAGE, MUNICIPAL, EMERGING, CORPORATE = range(len(CLASSES))
 
 RATINGS = ("AAA", "AA", "A", "BBB", "BB", "B", "CCC", "D")
-"""Without notches. CCC takes in CC and C."""
+"""Ratings without notches. CCC includes CC and C."""
 
 GRADES = ("IG", "HY")
 INVESTMENT_GRADE, HIGH_YIELD = range(len(GRADES))

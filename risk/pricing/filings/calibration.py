@@ -1,6 +1,7 @@
-"""Makes a filing's derivatives and linkers worth what it says that they were worth, on its own date.
+"""Calibrates a filing's derivatives and linkers to their filed values, on the filing's own date.
 
-Each has one free term, which stands for what the filing or the market does not show.
+One term of each position is solved for, such as a swap's margin. It absorbs whatever the filing or the market
+does not show.
 """
 
 from collections.abc import Callable
@@ -15,19 +16,20 @@ from risk.market.market import Market
 from risk.market.risk_factors import BASIS
 from risk.market.snapshot import Snapshot
 from risk.pricing.columns import numbers_in, with_cells
-from risk.pricing.filings.adapting import dollar
 from risk.pricing.filings.cells import VALUE, is_type, with_many, written_dates
+from risk.pricing.filings.missing_curves import dollar_rate
 from risk.pricing.mapping import ResolvedBook
 from risk.pricing.problems import positions
 from risk.pricing.valuation import Valuation
 
 _WIDEST_MARGIN = 200.0  # bp
-_USUAL_MARGINS = (150.0, 25.0)  # bp: on a curve that stands in for the swap's own, and on its own
+# Bp: the largest that is usual on a stand-in curve, and on the swap's own curve.
+_USUAL_MARGINS = (150.0, 25.0)
 _LONGEST_SWAP = 50  # years
 _WIDEST_STRIKE, _WIDEST_INFLATION = 1.0, 15.0  # percent
 _VOLATILITIES = (30.0, 400.0)  # bp
 _FARTHEST_LEG = 0.25  # of its amount: a year of a high-yielding currency's interest
-_INDEXED = 0.04  # a linker that is this close to the curve was filed with its inflation in its balance
+_INDEXED = 0.04  # a price within this share of the curve's means that the filed balance includes inflation
 _HALVINGS = 18
 
 Valuer = Callable[[Floats], Floats]
@@ -38,7 +40,7 @@ class Calibration:
 
     def __init__(self, frame: pd.DataFrame, mapped: ResolvedBook, then: Market) -> None:
         self.frame, self.mapped, self.snapshot = frame, mapped, then.snapshot()
-        self.marks = numbers_in(frame, VALUE)[mapped.terms.row] * dollar(then)
+        self.marks = numbers_in(frame, VALUE)[mapped.terms.row] * dollar_rate(then)
         self._missed = 0
 
     def run(self) -> tuple[pd.DataFrame, list[str]]:
@@ -72,15 +74,19 @@ class Calibration:
         return self.frame, notes
 
     def _of(self, name: str) -> Mask:
+        """The positions of a type that have a filed value."""
         return is_type(self.frame, name)[self.mapped.terms.row] & ~np.isnan(self.marks)
 
     def _valuer(self, rows: Mask, name: str) -> Valuer:
-        """How far some positions are above their marks, as a function of one term."""
+        """Make a function from values of one term to the positions' model values less their filed values."""
         part = self.mapped.select(rows)
         return lambda values: _values(part, self.snapshot, **{name: values}) - self.marks[rows]
 
     def _linear(self, rows: Mask, name: str, start: Floats, widest: Floats | float) -> None:
-        """By secants, of which the second is for the compounding of an inflation swap."""
+        """Solve for a term by Newton steps, and reject a result more than `widest` from `start`.
+
+        One step is exact for a linear term. An inflation swap's rate compounds, so it takes three.
+        """
         if not rows.any():
             return
         gaps, reach = self._valuer(rows, name), np.broadcast_to(widest, len(rows))[rows]
@@ -93,9 +99,10 @@ class Calibration:
         self._write(rows, name, np.where(np.abs(found - start[rows]) <= reach, found, np.nan))
 
     def _later_starts(self, rows: Mask, usual: Floats) -> int:
-        """Give a later start to each swap that would need more than the `usual` margin if it were running.
+        """Give a forward start to each swap that would need more than the `usual` margin if it were running.
 
-        It is the earliest anniversary of its maturity that needs no more, or else the one that needs least.
+        The candidates are whole years before maturity. The earliest that needs no more than the usual margin
+        is chosen, or else the one that needs the least. Returns the number of swaps that were changed.
         """
         if not len(places := np.flatnonzero(rows)):
             return 0
@@ -117,7 +124,7 @@ class Calibration:
         return len(best)
 
     def _margins(self, swaps: ResolvedBook, places: Ints) -> Floats:
-        """In bp: what would give some swaps the marks at `places`."""
+        """The margins in bp that give some swaps the filed values at `places`."""
         flat, wider = (_values(swaps, self.snapshot, margin=np.full(len(swaps), bp)) for bp in (0.0, 1.0))
         gaps = self.marks[places] - flat
         return np.divide(gaps, wider - flat, out=np.zeros(len(gaps)), where=wider != flat)
@@ -135,7 +142,11 @@ class Calibration:
         self._write(rows, name, np.where(bracketed, (low + high) / 2, np.nan))
 
     def _index_ratios(self, rows: Mask) -> None:
-        """Filers differ on whether a linker's balance includes its inflation. The real curve shows which."""
+        """Infer the index ratio of each linker whose filed price includes inflation.
+
+        Some filers put the inflation in the balance, and others in the price. A price well above that of the
+        real curve shows the second kind, and the ratio of the two prices is the index ratio.
+        """
         if not rows.any():
             return
         part = self.mapped.select(rows)

@@ -33,7 +33,7 @@ def is_type(frame: pd.DataFrame, *types: str) -> Mask:
 
 
 def with_many(frame: pd.DataFrame, rows: Mask, **cells: Any) -> pd.DataFrame:
-    """The table with other cells in some rows, as `with_cells` takes them. None clears a cell."""
+    """Set some rows of several columns, as `with_cells` does for one. None clears a cell."""
     for name, values in cells.items():
         if values is not None or name in frame:
             frame = with_cells(frame, name, rows, values)
@@ -41,7 +41,7 @@ def with_many(frame: pd.DataFrame, rows: Mask, **cells: Any) -> pd.DataFrame:
 
 
 def as_cash(frame: pd.DataFrame, rows: Mask, amounts: Floats) -> pd.DataFrame:
-    """The table in which some rows are amounts of their own currencies, and have no other terms."""
+    """Turn some rows into cash of these `amounts` in their own currencies, and clear their other terms."""
     cleared = [name for name in (*book_columns(), "proxy_for", "proxy_reason") if name not in _OF_CASH]
     # A name such as "floating rate note" would be screened as a term of the cash.
     named = {"name": "Cash", "filed as": texts_in(frame, "filed as").fillna(texts_in(frame, "name")).array}

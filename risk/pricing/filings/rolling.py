@@ -14,11 +14,11 @@ from risk.pricing.columns import BookCells, numbers_in, with_cells
 from risk.pricing.engines.mortgages.pools import Pools
 from risk.pricing.engines.mortgages.rates import MortgageRate
 from risk.pricing.filing import OTHER_ASSETS
-from risk.pricing.filings.adapting import dollar, worth_of
 from risk.pricing.filings.cells import VALUE, as_cash, is_type, texts_in, with_many, written_dates
+from risk.pricing.filings.missing_curves import dollar_rate
 from risk.pricing.futures.codes import current_ticker
+from risk.pricing.fx import fx_rates_of
 from risk.pricing.mapping import ResolvedBook
-from risk.pricing.problems import Problems, RowNames
 from risk.pricing.terms import alike
 from risk.pricing.valuation import Valuation
 
@@ -28,12 +28,16 @@ _STILL_OWED = 730  # days
 
 
 class Roll:
-    """Rewrites a filing's table. `mapped` is its mapping on `then`, its own date, if the market has that."""
+    """Rolls a filing's table forward to the date of `market`.
+
+    `then` is the market on the filing's own date, or `market` itself if the history lacks that date. `mapped`
+    is the table's mapping to `then`.
+    """
 
     def __init__(self, frame: pd.DataFrame, mapped: ResolvedBook, then: Market, market: Market) -> None:
         self.frame, self.mapped, self.then, self.market = frame, mapped, then, market
         self.today = to_day(market.as_of)
-        cells = BookCells(frame, Problems(RowNames("", frame.index, None)))
+        cells = BookCells(frame)
         self.maturity, self.expiry = (cells.when(name) for name in ("maturity", "expiry"))
         self._done: list[str] = []
 
@@ -65,13 +69,13 @@ class Roll:
     def _write(self, part: ResolvedBook, **cells: Floats) -> None:
         rows = np.zeros(len(self.frame), dtype=bool)
         rows[part.terms.row] = True
-        spread_out = {
+        by_row = {
             name: pd.Series(x, part.terms.row).reindex(range(len(rows))).array for name, x in cells.items()
         }
-        self.frame = with_many(self.frame, rows, **spread_out)
+        self.frame = with_many(self.frame, rows, **by_row)
 
     def _volatilities(self) -> None:
-        """One that was implied on the filing's date has since moved as the market's did."""
+        """Move each volatility that was implied on the filing's date as the market's has moved since."""
         stated = numbers_in(self.frame, "vol")
         if len(part := self._part(~np.isnan(stated))):
             part = replace(part, terms=part.terms.replace(vol=stated[part.terms.row]))
@@ -81,7 +85,7 @@ class Roll:
             )
 
     def _inflation_swaps(self, rows: Mask) -> None:
-        """With no history of its index since the filing, a swap starts again today."""
+        """Restart today each inflation swap whose price index the market has no history of."""
         known = [] if self.market.cpi is None else map(find_price_index, self.market.cpi.columns)
         rows = (
             rows
@@ -91,7 +95,7 @@ class Roll:
         self._say(rows, "inflation swaps with no history of their index start today")
 
     def _tbas(self, rows: Mask) -> None:
-        """A settled TBA becomes the next one, at its spread. It keeps its cost, and so its gain since."""
+        """Roll each settled TBA to the next month at the same spread. It keeps its cost, and so its gain."""
         part = self._part(rows)
         if not len(part := part.select(part.terms.settlement.day <= self.today)):
             return
@@ -129,7 +133,8 @@ class Roll:
         self.frame = with_many(
             self.frame, left < 1, notional=faces * left, **{VALUE: numbers_in(self.frame, VALUE) * left}
         )
-        # A book less its benchmark has two balances, and either serves.
+        # The cash goes to the balancing row. A book less its benchmark has two such rows, and the first
+        # serves.
         balance = (texts_in(self.frame, "name") == OTHER_ASSETS).to_numpy(bool)
         balance = balance & (np.cumsum(balance) == 1)
         self.frame = with_many(
@@ -145,11 +150,12 @@ class Roll:
         self._say(rolled, "futures were rolled to the current contract")
 
     def _fx_forwards(self, rows: Mask) -> None:
-        """The amounts stay, so that each keeps its exposure and its gain since."""
+        """Extend settled forwards by whole months. Each keeps its amounts, and so its exposure and gain."""
         if rows.any():
             maturity = _next_after(np.where(rows, self.maturity.day, self.today), self.today)
             self.frame = with_many(self.frame, rows, maturity=written_dates(maturity))
-            # The filed value is no mark of the new contract. One that cannot be priced is still named by it.
+            # The filed value is not a mark of the new contract, so clear it. A forward that cannot be priced
+            # keeps it, so that results can say how much is left out.
             priced = np.isin(np.arange(len(rows)), self.mapped.terms.row)
             self.frame = with_cells(self.frame, VALUE, rows & priced, None)
             self._say(rows, "settled FX forwards were rolled by whole months")
@@ -165,16 +171,16 @@ class Roll:
             snapshot = self.market.snapshot(max(to_date(day), self.then.as_of))
             if not {own.labels[code] for code in own.terms.curve} <= snapshot.curves.keys():
                 snapshot = self.then.snapshot()
-            levels = {**self.then.snapshot().levels, **snapshot.levels}
-            values = Valuation(own, replace(snapshot, levels=levels).rolled(day)).values
-            rates = worth_of(texts_in(self.frame, "currency").iloc[own.terms.row], self.then, levels)
+            snapshot = replace(snapshot, levels={**self.then.snapshot().levels, **snapshot.levels})
+            values = Valuation(own, snapshot.rolled(day)).values
+            rates = fx_rates_of(texts_in(self.frame, "currency").iloc[own.terms.row], snapshot)
             amounts[own.terms.row] = values / rates
         settled = ~np.isnan(amounts)
         self.frame = with_cells(as_cash(self.frame, settled, amounts), VALUE, settled, None)
         self._say(settled, "expired swaptions became cash at their exercise value")
 
     def _distress(self, ended: Mask, aged: Mask) -> Mask:
-        """At a constant spread a bond in distress would be pulled to par, so it keeps its price instead."""
+        """Keep distressed bonds at their filed prices. At a constant spread they would be pulled to par."""
         price, coupon = numbers_in(self.frame, "price"), np.nan_to_num(numbers_in(self.frame, "coupon"))
         years = np.maximum(self.maturity.day - to_day(self.then.as_of), 1) / 365
         rough_yield = coupon / price + np.log(100 / np.where(price > 0, price, np.nan)) / years
@@ -191,10 +197,10 @@ class Roll:
 
     def _redeem(self, rows: Mask) -> None:
         """Debt is repaid at par. A proxy or a derivative that has ended is taken at its filed value."""
-        frame = self.frame
-        rows = rows & ~np.isnan(worth_of(texts_in(frame, "currency"), self.market))  # the rest are left out
+        frame, currencies = self.frame, texts_in(self.frame, "currency")
+        rows = rows & ~np.isnan(fx_rates_of(currencies, self.market.snapshot()))  # the rest are left out
         filed = (
-            numbers_in(frame, VALUE) * dollar(self.then) / worth_of(texts_in(frame, "currency"), self.then)
+            numbers_in(frame, VALUE) * dollar_rate(self.then) / fx_rates_of(currencies, self.then.snapshot())
         )
         amounts = np.select(
             [is_type(frame, "proxy"), is_type(frame, "swap", "inflation_swap", "cds", "swaption")],

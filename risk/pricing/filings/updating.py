@@ -1,4 +1,4 @@
-"""Makes an ordinary book, on a market's date, of one that has rows from filings.
+"""Turns a book that has rows from filings into an ordinary book on the market's date.
 
 Each such row has its filing's date in `held_on`, so that a book may mix filings of several dates with other
 positions. The rows keep their ids and their order.
@@ -15,9 +15,9 @@ from risk.market.market import Market
 from risk.pricing.book import Book
 from risk.pricing.columns import numbers_in, with_cells
 from risk.pricing.filing import HELD_ON
-from risk.pricing.filings.adapting import adapted, lacks_curve
 from risk.pricing.filings.calibration import Calibration
 from risk.pricing.filings.cells import VALUE, is_type, texts_in
+from risk.pricing.filings.missing_curves import lacks_curve, with_available_curves
 from risk.pricing.filings.rolling import Roll
 from risk.pricing.mapping import Mapper, ResolvedBook
 from risk.pricing.problems import FaultyRows
@@ -57,11 +57,11 @@ def up_to_date(book: Book, market: Market) -> Book:
 def _updated(
     book: Book, frame: pd.DataFrame, rows: Mask, held: date, market: Market
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The rows of one filing, and notes that start with its age."""
+    """Calibrate and roll the rows of one filing. Also returns notes, the first of which gives its age."""
     age, everything = (market.as_of - held).days, np.ones(len(frame), dtype=bool)
     is_past = age > 0 and held >= market.dates[0].date()
     then = market.memo(("filed", held), lambda: market.at(held)) if is_past else market
-    frame = adapted(frame, book.terms[rows], everything, market, then)
+    frame = with_available_curves(frame, book.terms[rows], everything, market, then)
     mapped = _mapped_on(book, frame, then)
     notes: list[str] = []
     if is_covered := abs((then.as_of - held).days) <= _LONGEST_CLOSURE:
@@ -69,7 +69,8 @@ def _updated(
     # A TBA is valued net of its cost, and a price can imply a spread only on a day that has its curve.
     frame = with_cells(frame, VALUE, ~np.isnan(numbers_in(frame, "trade_price")), 0.0)
     unmapped = ~np.isin(np.arange(len(frame)), mapped.terms.row) & (age > 0)
-    frame = with_cells(frame, "priced_on", unmapped, today := pd.Timestamp(market.as_of))
+    today = pd.Timestamp(market.as_of)
+    frame = with_cells(frame, "priced_on", unmapped, today)
     frame = with_cells(frame, "fixed_on", (unmapped | (not is_past)) & is_type(frame, "swap"), today)
     if age >= 0:
         frame, done = Roll(frame, mapped, then, market).run()
@@ -79,7 +80,7 @@ def _updated(
 
 
 def _mapped_on(book: Book, frame: pd.DataFrame, then: Market) -> ResolvedBook:
-    """The rows that the market of their own date can price. Any fault in them is raised here."""
+    """Map the rows that the market on the filing's date can price, and raise any fault in them."""
     real = is_type(frame, "linker") & lacks_curve(texts_in(frame, "currency"), then, "real")
     absent = (
         real
@@ -87,13 +88,14 @@ def _mapped_on(book: Book, frame: pd.DataFrame, then: Market) -> ResolvedBook:
         | lacks_curve(texts_in(frame, "other_currency"), then)
     )
     absent &= ~is_type(frame, "cash") & texts_in(frame, "other_curve").isna().to_numpy()
-    # Rows are numbered by their places, so one that is absent is blanked and not dropped.
+    # Rows are known by their places, so one that has no curve is replaced by zero cash and not dropped.
     shown = pd.DataFrame(frame).mask(absent[:, None] & np.ones(frame.shape, dtype=bool))
     shown = with_cells(with_cells(shown, "type", absent, "cash"), "notional", absent, 0.0)
     shown = with_cells(shown, "currency", absent, then.currency)
     own = book._like(shown, as_of=then.as_of, skip_unsupported=True, skipped=None)
     mapped = Mapper(own, then).resolved()
     mapped = mapped.select(~absent[mapped.terms.row])
+    # Valuing raises the faults that mapping cannot see. Pools are skipped, since their model is slow.
     Valuation(mapped.select(~mapped.terms.trait("runs_cohorts").astype(bool)), then.snapshot())
     return mapped
 

@@ -12,13 +12,13 @@ from risk.pricing.open_terms import has_open_terms, is_priced, price_columns
 
 
 def lasting_ids(book: Book, earlier: pd.Index, matching: Matching, used: set[str]) -> pd.Index:
-    """The ids of the earlier book for the positions that it holds, and for the rest ids that nothing has."""
+    """Ids for a book in a history. A matched position keeps its id, and a new one gets an unused id."""
     ids = book.positions.index.to_numpy(dtype=object, copy=True)
     stated = book.stated_ids.to_numpy(dtype=object, na_value="")
     ids[matching.later] = earlier.to_numpy(dtype=object)[matching.earlier]
     taken, count = set(earlier.tolist()) if len(matching.new) else set(), len(used)
     for row in matching.new:
-        # An id that comes back is the same security. A made-up one is never used again.
+        # A stated id that reappears is the same security, so it may be reused. A generated id never is.
         name, turn = stated[row], 1
         while not name or name in taken or (name != stated[row] and name in used):
             count, turn = count + (not stated[row]), turn + 1
@@ -32,10 +32,11 @@ def lasting_ids(book: Book, earlier: pd.Index, matching: Matching, used: set[str
 def with_fixing_dates(
     new: RowKeys, last: tuple[RowKeys, Book] | None, matching: Matching | None, day: int
 ) -> pd.DataFrame:
-    """The positions, with `fixed_on` for tenors and par coupons, and `priced_on` for marks from before `day`.
+    """Add `fixed_on` for tenors and par coupons, and `priced_on` for marks from before `day`.
 
-    `last` is the book before, as it was given and as it was dated. The marks of a book that has a date are of
-    that date. In one that has none, a mark is as old as its last change.
+    `last` is the previous book, both as it was given and with its dates added. A position whose terms are
+    unchanged keeps its earlier `fixed_on`. If a book has a date, its marks are of that date. If it has none,
+    each mark dates from its last change.
     """
     frame, terms, own = new.frame, new.book.terms, new.book.as_of
     fixed_on, priced_on = np.full((2, new.count), day if own is None else to_day(own))
@@ -59,7 +60,7 @@ def with_fixing_dates(
 
 
 def _same_marks(old: pd.DataFrame, new: pd.DataFrame, before: Ints, after: Ints) -> Mask:
-    """By pair, whether the later row's best price, and any index ratio, are as they were."""
+    """For each pair of rows, whether the price (or market value) and any index ratio are unchanged."""
     same = np.ones(len(after), dtype=bool)
     for name in reversed(price_columns(new)):
         now = numbers_in(new, name)[after]

@@ -19,23 +19,11 @@ from risk.pricing.history.trades import TRADE_COLUMNS, trades_between
 
 Day = date | str
 _BOOKS_KEPT = 4
-_SETTINGS = (
-    "source",
-    "skipped",
-    "skip_unsupported",
-    "proxies",
-    "simulated",
-    "notes",
-    "labels",
-    "credit_rules",
-    "net_assets",
-    "filing",
-)
 
 
 @dataclass(frozen=True)
 class _Entry:
-    """A date's positions, the rest of its book, and its trades with the row of what each one dealt."""
+    """One date of a history: its positions, its book's settings, its trades, and each trade's instrument."""
 
     table: StoredTable
     settings: dict[str, Any]
@@ -79,7 +67,8 @@ class BookHistory:
     ) -> None:
         if isinstance(books, Mapping):
             books = sorted(books.items(), key=lambda pair: to_timestamp(pair[0]))
-        # A ledger gives an empty dict, and fills it as its books are taken.
+        # `history_of_trades` passes an empty dict and fills it as `books` is consumed, so an empty one must
+        # be kept and not copied.
         recorded = {to_timestamp(day).date(): pair for day, pair in trades.items()} if trades else trades
         recorded = {} if recorded is None else recorded
         self._entries: list[_Entry] = []
@@ -113,7 +102,7 @@ class BookHistory:
         self.source = source or listing(dict.fromkeys(entry.settings["source"] for entry in self._entries), 2)
 
     def _settings(self, book: Book) -> dict[str, Any]:
-        settings = {name: getattr(book, name) for name in _SETTINGS}
+        settings = book._settings()
         if self._entries and book.skipped.equals(skipped := self._entries[-1].settings["skipped"]):
             settings["skipped"] = skipped
         return settings
@@ -148,12 +137,12 @@ class BookHistory:
 
     @property
     def is_blotter(self) -> bool:
-        """Whether it has its own record of trades, so that a date without a book had none."""
+        """Whether it has its own record of trades. If so, a date without a book is a date without trades."""
         return bool(self._recorded)
 
     @property
     def starts_flat(self) -> bool:
-        """Whether the first book was itself bought, as on a blotter with no opening book."""
+        """Whether nothing was held before the first date, as on a blotter with no opening book."""
         return self.dates[0] in self._recorded
 
     @property
@@ -205,7 +194,7 @@ class BookHistory:
 
     @property
     def recorded(self) -> dict[date, tuple[pd.DataFrame, pd.DataFrame]]:
-        """By date, a blotter's trades and the row of each one's position. With the books they rebuild it."""
+        """A blotter's trades and their instruments, by date. Pass it as `trades` to rebuild the history."""
         return {
             stamp.date(): (entry.trades, entry.dealt)
             for stamp, entry in zip(self.dates, self._entries, strict=True)

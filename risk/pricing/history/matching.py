@@ -1,4 +1,4 @@
-"""Finds which rows of two books are the same position: by id, and by terms where an id does not tell."""
+"""Finds which rows of two books are the same position: by id, or by terms if the ids do not settle it."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,10 @@ _NAMES = ("issuer", "issuer name", "name", "description", "security", "security 
 
 
 def column_hash(name: str, column: pd.Series | np.ndarray) -> Ints:
-    """64 bits for each cell, and 0 for a blank. So an empty column does not change a row's sum."""
+    """A 64-bit hash of each cell, salted with the column's name. A row's key is the sum over its columns.
+
+    A blank cell hashes to 0, so an empty column and a missing column give the same key.
+    """
     codes, values = pd.factorize(column)
     hashes = pd.util.hash_array(np.asarray(values), categorize=False)
     return np.append(hashes * np.uint64(2 * zlib.crc32(name.encode()) + 1), np.uint64(0))[codes]
@@ -66,7 +69,7 @@ class RowKeys:
 
     @cached_property
     def labels(self) -> Ints:
-        """The tags that are words, such as a desk. A figure such as a yield changes by the day."""
+        """The tags that are words, such as a desk. Numeric tags are omitted, since a yield changes daily."""
         tags = {name: self.frame[name].dropna() for name in self.book.tags}
         worded = [name for name, cells in tags.items() if len(cells) and str(cells.iloc[0])[:1].isalpha()]
         return _summed((column_hash(name, self.frame[name]) for name in worded), self.count)
@@ -111,7 +114,7 @@ class Matching:
     resized : array of bool
         By pair: its notional or quantity differs, or a swap's side.
     amended : array of bool
-        By pair: another of its terms differs. Marks and tags are no terms.
+        By pair: another of its terms differs. Marks and tags do not count as terms.
     new : array of int
         The rows that only the later book has.
     closed : array of int
@@ -137,7 +140,7 @@ def match_positions(earlier: Book, later: Book) -> Matching:
     Parameters
     ----------
     earlier, later : Book
-        In any order of rows. A row number, or the count in "A (2)", is no id.
+        In any order of rows. A row number, or the suffix in "A (2)", does not count as an id.
 
     Returns
     -------
@@ -148,7 +151,7 @@ def match_positions(earlier: Book, later: Book) -> Matching:
 
 
 def match_keys(old: RowKeys, new: RowKeys) -> Matching:
-    """`match_positions`, for a caller that compares each book twice."""
+    """Like `match_positions`, on keys that a caller can reuse for the next comparison."""
     partner, free = np.full(new.count, NONE), np.ones(old.count, dtype=bool)
     for (old_key, old_rows), (new_key, new_rows) in _keys(old, new):
         before, after = np.flatnonzero(free & old_rows), np.flatnonzero((partner == NONE) & new_rows)
@@ -165,9 +168,11 @@ def match_keys(old: RowKeys, new: RowKeys) -> Matching:
 
 
 def _keys(old: RowKeys, new: RowKeys) -> Iterator[list[tuple[Ints, Mask | bool]]]:
-    """From the surest to the loosest: each book's key, and the rows that may be paired by it."""
+    """The passes of the matching, surest first. Each gives, for each book, a key and the rows it may pair."""
     sides, counted = (old, new), old.is_counter and new.is_counter
     ids = [np.zeros_like(side.stated) if counted else side.stated for side in sides]
+    # Unique ids come first. Then id and terms, with tags and size to tell lots apart. Then a repeated id
+    # alone, and then terms alone if one of the two rows has no id.
     yield [(own, (own != 0) & ~pd.Index(own).duplicated(keep=False)) for own in ids]
     for extras in (("labels", "size"), ("labels",), ("size",), ()):
         yield [
@@ -181,7 +186,7 @@ def _keys(old: RowKeys, new: RowKeys) -> Iterator[list[tuple[Ints, Mask | bool]]
 
 
 def _in_turn(keys: Ints) -> pd.Index:
-    """Distinct keys, so that the nth row with a key is paired with the other book's nth."""
+    """Make repeated keys distinct, so that the nth row with a key pairs with the other book's nth."""
     index = pd.Index(keys)
     if index.is_unique:
         return index

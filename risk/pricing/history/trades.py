@@ -30,11 +30,12 @@ def deals(book: Book) -> tuple[Ints, Floats]:
 def trades_between(
     earlier: Book, later: Book, matching: Matching, days: tuple[int, int]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The trades that two books with the same ids imply, and for each the row of what was dealt."""
+    """The trades implied by two books whose ids agree, and for each trade the row of its instrument."""
     old, new, pairs = earlier.terms.size, later.terms.size, matching
     resized = pairs.resized & ~pairs.amended
     (_, old_prices), (dealt_on, prices) = deals(earlier), deals(later)
-    # A position's own trade price is that of a later change in size only if its trade date moved with it.
+    # A row's dealt price applies to a change in its size only if its price and trade date changed too.
+    # Otherwise it is still the price of the original purchase.
     grown = pairs.later[resized]
     restated = (dealt_on[grown] > days[0]) & (prices[grown] != old_prices[pairs.earlier[resized]])
     stated: Mask = np.isin(np.arange(len(later)), [*pairs.new, *grown[restated]])

@@ -19,8 +19,8 @@ from risk.pricing.interest.legs import (
     DAILY,
     IN_ADVANCE,
     Accruals,
+    Horizon,
     Leg,
-    Outlook,
     Renewal,
     Repayments,
     SteppedAccruals,
@@ -34,20 +34,20 @@ from risk.pricing.terms import Terms, When, codes_in_use
 _YIELD_PERIOD = 6  # months between the coupons of a bond whose yield is an index
 
 
-def account_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[Leg]:
+def account_legs(terms: Terms, context: PricingContext, horizon: Horizon) -> list[Leg]:
     """Loans or deposits that share an index."""
     day, count = context.day, len(terms)
-    held = _held(terms, day, outlook.months) if outlook.renews and outlook.months else terms
-    # A row more than the months, since a position's own may end a day or two before the projection's.
-    months = outlook.months and outlook.months + 1
-    schedule = banking_schedule(held, day, months, outlook.prepayment, outlook.redemption)
+    held = _with_constant_balances(terms, day, horizon.months) if horizon.renews and horizon.months else terms
+    # One extra month, since a position's own months may end a day or two before the projection's do.
+    months = horizon.months and horizon.months + 1
+    schedule = banking_schedule(held, day, months, horizon.prepayment, horizon.redemption)
     owner, leaving = schedule.owner, np.flatnonzero(schedule.overnight)
     left, tomorrow = (terms.amount * schedule.overnight)[leaving], np.full(len(leaving), day + 1)
     repaid = Repayments(owner, schedule.end, terms.amount[owner] * (schedule.scheduled + schedule.prepaid))
     repaid = repaid.plus(Repayments(leaving, tomorrow, left))
-    if not outlook.months:
+    if not horizon.months:
         reset = np.where(terms.floats, np.maximum(terms.next_reset.day, day), NEVER)
-        return [Leg([], repaid, reprices=reset, passed=np.minimum(terms.pass_through, 1))]
+        return [Leg([], repaid, reprices=reset, pass_through=np.minimum(terms.pass_through, 1))]
 
     weight = terms.amount[owner] * schedule.balance * schedule.years / 100
     fixed = Accruals(owner, schedule.start, schedule.end, weight, terms.coupon[owner])
@@ -57,10 +57,8 @@ def account_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> lis
         return [Leg([fixed, one_night], repaid, renewal)]
 
     curve = context.snapshot.curves[context.labels[terms.projection[0]]]
-    tenor, period = (
-        terms.index_months,
-        _YIELD_PERIOD if is_yield(terms)[0] else min(terms.index_months[0], 12),
-    )
+    tenor = terms.index_months
+    period = _YIELD_PERIOD if is_yield(terms)[0] else min(terms.index_months[0], 12)
     key = keys_on(
         context, terms.projection[0], tenor, period, 365 if is_yield(terms)[0] else index_basis(terms, curve)
     )
@@ -71,6 +69,7 @@ def account_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> lis
     )
     stated = terms.new_margin / 100 + families()[terms.index_family[0]].over
     margin = np.where(np.isnan(stated), terms.over_index, stated) + offset
+    # A hybrid is renewed as a fixed rate for its first period, and any other floater on its index.
     hybrid = _is_hybrid(terms, day)
     renewal = Renewal(
         np.where(hybrid, renewal.key, key),
@@ -83,8 +82,8 @@ def account_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> lis
     return [Leg([fixed[schedule.reset == NO_DAY], one_night, floating], repaid, renewal, stepped=stepped)]
 
 
-def _held(terms: Terms, day: int, months: int) -> Terms:
-    """The terms with every balance that has no maturity kept whole until after the projection."""
+def _with_constant_balances(terms: Terms, day: int, months: int) -> Terms:
+    """Hold each balance that has no maturity constant until after the projection ends."""
     kept = {"amortisation": BULLET, "core": np.nan, "cpr": 0.0, "instalment_share": np.nan}
     kept["maturity"] = month_ends(day, months + 12)[-1]
     rows = np.flatnonzero(~terms.maturity.given)
@@ -92,12 +91,15 @@ def _held(terms: Terms, day: int, months: int) -> Terms:
 
 
 def _floating(terms: Terms, schedule: Schedule, periods: Accruals) -> tuple[Accruals, SteppedAccruals | None]:
-    """The months after a reset, within their limits. A first reset's periodic limits are known today."""
+    """The months that follow a reset, with their caps and floors.
+
+    A periodic cap on the first reset is a fixed bound, since today's coupon is known. On later resets it
+    depends on the rate before, so those positions are returned apart, as `SteppedAccruals`.
+    """
     coupon, slope, _, floor, cap, *steps = rate_terms(terms).T
     owner, is_set = periods.owner, schedule.reset != NO_DAY
-    periods = replace(periods, slope=slope[owner], floor=floor[owner], cap=cap[owner], set_on=schedule.reset)[
-        is_set
-    ]
+    periods = replace(periods, slope=slope[owner], floor=floor[owner], cap=cap[owner], set_on=schedule.reset)
+    periods = periods[is_set]
     owner, first = periods.owner, np.full(len(terms), NEVER)
     np.minimum.at(first, owner, periods.set_on)
     is_first = periods.set_on == first[owner]
@@ -120,7 +122,11 @@ def _is_hybrid(terms: Terms, day: int) -> Mask:
 
 
 def _fixed_renewal(terms: Terms, context: PricingContext) -> Renewal:
-    """For the original term, or that of a hybrid's fixed rate. Only a deposit keeps its floor."""
+    """Renew at a fixed rate for the original term, or for a hybrid's fixed period.
+
+    The margin is `new_margin`, or else the coupon's margin over the curve on the start date. Only a deposit
+    keeps its floor.
+    """
     until = np.where(_is_hybrid(terms, context.day), terms.next_reset.day, terms.maturity.day)
     keys = par_keys(
         terms.replace(maturity=When.dated(np.maximum(until, context.day))), context, terms.curve[0]
@@ -141,10 +147,8 @@ def _quotes(snapshot: Snapshot, curve: str) -> pd.DataFrame:
 def _move_since(snapshot: Snapshot, curve: str, days: Ints, years: Floats) -> Floats:
     """In percent: how far a curve's quote for some terms has moved since each day. 0 before its history."""
     yields = _quotes(snapshot, curve)
-    row, tenors = (
-        to_days(yields.index).searchsorted(days, side="right") - 1,
-        np.array(tenor_years(yields.columns)),
-    )
+    row = to_days(yields.index).searchsorted(days, side="right") - 1
+    tenors = np.array(tenor_years(yields.columns))
     rows, place = np.unique(
         np.append(np.where(row < 0, len(yields) - 1, row), len(yields) - 1), return_inverse=True
     )
@@ -158,7 +162,7 @@ def _move_since(snapshot: Snapshot, curve: str, days: Ints, years: Floats) -> Fl
 
 
 def without_margin(terms: Terms, labels: tuple[str, ...], snapshot: Snapshot) -> Mask:
-    """The fixed rates with a maturity that have no `new_margin`, and no start in their curve's history."""
+    """The dated fixed-rate accounts that have no `new_margin`, and no start within their curve's history."""
     rows = terms.trait("is_banking") & terms.maturity.given & np.isnan(terms.new_margin)
     rows &= ~terms.floats | (terms.next_reset.day > snapshot.day + 31 * (terms.reset_months + 1))
     first = np.full(len(labels) + 1, NEVER)

@@ -11,15 +11,14 @@ import pandas as pd
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.parallel import Progress, run_tasks
 from risk.dates.days import NO_DAY
-from risk.market.risk_factors import FX, RiskFactor
 from risk.market.snapshot import Snapshot
 from risk.pricing.book_pricer import BookPricer
 from risk.pricing.credit.distress import in_distress
 from risk.pricing.engines.structured_bonds import NEVER
 from risk.pricing.flows import PricingContext, expected_flows
 from risk.pricing.interest import accounts, derivatives, securities
-from risk.pricing.interest.endings import BondExercises
-from risk.pricing.interest.legs import Leg, Outlook, Repayments
+from risk.pricing.interest.early_repayment import BondExercises
+from risk.pricing.interest.legs import Horizon, Leg, Repayments
 from risk.pricing.interest.pooling import PooledInterest
 from risk.pricing.interest.rates import MonthlyCurves
 from risk.pricing.mapping import ResolvedBook
@@ -45,10 +44,11 @@ from risk.pricing.terms import NONE, Terms, alike
 Speeds = tuple[float, float]
 """Multiples of the loans' prepayment and of the term deposits' early redemption."""
 
-_Maker = Callable[[Terms, PricingContext, Outlook], list[Leg]]
+_Maker = Callable[[Terms, PricingContext, Horizon], list[Leg]]
 _NOTES = (floater.Floater, term.TermFloater, callables.CallableFloater, callables.CallableTermFloater)
 _OPTIONS = (options.Cap, options.Floor, term_options.TermCap, term_options.TermFloor)
-# By exact class, so that a product's new variant is named as left out until someone has looked at it.
+# The look-up is by exact class, so that a new variant of a product is reported as omitted, and is not
+# projected wrongly as its parent.
 _LEGS: dict[type[Product], _Maker] = {
     **dict.fromkeys((loan.Loan, deposit.Deposit), accounts.account_legs),
     **dict.fromkeys((bond.Bond, callables.StructuredBond), securities.bond_legs),
@@ -77,21 +77,23 @@ class _Block:
         terms, labels, snapshot = self.book.terms, self.book.labels, self.snapshot
         levels, problems = self.book._levels(snapshot), Problems(self.book.names)
         for same in alike(terms.product, terms.curve, terms.currency):
-            product, curve = (
-                terms.products[terms.product[same[0]]],
-                snapshot.curves[labels[terms.curve[same[0]]]],
-            )
+            product = terms.products[terms.product[same[0]]]
+            curve = snapshot.curves[labels[terms.curve[same[0]]]]
             context = PricingContext(
                 snapshot, snapshot.day, labels, levels, problems, [], curve, labels[terms.currency[same[0]]]
             )
             for rows in alike(same * 0, *(getattr(terms, name)[same] for name in product.batch_by)):
                 yield terms[same[rows]], context, _LEGS[product]
 
-    def legs(self, terms: Terms, context: PricingContext, make: _Maker, outlook: Outlook) -> list[Leg]:
-        """Those of a batch, with any calls and puts."""
-        legs = make(terms, context, outlook)
+    def legs(self, terms: Terms, context: PricingContext, make: _Maker, horizon: Horizon) -> list[Leg]:
+        """The legs of a batch, with any calls and puts attached."""
+        legs = make(terms, context, horizon)
         if terms.declares("call_date")[0] and terms.trait("is_security")[0]:
-            return [replace(legs[0], endings=BondExercises(replace(self.book, terms=terms), self.snapshot))]
+            return [
+                replace(
+                    legs[0], early_repayment=BondExercises(replace(self.book, terms=terms), self.snapshot)
+                )
+            ]
         return legs
 
 
@@ -106,12 +108,13 @@ def _block_interest(
         prepays, redeems = (
             terms.trait("is_banking")[0] and (x > 0).any() for x in (terms.cpr, terms.early_redemption)
         )
-        felt = [(each[0] if prepays else 1.0, each[1] if redeems else 1.0) for each in speeds]
-        for each in dict.fromkeys(felt):
+        # Build the legs once for each distinct pair of multipliers that affects this batch.
+        applied = [(each[0] if prepays else 1.0, each[1] if redeems else 1.0) for each in speeds]
+        for each in dict.fromkeys(applied):
             pooled = PooledInterest(curves.edges, len(own))
-            for leg in block.legs(terms, context, make, Outlook(curves.months, renews, *each)):
+            for leg in block.legs(terms, context, make, Horizon(curves.months, renews, *each)):
                 pooled.add(leg, place, renews)
-            found = pooled.interest(curves) * [other == each for other in felt]
+            found = pooled.interest(curves) * [other == each for other in applied]
             total[groups.searchsorted(own)] += found if by_month else found.sum(axis=1, keepdims=True)
     return groups, total
 
@@ -119,7 +122,7 @@ def _block_interest(
 def _block_pool(edges: Ints, count: int, renews: bool, block: _Block) -> PooledInterest:
     pooled = PooledInterest(edges, count)
     for terms, context, make in block.batches():
-        for leg in block.legs(terms, context, make, Outlook(len(edges) - 1, renews)):
+        for leg in block.legs(terms, context, make, Horizon(len(edges) - 1, renews)):
             pooled.add(leg, terms.group, renews)
     return pooled
 
@@ -130,7 +133,7 @@ def _block_repricing(bounds: Ints, block: _Block) -> tuple[Ints, Floats]:
     total = np.zeros(len(groups) * width)
     for terms, context, make in block.batches():
         first_cell = groups.searchsorted(terms.group) * width
-        for leg in block.legs(terms, context, make, Outlook()):
+        for leg in block.legs(terms, context, make, Horizon()):
             if leg.scheduled:
                 due = _repricing(leg, terms, context.day)
                 total += np.bincount(
@@ -140,21 +143,26 @@ def _block_repricing(bounds: Ints, block: _Block) -> tuple[Ints, Floats]:
 
 
 def _repricing(leg: Leg, terms: Terms, today: int) -> Repayments:
-    """Principal on the day when it is repaid or its rate is set. A later start pays it out first."""
+    """Principal, on the day when it is repaid or its rate is reset. A forward start first pays it out."""
     assert leg.scheduled
-    due, count = leg.endings.expected(leg.scheduled) if leg.endings else leg.scheduled, len(terms)
+    due, count = (
+        leg.early_repayment.expected(leg.scheduled) if leg.early_repayment else leg.scheduled,
+        len(terms),
+    )
     start = np.maximum(terms.start.day, np.where(terms.declares("settlement"), terms.settlement.day, NO_DAY))
     later = np.flatnonzero((start > today) & ~terms.trait("is_banking"))
     due = due.plus(Repayments(later, start[later], -np.bincount(due.owner, due.amount, count)[later]))
     reset = replace(due, day=np.minimum(due.day, np.broadcast_to(leg.reprices, count)[due.owner]))
-    if np.all(leg.passed == 1):
+    if np.all(leg.pass_through == 1):
         return reset
-    share = leg.passed[due.owner]  # the rest of a rate that takes only part of each move is as good as fixed
+    share = leg.pass_through[
+        due.owner
+    ]  # only this share reprices at the reset. The rest behaves as a fixed rate
     return replace(reset, amount=due.amount * share).plus(replace(due, amount=due.amount * (1 - share)))
 
 
 class InterestBook:
-    """The positions of a book as earners of interest.
+    """The positions of a book, prepared for projecting their interest and their repricing.
 
     Parameters
     ----------
@@ -170,7 +178,7 @@ class InterestBook:
     idle : array of bool
         Those that earn no interest: shares, CDS, cash with no rate, bonds in distress and later swaptions.
     omitted : array of bool
-        Those that bear on interest in a way that is not projected.
+        Those that affect interest income, but are not projected.
     is_derivative : array of bool
         Those whose principal is notional.
     amounts : array
@@ -181,9 +189,10 @@ class InterestBook:
 
     def __init__(self, pricer: BookPricer, until: int = NEVER) -> None:
         book, self._snapshot, positions = pricer.resolved, pricer.snapshot, pricer.positions
-        terms, levels = book.terms, pricer.snapshot.levels
-        rates = np.array([levels.get(RiskFactor(FX, name).label, 1.0) for name in book.labels])
-        amount = terms.size * rates[terms.currency] * np.where(positions.is_cash, terms.price_unit, 1)
+        terms = book.terms
+        amount = (
+            terms.size * book.fx_rates(pricer.snapshot) * np.where(positions.is_cash, terms.price_unit, 1)
+        )
         earns = np.abs(terms.coupon) > 0
         book, cash_curves = _with_cash_curves(book, pricer, positions.is_cash & earns)
         self._book = replace(book, terms=book.terms.replace(amount=amount))
@@ -332,7 +341,7 @@ class InterestBook:
 
 
 class _Blocks(Sequence[_Block]):
-    """Blocks that are made when they are asked for, since each keeps a copy of the terms that it has read."""
+    """A lazy list of blocks. Each caches the terms that it reads, so they are made one at a time."""
 
     def __init__(self, book: ResolvedBook, snapshot: Snapshot, parts: list[Ints]) -> None:
         self._book, self._snapshot, self._parts = book, snapshot, parts
@@ -345,7 +354,7 @@ class _Blocks(Sequence[_Block]):
 
 
 def _with_cash_curves(book: ResolvedBook, pricer: BookPricer, rows: Mask) -> tuple[ResolvedBook, list[str]]:
-    """The book with some cash on its currency's overnight curve, where there is one, and those curves."""
+    """Give the cash in `rows` its currency's overnight curve, if any. Also returns those curves' names."""
     labels, curve = list(book.labels), book.terms.curve.copy()
     names: list[str] = []
     for code in np.unique(book.terms.currency[rows]).tolist():

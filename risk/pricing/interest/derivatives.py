@@ -12,7 +12,7 @@ from risk.market.indices import Index, indices, overnight_index
 from risk.pricing.engines.notionals import Notionals
 from risk.pricing.flows import PricingContext
 from risk.pricing.interest.floating import floating_leg
-from risk.pricing.interest.legs import AVERAGED, Accruals, Leg, Outlook, Renewal, par_keys, steps_down
+from risk.pricing.interest.legs import AVERAGED, Accruals, Horizon, Leg, Renewal, par_keys, steps_down
 from risk.pricing.products.term_index import TERM_INDICES
 from risk.pricing.terms import NONE, Terms
 
@@ -30,16 +30,16 @@ class _Schedule:
         self.floating_frequency = np.full(len(terms), index.frequency) if index.is_term else terms.frequency
 
     def periods(self, frequency: Ints) -> SwapPeriods:
-        """Those that are still to be paid."""
+        """The periods that are still to be paid."""
         return self._convention.periods(*self._dates, frequency, self._context.day, self._cycle)
 
     def years(self, periods: SwapPeriods) -> Floats:
-        """By the positions' own day counts."""
+        """The periods' year fractions, in the positions' own day counts."""
         codes = np.where(self._terms.day_count == NONE, self._convention.day_count, self._terms.day_count)
         return year_fractions(codes[periods.owner], periods.start, periods.end, periods.icma_year)
 
     def notionals(self, periods: SwapPeriods, shared: Ints) -> Floats:
-        """Of periods, where steps fall on the dates that the legs share `shared` times a year."""
+        """Each period's notional. It steps on the dates that both legs share, `shared` times a year."""
         steps = Notionals(self._terms, self._context, self._convention, self._dates, shared, self._cycle)
         return self._terms.amount[periods.owner] * steps.of(periods)
 
@@ -60,7 +60,7 @@ def _on_index(terms: Terms, context: PricingContext) -> tuple[Terms, Index]:
     return terms.replace(projection=terms.curve, day_count=day_count), index
 
 
-def swap_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[Leg]:
+def swap_legs(terms: Terms, context: PricingContext, horizon: Horizon) -> list[Leg]:
     """A fixed and a floating leg. A swap is renewed at the market's rate, with no margin on either."""
     terms, index = _on_index(terms, context)
     schedule = _Schedule(terms, context, index)
@@ -79,7 +79,7 @@ def swap_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[L
     ]
 
 
-def basis_swap_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[Leg]:
+def basis_swap_legs(terms: Terms, context: PricingContext, horizon: Horizon) -> list[Leg]:
     """Two floating legs, which are renewed at their own margins."""
     schedules = {}
     for sign, leg in ((1, "receive"), (-1, "pay")):
@@ -89,8 +89,8 @@ def basis_swap_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> 
     return [schedule.floating(sign, shared) for sign, schedule in schedules.items()]
 
 
-def option_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[Leg]:
-    """What caps and floors pay. A floor is minus the rate less its strike, where that is below 0."""
+def option_legs(terms: Terms, context: PricingContext, horizon: Horizon) -> list[Leg]:
+    """The payments of caps and floors: max(rate - strike, 0), and -min(rate - strike, 0)."""
     terms, index = _on_index(terms, context)
     schedule, payer = _Schedule(terms, context, index), terms.payer[0]
     periods = schedule.periods(schedule.floating_frequency)

@@ -22,7 +22,7 @@ def floating_leg(
     years: Floats,
     stated: Floats | None = None,
 ) -> Leg:
-    """Periods at an index plus `margin`, on the curve `projection`. `stated` are fixings that rows give."""
+    """A leg that pays an index plus `margin`, on the curve `projection`. `stated` are rows' fixings."""
     owner, count, margin = periods.owner, len(terms), np.nan_to_num(terms.margin) / 100
     period = index.months or 12 // terms.frequency
     keys = keys_on(context, terms.projection[0], np.full(count, index.months), period, index.days_a_year)

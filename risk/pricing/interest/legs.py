@@ -1,4 +1,4 @@
-"""What every product is turned into: periods of interest, repayments, and the business that renews them."""
+"""The common form of every product for interest: accrual periods, repayments, and the terms of renewal."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -20,11 +20,11 @@ IN_ADVANCE, DAILY, AVERAGED = range(3)
 
 @dataclass(frozen=True)
 class Accruals:
-    """Periods that each earn `weight` times a rate in percent, evenly from the day `start` to the day `end`.
+    """Periods of interest. Each earns `weight` times its rate in percent, evenly from `start` to `end`.
 
-    The rate is `rate` where there is no `key`. Otherwise it is `rate` plus `slope` times that market rate,
-    kept between `floor` and `cap`. One that is read in advance is `set_on` its start, unless that is given.
-    Arrays run along the periods, and a number stands for all of them.
+    With no `key`, the rate is `rate`. Otherwise it is `rate` plus `slope` times the market rate that `key`
+    names, kept between `floor` and `cap`. A rate that is read in advance is set on `set_on`, or by default on
+    `start`. Each field is an array over the periods, or one number for all of them.
     """
 
     owner: Ints
@@ -45,10 +45,10 @@ class Accruals:
 
 @dataclass(frozen=True)
 class SteppedAccruals:
-    """Floating periods, in order, whose rate can move only so far at each reset.
+    """Floating periods, in order, whose rate has a periodic cap.
 
-    By position, it starts at `coupon`, and `steps` has the most that it may rise and fall: at later resets,
-    and then at the first.
+    `coupon` is each position's rate today. `steps` is position x 4: the most that the rate may rise and fall
+    at a later reset, and then the most that it may rise and fall at the first.
     """
 
     periods: Accruals
@@ -68,16 +68,17 @@ class Repayments:
         return Repayments(self.owner[rows], self.day[rows], self.amount[rows])
 
     def plus(self, other: "Repayments") -> "Repayments":
-        """With some more."""
+        """These repayments, followed by some others."""
         return Repayments(*map(np.append, vars(self).values(), vars(other).values()))
 
 
 @dataclass(frozen=True)
 class Renewal:
-    """By position: new business pays `margin` plus `slope` times the market rate `key`, or `floor` if more.
+    """The terms of the new business that replaces each position's repaid principal.
 
-    It does not amortise. Its rate is set again every so many `months`, and accrues over `days_a_year`. By
-    default those are the market rate's own.
+    It pays `margin` plus `slope` times the market rate `key`, and at least `floor`. It does not amortise. Its
+    rate is reset every `months` months, and accrues over `days_a_year`. Both default to those of the market
+    rate.
     """
 
     key: Ints
@@ -88,11 +89,11 @@ class Renewal:
     days_a_year: Any = None
 
 
-class Endings(Protocol):
+class EarlyRepayment(Protocol):
     """Calls, puts or prepayments that depend on the scenario."""
 
     def survival(self, curves: MonthlyCurves) -> tuple[Ints, Floats]:
-        """A day in each month, position x month; and the share left after it, with an axis for scenarios."""
+        """The day of repayment, position x month, and the share left after it, with a scenario axis."""
 
     def expected(self, scheduled: Repayments) -> Repayments:
         """The repayments that are expected today."""
@@ -100,26 +101,28 @@ class Endings(Protocol):
 
 @dataclass(frozen=True)
 class Leg:
-    """One stream of interest of some positions, in the reporting currency, and the principal behind it.
+    """One stream of interest of some positions, in the reporting currency, with the principal behind it.
 
-    By position, `reprices` is the day on which its rate is next set, and `passed` the share of a move that
-    it then takes. `scheduled` repayments assume no `endings`. An option has none.
+    `reprices` is the day on which each position's rate is next set, and `pass_through` is the share of a
+    market move that it then takes. `scheduled` are the repayments if there is no `early_repayment`. An option
+    has no principal, and so no repayments.
     """
 
     accruals: list[Accruals]
     scheduled: Repayments | None = None
     renewal: Renewal | None = None
     reprices: Any = NEVER
-    endings: Endings | None = None
-    passed: Any = 1.0
+    early_repayment: EarlyRepayment | None = None
+    pass_through: Any = 1.0
     stepped: SteppedAccruals | None = None
 
 
 @dataclass(frozen=True)
-class Outlook:
-    """What legs are made for: so many `months` or their whole lives, and the multiples of two speeds.
+class Horizon:
+    """What legs are built for: a number of `months`, or whole lives if that is None.
 
-    A balance sheet that `renews` keeps every balance that has no maturity.
+    If the balance sheet `renews`, balances with no maturity are held constant. `prepayment` and `redemption`
+    multiply loans' prepayment and term deposits' early redemption.
     """
 
     months: int | None = None
@@ -139,7 +142,7 @@ def todays_rates(context: PricingContext, keys: Ints) -> Floats:
 
 
 def original_months(terms: Terms, day: int) -> Ints:
-    """From start to maturity. Without a start, what is left."""
+    """The months from start to maturity, or from `day` for a position with no start."""
     start = np.where(terms.start.day == NO_DAY, day, terms.start.day)
     return np.maximum(np.rint((terms.maturity.day - start) / (365.25 / 12)), 1).astype(np.int64)
 
@@ -152,7 +155,7 @@ def par_keys(terms: Terms, context: PricingContext, curve: int, period: Any = No
 
 
 def steps_down(periods: Any, balance: Floats) -> Repayments:
-    """The repayments at the ends of periods, in order within each position, that have these balances."""
+    """The repayments that these balances imply, at the ends of periods that are in order by position."""
     follows = np.diff(periods.owner, append=-1) == 0
     return Repayments(periods.owner, periods.end, balance - np.where(follows, np.roll(balance, -1), 0))
 

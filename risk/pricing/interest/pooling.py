@@ -1,11 +1,12 @@
 """Interest by group and month, as a function of the market's rates.
 
-A floating period earns a known amount plus multiples of max(x, strike), where x is a market rate and the
-strike is -inf unless it has a cap or a floor:
+A floating period pays a + b x, kept between a floor and a cap, where x is a market rate. That is a known
+amount plus multiples of max(x, strike):
 
-    clip(a + b x, floor, cap) = b max(x, (floor - a) / b) - b max(x, (cap - a) / b) + cap.
+    clip(a + b x, floor, cap) = b max(x, (floor - a) / b) - b max(x, (cap - a) / b) + cap
 
-Positions that share a rate, its month and a strike add up, so a scenario's cost hardly grows with the book.
+With no floor, the first strike is -inf. With no cap, the last two terms become a. Terms that have the same
+rate, month and strike add up across positions, so a scenario's cost hardly grows with the book.
 """
 
 from collections.abc import Iterable, Sequence
@@ -37,14 +38,14 @@ def _months_of(edges: Ints, days: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class _Table:
-    """Rows of `labels`, each with the sums of its `amounts`."""
+    """A table whose rows are keyed by the columns `labels`, and hold the columns `amounts`."""
 
     labels: tuple[Floats, ...]
     amounts: tuple[Floats, ...]
 
     @staticmethod
     def summed(parts: Sequence["_Table"]) -> "_Table":
-        """With one row for each distinct set of labels."""
+        """Join tables, and add up the rows that have the same labels."""
         labels = [np.concatenate(each) for each in zip(*(part.labels for part in parts), strict=True)]
         amounts = (np.concatenate(each) for each in zip(*(part.amounts for part in parts), strict=True))
         case, example = cases(*labels)
@@ -70,13 +71,14 @@ class PooledInterest:
     def __init__(self, edges: Ints, count: int) -> None:
         self._edges, self._count, self._months = edges, count, len(edges) - 1
         self._known = np.zeros(count * self._months)
-        # By group and month, rate, the days over which it is averaged, and strike: a weight.
+        # The labels are group and month, rate, the first and last day over which the rate is averaged, and
+        # strike. The amount is the weight of max(rate, strike).
         self._floating = [_no_rows(5, 1)]
-        # By group, month, rate, months between resets and strike: what 1% earns in a day, and that times
-        # the share of its month that has passed when it comes.
+        # The labels are group, month, rate, months between resets, and strike. The two amounts are what 1%
+        # earns in a day, and `late`: see `_rolled`.
         self._renewed = [_no_rows(5, 2)]
         self._stepped: list[_SteppedRates] = []
-        self._ending: list[_EndingLeg] = []
+        self._early_repaid: list[_EarlyRepaidLeg] = []
 
     @property
     def size(self) -> int:
@@ -86,13 +88,13 @@ class PooledInterest:
         return (
             floating
             + 4 * renewed
-            + self._months * (self._count + 8 * sum(len(x.group) for x in self._ending))
+            + self._months * (self._count + 8 * sum(len(x.group) for x in self._early_repaid))
         )
 
     def add(self, leg: Leg, group: Ints, renews: bool) -> None:
         """Add a leg whose positions are in these groups. With `renews`, what it repays is replaced."""
-        if leg.endings:
-            self._ending.append(_EndingLeg(leg, group, renews))
+        if leg.early_repayment:
+            self._early_repaid.append(_EarlyRepaidLeg(leg, group, renews))
             return
         for accruals in leg.accruals:
             self.add_accruals(accruals, group[accruals.owner])
@@ -104,7 +106,7 @@ class PooledInterest:
     def absorb(self, other: "PooledInterest", digits: int | None = None) -> None:
         """Add other positions of the same groups, with any strikes in percent rounded to so many digits."""
         self._known += other._known
-        self._ending += other._ending
+        self._early_repaid += other._early_repaid
         self._stepped += other._stepped
         for own, more in ((self._floating, other._floating), (self._renewed, other._renewed)):
             own[:] = [_Table.summed([*own, *(x if digits is None else x.rounded(digits) for x in more)])]
@@ -198,7 +200,7 @@ class PooledInterest:
             rates = np.maximum(curves.rates(key[example]), strike[example, None, None])
             rolled = _rolled(dense, rates, cycle[example], self._edges)
             total += _by_group(group[example], self._count, rolled)
-        for each in self._ending:
+        for each in self._early_repaid:
             total += _by_group(each.group, self._count, each.interest(curves))
         return total
 
@@ -234,11 +236,12 @@ def _by_group(group: Ints, count: int, table: Floats) -> Floats:
 
 
 def _rolled(placed_and_late: Any, rates: Floats, term: Ints, edges: Ints) -> Floats:
-    """The interest of new business, cohort x month x scenario, as are the amounts and the rates.
+    """The interest on new business. The amounts, the rates and the result are cohort x month x scenario.
 
-    An amount, which is what 1% earns in a day, is placed in each month at that month's rate, and again after
-    each `term`. `late` is the amount times the share of its month that has passed by then, during which
-    the old rate still runs.
+    An amount is what 1% earns in a day. It is placed in its month at that month's rate, and placed again
+    after each `term` at the rate of that time. A term of 0 is overnight. `late` is the amount times the share
+    of the month that has passed when it is placed. For that share of the month it earns the old rate, or
+    nothing if it is new.
     """
     amount, late = (each.copy() for each in placed_and_late)
     overnight = (amount.cumsum(axis=1) - late) * rates
@@ -282,8 +285,8 @@ class _SteppedRates:
 
 
 @dataclass(frozen=True)
-class _EndingLeg:
-    """A leg of which a share ends on one day of each month. Its positions cannot be pooled."""
+class _EarlyRepaidLeg:
+    """A leg of which a share is repaid early, on one day of each month. Its positions cannot be pooled."""
 
     leg: Leg
     group: Ints
@@ -292,8 +295,8 @@ class _EndingLeg:
     def interest(self, curves: MonthlyCurves) -> Floats:
         """Position x month x scenario."""
         leg, edges, count = self.leg, curves.edges, len(self.group)
-        assert leg.endings
-        day, after = leg.endings.survival(curves)
+        assert leg.early_repayment
+        day, after = leg.early_repayment.survival(curves)
         before = np.concatenate([np.ones(after[:, :1].shape), after[:, :-1]], axis=1)
         opens, closes = (np.broadcast_to(each, day.shape) for each in (edges[:-1], edges[1:]))
         total = np.zeros(after.shape)
@@ -309,7 +312,8 @@ class _EndingLeg:
         assert leg.renewal
         due = leg.scheduled[leg.scheduled.day < edges[-1]]
         month = _months_of(edges, due.day)
-        # Scheduled principal as amount and late, up to the month's day and after it.
+        # Scheduled principal. The first axis is amount and `late`, as in `_rolled`. The second is whether it
+        # falls after the month's day of early repayment.
         sums = np.zeros((2, 2, *day.shape, 1))
         place = (due.day > day[due.owner, month]) * 1, due.owner, month, np.zeros_like(month)
         np.add.at(sums[0], place, due.amount)

@@ -22,7 +22,7 @@ def month_ends(day: int, months: int) -> Ints:
 
 
 def rate_keys(curve: int, term: Ints | int, period: Ints | int, basis: Ints | int) -> Ints:
-    """Numbers that name market rates.
+    """Pack the description of each market rate into one integer, its key.
 
     `curve` is a place among the snapshot's curves. A rate is fixed for a `term` of months, or is overnight if
     that is 0. It is paid every `period` months, on a `basis` of 360 or 365 days a year.
@@ -114,7 +114,11 @@ class MonthlyCurves:
 
 
 def _par_rates(discounts: Floats, period: int) -> Floats:
-    """Par coupons a day by months of term, from discount factors by month. Any short period is the first."""
+    """Par coupons per day for each term in months, from monthly discount factors.
+
+    The par coupon is (1 - D(term)) / annuity. Coupons are counted back from the end, so any short period is
+    the first, and each term's annuity is that of the term one period shorter plus one more coupon.
+    """
     annuity = discounts * (np.clip(np.arange(len(discounts)), 1, period) * DAYS_A_MONTH)[:, None, None]
     for first in range(1, period + 1):
         np.cumsum(annuity[first::period], axis=0, out=annuity[first::period])

@@ -13,13 +13,13 @@ from risk.pricing.engines.mortgages.pools import Pools
 from risk.pricing.engines.mortgages.rates import MortgageRate
 from risk.pricing.engines.structured_bonds import NEVER, fixed_legs
 from risk.pricing.flows import PricingContext
-from risk.pricing.interest.endings import PoolPrepayments
+from risk.pricing.interest.early_repayment import PoolPrepayments
 from risk.pricing.interest.floating import floating_leg
 from risk.pricing.interest.legs import (
     DAILY,
     Accruals,
+    Horizon,
     Leg,
-    Outlook,
     Renewal,
     Repayments,
     fixed_accruals,
@@ -37,7 +37,7 @@ _POOL_TERM = 120  # months: new pools' coupons follow about this rate
 
 
 def _spreads(terms: Terms) -> Floats:
-    """In percent: what the market pays over the curve for such a security today."""
+    """Each security's spread over the curve today, in percent."""
     return np.nan_to_num(terms.spread) / 100
 
 
@@ -54,7 +54,7 @@ def _accretion(terms: Terms, context: PricingContext, maturity: Ints) -> Accrual
     return Accruals(owner, start, end, terms.amount[owner] * (closing - opening), 1.0)[end > start]
 
 
-def payment_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[Leg]:
+def payment_legs(terms: Terms, context: PricingContext, horizon: Horizon) -> list[Leg]:
     """Bills and single payments earn their discount."""
     maturity = terms.maturity.day
     repaid = Repayments(np.arange(len(terms)), maturity, terms.amount)
@@ -62,7 +62,7 @@ def payment_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> lis
     return [Leg([_accretion(terms, context, maturity)], repaid, renewal)]
 
 
-def bond_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[Leg]:
+def bond_legs(terms: Terms, context: PricingContext, horizon: Horizon) -> list[Leg]:
     """Coupons on the face amount, with any steps and any later floating ones. A zero earns its discount."""
     terms = terms.replace(ex_dividend_days=np.zeros(len(terms), dtype=np.int64))
     may_float = terms.declares("next_reset")[0]
@@ -76,7 +76,7 @@ def bond_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[L
         accreted = _accretion(terms[zeros], context, terms.maturity.day[zeros])
         accruals.append(replace(accreted, owner=zeros[accreted.owner]))
     if notes:
-        rows, (later,) = np.flatnonzero(reset != NEVER), note_legs(notes, context, outlook)
+        rows, (later,) = np.flatnonzero(reset != NEVER), note_legs(notes, context, horizon)
         assert later.scheduled is not None
         accruals += [replace(each, owner=rows[each.owner]) for each in later.accruals]
         repaid = repaid.plus(replace(later.scheduled, owner=rows[later.scheduled.owner]))
@@ -84,7 +84,7 @@ def bond_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[L
     return [Leg(accruals, repaid, renewal, reset)]
 
 
-def note_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[Leg]:
+def note_legs(terms: Terms, context: PricingContext, horizon: Horizon) -> list[Leg]:
     """Floating-rate notes, on a term index or the overnight rate."""
     if terms.index[0] == NONE:
         index, terms = overnight_index(context.currency), terms.replace(projection=terms.curve)
@@ -98,7 +98,7 @@ def note_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[L
     ]
 
 
-def pool_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[Leg]:
+def pool_legs(terms: Terms, context: PricingContext, horizon: Horizon) -> list[Leg]:
     """Pools pay down on the first of each month, at their stated speeds or else at the model's."""
     pools, is_stated = Pools(terms, context.day, context.day), terms.is_fixed_speed[0]
     opening, _ = pools.balances(pools.stated_speeds() if is_stated else None)
@@ -115,16 +115,21 @@ def pool_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[L
     current = mortgage_rate.today - (terms.wac - terms.coupon) - todays_rates(context, keys)
     renewal = Renewal(keys, np.where(terms.is_balloon, _spreads(terms), current))
     return [
-        Leg([accruals], repaid, renewal, endings=None if is_stated else PoolPrepayments(terms, mortgage_rate))
+        Leg(
+            [accruals],
+            repaid,
+            renewal,
+            early_repayment=None if is_stated else PoolPrepayments(terms, mortgage_rate),
+        )
     ]
 
 
-def cash_legs(terms: Terms, context: PricingContext, outlook: Outlook) -> list[Leg]:
+def cash_legs(terms: Terms, context: PricingContext, horizon: Horizon) -> list[Leg]:
     """Cash at a stated rate, which moves as the overnight rate does. It stays for the whole projection."""
     each, day = np.arange(len(terms)), np.full(len(terms), context.day)
     basis = overnight_index(context.currency).days_a_year
     keys = keys_on(context, terms.curve[0], 0 * each, 0, basis)
     margin, amount = terms.coupon - todays_rates(context, keys), terms.amount
-    end = add_months(day, (outlook.months or 0) + 1)
+    end = add_months(day, (horizon.months or 0) + 1)
     accruals = Accruals(each, day, end, amount * (end - day) / basis / 100, margin, keys, DAILY)
     return [Leg([accruals], Repayments(each, np.full(len(terms), NEVER), amount), reprices=day)]

@@ -15,7 +15,7 @@ from risk.pricing.valuation import Valuation
 
 @dataclass(frozen=True, eq=False)
 class Balances:
-    """Some accounts on a later day: the `changes` of their terms, and the rest as in `Carried`."""
+    """Accounts on a later day. `changes` updates their terms, and the other fields are as in `Carried`."""
 
     changes: Changes
     left: Floats
@@ -24,10 +24,11 @@ class Balances:
 
 
 def carry_balances(book: ResolvedBook, last: Snapshot, since: int, value: Floats, face: Floats) -> Balances:
-    """Hold accounts that are worth `value` with their payments, and have balances of `face`, until `last`.
+    """Carry loans and deposits from the day `since` to the snapshot `last`.
 
-    A balance with no maturity stays, and so does a term deposit that might have been redeemed: their run-off
-    is a way to value them, and starts afresh each day. They pay only their interest.
+    `value` is their value on `last` including what they paid, and `face` is their opening balance. A balance
+    with no maturity does not run off here, and a term deposit is not redeemed early. Those assumptions serve
+    only to value them, and start afresh each day. So such accounts pay only their interest.
     """
     terms = book.terms
     contracts = with_multipliers(terms, 1.0, 0.0)
@@ -54,7 +55,7 @@ def carry_balances(book: ResolvedBook, last: Snapshot, since: int, value: Floats
 
 
 def _rates_on(terms: Terms, labels: tuple[str, ...], last: Snapshot, since: int) -> Changes:
-    """The coupon, the next reset and its cap, once the resets up to the day of `last` are made."""
+    """Each account's coupon, next reset and first cap, after the resets up to the day of `last`."""
     found = {"coupon": terms.coupon.copy(), "next_reset": terms.next_reset.day.copy()}
     found["first_cap"] = terms.first_cap.copy()
     floating = np.flatnonzero(terms.floats & ~(terms.next_reset.day > last.day))

@@ -11,12 +11,12 @@ from risk.dates.days import NO_DAY, to_date, to_day
 from risk.market.market import Market
 from risk.market.snapshot import Snapshot
 from risk.pricing.book import Book
-from risk.pricing.book_pricer import _CREDIT_GROUPS
+from risk.pricing.book_pricer import CREDIT_GROUPS
 from risk.pricing.columns import numbers_in
-from risk.pricing.fallback import mapped_with_proxies
 from risk.pricing.fixing import fixed
 from risk.pricing.fx import fx_rate
 from risk.pricing.mapping import ResolvedBook
+from risk.pricing.market_proxies import mapped_with_proxies
 from risk.pricing.market_values import currency_in, is_local, market_value_columns
 from risk.pricing.pricer import Pricer
 from risk.pricing.terms import Terms
@@ -56,14 +56,16 @@ class Close:
         book : Book
             Of that date or an earlier one.
         market : Market
-            Its quotes are taken as they are known today, so that a split or a mended slip is no gain.
+            Its quotes are taken as they are known today, so that a share split or a corrected quote does not
+            appear as a gain.
         day : Timestamp
             The date.
 
         Returns
         -------
         Close
-            With the book's marks, or with the gaps to the model that they showed on their own date.
+            At the book's marks. An older mark is applied as the gap to the model that it showed on its own
+            date.
         """
         then = market.at(day)
         priced, mapped = mapped_with_proxies(book, then)
@@ -93,12 +95,12 @@ class Close:
 
     @property
     def values(self) -> Floats:
-        """Of each position, at its mark."""
+        """The value of each position, at its mark."""
         return self.pricer.values + self.adjustment
 
     @cached_property
     def ids(self) -> pd.Index:
-        """Of the positions."""
+        """The ids of the positions."""
         ids, rows = self.book.positions.index, self.terms.row
         return ids if len(rows) == len(ids) else ids[rows]
 
@@ -117,7 +119,7 @@ class Close:
     def keeps_sizes(self) -> bool:
         """Whether every position keeps its size until it ends, whatever the market does meanwhile."""
         terms = self.terms
-        shrinks = is_pool(terms) | terms.declares("call_date") | (is_debt(terms) & (terms.amortisation > 0))
+        shrinks = is_pool(terms) | terms.declares("call_date") | (terms.is_debt & (terms.amortisation > 0))
         renews = terms.trait("is_banking") | terms.trait("is_proxy")
         return not (shrinks.any() or renews.any() or self.pricer.has_models)
 
@@ -156,7 +158,7 @@ class Close:
         return Close(Pricer(self.pricer._book.select(rows), snapshot), self.book, self.adjustment[rows])
 
     def labels(self, rows: Ints) -> pd.DataFrame:
-        """Give all that some positions can be grouped by.
+        """Give the columns by which some positions can be grouped.
 
         Parameters
         ----------
@@ -174,7 +176,7 @@ class Close:
         used = {tag: names[getattr(self.terms, tag)[rows]] for tag in ("curve", "currency")}
         used |= {
             tag: getattr(found, name)[rows]
-            for tag, name in _CREDIT_GROUPS.items()
+            for tag, name in CREDIT_GROUPS.items()
             if tag in ruled or tag not in frame
         }
         return frame.assign(**used)
@@ -214,14 +216,14 @@ class Close:
         return np.where(own, values, np.nan)
 
     def _unit_of(self, header: str) -> Floats | float:
-        """What 1 is worth in a column of values, which is in the reporting currency unless it says."""
+        """The FX rate for a column of values, which is in the reporting currency unless its header says."""
         if is_local(header):
             return self.fx_rates
         named = currency_in(header)
         return fx_rate(named, self.pricer.snapshot) if named else 1.0
 
     def _gaps_to_marks(self) -> tuple[Floats, Mask]:
-        """Each stated value less the model's, and the positions whose value cannot be a mark."""
+        """Each stated value less the model's, and the positions whose gap is too large to be believed."""
         terms, model = self.terms, self.pricer.values
         gap = self._stated_values - model
         widest = np.where(
@@ -241,11 +243,6 @@ def is_share(terms: Terms) -> Mask:
     return terms.trait("is_counted") & (terms.trait("curve_kind") == "")
 
 
-def is_debt(terms: Terms) -> Mask:
-    """The securities whose size is a face amount that will be repaid."""
-    return terms.trait("is_security") & ~terms.trait("is_derivative") & ~terms.trait("is_proxy")
-
-
 def is_pool(terms: Terms) -> Mask:
     """The securities whose face falls as borrowers repay."""
     return terms.declares("wac")
@@ -254,4 +251,4 @@ def is_pool(terms: Terms) -> Mask:
 def index_ratios(terms: Terms) -> Floats:
     """The index ratio of a linker or a linked cashflow, and 1 for any other position."""
     linked = terms.declares("index_ratio") | terms.declares("inflation_cap")
-    return np.where(linked & is_debt(terms), np.nan_to_num(terms.index_ratio, nan=1), 1)
+    return np.where(linked & terms.is_debt, np.nan_to_num(terms.index_ratio, nan=1), 1)

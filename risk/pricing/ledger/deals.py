@@ -1,4 +1,4 @@
-"""What each trade made between its dealt price and the close."""
+"""The P&L of each trade, from its dealt price to the close."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +12,6 @@ from risk.market.market import Market
 from risk.pricing.ledger.close import (
     Close,
     index_ratios,
-    is_debt,
     is_future,
     is_pool,
     is_share,
@@ -20,7 +19,8 @@ from risk.pricing.ledger.close import (
 from risk.pricing.ledger.payments import Carried
 from risk.pricing.valuation import Valuation
 
-# How far from the close a new contract's own rate can be after one day, if no money changed hands for it.
+# A new contract is taken as dealt at its own rate, for no cash, if its value at the close is within these
+# bounds. They are for one day, and grow with the square root of time.
 _WIDEST_RATE = 0.003  # a year, of the notional
 _WIDEST_PRICE = 0.02  # of the notional
 _SAME_DATE = 7  # days
@@ -31,11 +31,12 @@ OFF_MARKET = (
 UNREAD_PRICE = "A swap's or a forward's price is not used, and it is taken as dealt at the close (give cash)"
 
 
-def describe(close: Close, rows: Ints, days: Ints, opened: int) -> pd.DataFrame:
-    """For one unit of some positions, dealt on some days: what it is worth at the close, and what it costs.
+def _unit_values(close: Close, rows: Ints, days: Ints, opened: int) -> pd.DataFrame:
+    """The closing value and the cost of one unit of some positions, which were dealt on `days`.
 
-    At a price p it costs `base` + `slope` p. `income` is what it has paid since it was dealt. `at_own_rate`
-    says that it is a contract whose terms state its price, and that they are near enough to the market's.
+    At a dealt price p, a unit costs `base` + `slope` * p. `income` is what it has paid since it was dealt.
+    `at_own_rate` marks a contract, such as a swap, whose own terms state its price, if those terms are near
+    enough to the market for it to have cost nothing.
     """
     rows, place = np.unique(rows, return_inverse=True)
     book, snapshot = close.pricer.resolved.select(rows), close.pricer.snapshot
@@ -53,7 +54,7 @@ def describe(close: Close, rows: Ints, days: Ints, opened: int) -> pd.DataFrame:
         base[futures] = -slope[futures] * close.pricer.positions.clean_price[rows[futures]]
 
     accrued, income = np.nan_to_num(close.pricer.positions.accrued[rows])[place], np.zeros(len(place))
-    bullet = (is_debt(terms) & ~is_pool(terms) & ~(terms.amortisation > 0))[place]
+    bullet = (terms.is_debt & ~is_pool(terms) & ~(terms.amortisation > 0))[place]
     for day in np.unique(days[bullet & (days < close.day)]).tolist():
         trades = np.flatnonzero(bullet & (days == day))
         own, back = np.unique(place[trades], return_inverse=True)
@@ -85,38 +86,48 @@ def describe(close: Close, rows: Ints, days: Ints, opened: int) -> pd.DataFrame:
 
 
 def price_trades(
-    opening: Close, carried: Carried, closing: Close, trades: pd.DataFrame, passing: Callable[[Ints], Close]
+    opening: Close,
+    carried: Carried,
+    closing: Close,
+    trades: pd.DataFrame,
+    value_intraday: Callable[[Ints], Close],
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The trades with their `pnl` and `income`, and notes. `passing` values those in neither book."""
+    """Add each trade's `pnl` and `income`, and return notes too.
+
+    `value_intraday` values the trades in positions that are in neither the opening nor the closing book.
+    """
     days = to_days(pd.DatetimeIndex(trades["trade_date"].fillna(trades["date"])))
     days = np.clip(days, opening.day, closing.day)
     before, after = opening.ids.get_indexer(trades["id"]), closing.ids.get_indexer(trades["id"])
     # An amendment is two rows, of which the first takes the old terms out.
     amended = (trades["action"] == "amended").to_numpy()
-    outgoing = amended & (trades["id"][amended].to_frame().groupby("id").cumcount() % 2 == 0).reindex(
-        trades.index, fill_value=False
-    ).to_numpy(bool)
+    is_first = trades["id"][amended].to_frame().groupby("id").cumcount() % 2 == 0
+    outgoing = amended & is_first.reindex(trades.index, fill_value=False).to_numpy(bool)
     from_closing = (after >= 0) & ~(outgoing & (before >= 0))
     from_opening = ~from_closing & (before >= 0)
     opened = min(opening.day, to_day(opening.book.as_of or to_date(opening.day)))
     parts = []
     if len(own := np.flatnonzero(from_closing)):
-        parts.append(describe(closing, after[own], days[own], opened).set_axis(own))
+        parts.append(_unit_values(closing, after[own], days[own], opened).set_axis(own))
     if len(own := np.flatnonzero(from_opening)):
         rows, place = np.unique(before[own], return_inverse=True)
         gone = opening.holding(carried.positions.select(rows), carried.snapshot)
         gone = replace(gone, adjustment=opening.adjustment[rows])
-        parts.append(describe(gone, place, days[own], opened).set_axis(own))
+        parts.append(_unit_values(gone, place, days[own], opened).set_axis(own))
     if len(own := np.flatnonzero(~from_closing & ~from_opening)):
         for _, group in pd.Series(own).groupby(trades["date"].to_numpy()[own]):
-            dealt = passing(group.to_numpy())
+            dealt = value_intraday(group.to_numpy())
             priced = group.to_numpy()[dealt.terms.row]
-            parts.append(describe(dealt, np.arange(len(priced)), days[priced], opened).set_axis(priced))
+            parts.append(_unit_values(dealt, np.arange(len(priced)), days[priced], opened).set_axis(priced))
     unit = pd.concat(parts).sort_index()
     return _gains(trades.iloc[unit.index], unit, outgoing[unit.index])
 
 
 def _gains(trades: pd.DataFrame, unit: pd.DataFrame, outgoing: Mask) -> tuple[pd.DataFrame, list[str]]:
+    """Each trade's P&L: its size times the closing value, plus its income, less its cost.
+
+    A trade with no known cost is taken as dealt at the close, and has no P&L.
+    """
     size, price, cash = (trades[name].to_numpy(float, copy=True) for name in ("size", "price", "cash"))
     action, value = trades["action"].to_numpy(object), unit["value"].to_numpy()
     is_contract = unit["is_contract"].to_numpy()
@@ -130,7 +141,8 @@ def _gains(trades: pd.DataFrame, unit: pd.DataFrame, outgoing: Mask) -> tuple[pd
         out, into = out[into >= 0], into[into >= 0]
         same = _same_instrument(unit.iloc[out], unit.iloc[into]) & (size[out] * size[into] < 0)
         same &= np.isnan(price[out] + price[into]) | is_contract[out]
-        # Terms that are put right cost nothing beyond any fee. A change of size with them is at the close.
+        # A correction of terms costs nothing beyond any fee. If the size changes with it, that change is
+        # dealt at the close.
         counted[into[same]] = -size[out[same]]
         corrected[np.append(out[same], into[same])] = True
     opens = (action == "new") | ((action == "amended") & ~outgoing & ~corrected)
@@ -157,7 +169,7 @@ def _incoming(trades: pd.DataFrame, outgoing: Ints) -> Ints:
 
 
 def _same_instrument(old: pd.DataFrame, new: pd.DataFrame) -> Mask:
-    """Whether amendments put a contract's terms right, and did not use its id for another, as a roll does."""
+    """Whether each amendment corrects a contract's terms, and is not a roll under the same id."""
     same = [old[name].to_numpy() == new[name].to_numpy() for name in ("type", "currency")]
     same += [
         np.abs(old[name].to_numpy() - new[name].to_numpy()) <= _SAME_DATE for name in ("maturity", "expiry")
@@ -169,7 +181,10 @@ def _same_instrument(old: pd.DataFrame, new: pd.DataFrame) -> Mask:
 def deliveries(
     opening: Close, closing: Close, gone: Mask, new: Mask, market: Market
 ) -> tuple[Ints, Ints, Floats]:
-    """The swaptions among `gone`, the swaps among `new` that replaced them, and each swap's value then."""
+    """Pair the expired swaptions in `gone` with the swaps in `new` that they were exercised into.
+
+    Returns the places of both, and each swap's value on its swaption's expiry.
+    """
 
     def contracts(close: Close, rows: Mask, size: Floats) -> pd.DataFrame:
         terms, rows = close.terms, np.flatnonzero(rows)

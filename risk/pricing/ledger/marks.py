@@ -1,4 +1,4 @@
-"""Why a position that was held is worth other than the market's moves made it: its owner's marks."""
+"""The P&L that the owner's marks add to a held position, beyond what the market's moves explain."""
 
 from dataclasses import dataclass
 
@@ -14,20 +14,25 @@ _SAME_LEVEL = 1e-9  # bp
 
 
 @dataclass(frozen=True)
-class Held:
-    """The positions that two closes share: their places in each, and the later's share that was held."""
+class HeldPositions:
+    """The positions that are in two closes.
+
+    `before` and `after` are their places in each. `share` is the part of the closing size that was held from
+    the opening, and not bought since.
+    """
 
     before: Ints
     after: Ints
     share: Floats
 
 
-def remarked(
-    opening: Close, carried: Carried, closing: Close, held: Held
+def pnl_from_marks(
+    opening: Close, carried: Carried, closing: Close, held: HeldPositions
 ) -> tuple[dict[str, Floats], Floats]:
-    """By held position: the gap from its carried value to its closing one, by cause, and any mark's move.
+    """Attribute the gap between each held position's carried value and its closing value.
 
-    That move is in bp of spread beyond its class's history, and is NaN where no new mark gives one.
+    Returns the gap by line of the P&L, and the move of each marked spread in bp beyond its class's history.
+    That move is NaN for a position with no new mark.
     """
     old, new = carried.positions.terms[held.before], closing.terms[held.after]
     value = (carried.left * carried.rest)[held.before]
@@ -38,6 +43,7 @@ def remarked(
     is_credit = new.loadings(SPREAD).held | old.loadings(SPREAD).held
     is_new = (closing.mark_days[held.after] > opening.day) & ~new.at_class_level
     marked = widened & is_credit & is_new
+    # A position's whole gap goes to the first cause that applies to it.
     causes = {
         "issuer": marked,
         "marks": is_proxy,
@@ -54,8 +60,8 @@ def remarked(
     return lines | {"inflation": inflation}, np.where(stated, move, np.nan)
 
 
-def margin_from_marks(opening: Close, carried: Carried, closing: Close, held: Held) -> Floats:
-    """By opening position: how much more variation margin a future's own prices gave than the model's."""
+def margin_from_marks(opening: Close, carried: Carried, closing: Close, held: HeldPositions) -> Floats:
+    """By opening position: the variation margin at a future's own prices, less that at the model's."""
     more = np.zeros(len(opening.values))
     stated: Mask = ~np.isnan(opening.pricer._book.terms.price[held.before])
     stated |= ~np.isnan(closing.pricer._book.terms.price[held.after])

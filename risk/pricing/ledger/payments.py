@@ -10,7 +10,7 @@ from risk.market.snapshot import Snapshot
 from risk.pricing.credit.distress import DISTRESSED_SPREAD
 from risk.pricing.credit.vocabulary import RATINGS
 from risk.pricing.ledger.balances import carry_balances
-from risk.pricing.ledger.close import Close, index_ratios, is_debt, is_future, is_pool
+from risk.pricing.ledger.close import Close, index_ratios, is_future, is_pool
 from risk.pricing.mapping import ResolvedBook
 from risk.pricing.pricer import Pricer
 from risk.pricing.terms import Terms, When
@@ -31,7 +31,7 @@ class Carried:
     snapshot : Snapshot
         The closing market.
     value : array
-        With all that they paid, held as cash.
+        The value of each, including all that it paid, which is held as cash.
     rest : array
         The value of each at its opening size, without what it paid.
     left : array
@@ -58,15 +58,15 @@ class Carried:
 
     @property
     def worth(self) -> Floats:
-        """What is left and what was paid."""
+        """The value of what is left of each position, plus what it paid."""
         return self.left * self.rest + sum(self.paid.values())
 
     @property
     def gaps(self) -> dict[str, Floats]:
-        """By line of the P&L, how far `worth` is from `value`.
+        """`worth` less `value`, by line of the P&L.
 
-        A bond in distress ages to another value than it is then priced at, and a balance that stays does not
-        run off as its value assumed.
+        The two differ in two cases. A bond in distress keeps its price as it ages, and a balance with no
+        maturity does not run off as its valuation assumed.
         """
         gap, stays = self.worth - self.value, self.positions.terms.trait("is_banking")
         return {"issuer": gap * ~stays, "prepayment": gap * stays}
@@ -86,10 +86,11 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
     opening : Close
         The positions.
     aged : Pricer
-        The same on the closing day, at the opening quotes.
+        The same positions on the closing day, at the opening quotes.
     moved : array
-        Their values once the market has moved too, with payments. An option or a future that has expired is
-        at its settlement. This stands for plain flows that paid nothing, and the others are valued again.
+        Their values, including payments, after the market has moved too. An option or a future that has
+        expired is at its settlement value. These values are used for fixed flows that paid nothing, and the
+        other positions are valued again.
     last : Snapshot
         The closing market.
 
@@ -113,20 +114,21 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
         fixed = opening.pricer._valuation.fixed.on(terms, last, since)
         plain, restated = restated & fixed.held, restated & ~fixed.held
         value[plain] = rest[plain] = fixed.values[plain]
-    eventful = ~terms.trait("has_fixed_flows") | restated | _may_pay(aged._valuation, since)
-    eventful |= np.fmax(terms.spread, opening.terms.spread) >= DISTRESSED_SPREAD
-    eventful &= ~expired & (terms.trait("curve_kind") != "")
-    if len(rows := np.flatnonzero(eventful)):
+    revalued = ~terms.trait("has_fixed_flows") | restated | _may_pay(aged._valuation, since)
+    revalued |= np.fmax(terms.spread, opening.terms.spread) >= DISTRESSED_SPREAD
+    revalued &= ~expired & (terms.trait("curve_kind") != "")
+    if len(rows := np.flatnonzero(revalued)):
         held = Valuation(positions.select(rows), last, since, keep_flows=True)
         value[rows], ratio[rows] = held.values, index_ratios(held.resolved)
         rest[rows], left[rows], paid[rows] = _split(held, since)
-    face = np.where(is_debt(terms), terms.size * positions.fx_rates(last) * ratio, 0.0)
+    face = np.where(terms.is_debt, terms.size * positions.fx_rates(last) * ratio, 0.0)
     if len(rows := np.flatnonzero(terms.trait("is_banking"))):
         balances = carry_balances(positions.select(rows), last, since, value[rows], face[rows])
         left[rows], rest[rows], paid[rows] = balances.left, balances.rest, balances.paid
         positions = replace(positions, terms=terms.updated([(rows, balances.changes)]))
     repaid = (1 - left) * face * terms.redemption * ~opening.pricer.positions.matured
-    # A proxy's stand-in may end long before it does, as a floater's does at its reset. It is struck anew.
+    # The bond that stands in for a proxy may mature long before the proxy does, as a floater's does at its
+    # reset. A new stand-in is then struck.
     if (ended := terms.trait("is_proxy") & (terms.struck + terms.bond_days <= last.day)).any():
         lasts = ended & ~((terms.maturity.day != NO_DAY) & (terms.maturity.day <= last.day))
         rest[ended], paid[ended] = (value * lasts)[ended], (value * ~lasts)[ended]
@@ -144,7 +146,7 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
 
 
 def recalibrated(carried: Carried) -> Carried:
-    """The same with models on the closing market's volatility, as the next book's are, not the opening's."""
+    """Recalibrate the models to the closing market's volatility, as those of the next book will be."""
     terms = carried.positions.terms
     if not len(rows := np.flatnonzero(~np.isnan(terms.key_vol) & (carried.rest != 0))):
         return carried
@@ -156,7 +158,7 @@ def recalibrated(carried: Carried) -> Carried:
 
 
 def _may_pay(aged: Valuation, since: int) -> Mask:
-    """The positions with a payment after `since` that is now past, or whose holder has become due one."""
+    """The positions that have made a payment since the day `since`, or that may have gone ex-dividend."""
     terms, day = aged.book.terms, aged.snapshot.day
     found, soon = np.zeros(len(terms), dtype=bool), terms.ex_dividend_days > 0
     for flows in (each.unpacked() for each in aged.flows):
@@ -167,7 +169,7 @@ def _may_pay(aged: Valuation, since: int) -> Mask:
 
 
 def _split(held: Valuation, since: int) -> tuple[Floats, Floats, Floats]:
-    """Of positions that hold their payments as cash: the value without it, the share left, and the cash."""
+    """Split values that include past payments into `Carried`'s `rest`, `left` and the amount paid."""
     terms, day, count = held.book.terms, held.snapshot.day, len(held.book)
     rest, gone = held.values.copy(), np.zeros(count, dtype=bool)
     month = split(np.array([since, day]))[0]
@@ -188,11 +190,11 @@ def _split(held: Valuation, since: int) -> tuple[Floats, Floats, Floats]:
         rest[rows], gone[rows] = after.values, after.matured
     future = held.values - past
     gone |= has_rights(terms) & (past != 0) & (np.abs(future) <= _NOTHING * np.abs(past))
-    shrinks = is_debt(terms) & (is_pool(terms) | (terms.amortisation > 0)) & (past != 0) & (rest != 0)
+    shrinks = terms.is_debt & (is_pool(terms) | (terms.amortisation > 0)) & (past != 0) & (rest != 0)
     shrinks &= ~terms.settlement.given
     left = np.where(gone, 0.0, np.divide(future, rest, np.ones(count), where=shrinks))
     # A bond in distress keeps its price as it ages, so its two values differ by more than it paid.
-    in_distress = is_debt(terms) & (terms.spread >= DISTRESSED_SPREAD) & ~gone
+    in_distress = terms.is_debt & (terms.spread >= DISTRESSED_SPREAD) & ~gone
     paid = np.where(
         in_distress, past * (terms.credit_rating != RATINGS.index("D")), held.values - left * rest
     )
@@ -200,7 +202,7 @@ def _split(held: Valuation, since: int) -> tuple[Floats, Floats, Floats]:
 
 
 def _by_kind(terms: Terms, paid: Floats, repaid: Floats) -> dict[str, Floats]:
-    """Name each position's payments, of which debt has `repaid` some face."""
+    """Split each position's payments into coupons, principal, exercises and margin."""
     margin, exercises = (np.where(rows, paid, 0.0) for rows in (is_future(terms), terms.trait("is_option")))
     exchanged = terms.declares("other_currency") | (is_pool(terms) & terms.settlement.given)
     principal = np.where(exchanged, paid, repaid)

@@ -1,4 +1,4 @@
-"""Leads from the opening positions, held to the next close, to the book that was really held then."""
+"""Explains the gap between the opening positions, held to the next close, and that close's actual book."""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from risk.pricing.history.history import BookHistory
 from risk.pricing.history.trades import TRADE_COLUMNS
 from risk.pricing.ledger.close import Close
 from risk.pricing.ledger.deals import deliveries, price_trades
-from risk.pricing.ledger.marks import Held, margin_from_marks, remarked
+from risk.pricing.ledger.marks import HeldPositions, margin_from_marks, pnl_from_marks
 from risk.pricing.ledger.payments import Carried, recalibrated
 from risk.pricing.ledger.repayments import with_balances, with_calls, with_prepayments
 
@@ -22,7 +22,7 @@ _SOLD = "Pools whose face fell by more than borrowers could repay are taken as p
 
 @dataclass(frozen=True, eq=False)
 class Entries:
-    """What leads from the carried positions to the closing book, in the reporting currency.
+    """The entries that lead from the carried positions to the closing book, in the reporting currency.
 
     Attributes
     ----------
@@ -65,9 +65,9 @@ def reconcile_books(
     closing : Close
         The second book.
     history : BookHistory
-        Which has the trades.
+        It supplies the trades.
     market : Market
-        Whose history covers both dates.
+        Its history must cover both dates.
 
     Returns
     -------
@@ -87,8 +87,9 @@ def reconcile_books(
         traded = pd.Index(trades["id"].unique(), dtype="str")
         ids = ids.append(traded[~traded.isin(ids)]).rename("id")
     book = _Ledger(ids, opening, closing, trades)
-    kept, held, carried = book.kept(), carried.value, recalibrated(carried)
-    book.add("volatility", book.old, carried.value - held)
+    kept, before_recalibration = book.kept(), carried.value
+    carried = recalibrated(carried)
+    book.add("volatility", book.old, carried.value - before_recalibration)
     actual, sold = with_prepayments(opening, carried, kept)
     actual = with_calls(opening, with_balances(actual, kept), kept)
     book.add_repayments(carried, _with_restarts(opening, actual, closing, book.held(actual)))
@@ -99,8 +100,12 @@ def reconcile_books(
     return Entries(ids, book.lines, book.spread_moves, book.held_share, book.trades, book.departed, notes)
 
 
-def _with_restarts(opening: Close, carried: Carried, closing: Close, held: Held) -> Carried:
-    """A swap with no start drops a coupon as its roll date nears, and a deposit its interest as it is due."""
+def _with_restarts(opening: Close, carried: Carried, closing: Close, held: HeldPositions) -> Carried:
+    """Count as a coupon any value that a position loses because its schedule restarted.
+
+    A swap with no stated start drops a coupon as its roll date nears, and dated cash drops its interest as it
+    falls due.
+    """
     old, new = opening.terms[held.before], closing.terms[held.after]
     restarted = ((old.start.day != new.start.day) & new.trait("is_sided")) | new.trait("is_cash")
     restarted &= (old.trait("curve_kind") != "") & (carried.left[held.before] == 1)
@@ -113,7 +118,12 @@ def _with_restarts(opening: Close, carried: Carried, closing: Close, held: Held)
 
 
 class _Ledger:
-    """The lines of all the positions of two closes, as they are entered."""
+    """Collects the lines of P&L for the positions of two closes.
+
+    `old` and `new` are the places in `ids` of the opening and the closing positions, and `dealt` those of the
+    trades. `traded` is the change in each position's value that the lines so far do not explain. At the end
+    it is the cash that was spent on the position.
+    """
 
     def __init__(self, ids: pd.Index, opening: Close, closing: Close, trades: pd.DataFrame) -> None:
         self.ids, self.opening, self.closing, self.trades = ids, opening, closing, trades
@@ -141,7 +151,7 @@ class _Ledger:
         opened = self.opening.terms.size
         return np.divide(size[self.old], opened, np.ones(len(opened)), where=opened != 0)
 
-    def held(self, carried: Carried) -> Held:
+    def held(self, carried: Carried) -> HeldPositions:
         """The positions that are in both books on the same terms."""
         new, count = self.closing.terms, len(self.old)
         after = np.flatnonzero(
@@ -152,10 +162,12 @@ class _Ledger:
         size = carried.left * carried.outstanding * self.opening.terms.size
         share = size[before] / (new.size * new.outstanding)[after]
         by_value = new.trait("is_proxy")[after] & (new.size == new.value)[after]
-        return Held(before, after, np.where(by_value & (np.abs(share - 1) < _WIDEST_PROXY), 1.0, share))
+        return HeldPositions(
+            before, after, np.where(by_value & (np.abs(share - 1) < _WIDEST_PROXY), 1.0, share)
+        )
 
     def add_repayments(self, expected: Carried, actual: Carried) -> None:
-        """What was paid, and what it made that borrowers did not repay as the model expected."""
+        """Enter the payments, and the P&L of repayments that differed from the model's."""
         self.carried = actual
         self.add("prepayment", self.old, actual.worth - expected.worth)
         for line, gap in expected.gaps.items():
@@ -167,7 +179,7 @@ class _Ledger:
         """Bring the positions that were held to their closing marks. The others keep their opening gaps."""
         opening, carried, closing = self.opening, self.carried, self.closing
         held = self.held(carried)
-        lines, moves = remarked(opening, carried, closing, held)
+        lines, moves = pnl_from_marks(opening, carried, closing, held)
         for line, amounts in lines.items():
             self.add(line, held.before, amounts)
         self.spread_moves, self.held_share = np.full(len(self.old), np.nan), np.zeros(len(self.new))
@@ -183,7 +195,7 @@ class _Ledger:
         self.traded = self.lines["closing value"] - np.bincount(self.old, untraded, len(self.ids))
 
     def add_exercises(self, market: Market) -> None:
-        """A swaption that left on its expiry was settled, and one that its swap replaced paid for that."""
+        """Enter the swaptions that left the book, whether settled in cash or exercised into a swap."""
         opening, closing, count = self.opening, self.closing, len(self.old)
         unpriced = self._total(self.has_price) == 0
         gone = (~np.isin(self.old, self.new) | self.replaced[:count]) & unpriced[:count]
@@ -207,17 +219,15 @@ class _Ledger:
         self.exercised = np.isin(self.dealt, np.append(rows, self.new[swap]))
 
     def add_trades(self, history: BookHistory, market: Market) -> None:
-        """What each trade made up to the close, and the cash that changed hands."""
+        """Enter each trade's P&L up to the close, and the cash that changed hands."""
         closing, is_cash = self.closing, np.zeros(len(self.ids), dtype=bool)
-        is_cash[self.old], is_cash[self.new] = (
-            self.opening.terms.trait("is_cash"),
-            closing.terms.trait("is_cash"),
-        )
+        is_cash[self.old] = self.opening.terms.trait("is_cash")
+        is_cash[self.new] = closing.terms.trait("is_cash")
         # A change of size that repayments or a proxy's mark account for is no trade.
         accounted = (np.abs(self.traded[self.dealt]) < 0.01) & self._shrank()[self.dealt] & ~self.has_price
         trades = self.trades[~self.exercised & ~accounted].reset_index(drop=True)
 
-        def passing(places: Ints) -> Close:
+        def value_intraday(places: Ints) -> Close:
             dealt = history.dealt(trades["date"].iloc[places[0]])
             chosen = np.isin(np.arange(len(dealt)), trades["turn"].iloc[places])
             close = Close.of(dealt.select(chosen), market, pd.Timestamp(closing.day, unit="D"))
@@ -226,7 +236,7 @@ class _Ledger:
             return close
 
         if len(trades):
-            trades, self.notes = price_trades(self.opening, self.carried, closing, trades, passing)
+            trades, self.notes = price_trades(self.opening, self.carried, closing, trades, value_intraday)
             places, pnl = self.ids.get_indexer(trades["id"]), trades["pnl"].to_numpy()
             for line, rows in trades.groupby(self._lines_of(trades, places)).indices.items():
                 self.add(str(line), places[rows], pnl[rows])
@@ -242,9 +252,8 @@ class _Ledger:
 
     def _shrank(self) -> Mask:
         found = np.zeros(len(self.ids), dtype=bool)
-        found[self.old] = (self.carried.left * self.carried.outstanding != 1) | self.opening.terms.trait(
-            "is_proxy"
-        )
+        repaid = self.carried.left * self.carried.outstanding != 1
+        found[self.old] = repaid | self.opening.terms.trait("is_proxy")
         return found
 
     def _lines_of(self, trades: pd.DataFrame, places: Ints) -> Floats:

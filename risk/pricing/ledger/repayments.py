@@ -1,4 +1,4 @@
-"""What the next book shows was really repaid: pools, loans, deposits, and bonds that were called or put."""
+"""Replaces expected repayments by those that the next book shows, for pools, accounts and called bonds."""
 
 from dataclasses import replace
 
@@ -24,10 +24,10 @@ _NEAR_THE_MONEY, _AT_THE_MONEY = 2.0, 0.1  # points
 
 
 def with_prepayments(opening: Close, carried: Carried, kept: Floats) -> tuple[Carried, Mask]:
-    """Pools that paid what their faces show, in place of what the model expected.
+    """Replace the model's prepayments by those that the pools' next face amounts show.
 
     `kept` is the share of each position's size that the next book has, before trades with a price. A fall
-    that no borrowers could make is a sale, and the second result marks those.
+    that is too large for borrowers to have repaid is a sale, and the second result marks those pools.
     """
     terms, last = opening.terms, carried.snapshot.day
     pools = is_pool(terms) & ~terms.is_tba & ~terms.settlement.given & (carried.left > 0)
@@ -48,7 +48,7 @@ def with_prepayments(opening: Close, carried: Carried, kept: Floats) -> tuple[Ca
 
 
 def with_balances(carried: Carried, kept: Floats) -> Carried:
-    """Loans and deposits, repaid at par as the next book shows. One with no maturity may also grow."""
+    """Repay loans and deposits at par, down to the next book's balance. An undated one may also grow."""
     terms = carried.positions.terms
     changed = (
         terms.trait("is_banking") & (carried.left > 0) & (kept >= 0) & ((kept <= 1) | ~terms.maturity.given)
@@ -66,7 +66,10 @@ def with_balances(carried: Carried, kept: Floats) -> Carried:
 
 
 def with_calls(opening: Close, carried: Carried, kept: Floats) -> Carried:
-    """Bonds that were called or put if they left the book on such a date, and that ran on if they stayed."""
+    """Correct the model's calls and puts from the next book.
+
+    A bond that left the book on a date of exercise was exercised. One that stayed in the book was not.
+    """
     structured = has_rights(opening.terms) & (carried.rest != 0)
     if not len(rows := np.flatnonzero(structured & ((kept == 0) | (carried.left == 0)))):
         return carried

@@ -1,4 +1,4 @@
-"""Books trades in the order of their dates, and gives the positions after each day's."""
+"""Books a blotter's trades in the order of their dates, and gives the positions at each day's close."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Event:
     day : int
         Its trade date, as a day number.
     action : {"new", "unwind", "amend", "cancel", "void"}
-        A void trade never counted.
+        A cancellation reverses a trade from the date of the cancellation, but a void trade is never booked.
     where : str
         Its file and line.
     name, security, target : str
@@ -42,7 +42,7 @@ class Event:
     price, cash : float
         The dealt price and the amount received, or NaN.
     changes : callable or None
-        From the code of a position's product to the cells that the row fills.
+        Given the code of the position's product, returns the cells that this row fills.
     of : Event, optional
         The trade that it acts on, if that is known.
     """
@@ -62,7 +62,7 @@ class Event:
 
 @dataclass(eq=False)
 class _Position:
-    """`row` has its terms, and `first` is the row that opened it. `number` is its place among all."""
+    """A position in the blotter. `row` has its current terms, and `first` is the row that opened it."""
 
     number: int
     name: str
@@ -83,8 +83,8 @@ class _Trade:
     unwinds: list["_Trade"] = field(default_factory=list)
 
 
-class _Entry(NamedTuple):
-    """A change in a position, with its state after it."""
+class _Change(NamedTuple):
+    """A change in a position, followed by the position's state after it."""
 
     day: int
     action: str
@@ -122,14 +122,16 @@ def history_of_trades(rows: Book, opened: int, events: Sequence[Event], source: 
     InputError
         If an event is of no open position, or unwinds more than is held.
     """
-    ledger = _Ledger(rows, opened)
+    blotter = _Blotter(rows, opened)
     for event in sorted(events, key=lambda event: (event.day, event.action not in ("new", "void"))):
-        ledger.book(event)
+        blotter.book(event)
     recorded: dict[date, tuple[pd.DataFrame, pd.DataFrame]] = {}
-    return BookHistory(_books(ledger, recorded, source), source=source, trades=recorded)
+    return BookHistory(_books(blotter, recorded, source), source=source, trades=recorded)
 
 
-class _Ledger:
+class _Blotter:
+    """The positions and trades so far. `book` applies the next event, and logs its effects in `entries`."""
+
     def __init__(self, rows: Book, opened: int) -> None:
         self.rows, self.terms, frame = rows, rows.terms, rows.positions
         self.start = NO_DAY if rows.as_of is None else to_day(rows.as_of)
@@ -143,7 +145,7 @@ class _Ledger:
         self._paid_for |= self.terms.trait("is_counted") | self.terms.trait("is_option")
         self.amended: list[dict[str, Any]] = []
         self.positions: list[_Position] = []
-        self.entries: list[_Entry] = []
+        self.entries: list[_Change] = []
         self.earlier = 0
         self._names: set[str] = set()
         self._by_name: dict[str, list[_Position]] = {}
@@ -161,7 +163,8 @@ class _Ledger:
         elif event.day <= self.start:
             self.earlier += 1
         elif event.row >= 0 or event.target not in self._void or event.target in self._trades:
-            getattr(self, f"_{event.action}")(event)
+            actions = {"new": self._new, "unwind": self._unwind, "amend": self._amend, "cancel": self._cancel}
+            actions[event.action](event)
 
     def _new(self, event: Event) -> None:
         if event.row < 0:
@@ -180,7 +183,7 @@ class _Ledger:
             self._trades.setdefault(key, []).append(trade)
 
     def _position_for(self, event: Event) -> _Position:
-        """The position that a new trade adds to: that of its security's id, of its own, or of its terms."""
+        """The position that a new trade adds to, found by id or else by terms. It may be a new one."""
         name, row = event.security or event.name, event.row
         if name:
             alike = self._by_name.get(name, [])
@@ -214,6 +217,8 @@ class _Ledger:
     def _unwind(self, event: Event) -> None:
         trade = self._trade_of(event)
         position = trade.position
+        # With no stated size, an unwind that names a trade closes that trade, and one that names a security
+        # closes the whole position.
         whole = trade.size if event.of and abs(trade.size) < abs(position.size) else position.size
         own_id = event.target not in self._by_name and trade.size * position.size > 0
         whole = copysign(min(abs(trade.size), abs(whole)), whole) if own_id and event.target else whole
@@ -229,7 +234,8 @@ class _Ledger:
         )
         if event.name and event.name != event.target:
             self._trades[event.name] = [done]
-        if event.target and not event.security:  # an unwind of a security is of no one trade in it
+        # An unwind of a security belongs to no single trade, so no cancellation reverses it.
+        if event.target and not event.security:
             trade.unwinds.append(done)
 
     def _cancel(self, event: Event) -> None:
@@ -239,6 +245,7 @@ class _Ledger:
                 self._reverse(event.day, "cancelled", each)
 
     def _amend(self, event: Event) -> None:
+        """Reverse a trade and book it again. If its terms change, those of its whole position do."""
         trade = self._trade_of(event)
         position, changes = trade.position, self._changes(event, trade.position)
         size = self._signed(changes, position, trade.size)
@@ -300,11 +307,9 @@ class _Ledger:
         return event.changes(int(self.terms.product[position.first])) if event.changes else {}
 
     def _signed(self, changes: dict[str, Any], position: _Position, was: float = 0.0) -> float | None:
-        """The size that a row gives. With no side of its own, an amendment keeps the sign that it `was`."""
-        size, side = (
-            changes.get("notional", changes.get("quantity")),
-            changes.get("side", changes.get("direction")),
-        )
+        """The signed size that a row gives, or None. An amendment with no side keeps the sign of `was`."""
+        size = changes.get("notional", changes.get("quantity"))
+        side = changes.get("side", changes.get("direction"))
         if isinstance(size, str):
             raise InputError(f"{position.name}: the size {size!r} is not a number. Correct it.")
         if side is None or (side in ("pay", "receive") and not self._sided[position.first]):
@@ -315,7 +320,11 @@ class _Ledger:
         return sign * abs(was if size is None else size)
 
     def _cash(self, event: Event, position: _Position, size: float) -> float:
-        """Files seldom sign what a purchase cost. A price is the surer, since an amount includes fees."""
+        """The signed cash of a trade, or NaN if its price should be used.
+
+        Files seldom sign the cost of a purchase, so the sign comes from the size. A price is preferred to an
+        amount, since an amount includes fees.
+        """
         if not self._paid_for[position.first]:
             return event.cash
         return -copysign(event.cash, size) if isnan(event.price) else np.nan
@@ -334,7 +343,7 @@ class _Ledger:
         position.size = 0.0 if isclose(before, -size, rel_tol=1e-9) else before + size
         action = "closed" if action == "resized" and not position.size else action
         state = (position.number, position.row, position.fixed_on, position.marked_on, position.size)
-        self.entries.append(_Entry(day, action, size, price, cash, *state))
+        self.entries.append(_Change(day, action, size, price, cash, *state))
         position.trades.append(trade := _Trade(position, size, price, cash))
         if name:
             self._trades.setdefault(name, []).append(trade)
@@ -352,18 +361,18 @@ class _Ledger:
 
 
 def _books(
-    ledger: _Ledger, recorded: dict[date, tuple[pd.DataFrame, pd.DataFrame]], source: str
+    blotter: _Blotter, recorded: dict[date, tuple[pd.DataFrame, pd.DataFrame]], source: str
 ) -> Iterator[tuple[date, Book]]:
-    """Each day's book, after its trades have been put in `recorded`."""
-    rows, count = ledger.all_rows(), len(ledger.positions)
+    """Yield each day's book, after adding that day's trades to `recorded`."""
+    rows, count = blotter.all_rows(), len(blotter.positions)
     frame = rows.positions.drop(columns=["fixed_on", "priced_on"], errors="ignore")
-    names = pd.Index([position.name for position in ledger.positions], dtype="str", name="id")
-    instrument = pd.factorize(ledger.instruments[[position.first for position in ledger.positions]])[0]
+    names = pd.Index([position.name for position in blotter.positions], dtype="str", name="id")
+    instrument = pd.factorize(blotter.instruments[[position.first for position in blotter.positions]])[0]
     is_open, priced, maturity = has_open_terms(rows.terms), is_priced(frame), rows.terms.maturity.day
     last_price, last_dealt = np.full(count, np.nan), np.full(count, NO_DAY)
     notes = [note for note in rows.notes if not note.startswith("Repeated ids")]
-    if ledger.earlier:
-        notes.append(f"{ledger.earlier:,} trades up to {rows.as_of} are taken to be in the opening book.")
+    if blotter.earlier:
+        notes.append(f"{blotter.earlier:,} trades up to {rows.as_of} are taken to be in the opening book.")
 
     def table(state: pd.DataFrame, sizes: Floats) -> pd.DataFrame:
         at: Ints = state["row"].to_numpy()
@@ -375,19 +384,17 @@ def _books(
             dealt_price=last_price[own],
         )
 
-    state = pd.DataFrame(columns=list(_Entry._fields))
-    for day, group in groupby(ledger.entries, lambda entry: entry.day):
+    state = pd.DataFrame(columns=list(_Change._fields))
+    for day, group in groupby(blotter.entries, lambda entry: entry.day):
         entries = pd.DataFrame(group)
         quoted = entries[entries["price"].notna() & (entries["action"] != "cancelled")]
-        last_price[instrument[quoted["number"]]], last_dealt[instrument[quoted["number"]]] = (
-            quoted["price"],
-            day,
-        )
+        dealt = instrument[quoted["number"]]
+        last_price[dealt], last_dealt[dealt] = quoted["price"], day
         state = pd.concat([state, entries]) if len(state) else entries
         state = state.drop_duplicates("number", keep="last").sort_values("number")
         ends = maturity[state["row"]]
         state = state[(state["held"] != 0) & ((ends == NO_DAY) | (ends + _SETTLED >= day))]
-        if day != ledger.start:
+        if day != blotter.start:
             when = to_datetimes(np.full(len(entries), day))
             trades = entries[["action", "size", "price", "cash"]].assign(trade_date=when)
             trades.insert(0, "id", names[entries["number"]])

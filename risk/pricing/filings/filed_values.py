@@ -8,12 +8,12 @@ from risk.market.market import Market
 from risk.pricing.book import Book
 from risk.pricing.columns import numbers_in
 from risk.pricing.filing import HELD_ON
-from risk.pricing.filings.adapting import dollar
 from risk.pricing.filings.cells import VALUE, is_type, texts_in
+from risk.pricing.filings.missing_curves import dollar_rate
 
 
 def filed_worth(positions: pd.DataFrame) -> pd.Series:
-    """Value a filing's rows as a book does: with about their accrued interest, and TBAs net of their cost.
+    """Value a filing's rows as a book does: with estimated accrued interest, and TBAs net of their cost.
 
     Parameters
     ----------
@@ -48,8 +48,8 @@ def filed_worth(positions: pd.DataFrame) -> pd.Series:
 
 
 def net_assets_since(filed: Book, ids: pd.Index, values: Floats, market: Market) -> float | None:
-    """A book's net assets on the market's date, from the `values` that its rows with these `ids` now have."""
+    """The filed net assets, plus what the rows with these `ids` have gained to reach today's `values`."""
     if not filed.net_assets or HELD_ON not in filed.positions or filed.as_of == market.as_of:
         return filed.net_assets
-    gain = np.nansum(values / dollar(market) - filed_worth(filed.positions).reindex(ids).to_numpy())
+    gain = np.nansum(values / dollar_rate(market) - filed_worth(filed.positions).reindex(ids).to_numpy())
     return filed.net_assets + float(gain) if filed.net_assets + gain > 0 else None

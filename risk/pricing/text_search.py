@@ -14,7 +14,7 @@ from risk.core.bundled import either, profile
 from risk.pricing.terms import NONE
 from risk.tables import cells
 
-_PREFIX = 8  # the characters of an identifier that can tell its issuer
+_PREFIX = 8  # the leading characters of an identifier, which show its issuer
 
 
 def bare(header: str) -> str:
@@ -23,7 +23,7 @@ def bare(header: str) -> str:
 
 
 def headers_of(frame: pd.DataFrame, role: str) -> list[str]:
-    """The columns, and "id" for the index, that have a role of `data/profiles/issuers.toml`."""
+    """The columns that have a role in `data/profiles/issuers.toml`, such as "names". "id" is the index."""
     return [name for name in ("id", *frame.columns.tolist()) if _has_role(name, role)]
 
 
@@ -40,21 +40,28 @@ def texts_of(frame: pd.DataFrame, name: str) -> pa.Array:
     return pa.chunked_array(pa.array(column.astype("str"))).combine_chunks()
 
 
-class Evidence:
-    """The columns of one role. Each pattern is tried once on each distinct text that could match any."""
+class TextSearch:
+    """Searches the columns of one role, on some `rows` of a book.
 
-    def __init__(self, frame: pd.DataFrame, role: str, rows: Mask, sieve: Iterable[str | list[str]]) -> None:
+    `patterns` must cover everything that will be searched for. Texts that match none of them are discarded at
+    once, so that each later search runs over only a few distinct texts.
+    """
+
+    def __init__(
+        self, frame: pd.DataFrame, role: str, rows: Mask, patterns: Iterable[str | list[str]]
+    ) -> None:
         self._role, self._count = role, len(frame)
         self._columns: list[tuple[Ints, Ints, pa.Array]] = []
         for name in headers_of(frame, role) if rows.any() else ():
-            # Compiling a long pattern takes longer than to see that ids are mere row numbers.
+            # Skip ids that are mere row numbers. Checking for that is quicker than compiling a long pattern.
             texts = texts_of(frame, name)
             if role == "identifiers" or not pc.all(pc.ascii_is_decimal(texts)).as_py():
-                self._add(texts, rows, either(*sieve))
+                self._add(texts, rows, either(*patterns))
 
     def _add(self, texts: pa.Array, rows: Mask, anything: str) -> None:
         if self._role == "identifiers":
-            # A spreadsheet's quote may come before one, and the count of a repeated id after it.
+            # An identifier may have a spreadsheet's quote mark before it, or a suffix such as " (2)" after
+            # it.
             whole = rf"(?i)^'?(?:{anything})\b"
             places = np.flatnonzero(rows & matches(texts, whole))
             texts = pc.utf8_slice_codeunits(pc.utf8_ltrim(texts.take(places), "'"), 0, _PREFIX)
@@ -62,10 +69,10 @@ class Evidence:
             self._columns.append((places, coded.indices.to_numpy(), coded.dictionary))
             return
         coded = texts.fill_null("").dictionary_encode()
-        telling, codes = matches(coded.dictionary, as_words(anything)), coded.indices.to_numpy()
-        places = np.flatnonzero(rows & telling[codes])
+        candidates, codes = matches(coded.dictionary, as_words(anything)), coded.indices.to_numpy()
+        places = np.flatnonzero(rows & candidates[codes])
         self._columns.append(
-            (places, (np.cumsum(telling) - 1)[codes[places]], coded.dictionary.filter(telling))
+            (places, (np.cumsum(candidates) - 1)[codes[places]], coded.dictionary.filter(candidates))
         )
 
     def says(self, pattern: str | list[str], unless: str = "") -> Mask:
@@ -99,5 +106,5 @@ def as_words(pattern: str) -> str:
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
-    """The texts in which a pattern is found, in its own letter case."""
+    """The texts that contain a pattern. Letter case matters unless the pattern says otherwise."""
     return cells.matches(texts, pattern, any_case=False)

@@ -21,7 +21,7 @@ from risk.pricing.valuation import Valuation
 
 
 class PoolPrepayments:
-    """The prepayment model, run on each scenario's mortgage rates. They move as the curve does."""
+    """Runs the prepayment model on each scenario's mortgage rates, which move with the curve."""
 
     def __init__(self, terms: Terms, mortgage_rate: MortgageRate) -> None:
         day = mortgage_rate.snapshot.day
@@ -42,10 +42,8 @@ class PoolPrepayments:
         moves = np.broadcast_to(moves, (curves.months, curves.count))[edges.searchsorted(days, "right") - 1]
         past = np.nan_to_num(self._rate.past(days), nan=self._rate.today)
         paths = np.ascontiguousarray((past[:, None] + np.where(days[:, None] > pools.day, moves, 0)).T)
-        loans, model = (
-            pools.borrowers._replace(end=np.minimum(pools.end, months[-1] + 1)),
-            fitted_parameters(),
-        )
+        loans = pools.borrowers._replace(end=np.minimum(pools.end, months[-1] + 1))
+        model = fitted_parameters()
         left = np.ones((len(pools.end), len(months) + 1, curves.count))
         for scenario, rates in enumerate(paths):
             speeds = kernels.on_one_path(model, loans, pools.start, rates, self._shares)[0]
@@ -54,7 +52,7 @@ class PoolPrepayments:
         return np.tile(join(opening, 1), (len(left), 1)), left[:, opening - pools.start]
 
     def expected(self, scheduled: Repayments) -> Repayments:
-        """At the model's speeds for today's mortgage rate."""
+        """The repayments at the model's speeds, if the mortgage rate stays at today's."""
         pools = self._pools
         opening, closing = pools.balances(pools.projected_speeds(self._rate))
         return replace(scheduled, amount=((opening - closing) * pools.terms.amount[:, None])[pools.live])
@@ -62,7 +60,7 @@ class PoolPrepayments:
 
 @dataclass(frozen=True)
 class _Ladder:
-    """The bonds `rows` in one month: their `day` of exercise, and whether each `ends` on each rung."""
+    """The bonds `rows` that may be exercised in one month, on `day`. `ends` says on which rungs they are."""
 
     rows: Ints
     day: Ints
@@ -71,7 +69,7 @@ class _Ladder:
 
 
 class BondExercises:
-    """Calls and puts, decided once a month by each bond's own lattice at the move of its yield."""
+    """Calls and puts, decided once a month on a ladder of yield moves, as in `ageing/exercises.py`."""
 
     def __init__(self, book: ResolvedBook, snapshot: Snapshot) -> None:
         self._book, self._snapshot = book, snapshot
@@ -86,22 +84,24 @@ class BondExercises:
         self._ladders: dict[int, _Ladder | None] = {}
 
     def _ladder(self, start: int, end: int) -> _Ladder | None:
-        """For the rights that fall in a month, decided on its last day."""
+        """The ladder for the rights that fall in a month, decided on its last day. None if it has none."""
         if start not in self._ladders:
             due = self._rights[(self._rights.day >= start) & (self._rights.day < end)]
             rows, first = np.unique(due.owner, return_index=True)
             ladder, today = None, self._snapshot.day
             if len(rows):
                 own = self._book.select(rows)
-                passed = np.full(len(rows), max(start - 1, today))
-                own = replace(own, terms=own.terms.replace(held_through=passed, call_notice=0.0 * rows))
+                decided_through = np.full(len(rows), max(start - 1, today))
+                own = replace(
+                    own, terms=own.terms.replace(held_through=decided_through, call_notice=0.0 * rows)
+                )
                 ends, _, floats = exercise_ladder(Valuation(own, self._snapshot.rolled(end - 1), today), True)
                 ladder = _Ladder(rows, due.day[first], ends, floats)
             self._ladders[start] = ladder
         return self._ladders[start]
 
     def survival(self, curves: MonthlyCurves) -> tuple[Ints, Floats]:
-        """Each month's first day of exercise, and 0 from the month in which a right is used."""
+        """Each month's first day of exercise, and the share left: 1 until a right is used, and then 0."""
         terms, edges = self._book.terms, curves.edges.tolist()
         days = np.tile(curves.edges[:-1], (len(terms), 1))
         left = np.ones((len(terms), curves.months, curves.count))
@@ -118,7 +118,7 @@ class BondExercises:
         return days, np.cumprod(left, axis=1)
 
     def expected(self, scheduled: Repayments) -> Repayments:
-        """Each right ends a bond with the chance that its lattice gives."""
+        """The expected repayments, where each right is used with the probability that the lattice gives."""
         due, rights = scheduled[np.lexsort((scheduled.day, scheduled.owner))], self._rights
         ended = _summed(rights, due.owner, due.day - 1)
         left = _summed(due, rights.owner, due.day.max(initial=0)) - _summed(due, rights.owner, rights.day)

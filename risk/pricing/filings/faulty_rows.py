@@ -1,4 +1,4 @@
-"""Sets aside the faulty rows of a filing. Its reader cannot mend it, so no row may stop a run."""
+"""Sets aside the faulty rows of a filing. The user cannot correct a filing, so no row may stop a run."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -53,8 +53,8 @@ def book_of_filing(positions: pd.DataFrame, **settings: Any) -> Book:
             frame["reason"] = reasons.combine_first(frame.get("reason", reasons))
 
 
-def despite_faults(book: Book, make: Callable[[Book], Made]) -> Made:
-    """What `make` gives for a book, or for one without the faults that it finds in rows from a filing."""
+def without_faulty_rows(book: Book, make: Callable[[Book], Made]) -> Made:
+    """Call `make` on a book. If it finds faults only in rows from a filing, set those aside and try again."""
     while True:
         try:
             return make(book)
@@ -69,7 +69,7 @@ def despite_faults(book: Book, make: Callable[[Book], Made]) -> Made:
 
 
 def _with_proxies(frame: pd.DataFrame, reasons: pd.Series, allowed: bool) -> tuple[pd.DataFrame, pd.Series]:
-    """The table with proxies for the faulty rows that allow one, and the reasons of the others, by place."""
+    """Turn faulty rows into proxies where possible. Also returns the reasons of the rest, by place."""
     fresh = reasons[(frame["type"].iloc[reasons.index] != "proxy").to_numpy()]
     if not allowed or not len(fresh):
         return frame, reasons

@@ -1,15 +1,13 @@
-"""Fits a filing's rows to what a market has: a fund holds more currencies than anyone has curves for."""
-
-from collections.abc import Mapping
+"""Adapts a filing's rows to the curves that a market has. Funds hold more currencies than markets cover."""
 
 import numpy as np
 import pandas as pd
 
-from risk.core.arrays import Floats, Mask
+from risk.core.arrays import Mask
 from risk.market.market import Market
-from risk.market.risk_factors import FX, RiskFactor
 from risk.pricing.columns import numbers_in, with_cells
 from risk.pricing.filings.cells import VALUE, as_cash, is_type, texts_in, with_many
+from risk.pricing.fx import fx_rate, fx_rates_of
 from risk.pricing.products.fx_forward import NO_CURVE
 from risk.pricing.terms import Terms
 
@@ -17,16 +15,9 @@ _DEBT = ("bond", "bill", "frn", "linker", "proxy")
 _RATE_RISK = "the market has no curve for its currency, so it has only its FX risk"
 
 
-def worth_of(currencies: pd.Series, market: Market, levels: Mapping[str, float] | None = None) -> Floats:
-    """A unit of each currency in the reporting currency, or NaN: on its date, or at some `levels`."""
-    levels = levels or market.snapshot().levels
-    rates = {code: levels.get(RiskFactor(FX, code).label, np.nan) for code in currencies.dropna().unique()}
-    return currencies.map(rates | {market.currency: 1.0}).to_numpy(float, na_value=np.nan)
-
-
-def dollar(market: Market) -> float:
-    """A dollar in the reporting currency, or NaN."""
-    return float(worth_of(pd.Series(["USD"]), market)[0])
+def dollar_rate(market: Market) -> float:
+    """The value of a US dollar in the reporting currency, or NaN. Filings give their values in dollars."""
+    return fx_rate("USD", market.snapshot())
 
 
 def quoted_curves(market: Market, currency: str, kind: str) -> list[str]:
@@ -40,19 +31,25 @@ def lacks_curve(currencies: pd.Series, market: Market, kind: str = "nominal") ->
     return currencies.isin(missing).to_numpy(bool)
 
 
-def adapted(frame: pd.DataFrame, terms: Terms, rows: Mask, market: Market, then: Market) -> pd.DataFrame:
-    """The table, in which some `rows` use the curves that the market has. `then` is it on their own date."""
+def with_available_curves(
+    frame: pd.DataFrame, terms: Terms, rows: Mask, market: Market, then: Market
+) -> pd.DataFrame:
+    """Rewrite some `rows` so that the market can price them. `then` is the market on the filing's date.
+
+    Debt in a currency with no curve becomes cash, so that it keeps its FX risk. A linker with no real curve
+    becomes a proxy.
+    """
     currency, other = texts_in(frame, "currency"), texts_in(frame, "other_currency")
-    dollars = numbers_in(frame, VALUE) * dollar(then)
+    dollars = numbers_in(frame, VALUE) * dollar_rate(then)
     local = numbers_in(frame, "notional") * numbers_in(frame, "price") / 100
     local = np.where(is_type(frame, "proxy"), numbers_in(frame, "value"), local)
     if (unpriced := rows & is_type(frame, *_DEBT) & np.isnan(local)).any():
         # The filing has no exchange rate for these, so the market's of that day gives their prices.
-        local = np.where(unpriced, dollars / worth_of(currency, then), local)
+        local = np.where(unpriced, dollars / fx_rates_of(currency, then.snapshot()), local)
         frame = with_cells(frame, "price", unpriced, 100 * local / numbers_in(frame, "notional"))
 
     flat = rows & (lacks_curve(currency, market) | lacks_curve(other, market))
-    has_fx = ~np.isnan(worth_of(currency, market))
+    has_fx = ~np.isnan(fx_rates_of(currency, market.snapshot()))
     stand_in = {"proxy_for": frame["type"].array, "proxy_reason": _RATE_RISK}
     forwards = flat & has_fx & is_type(frame, "fx_forward")
     frame = with_many(frame, forwards, other_curve=NO_CURVE, **stand_in)
@@ -71,7 +68,7 @@ def adapted(frame: pd.DataFrame, terms: Terms, rows: Mask, market: Market, then:
 
 
 def _with_chosen_curves(frame: pd.DataFrame, terms: Terms, rows: Mask, market: Market) -> pd.DataFrame:
-    """A filing has no column in which to choose among curves that suit equally, so the first one serves."""
+    """Name the first suitable curve where several would do, since a filing has no column for choosing one."""
     kinds = terms.trait("curve_kind")
     for column, source in (("curve", "currency"), ("other_curve", "other_currency")):
         currencies = texts_in(frame, source)

@@ -35,7 +35,7 @@ def active_books(
     benchmark : Book or BookHistory or None
         As for `active_pricer`.
     units : {"money", "percent", "bp"}
-        Likewise.
+        As for `active_pricer`.
     start, end : date or "YYYY-MM-DD", optional
         The dates of a history that are wanted.
 
@@ -76,7 +76,7 @@ def side_history(
     benchmark : Book or BookHistory or None
         As for `active_pricer`.
     units : {"money", "percent", "bp"}
-        Likewise.
+        As for `active_pricer`.
     start, end : date or "YYYY-MM-DD" or None
         The first and last date that is wanted.
 
@@ -119,7 +119,9 @@ def side_history(
 
 
 def accepting_past(market: Market) -> Market:
-    """Leave doubts about earlier quotes to the days that use them, where a day only sets a book's terms.
+    """Accept the doubtful quotes from before the market's date, which valuing a book that day does not use.
+
+    An analysis that does use those quotes still asks about them.
 
     Parameters
     ----------
@@ -141,7 +143,7 @@ def accepting_past(market: Market) -> Market:
 
 
 def _dates(book: BookHistory, benchmark: Books | None, market: Market, start: Day, end: Day) -> pd.Index:
-    """Those on which either side changed, from the last that is not after `start`."""
+    """The dates on which either side changed, from the last that is a week before `start` up to `end`."""
     dates, first = book.dates, max(book.dates[0], market.dates[0])
     if isinstance(benchmark, BookHistory):
         dates, first = dates.union(benchmark.dates), max(first, benchmark.dates[0])
@@ -154,7 +156,7 @@ def _dates(book: BookHistory, benchmark: Books | None, market: Market, start: Da
 
 
 def _on_earlier_days(book: Book, benchmark: Book, market: Market) -> Callable[[Market], Book]:
-    """From an earlier market to today's benchmark, at the spreads that their histories give for that day."""
+    """Make a function that gives today's benchmark on an earlier market, with that day's spreads."""
     pricer = active_pricer(book.dated(market.as_of), market, benchmark)
     assert isinstance(pricer, ActivePricer)
     side = pricer.benchmark
@@ -172,7 +174,7 @@ def _on_earlier_days(book: Book, benchmark: Book, market: Market) -> Callable[[M
 
 
 def _side(pricer: BookPricer, side: str) -> Book:
-    """What a side holds. A dealt price is of the book's own trade, whose size the side does not have."""
+    """One side's book, without dealt prices. Those belong to the book's own trades, which had other sizes."""
     book = pricer.book
     if isinstance(pricer, ActivePricer) and side == "benchmark":
         book = pricer.holdings.book.resized(pricer.holdings.benchmark * pricer.provenance.scale)
@@ -184,6 +186,7 @@ def _side(pricer: BookPricer, side: str) -> Book:
 
 
 def _labeller(active: Provenance, notes: list[str]) -> Callable[[Provenance], Provenance]:
+    """Make a function that copies the benchmark and the units of `active` into a result's provenance."""
     kept = ("currency", "benchmark", "units", "net_assets", "coverage", "left_out", "simulated")
 
     def label(provenance: Provenance) -> Provenance:
