@@ -8,6 +8,7 @@ import pytest
 
 import risk
 from benchmarks import inputs
+from risk.config.credit_rules import CONDITION_LENGTH
 from risk.pricing import RATINGS, names_issuer, pricer_for, read_rating
 from tests.fuzzing import damaged_copies
 
@@ -91,23 +92,9 @@ def test_damaged_credit_rules():
 
 
 @pytest.mark.slow
-def test_a_rule_may_list_many_values_full_of_wildcards():
-    wanted = [f"{'x*' * 245}{number}" for number in range(400)]
-    book = risk.Book(pd.DataFrame(BOND | {"name": ["X" * 245 + " 399", "Toyota"]}))
+@pytest.mark.parametrize("piece", ["x*", "*", "é*", "K"])
+def test_the_longest_condition_that_is_allowed_can_be_matched(piece):
+    book = risk.Book(pd.DataFrame(BOND | {"name": ["Toyota"]}))
+    wanted = [piece * ((CONDITION_LENGTH.most - 5) // len(piece)), "Toy*"]
     ruled = book.with_credit_rules([{"where": {"name": wanted}, "class": "emerging"}])
-    assert list(risk.price(ruled, MARKET)["class"]) == ["emerging", "corporate"]
-
-
-@pytest.mark.parametrize(
-    ("count", "wanted", "limit"),
-    [
-        (10_001, "A", "10,000 credit rules"),
-        (1, ["A"] * 100_001, "100,000 values"),
-        (1, "A" * 501, "500 char"),
-    ],
-    ids=["rules", "values", "length"],
-)
-def test_credit_rules_past_a_limit_are_refused(count, wanted, limit):
-    book = risk.Book(pd.DataFrame([BOND | {"name": "Toyota"}]))
-    with pytest.raises(risk.InputError, match=f"past the limit of {limit}"):
-        book.with_credit_rules([{"where": {"name": wanted}, "class": "emerging"}] * count)
+    assert list(risk.price(ruled, MARKET)["class"]) == ["emerging"]

@@ -9,9 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from risk.config.credit_rules import FIELDS, CreditRule
-from risk.core.arrays import Ints, Mask, blocks
+from risk.core.arrays import Ints, Mask
 from risk.core.errors import InputError, listing, unknown
-from risk.core.limits import SizeLimit
 from risk.pricing.credit.ratings import read_rating
 from risk.pricing.credit.sectors import read_sector
 from risk.pricing.credit.vocabulary import CLASSES, SECTORS
@@ -20,11 +19,6 @@ from risk.pricing.text_search import bare, headers_of, matches, texts_of
 
 Coded = tuple[Ints, Sequence[str] | pd.Index]
 """Each row's place among some names, or `NONE`, and the names."""
-
-RULES = SizeLimit(10_000, "credit rules", "Put the values in columns of the book.")
-RULE_VALUES = SizeLimit(100_000, "values", "Put the classes, ratings or issuers in columns of the book.")
-VALUE_LENGTH = SizeLimit(500, "characters", "Shorten the value, and end it with *.")
-_VALUES_AT_ONCE = 100  # Arrow cannot compile a regular expression of any length
 
 _CLASS_WORDS = {"other sovereign": "sovereign", "muni": "municipal", "mbs": "mortgage", "em": "emerging"}
 
@@ -44,9 +38,7 @@ def _columns_named(frame: pd.DataFrame, name: str) -> list[str]:
 
 
 def check_rules(rules: Sequence[CreditRule], frame: pd.DataFrame | None = None) -> None:
-    """Refuse rules that are past a limit or set an unreadable value. With `frame`, check columns too."""
-    RULES.check(len(rules), "Credit rules")
-    RULE_VALUES.check(sum(len(wanted) for rule in rules for _, wanted in rule.where), "Credit rules")
+    """Refuse a rule that sets an unreadable value or, if `frame` is given, names a column that it lacks."""
     for number, rule in enumerate(rules, 1):
         sets = dict(rule.sets)
         if "class" in sets and read_class(sets["class"]) == NONE:
@@ -62,8 +54,7 @@ def check_rules(rules: Sequence[CreditRule], frame: pd.DataFrame | None = None) 
             raise InputError(
                 f"Credit rule {number}: sector is {sets['sector']!r}. Use one of: {listing(SECTORS)}."
             )
-        for name, wanted in rule.where:
-            VALUE_LENGTH.check(max(map(len, wanted)), f"Credit rule {number}, {name}")
+        for name, _ in rule.where:
             if frame is not None and name.lower() not in FIELDS and not _columns_named(frame, name):
                 known = dict.fromkeys(["id", *frame.columns, *FIELDS])
                 raise InputError(f"Credit rule {number}: {unknown('column', name, known)}")
@@ -94,11 +85,8 @@ class Overrides:
 
 def _is_any_of(texts: pa.Array, wanted: Sequence[str]) -> Mask:
     """Which texts equal one of the values in any letter case, where * stands for any text."""
-    found = np.zeros(len(texts), dtype=bool)
-    for part in blocks(len(wanted), _VALUES_AT_ONCE):
-        pattern = "|".join(".*".join(map(re.escape, value.split("*"))) for value in wanted[part])
-        found |= matches(texts, rf"(?is)^\s*(?:{pattern})\s*$")
-    return found
+    pattern = "|".join(".*".join(map(re.escape, value.split("*"))) for value in wanted)
+    return matches(texts, rf"(?is)^\s*(?:{pattern})\s*$")
 
 
 def find_overrides(
