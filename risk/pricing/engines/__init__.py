@@ -1,1 +1,1 @@
-"""Numerical parts that several products share: coupon schedules, spreads and swap legs."""
+"""The valuation code that products share: coupon schedules, spreads, swap legs, and the models of options."""

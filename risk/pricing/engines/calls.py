@@ -1,4 +1,4 @@
-"""A bond's calls and puts: their columns, and the dates and amounts on which it may end early."""
+"""A bond's calls and puts: their columns, and the dates and amounts at which it may be redeemed early."""
 
 import re
 from dataclasses import dataclass
@@ -20,23 +20,31 @@ from risk.tables import words
 STYLES = ("bermudan", "american", "european", "make-whole")
 BERMUDAN, AMERICAN, EUROPEAN, MAKE_WHOLE = range(len(STYLES))
 USUAL_NOTICE = 30  # days
-NEAR = 5  # days: a call date and a coupon date this close stand for the same day
-_DENSE_YEARS, _SPARSE_YEARS = 30, 4  # so long after a perpetual's first call, one date in so many years
-# Steps in the first year of a window that opens within a year, and of a later one. They lengthen with the
-# root of time, up to a coupon period.
+NEAR = 5  # days: a call date and a coupon date this close are taken to be the same day
+# From 30 years after the first call, as on a perpetual, the lattice has one exercise date every 4 years.
+_DENSE_YEARS, _SPARSE_YEARS = 30, 4
+# Lattice steps in the first year of an American window, if it opens within a year and if it opens later.
+# Steps lengthen with the square root of time, up to a coupon period.
 _STEPS_SOON, _STEPS_LATER = 8, 4
 
 
 @lru_cache(maxsize=1024)
 def style_named(text: str) -> int | None:
-    """The place in `STYLES` of a style in any usual wording, and `NONE` for words that say there is none."""
+    """The place in `STYLES` of the style that a cell names.
+
+    It is `NONE` for words that name no style, such as "callable" or "no", and None for text that is not
+    known.
+    """
     known = profile("calls")["styles"]
     found = (name for name, pattern in known.items() if re.fullmatch(pattern, words(text)))
     return next((STYLES.index(name) if name in STYLES else NONE for name in found), None)
 
 
 def months_named(text: str) -> int | None:
-    """The months between call dates for a word such as quarterly, and `NONE` for a style's other words."""
+    """The months between call dates for a word such as "quarterly".
+
+    It is `NONE` for a style such as "continuous", and None for text that is not known.
+    """
     known = profile("calls")["months"]
     found = (int(months) for months, pattern in known.items() if re.fullmatch(pattern, words(text)))
     return next(found, None if style_named(text) is None else NONE)
@@ -52,13 +60,13 @@ def _months(cells: BookCells, name: str) -> Ints:
 
 
 def _prices(cells: BookCells, name: str) -> Floats:
-    """Exports put 0 where there is none."""
+    """Call or put prices. Exports write 0 where there is none."""
     prices = cells.figures(name)
     return np.where(prices == 0, np.nan, prices) if name in cells.frame else prices
 
 
 def _dates(cells: BookCells, name: str) -> When:
-    """Words such as "not callable" are no date, and no fault."""
+    """Call or put dates. Words such as "not callable" count as an empty cell."""
     is_none = cells.each(name, lambda text: text == "0" or (text[:1].isalpha() and style_named(text) == NONE))
     return cells.when(name, cells.declares(name) & ~is_none)
 
@@ -101,10 +109,10 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class Side:
-    """The calls or the puts of some bonds: the `prices` on their stated dates, and the `first` day of each.
+    """The calls, or the puts, of some bonds: the `prices` on their stated dates, and each bond's `first` day.
 
-    A date without a price takes the one before it, or else `usual_price`. `style` says whether
-    other dates count too, and `months` how often if not on coupon dates.
+    A date without a price takes the previous price, or else `usual_price`. `style` says whether the right can
+    also be exercised on other dates. `months` is the gap between Bermudan dates that are not coupon dates.
     """
 
     prices: DatedValues
@@ -149,16 +157,17 @@ def _distinct(owner: Ints, day: Ints) -> tuple[Ints, Ints]:
 
 
 def _on_coupon_dates(owner: Ints, day: Ints, ends: tuple[Ints, Ints], floats_from: Ints) -> Ints:
-    """Move days onto a coupon date that is near. While a coupon floats, they wait for the next one."""
+    """Move each day to a coupon date if one is near. While the coupon floats, move it to the next one."""
     at = np.searchsorted(keyed(*ends), keyed(owner, day - NEAR))
     found, end = np.append(ends[0], NONE)[at] == owner, np.append(ends[1], 0)[at]
     return np.where(found & ((end <= day + NEAR) | (day > floats_from[owner])), end, day)
 
 
 def _american_days(owner: Ints, day: Ints, opens: Ints, until: Ints, today: Ints) -> tuple[Ints, Ints, Mask]:
-    """Days between sorted ones, and then up to `until`: their owners, the days, and which are halfway.
+    """The lattice dates of American windows: their owners, their days, and which are halfway dates.
 
-    Exercise is likeliest just after the window opens, so they are evenly spaced in the root of time.
+    They fill the gaps between the sorted days given, and go on up to `until`. Exercise is likeliest just
+    after a window opens, so they are evenly spaced in the square root of time.
     """
     later = np.where(np.diff(owner, append=NONE) == 0, np.roll(day, -1), until[owner])
     low, high = (np.sqrt(np.maximum(days - opens[owner], 0)) for days in (day, later))
@@ -177,9 +186,10 @@ def _american_days(owner: Ints, day: Ints, opens: Ints, until: Ints, today: Ints
 def exercise_days(
     side: Side, ends: tuple[Ints, Ints], maturity: Ints, floats_from: Ints, since: Ints, today: Ints
 ) -> tuple[Ints, Ints, Mask]:
-    """The owners, days and halfway marks of a side's rights. `ends` are coupon periods' owners and ends.
+    """The exercise dates of one side: their owners, their days, and which are halfway dates (see `Rights`).
 
-    Dated rights count if they are after `since`. An American one that is open counts from after `today`.
+    `ends` has the owners and the end dates of the coupon periods. A date counts if it is after `since`. An
+    American window that is already open starts on the day after `today`.
     """
     first, american = side.first, side.style == AMERICAN
     given, stated = first != NO_DAY, side.prices
@@ -212,9 +222,9 @@ def exercise_days(
 
 @dataclass(frozen=True)
 class Periods:
-    """All the coupon periods of some bonds, sorted. Those that are `fixed` accrue at `rate`, as a decimal.
+    """All the coupon periods of some bonds, sorted. Fixed ones accrue at `rate`, which is a decimal.
 
-    `balance` is outstanding during each, and `principal` is repaid at its end.
+    `balance` is outstanding during each period, and `principal` is repaid at its end.
     """
 
     coupons: Coupons
@@ -223,7 +233,7 @@ class Periods:
     principal: Floats
 
     def redemptions(self, terms: Terms, owner: Ints, day: Ints, price: Floats) -> tuple[Ints, Floats, Floats]:
-        """For bonds that end on some days at clean prices: pay days, principal and whole amounts."""
+        """For redemptions on some days at clean prices: the pay days, the principal, and the amounts paid."""
         coupons = self.coupons
         period = np.searchsorted(keyed(coupons.owner, coupons.end), keyed(owner, day))
         at_end = coupons.end[period] == day
@@ -235,7 +245,7 @@ class Periods:
 def bond_rights(
     terms: Terms, both: tuple[Side, Side], periods: Periods, floats_from: Ints, since: Ints | int, day: int
 ) -> tuple[Rights, Floats]:
-    """The rights that are left, and the principal that each would repay."""
+    """The calls and puts that can still be exercised, and the principal that each would repay."""
     coupons, notice = periods.coupons, np.nan_to_num(terms.call_notice).astype(np.int64)
     maturity = np.full(len(terms), NO_DAY)
     maturity[coupons.owner] = coupons.end
@@ -247,7 +257,7 @@ def bond_rights(
         is_put = np.full(len(owner), side.is_put)
         parts.append(Rights(owner, days, days - notice[owner], pay, amount, is_put, halfway))
         principals.append(principal)
-    # A call at less than that day's put does not stop the holder from putting.
+    # A holder who is called below that day's put price would put instead, so the call costs the put price.
     calls, puts = parts
     _, call, put = np.intersect1d(keyed(calls.owner, calls.day), keyed(puts.owner, puts.day), True, True)
     calls.amount[call] = np.maximum(calls.amount[call], puts.amount[put] * (1 + 1e-9))

@@ -100,9 +100,10 @@ def coupon_periods(
 
 
 def ex_dividend(terms: Terms, coupons: Coupons, settle: Ints) -> Coupons:
-    """The periods as a buyer who settles on `settle` has them.
+    """The periods as they are for a buyer who settles on `settle`.
 
-    A coupon that stays with the seller has no length, and the days left until it is paid accrue negatively.
+    A coupon that goes to the seller is given a length of zero. The days left until it is paid count as
+    negative accrued interest.
     """
     if not (terms.ex_dividend_days > 0).any():
         return coupons
@@ -127,7 +128,7 @@ def years_accrued(terms: Terms, coupons: Coupons, period: Ints, day: Ints) -> Fl
 
 
 def cut_short(terms: Terms, coupons: Coupons, until: Ints) -> tuple[Coupons, Mask]:
-    """The periods of bonds that are repaid early, each on its day, and which of the given ones those are."""
+    """The periods of bonds that are repaid early on the days `until`, and a mask of the periods kept."""
     day = until[coupons.owner]
     kept, cut = coupons.start < day, np.flatnonzero((coupons.start < day) & (day < coupons.end))
     years, end, pay = coupons.years.copy(), coupons.end.copy(), coupons.pay.copy()
@@ -147,20 +148,24 @@ def repayments(terms: Terms, coupons: Coupons) -> tuple[Floats | float, Floats]:
     owner = coupons.owner
     left, total = last[owner] - np.arange(len(owner)), coupons.counts[owner]
     style, rate = terms.amortisation[owner], (terms.coupon / 100 / terms.frequency)[owner]
+    opening, closing = (
+        np.where(style == BULLET, payments > 0, amortised_balance(style, rate, payments, total))
+        for payments in (left, left - 1)
+    )
+    return opening, opening - closing
+
+
+def amortised_balance(style: Ints, rate: Floats, left: Ints, total: Ints) -> Floats:
+    """The share of a balance that remains with `left` of `total` payments to go, at `rate` a period.
+
+    An annuity's is (1 - v^left) / (1 - v^total), with v = 1 / (1 + rate). Any other falls in equal steps.
+    """
     level = (style == ANNUITY) & (np.abs(rate) > 1e-12)
     growth = np.log1p(np.where(level, rate, 1.0))
-
-    def balance(payments: Ints) -> Floats:
-        amortised = np.where(
-            level, np.expm1(-payments * growth) / np.expm1(-total * growth), payments / total
-        )
-        return np.where(style == BULLET, payments > 0, amortised)
-
-    opening = balance(left)
-    return opening, opening - balance(left - 1)
+    return np.where(level, np.expm1(-left * growth) / np.expm1(-total * growth), left / total)
 
 
-def _moved(days: Ints, count: Ints, calendars: Ints) -> Ints:
+def _add_business_days(days: Ints, count: Ints, calendars: Ints) -> Ints:
     """Each day moved by its `count` of business days: later if positive, and not at all if 0."""
     moved = days.copy()
     for code in codes_in_use(calendars[count != 0]):
@@ -173,11 +178,11 @@ def _moved(days: Ints, count: Ints, calendars: Ints) -> Ints:
 
 def settlement_dates(terms: Terms, day: Ints | int) -> Ints:
     """The day on which a trade made on `day` settles."""
-    return _moved(np.full(len(terms), day), terms.settlement_days, terms.trade_calendar)
+    return _add_business_days(np.full(len(terms), day), terms.settlement_days, terms.trade_calendar)
 
 
 def record_dates(terms: Terms, owner: Ints, pay: Ints) -> Ints:
     """For coupons of the bonds `owner` that are due on `pay`: the last settlement date that gets each."""
     days = terms.ex_dividend_days[owner]
     business_days = np.where(terms.record_calendar_days[owner], 0, days)
-    return _moved(pay - (days - business_days), -business_days, terms.trade_calendar[owner])
+    return _add_business_days(pay - (days - business_days), -business_days, terms.trade_calendar[owner])

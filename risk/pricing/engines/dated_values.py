@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from risk.core.arrays import Floats, Ints
+from risk.core.limits import SizeLimit
 from risk.dates.days import EARLIEST, LATEST, NO_DAY, to_date
 from risk.pricing.columns import BookCells, date_or_tenor
 from risk.pricing.engines.exercise import keyed
@@ -15,14 +16,20 @@ from risk.pricing.terms import When
 Entries = tuple[tuple[int, int, int, float], ...]
 """The day, months and days of each date as in a `When`, and its value."""
 
+SCHEDULE_DATES = SizeLimit(2_000, "dates", "Keep only the dates on which something changes.")
+
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|(?<![\d.,])\d+[YM](?:\d+M)?\b", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 _BETWEEN = re.compile(r"(?i)(?:[\s;|,:=@%/()\[\]{}'\"]|at|on|from)*")
-_SLACK = 5  # days by which a coupon date may come before the date in a schedule that stands for it
+_SLACK = 5  # days: a schedule's date also covers a coupon date that falls this little before it
 
 
 def ranges(counts: Ints) -> tuple[Ints, Ints]:
-    """For runs of these lengths: the run of each entry, and its place in the run."""
+    """For consecutive runs of these lengths: the run of each entry, and its place in the run.
+
+    >>> [each.tolist() for each in ranges(np.array([2, 0, 1]))]
+    [[0, 0, 2], [0, 1, 0]]
+    """
     run = np.repeat(np.arange(len(counts)), counts)
     return run, np.arange(len(run)) - np.repeat(np.cumsum(counts) - counts, counts)
 
@@ -37,11 +44,19 @@ def parse_entries(text: str) -> Entries | None:
     return tuple((*when, value) for when, value in zip(dates, values, strict=True))
 
 
+def check_list_lengths(cells: BookCells, name: str, lengths: list[int], limit: SizeLimit) -> None:
+    """Hold a column of lists to a limit. `lengths` are those of its distinct cells."""
+    by_row, names = np.array(lengths)[cells.distinct(name)[0]] * cells.declares(name), cells.problems.names
+    if by_row.any():
+        limit.check(by_row.max(), f"{names.source}, {name} of {names(int(by_row.argmax()))}")
+
+
 def read_entries(cells: BookCells, name: str) -> Floats:
     """A column as `Entries`, and None for other cells."""
     if name not in cells.frame:
         return cells.constant(None)
     codes, texts = cells.distinct(name)
+    check_list_lengths(cells, name, [len(_DATE.findall(text)) for text in texts], SCHEDULE_DATES)
     entries = np.fromiter(map(parse_entries, texts), dtype=object, count=len(texts))[codes]
     advice = "Give dates with a figure each, such as 2029-06-15 103; 2030-06-15 101.5."
     cells.refuse(cells.filled(name) & pd.isna(entries) & cells.declares(name), name, advice)
@@ -49,7 +64,7 @@ def read_entries(cells: BookCells, name: str) -> Floats:
 
 
 def write_entries(entries: Entries) -> str:
-    """The cell of dated entries."""
+    """The text of a cell with these entries, which must have dates and not tenors."""
     return "; ".join(f"{to_date(day)} {value:.10g}".removesuffix(" nan") for day, _, _, value in entries)
 
 
@@ -82,13 +97,13 @@ class DatedValues:
         return days
 
     def for_owners(self, owners: Ints) -> "DatedValues":
-        """The same values for new owners, each of which stands for an old one."""
+        """The values of a list of owners, which may repeat, renumbered by their places in that list."""
         first, last = (np.searchsorted(self.owner, owners, side) for side in ("left", "right"))
         owner, place = ranges(last - first)
         return DatedValues(owner, self.day[first[owner] + place], self.value[first[owner] + place])
 
     def on(self, owner: Ints, day: Ints, otherwise: Floats | float, slack: Ints | int = _SLACK) -> Floats:
-        """The latest value that each owner has stated by a day, or within a few days after it."""
+        """The value in force for each owner on a day: its latest that is dated up to `slack` days later."""
         stated = ~np.isnan(self.value)
         at = np.searchsorted(keyed(self.owner, self.day)[stated], keyed(owner, day + slack), side="right") - 1
         found = np.append(self.owner[stated], -1)[at] == owner

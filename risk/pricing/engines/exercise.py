@@ -1,4 +1,8 @@
-"""Flows that a call, a put or a swaption's exercise may end, as a model of expected payments."""
+"""Expected payments of positions that a call, a put or a swaption's exercise may end.
+
+This module lays out the positions' payments and rights for the loops in `hull_white_lattice.py`, and searches
+for their option-adjusted spreads.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,19 +12,30 @@ import numpy as np
 import pandas as pd
 
 from risk.core.arrays import Floats, Ints, Mask
+from risk.core.limits import SizeLimit
 from risk.core.parallel import run_tasks
 from risk.pricing.engines.hull_white import decay, unit_variance
 from risk.pricing.engines.spreads import flat_rate
 from risk.pricing.flows import Flows, ModelShocks, PathModel
-from risk.pricing.terms import NONE, cases
+from risk.pricing.problems import Problems
+from risk.pricing.terms import NONE, Terms, cases
 
 _DAYS = 2**20  # more than lie between any two dates, so that an owner and a day make one sortable key
-_LEAST_FORWARD_VOLATILITY = 0.3  # of the level's own, where quotes would have the variance fall
-_LEAST_SCALE = 1e-3
+# Quotes may imply that the state's variance falls between two dates, which no model can give. So the
+# volatility over each step is at least this share of the constant volatility that suits its date.
+_LEAST_FORWARD_VOLATILITY = 0.3
+_LEAST_SCALE = 1e-3  # of today's volatility, in a scenario
 _VOLATILITY_ROOM = 1.5  # the multiple of today's volatility for which grids are made wide enough
-_SOLVED = 0.01  # bp
+# The most standard deviation of a payment's log price at an exercise date. Beyond about 22 the lattice's
+# exponentials overflow, and scenarios need room to raise the volatility.
+_MOST_DEVIATION = 15.0
+_SOLVED = 0.01  # bp: the search for a spread stops at a step this small
 _MOST_ITERATIONS = 40
-_TASK, _SET_UP = 30_000, 8  # levels times scenarios that repay a thread, and the scenarios that a grid costs
+_TASK = 30_000  # levels times scenarios: enough work to be worth a thread
+_SET_UP = 8  # building a lattice's grids costs as much as solving this many scenarios
+
+
+LATTICE_SIZE = SizeLimit(25_000_000, "transitions", "Give fewer exercise dates, or check vol and maturity.")
 
 
 def keyed(owner: Ints, day: Ints) -> Ints:
@@ -30,10 +45,10 @@ def keyed(owner: Ints, day: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class Rights:
-    """Chances to end positions, by paying `amount` on the day `pay` in place of what is earned after `day`.
+    """Rights to end positions by paying `amount` on the day `pay`, in place of what is earned after `day`.
 
-    The choice is made on the day `decided`. It is the holder's for a put, and otherwise the issuer's. An
-    American right is a row of close dates, of which every other one is `halfway`.
+    The decision is made on the day `decided`, by the holder for a put and by the issuer for a call. An
+    American right is a series of close dates, of which every second one is marked `halfway`.
     """
 
     owner: Ints
@@ -57,10 +72,11 @@ class Rights:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The model for each position of a batch.
+    """The Hull-White parameters of each position of a batch.
 
-    `short_rate_vols` takes owners and their days of decision and exercise, and gives the constant volatility
-    that suits each. `reference` is the volatility in bp of which a shock is a share.
+    `short_rate_vols` takes owners with their days of decision and of exercise. For each it gives the constant
+    short-rate volatility that prices that date's swaption. A volatility shock of x bp scales all of a
+    position's volatilities by 1 + x / `reference`.
     """
 
     mean_reversion: Floats
@@ -69,7 +85,10 @@ class Calibration:
 
 
 def joined_flows(parts: Sequence[Flows]) -> Flows:
-    """Flows on one curve as one. If any of them float, the known amounts start and end when they are paid."""
+    """Join several sets of flows on one curve.
+
+    If any of them float, the known amounts are given a period that starts and ends on their pay day.
+    """
     floating = [part for part in parts if part.start is not None]
     columns: dict[str, Any] = {}
     for name in ("owner", "value", "pay", *(("start", "end") if floating else ())):
@@ -89,18 +108,18 @@ def some_flows(flows: Flows, rows: Mask | Ints) -> Flows:
 class Lattices:
     """The lattices of the positions that have rights. Amounts are per 1 of notional, at no spread.
 
-    A flow is paid unless its position ends before the day on which it is `earned`. With `enters`, the holder
-    gets the flows only from exercise on, as with a swaption. That is the swap itself together with the
-    opposite swap and the right to end it, so the lattice values the latter.
+    A flow is paid unless its position ends before the day on which it is `earned`. With `enters` it is the
+    other way round, as for a swaption: the holder gets the flows only after exercise. A swaption equals its
+    swap, plus the opposite swap with a right to cancel it, so the lattice values that cancellable swap.
 
-    A position has one lattice. The loss from exercising an American right only on some dates is nearly in
-    proportion to their spacing, so such a position has a second without the halfway dates, and is worth twice
-    the first less the second.
+    A position normally has one lattice. An American right is approximated by a series of dates, and the error
+    is nearly proportional to their spacing. So such a position has a second, coarse lattice without the
+    halfway dates, and its value is twice the fine one less the coarse one (Richardson extrapolation).
 
     Attributes
     ----------
     dates : Flows
-        The distinct payments of each position, with no values.
+        The distinct payment dates of each position. Their values are not used.
     rights : Rights
         As given.
     """
@@ -121,16 +140,20 @@ class Lattices:
         self.day, self._enters, self._reference = day, enters, calibration.reference
         self.rights = rights
         count, sources = len(calibration.reference), joined_flows([exercised, flows])
+
+        # Number the lattices, fine ones first, and copy each payment into the lattices of its position.
         american = np.bincount(rights.owner, rights.halfway, count) > 0
         self._holder = np.concatenate([np.unique(rights.owner), np.flatnonzero(american)])
-        is_rough = np.arange(len(self._holder)) >= len(self._holder) - american.sum()
+        is_coarse = np.arange(len(self._holder)) >= len(self._holder) - american.sum()
         lattice_of = np.full((2, count), NONE)
-        lattice_of[is_rough.astype(int), self._holder] = np.arange(len(self._holder))
+        lattice_of[is_coarse.astype(int), self._holder] = np.arange(len(self._holder))
         lattice = lattice_of[:, sources.owner]
         lattice[1, : len(rights.owner)][rights.halfway] = NONE
         source = np.nonzero(lattice != NONE)[1]
         lattice, is_right = lattice[lattice != NONE], source < len(rights.owner)
 
+        # A lattice has a level for today and one for each exercise date. A payment belongs to the last level
+        # before it is earned, and the payments on exercise come first in their level.
         keys = keyed(lattice, np.concatenate([rights.day + 1, earned])[source]) - 1
         todays = np.arange(len(self._holder)) * _DAYS
         levels = np.unique(np.concatenate([todays, keys[is_right]]))
@@ -147,35 +170,36 @@ class Lattices:
         right_of_level[level[at]] = source[at]
         self._calibrate(calibration, sources, source, rights, right_of_level, levels // _DAYS)
 
+        # `_sums` adds up the payments of a position that share their dates, with the extrapolation's weights.
         floats = [] if sources.start is None else [sources.start, sources.end]
         date, example = cases(sources.owner, sources.pay, *floats)
         ranks = np.lexsort((sources.pay[example], sources.owner[example]))
         date, self.dates = np.argsort(ranks)[date], some_flows(sources, example[ranks])
         self._date, self._values = date[source], sources.value[source] * (-1 if enters else 1)
         self._source = source
-        self._weight = np.where(is_rough, -1.0, 1.0 + american[self._holder])[lattice]
+        self._weight = np.where(is_coarse, -1.0, 1.0 + american[self._holder])[lattice]
         entries = self._weight * sources.value[source], (self._date, np.arange(len(source)))
         self._sums = csr_array(entries, shape=(len(example), len(source)))
         self._years = np.maximum(self.dates.pay - day, 0) / 365
-        self._chances = np.empty((len(source), 1))
+        self._probabilities = np.empty((len(source), 1))
 
     def _calibrate(
         self, model: Calibration, sources: Flows, source: Ints, rights: Rights, right: Ints, lattice: Ints
     ) -> None:
-        """Set each level's variance and each payment's H. `right` is one of each level, or `NONE` today."""
+        """Set each level's variance and each payment's H. `right` is a right of each level, or `NONE`."""
         reversion = model.mean_reversion
         last = np.full(len(reversion), self.day)
         np.maximum.at(last, sources.owner, sources.pay)
 
-        def before_last(owner: Ints, days: Ints) -> Floats:
-            """H less that of the last payment, in a form that keeps its digits where H has levelled off."""
+        def relative_h(owner: Ints, days: Ints) -> Floats:
+            """H less that of the last payment, in a form that stays accurate where H has levelled off."""
             days = np.maximum(days, self.day)
             left = decay(reversion[owner], (last[owner] - days) / 365)
             return -left * np.exp(-reversion[owner] * (days - self.day) / 365)
 
-        own = before_last(sources.owner, sources.pay)
+        own = relative_h(sources.owner, sources.pay)
         if sources.start is not None:
-            own += before_last(sources.owner, sources.start) - before_last(sources.owner, sources.end)
+            own += relative_h(sources.owner, sources.start) - relative_h(sources.owner, sources.end)
         self._decays = own[source]
 
         owner, decided = self._holder[lattice], np.where(right == NONE, self.day, rights.decided[right])
@@ -186,38 +210,52 @@ class Lattices:
         least_step = (_LEAST_FORWARD_VOLATILITY * vols) ** 2 * np.diff(unit, prepend=0)
         least = pd.Series(least_step).groupby(lattice).cumsum()
         self._variances = (least + (vols**2 * unit - least).groupby(lattice).cummax()).to_numpy(copy=True)
-        self._drifts = -_VOLATILITY_ROOM * before_last(owner, decided)
+        self._drifts = -_VOLATILITY_ROOM * relative_h(owner, decided)
 
-    def _fill(self, chances: Floats, lattices: Ints, values: Floats, scales: Floats) -> None:
-        from risk.pricing.engines.hull_white_lattice import fill_chances
+    def check(self, terms: Terms, problems: Problems) -> None:
+        """Refuse the positions whose lattices would overflow, or be too large. Call this before solving."""
+        from risk.pricing.engines.hull_white_lattice import transition_counts
+
+        deviations = np.abs(self._drifts) / _VOLATILITY_ROOM * np.sqrt(self._variances)
+        overflows = ~(np.maximum.reduceat(deviations, self._level_edges[:-1]) <= _MOST_DEVIATION)
+        cause = "its volatility is too high for the model over so long a life. Check vol and maturity."
+        problems.add(terms.row[np.unique(self._holder[overflows])], cause)
+        problems.refuse()
+        counts = transition_counts(self._level_edges, self._variances, self._drifts)
+        where = problems.names(terms.row[self._holder[counts.argmax()]])
+        LATTICE_SIZE.check(counts.max(), f"{problems.names.source}, the lattice of {where}")
+
+    def _fill(self, probabilities: Floats, lattices: Ints, values: Floats, scales: Floats) -> None:
+        from risk.pricing.engines.hull_white_lattice import fill_probabilities
 
         levels = self._level_edges, self._variances, self._drifts, self._payment_edges, self._rights
         work = np.diff(self._level_edges)[lattices].sum() * (values.shape[1] + _SET_UP)
         tasks = [np.ascontiguousarray(part) for part in np.array_split(lattices, min(1 + work // _TASK, 16))]
         # Each task writes the rows of its own lattices.
         for _ in run_tasks(
-            lambda part: fill_chances(chances, part, values, scales, self._decays, *levels), tasks
+            lambda part: fill_probabilities(probabilities, part, values, scales, self._decays, *levels), tasks
         ):
             pass
 
-    def _paid(self, chances: Floats) -> Floats:
-        return self._sums @ (1 - chances if self._enters else chances)
+    def _paid(self, probabilities: Floats) -> Floats:
+        return self._sums @ (1 - probabilities if self._enters else probabilities)
 
     def expected(self, spread: Floats, dirty: Floats | None = None) -> Flows:
-        """Decide on exercise, and give the expected payments at no spread.
+        """Solve the exercise decisions, and give the expected payments at no spread.
 
-        The choices are made at each position's `spread` in bp, unless it has a `dirty` price per 1. Its
-        spread is then the one that discounts the expected payments to that price, and these two are found in
-        turn. That is Newton's method, since a small change of an optimal exercise changes no value.
+        Decisions are made at each position's `spread` in bp, unless it has a `dirty` price per 1. Two steps
+        then alternate: decide at the current spread, and find the spread that discounts the resulting
+        payments to the price. This is Newton's method, because a small change to an optimal exercise does not
+        change the value.
         """
         owner, spread = self.dates.owner, spread.copy()
         priced = np.zeros(len(spread), dtype=bool) if dirty is None else ~np.isnan(dirty)
         open_rows = np.ones(len(spread), dtype=bool)
         for iteration in range(_MOST_ITERATIONS):
-            self._decisive = self._values * np.exp(spread[owner] * self._years / -1e4)[self._date]
+            self._at_spread = self._values * np.exp(spread[owner] * self._years / -1e4)[self._date]
             lattices, scales = np.flatnonzero(open_rows[self._holder]), np.ones((len(self._holder), 1))
-            self._fill(self._chances, lattices, self._decisive[:, None], scales)
-            paid = self._paid(self._chances)[:, 0]
+            self._fill(self._probabilities, lattices, self._at_spread[:, None], scales)
+            paid = self._paid(self._probabilities)[:, 0]
             rows = (open_rows & priced)[owner]
             if dirty is None or not rows.any():
                 break
@@ -230,56 +268,62 @@ class Lattices:
         return self.dates.worth(paid)
 
     def chances(self) -> Floats:
-        """After `expected`: the chance of each right's payment, and then of each flow."""
-        return np.bincount(self._source, self._weight * self._chances[:, 0])
+        """After `expected`: the probability of each right's exercise, and then of each flow's payment."""
+        return np.bincount(self._source, self._weight * self._probabilities[:, 0])
 
     def model(self, expected: Flows, size: Floats, spread: Floats) -> "ExerciseModel":
-        """After `expected`: the model of positions of these sizes and spreads, which have those payments."""
+        """After `expected`: the scenario model of the positions, at these sizes and spreads."""
         dates = self.dates
         days = [dates.pay] if dates.start is None else [dates.pay, dates.start, dates.end]
         ahead, places = np.unique(np.maximum(np.array(days) - self.day, 0), return_inverse=True)
         worth = size[dates.owner] * np.exp(spread[dates.owner] * self._years / -1e4)
         return ExerciseModel(expected, ahead, self, places.reshape(len(days), -1), worth)
 
-    def payments(self, shocks: ModelShocks, places: Ints, held: Mask) -> Floats:
-        """Date x scenario. `places` are those of the dates' pay, start and end among the shocks' days.
+    def payments(self, shocks: ModelShocks, places: Ints, has_size: Mask) -> Floats:
+        """The expected payments, date x scenario, solving only the positions that are marked in `has_size`.
 
-        Only the positions that are `held` are solved.
+        `places` locates the dates' pay, start and end days among the days of the shocks.
         """
-        return self._paid(self._solved(shocks, places, held)[0])
+        return self._paid(self._solve(shocks, places, has_size)[0])
 
     def exercised_now(self, shocks: ModelShocks, places: Ints) -> tuple[Mask, Floats]:
-        """Position x scenario: whether a right that is due is used.
+        """Whether a right that is due is exercised, position x scenario, and the payments' values by date.
 
-        The payments' values, date x scenario, come second. An American right that is open is next due
-        tomorrow.
+        An American right that is open is next due tomorrow.
         """
-        chances, growth = self._solved(shocks, places)
+        probabilities, growth = self._solve(shocks, places)
         due = np.flatnonzero(self._source < len(self.rights.owner))
         due = due[self.rights.decided[self._source[due]] <= self.day + 1]
         used = np.zeros(shocks.spread.shape)
-        np.add.at(used, self.rights.owner[self._source[due]], self._weight[due, None] * chances[due])
-        return used > 0.5, self._paid(chances) * growth
+        np.add.at(used, self.rights.owner[self._source[due]], self._weight[due, None] * probabilities[due])
+        return used > 0.5, self._paid(probabilities) * growth
 
-    def _solved(self, shocks: ModelShocks, places: Ints, held: Mask | None = None) -> tuple[Floats, Floats]:
-        """By scenario: the chance of each payment, and the growth of each date's present value."""
+    def _solve(
+        self, shocks: ModelShocks, places: Ints, has_size: Mask | None = None
+    ) -> tuple[Floats, Floats]:
+        """By scenario: the probability of each payment, and the growth of each date's present value."""
         logs = shocks.discount[places[0]] - shocks.spread[self.dates.owner] * (self._years[:, None] / 1e4)
         if len(places) > 1:
             logs += shocks.projection[places[1]] - shocks.projection[places[2]]
         growth = np.exp(logs, out=logs)
         values = growth.take(self._date, axis=0)
-        values *= self._decisive[:, None]
+        values *= self._at_spread[:, None]
         scales = 1 + shocks.vol[self._holder] / self._reference[self._holder, None]
-        chances = np.zeros(values.shape)
+        probabilities = np.zeros(values.shape)
         scales = np.ascontiguousarray(np.maximum(scales, _LEAST_SCALE))
-        lattices = np.arange(len(self._holder)) if held is None else np.flatnonzero(held[self._holder])
-        self._fill(chances, lattices, values, scales)
-        return chances, growth
+        lattices = (
+            np.arange(len(self._holder)) if has_size is None else np.flatnonzero(has_size[self._holder])
+        )
+        self._fill(probabilities, lattices, values, scales)
+        return probabilities, growth
 
 
 @dataclass(frozen=True)
 class ExerciseModel(PathModel):
-    """Callables, puttables and Bermudans. `worth` scales each flow from 1 of notional at no spread."""
+    """The scenario model of callables, puttables and Bermudans.
+
+    `worth` scales each payment from 1 of notional at no spread to the position's own size and spread.
+    """
 
     lattices: Lattices
     places: Ints
@@ -287,14 +331,14 @@ class ExerciseModel(PathModel):
     optimal: ClassVar[bool] = True
 
     def payments(self, shocks: ModelShocks) -> Floats:
-        """Solve every lattice in every scenario, but for positions of no size."""
-        held = np.bincount(self.lattices.dates.owner, self.worth != 0, len(shocks.spread)) > 0
-        paid = self.lattices.payments(shocks, self.places, held)
+        """Solve every lattice in every scenario, skipping positions whose size is 0."""
+        has_size = np.bincount(self.lattices.dates.owner, self.worth != 0, len(shocks.spread)) > 0
+        paid = self.lattices.payments(shocks, self.places, has_size)
         paid *= self.worth[:, None]
         return paid
 
     def exercised_now(self, shocks: ModelShocks) -> tuple[Mask, Floats]:
-        """Position x scenario: whether a right that is due is used, and what the position is worth."""
+        """Position x scenario: whether a right that is due is exercised, and what the position is worth."""
         used, paid = self.lattices.exercised_now(shocks, self.places)
         values = np.zeros(used.shape)
         np.add.at(values, self.lattices.dates.owner, paid * self.worth[:, None])

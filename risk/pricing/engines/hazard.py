@@ -13,6 +13,7 @@ from risk.core.arrays import Floats, Ints
 from risk.dates.calendars import calendar
 from risk.dates.days import join, split
 from risk.market.curve import Curve
+from risk.pricing.engines.dated_values import ranges
 
 _ROLL_DAY, _MARCH, _SETTLEMENT_DAYS = 20, 2, 3
 _HIGHEST_HAZARD = 1000.0
@@ -47,8 +48,7 @@ class Premiums:
         # One quarter earlier, since a weekend can put off the payment of the one that has just ended.
         first = _last_roll(np.array([since]), 3)[0] - 3
         counts = np.maximum((_last_roll(maturity - 1, 3) - first) // 3 + 1, 0)
-        owner = np.repeat(np.arange(len(maturity)), counts)
-        turn = np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)
+        owner, turn = ranges(counts)
         start, end = (weekdays.advance(join(first + 3 * (turn + k), _ROLL_DAY)) for k in (0, 1))
         last = turn == counts[owner] - 1
         end = np.where(last, maturity[owner] + 1, np.minimum(end, maturity[owner] + 1))
@@ -66,7 +66,7 @@ class Premiums:
         return np.bincount(self.owner, values, self.count).astype(float)
 
 
-class Legs:
+class CdsLegs:
     """Both legs of some contracts on a curve, per 1 of notional.
 
     By period, `first` and `last` are the days ahead between which it covers defaults, and `elapsed` is the
@@ -102,12 +102,12 @@ class Legs:
         return np.where(days > 0, annuity, 0.0), density * mean
 
     def totals(self, hazard: Floats) -> tuple[Floats, Floats]:
-        """The same by contract."""
+        """The risky annuity, and the value of 1 that is paid on default, by contract."""
         annuity, default = self.at(hazard)
         return self.premiums.total(annuity), self.premiums.total(default)
 
     def hazard(self, coupon: Floats, loss: Floats, upfront: Floats) -> Floats:
-        """The rate at which protection is worth the premiums and an upfront. NaN if there is none.
+        """The hazard rate at which protection is worth the premiums plus an upfront, or NaN if there is none.
 
         All are decimals. A quoted spread is the coupon that needs no upfront.
         """
@@ -120,7 +120,7 @@ class Legs:
 
 
 def _root(rising: Callable[[Floats], Floats], guess: Floats) -> Floats:
-    """Newton's method on many rising functions at once. NaN where it does not settle."""
+    """Newton's method on many increasing functions at once. NaN where it does not converge."""
     at, step = guess, np.zeros(len(guess))
     with np.errstate(all="ignore"):
         for _ in range(60):

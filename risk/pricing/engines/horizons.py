@@ -1,4 +1,4 @@
-"""Flows whose spread acts over another time than their discounting does."""
+"""Flows whose spread applies over a different time from their discounting. CDS and proxies use them."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ from risk.core.arrays import Ints
 from risk.pricing.flows import Flows
 
 SPREAD_HORIZON = "spread horizon"
-"""The `index` of such flows. They give a position its risk, and are no payments that it schedules."""
+"""The `index` of such flows. They only represent a position's risk, so lists of payments leave them out."""
 
 
 def with_spread_horizon(flows: Flows, horizon: Ints) -> Flows:

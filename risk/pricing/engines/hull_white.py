@@ -44,9 +44,9 @@ def calibrated_volatility(
 ) -> Floats:
     """The constant short-rate volatility at which the model prices each swaption as `normal_vol` does.
 
-    A swaption is an option to exchange par for a coupon bond. The model makes that bond's forward price
-    nearly lognormal, with a deviation of its mean H times the root of zeta. Bachelier's price gives that
-    deviation in closed form.
+    A swaption is an option to exchange par for a coupon bond. In the model that bond's forward price is
+    nearly lognormal, with a standard deviation of its mean H times the square root of zeta. Matching
+    Bachelier's price gives that deviation in closed form.
 
     `expiry` and `tenor` are flat arrays, and `offset` is the strike less the forward rate. `fixed_leg` has
     the payments a year and the day count, which are by default those of the curve's standard swap.
@@ -65,10 +65,10 @@ def calibrated_volatility(
     shares = np.vstack([values / values.sum(axis=0) * (bond - principal), principal]) / bond
     decays = decay(mean_reversion, np.vstack([years, tenor]))
     mean = np.maximum((shares * decays).sum(axis=0), 1e-9)
-    # The bond's H shortens as rates rise, and what counts is its mean on the way from the forward to par.
+    # The bond's mean H falls as rates rise. Use its average over the way from the forward price to par.
     exposure = mean - (shares * (decays - mean) ** 2).sum(axis=0) * np.log(bond) / mean / 2
-    # A lognormal deviation that gives the same price is the normal one over the logarithmic mean of the two
-    # prices, and slightly more.
+    # The lognormal deviation that gives the same option price is the normal one over the logarithmic mean of
+    # the forward price and par, with a small correction for its own size.
     excess = np.where(np.abs(bond - 1) < 1e-9, 1e-9, bond - 1)
     deviation = normal_vol * np.sqrt(expiry) * annuity * np.log1p(excess) / excess
     deviation *= 1 + deviation**2 / 24

@@ -1,7 +1,8 @@
-"""Gives each position its Hull-White volatilities: its own, or those that price the swaptions it resembles.
+"""Each position's Hull-White volatilities: its own, or those that reprice its co-terminal swaptions.
 
-Exercising on a date is like entering a swap from then to maturity. So each exercise date takes the variance
-at which the model prices that co-terminal swaption as the market does.
+Exercising on a date is like entering a swap from that date to maturity. So each exercise date takes the
+variance at which the model gives that co-terminal swaption its market price. One of those swaptions is the
+position's *key swaption*, which carries all its vega.
 """
 
 from typing import Any
@@ -16,6 +17,7 @@ from risk.pricing import columns as c
 from risk.pricing.columns import Column
 from risk.pricing.engines.exercise import Calibration
 from risk.pricing.engines.hull_white import MEAN_REVERSION, calibrated_volatility
+from risk.pricing.engines.spreads import Security
 from risk.pricing.flows import PricingContext
 from risk.pricing.mapping import Mapper
 from risk.pricing.terms import NONE, Changes, Terms, codes_in_use
@@ -29,8 +31,9 @@ MEAN_REVERSION_COLUMN = Column(
     elsewhere="ignored",
 )
 DERIVED: dict[str, Any] = {"short_rate_vol": False, "key_vol": np.nan, "held_through": NO_DAY}
-"""Whether `vol` is the short rate's; the market's volatility of the key swaption, once it is fixed; and the
-day up to which an aged bond's calls and puts are known to have gone unused."""
+"""`short_rate_vol` says that `vol` is the short rate's and not a swaption's. `key_vol` is the market's
+volatility of the key swaption, once it is fixed. `held_through` is the day up to which an aged bond's calls
+and puts are known not to have been exercised."""
 
 _NO_VOLATILITY = (
     "its option needs a volatility, and the curve's history is too short to measure one. "
@@ -42,7 +45,7 @@ _LATEST_EXPIRY = 15  # years: later dates count for little, and take the short-r
 
 
 def check_mean_reversion(terms: Terms, cells: c.BookCells) -> None:
-    """Refuse one that looks like a decimal."""
+    """Refuse a mean reversion that looks like a decimal."""
     cause = "mean_reversion is {0:g}, which means {0:g}%. Write {1:g} for {1:g}%, or 0 for none."
     rate = terms.mean_reversion
     cells.problems.flag(terms, (rate > 0) & (rate <= 0.1), cause, rate, 100 * rate)
@@ -68,7 +71,7 @@ def has_no_volatility(terms: Terms, mapper: Mapper) -> Mask:
 
 
 def load_key_swaption(terms: Terms, mapper: Mapper, key: tuple[Floats, Floats], live: Mask) -> Changes:
-    """Load the `live` positions on volatility, and say where those without their own get it."""
+    """Load the `live` positions on their key swaptions' volatilities, and note the source of each."""
     lacking = live & has_no_volatility(terms, mapper)
     mapper.lacking.flag(terms, lacking, _NO_VOLATILITY)
     live = live & ~lacking & (terms.curve != NONE)
@@ -80,12 +83,17 @@ def load_key_swaption(terms: Terms, mapper: Mapper, key: tuple[Floats, Floats], 
 
 
 def follow_volatility(terms: Terms, moves: Floats) -> Changes:
-    """A stated or a fixed volatility moves with its factors."""
+    """Move a stated normal volatility, and a fixed `key_vol`, with their risk factors."""
     move = terms.loadings(VOL).total(moves)
     return {
         "vol": np.maximum(terms.vol + np.where(terms.black, 0, move), 0),
         "key_vol": np.maximum(terms.key_vol + move, 0),
     }
+
+
+def follow_spread_and_volatility(terms: Terms, moves: Floats) -> Changes:
+    """Move a security's stated spread, and its volatilities, with their risk factors."""
+    return Security.follow(terms, moves) | follow_volatility(terms, moves)
 
 
 def _key_volatilities(terms: Terms, context: PricingContext, rows: Mask, market: Floats) -> Floats:
@@ -108,11 +116,11 @@ def calibrate(
     maturity: Ints,
     strike: Floats | None = None,
 ) -> tuple[Calibration, Changes]:
-    """The model of the `live` positions, and their terms with the volatility of each one's `key` swaption.
+    """Calibrate the `live` positions. Also gives the volatility of each one's `key` swaption, as terms.
 
-    A bond takes standard swaptions at the money. A swaption takes its own fixed leg, and its `strike` as a
-    decimal. Once `key_vol` is fixed, the market gives only the shape across dates and strikes, so that on a
-    later day a position moves as its factors did.
+    A bond is calibrated to standard swaptions at the money. A swaption is calibrated on its own fixed leg, at
+    its `strike`, which is a decimal. Once `key_vol` is fixed, the market gives only the shape across dates
+    and strikes. On a later day the position's volatility has then moved exactly as its risk factors did.
     """
     name, day, volatilities = context.labels[terms.curve[0]], context.day, context.snapshot.volatilities
     reversion = np.nan_to_num(terms.mean_reversion / 100, nan=MEAN_REVERSION)
@@ -125,11 +133,8 @@ def calibrate(
 
     def swaptions(owner: Ints, expiry: Floats, tenor: Floats) -> tuple[Floats, Floats]:
         """Normal volatilities in bp, and strikes less forward rates."""
-        vols, black, offset = (
-            np.where(stated, terms.vol, key_vol)[owner],
-            terms.black[owner],
-            np.zeros(len(owner)),
-        )
+        vols = np.where(stated, terms.vol, key_vol)[owner]
+        black, offset = terms.black[owner], np.zeros(len(owner))
         if len(owner) and (strike is not None or black.any()):
             forward = forward_rates(context.snapshot.curves[name], expiry, tenor)
             offset = offset if strike is None else strike[owner] - forward
@@ -158,10 +163,8 @@ def calibrate(
 
     reference, rows = np.ones(len(terms)), np.flatnonzero(live)
     reference[rows] = swaptions(rows, key[0][rows], key[1][rows])[0]
-    return Calibration(reversion, short_rate_vols, reference), {
-        "key_vol": key_vol,
-        "priced_vol": np.where(live, reference, np.nan),
-    }
+    resolved = {"key_vol": key_vol, "priced_vol": np.where(live, reference, np.nan)}
+    return Calibration(reversion, short_rate_vols, reference), resolved
 
 
 def _normal_from_black(vol: Floats, forward: Floats, strike: Floats, expiry: Floats) -> Floats:

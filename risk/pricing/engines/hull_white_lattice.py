@@ -1,14 +1,15 @@
-"""The Hull-White lattice: the chance that each payment is made, when calls and puts are used optimally.
+"""The Hull-White lattice: the probability that each payment is made, when rights are exercised optimally.
 
-The state is only looked at on exercise dates, which are the lattice's levels. From one to the next it takes a
-normal step, whose expectation is a sum over a uniform grid. For a smooth function that sum is exact to many
-digits with about one node to a standard deviation. Exercise puts a kink in the function, so the nodes beside
-it are weighted as if the polynomial through them were integrated up to the boundary. Few nodes then suffice,
-and values are smooth in the curve.
+The lattice has a *level* for today and for each exercise date, and nothing between them. From one level to
+the next the state takes a normal step, whose expectation is a sum over a uniform grid. For a smooth function
+that sum is exact to many digits with about one node per standard deviation. Exercise puts a kink in the
+function, so the nodes beside the kink are weighted as if the polynomial through them were integrated up to
+the exercise boundary. Few nodes then suffice, and values are smooth in the curve.
 
-A backward pass finds the boundaries, and a forward pass carries the probability of still being alive. The
-state is in units of the position's volatility, so all scenarios share its grids. Arrays are node x lane, with
-a scenario in each lane, since the processor takes several lanes at a time.
+A backward pass finds the boundaries. A forward pass then carries the probability that the position is still
+alive. The state is in units of the position's volatility, so all scenarios share its grids. Arrays are node x
+lane, with one scenario in each lane, so that the processor's vector instructions take several scenarios at a
+time.
 """
 
 import math
@@ -27,11 +28,11 @@ _CALL, _PUT = 0, 1
 
 
 def _boundary_weights() -> Floats:
-    """Node x power: how much of each node beside a boundary lies below it, as a polynomial in its place.
+    """Node x power: the weight of each node in the integral up to a boundary, as a polynomial in its place.
 
-    The boundary is a fraction of the way along the middle cell. Each whole cell below it, and that part of
-    the middle one, is integrated by the Lagrange polynomial through its own nearest nodes. The constant term
-    leaves out the weight of 1 that nodes below the boundary have anyway.
+    The boundary lies a fraction of the way along the stencil's middle cell. Each whole cell below it, and
+    that fraction of the middle cell, is integrated by the Lagrange polynomial through its own nearest nodes.
+    The constant term leaves out the weight of 1 that nodes below the boundary have anyway.
     """
     nodes = np.arange(_STENCIL) - (_STENCIL // 2 - 1)
     integrals = np.polynomial.polynomial.polyint(np.linalg.inv(np.vander(nodes, increasing=True))).T
@@ -45,7 +46,7 @@ _BELOW = _boundary_weights()
 
 @compiled
 def _grids(variance: Floats, drift: Floats) -> tuple[Floats, Floats, Ints]:
-    """Each level's lowest state and spacing, and where its nodes start among all."""
+    """Each level's lowest state and grid spacing, and the place of its first node among all the nodes."""
     count = len(variance)
     lowest, spacing, edges = np.empty(count), np.empty(count), np.empty(count + 1, np.int64)
     edges[0] = 0
@@ -65,12 +66,34 @@ def _grids(variance: Floats, drift: Floats) -> tuple[Floats, Floats, Ints]:
 
 
 @compiled
+def _width(step: float, drift: float, spacing: float, nodes: int) -> int:
+    """How many of a level's nodes can be reached from one node, by a step with this variance."""
+    return min(int((2 * _REACH * math.sqrt(step) + drift * step) / spacing) + 1, nodes)
+
+
+@compiled
+def transition_counts(level_edges: Ints, variances: Floats, drifts: Floats) -> Floats:
+    """The number of transitions in each lattice, which sets its time and memory. Nothing is built."""
+    counts = np.zeros(len(level_edges) - 1)
+    for lattice in range(len(counts)):
+        base, end = level_edges[lattice], level_edges[lattice + 1]
+        variance, drift = variances[base:end], drifts[base:end]
+        _, spacing, edges = _grids(variance, drift)
+        for level in range(1, end - base):
+            step, nodes = variance[level] - variance[level - 1], edges[level + 1] - edges[level]
+            width = _width(step, drift[level], spacing[level], nodes)
+            counts[lattice] += float(edges[level] - edges[level - 1]) * width
+    return counts
+
+
+@compiled
 def _steps(
     variance: Floats, drift: Floats, lowest: Floats, spacing: Floats, edges: Ints
 ) -> tuple[Ints, Ints, Floats]:
-    """For each node: the first that it steps to, and where the probabilities of its steps start. Then those.
+    """The transitions: each node's first target node, where its probabilities start, and the probabilities.
 
-    A node's steps come in fours, and any that are past the end of the next level have no probability.
+    A node's transitions are padded to a multiple of four. Any past the end of the next level have a
+    probability of 0.
     """
     count = len(variance)
     target, places = np.empty(edges[count - 1], np.int64), np.empty(edges[count - 1] + 1, np.int64)
@@ -78,7 +101,7 @@ def _steps(
     for level in range(1, count):
         step, nodes = variance[level] - variance[level - 1], edges[level + 1] - edges[level]
         reach = _REACH * math.sqrt(step)
-        width = min(int((2 * reach + drift[level] * step) / spacing[level]) + 1, nodes)
+        width = _width(step, drift[level], spacing[level], nodes)
         for node in range(edges[level - 1], edges[level]):
             state = lowest[level - 1] + (node - edges[level - 1]) * spacing[level - 1]
             first = math.ceil((state - reach - lowest[level]) / spacing[level])
@@ -88,9 +111,9 @@ def _steps(
     for level in range(1, count):
         step, gap = max(variance[level] - variance[level - 1], 1e-300), spacing[level]
         width = places[edges[level - 1] + 1] - places[edges[level - 1]]
-        bell = np.empty(width)
+        density = np.empty(width)
         for at in range(width):
-            bell[at] = math.exp(-((at * gap) ** 2) / (2 * step)) if at else 1.0
+            density[at] = math.exp(-((at * gap) ** 2) / (2 * step)) if at else 1.0
         for node in range(edges[level - 1], edges[level]):
             state = lowest[level - 1] + (node - edges[level - 1]) * spacing[level - 1]
             distance = lowest[level] + (target[node] - edges[level]) * gap - state
@@ -99,9 +122,9 @@ def _steps(
             square, weight = ratio * ratio, 1.0
             for four in range(width // 4):
                 at = 4 * four
-                row[at], row[at + 1] = weight * bell[at], weight * ratio * bell[at + 1]
+                row[at], row[at + 1] = weight * density[at], weight * ratio * density[at + 1]
                 weight *= square
-                row[at + 2], row[at + 3] = weight * bell[at + 2], weight * ratio * bell[at + 3]
+                row[at + 2], row[at + 3] = weight * density[at + 2], weight * ratio * density[at + 3]
                 weight *= square
             for at in range(edges[level + 1] - target[node], width):
                 row[at] = 0.0
@@ -139,8 +162,8 @@ def _step_back(values: Floats, first: int, last: int, target: Ints, places: Ints
 
 
 @compiled
-def _step_on(alive: Floats, first: int, last: int, target: Ints, places: Ints, weights: Floats) -> None:
-    """Spread the probability at some nodes over those that they step to."""
+def _step_forward(alive: Floats, first: int, last: int, target: Ints, places: Ints, weights: Floats) -> None:
+    """Carry the probability at some nodes to the nodes that they step to."""
     if alive.shape[1] == 1:
         column = alive.reshape(-1)
         for node in range(first, last):
@@ -162,7 +185,7 @@ def _step_on(alive: Floats, first: int, last: int, target: Ints, places: Ints, w
 
 
 @compiled
-def _exercised(gain: Floats, sign: float, share: Floats) -> None:
+def _exercise_region(gain: Floats, sign: float, share: Floats) -> None:
     """Set each node's weight in the region where `sign` times the gain is positive."""
     nodes, lanes = share.shape
     for node in range(nodes):
@@ -181,8 +204,8 @@ def _exercised(gain: Floats, sign: float, share: Floats) -> None:
             left, right = gain[node - 1, lane] - 2 * low + high, low - 2 * high + gain[node + 2, lane]
             place = low / (low - high)
             for _ in range(2):
-                bend = place * (place - 1) * ((2 - place) * left + (1 + place) * right) / 6
-                place = min(max((low + bend) / (low - high), 0.0), 1.0)
+                correction = place * (place - 1) * ((2 - place) * left + (1 + place) * right) / 6
+                place = min(max((low + correction) / (low - high), 0.0), 1.0)
             for beside in range(_STENCIL):
                 below = 0.0
                 for power in range(_STENCIL, -1, -1):
@@ -192,7 +215,10 @@ def _exercised(gain: Floats, sign: float, share: Floats) -> None:
 
 @compiled
 def _add_payment(values: Floats, amount: Floats, deflator: Floats) -> None:
-    """Add a payment's value in each state. Its deflator is a lowest value, a ratio and working space."""
+    """Add a payment's value in each state.
+
+    The rows of `deflator` are its value at the lowest node, its ratio from node to node, and working space.
+    """
     for lane in range(values.shape[1]):
         deflator[2, lane] = amount[lane] * deflator[0, lane]
     for node in range(values.shape[0]):
@@ -202,7 +228,7 @@ def _add_payment(values: Floats, amount: Floats, deflator: Floats) -> None:
 
 
 @compiled
-def _chance(mass: Floats, deflator: Floats, chance: Floats) -> None:
+def _probability(mass: Floats, deflator: Floats, probability: Floats) -> None:
     """Sum some nodes' probability under a payment's own forward measure, by Horner's rule."""
     for lane in range(mass.shape[1]):
         deflator[2, lane] = 0.0
@@ -210,7 +236,7 @@ def _chance(mass: Floats, deflator: Floats, chance: Floats) -> None:
         for lane in range(mass.shape[1]):
             deflator[2, lane] = deflator[2, lane] * deflator[1, lane] + mass[node, lane]
     for lane in range(mass.shape[1]):
-        chance[lane] = deflator[2, lane] * deflator[0, lane]
+        probability[lane] = deflator[2, lane] * deflator[0, lane]
 
 
 @compiled
@@ -233,7 +259,7 @@ def _deflators(
 def _decide(
     worth: Floats, shares: Floats, gains: Floats, right: Ints, amounts: Floats, deflators: Floats
 ) -> None:
-    """Exercise a level's rights. `worth` is the value of going on, and then the value with them."""
+    """Decide on a level's call and put. `worth` comes in as the continuation value, and leaves with them."""
     nodes, lanes = worth.shape
     for side in range(2):
         if right[side] >= 0:
@@ -242,7 +268,7 @@ def _decide(
                 for lane in range(lanes):
                     gain[node, lane] = -worth[node, lane]
             _add_payment(gain, amounts[right[side]], deflators[right[side]])
-            _exercised(gain, 1.0 if side == _PUT else -1.0, shares[side])
+            _exercise_region(gain, 1.0 if side == _PUT else -1.0, shares[side])
     for side in range(2):
         if right[side] >= 0:
             for node in range(nodes):
@@ -251,8 +277,8 @@ def _decide(
 
 
 @compiled
-def _end(alive: Floats, shares: Floats, right: Ints) -> None:
-    """Turn a level's shares into the probabilities of exercise, and take those from what is alive."""
+def _remove_exercised(alive: Floats, shares: Floats, right: Ints) -> None:
+    """Turn a level's `shares` into probabilities of exercise, and subtract those from `alive`."""
     nodes, lanes = alive.shape
     for side in range(2):
         if right[side] >= 0:
@@ -275,9 +301,9 @@ def _passes(
     edges: Ints,
     steps: tuple[Ints, Ints, Floats],
     memory: Floats,
-    chances: Floats,
+    probabilities: Floats,
 ) -> None:
-    """Fill in one lattice's chances for some lanes. Its payments are counted from its own first."""
+    """Run one lattice's backward and forward passes for some lanes. Its payments are numbered from 0."""
     count, lanes, (target, places, weights) = len(rights), amounts.shape[1], steps
     size = len(memory) // (5 * lanes)
     parts = memory[: 5 * size * lanes].reshape(5, size, lanes)
@@ -296,19 +322,21 @@ def _passes(
     for level in range(count):
         first, last, right = edges[level], edges[level + 1], rights[level]
         own = shares[2 * first * lanes : 2 * last * lanes].reshape(2, last - first, lanes)
-        _end(nodes[first:last], own, right)
+        _remove_exercised(nodes[first:last], own, right)
         for payment in range(payment_edges[level], payment_edges[level + 1]):
             if payment == right[_CALL] or payment == right[_PUT]:
-                _chance(own[_PUT if payment == right[_PUT] else _CALL], deflators[payment], chances[payment])
+                _probability(
+                    own[_PUT if payment == right[_PUT] else _CALL], deflators[payment], probabilities[payment]
+                )
             else:
-                _chance(nodes[first:last], deflators[payment], chances[payment])
+                _probability(nodes[first:last], deflators[payment], probabilities[payment])
         if level + 1 < count:
-            _step_on(nodes, first, last, target, places, weights)
+            _step_forward(nodes, first, last, target, places, weights)
 
 
 @compiled
-def fill_chances(
-    chances: Floats,
+def fill_probabilities(
+    probabilities: Floats,
     lattices: Ints,
     values: Floats,
     scales: Floats,
@@ -319,16 +347,16 @@ def fill_chances(
     payment_edges: Ints,
     rights: Ints,
 ) -> None:
-    """Find the chance that each payment is made, under its own forward measure.
+    """Find the probability that each payment is made, under its own forward measure.
 
     Parameters
     ----------
-    chances : array, payment x scenario
-        Takes the result.
+    probabilities : array, payment x scenario
+        Filled with the result.
     lattices : array of int
-        Those to solve.
+        The lattices to solve.
     values : array, payment x scenario
-        The present value that each would have if it were certain.
+        The present value that each payment would have if it were certain.
     scales : array, lattice x scenario
         Multiples of the volatility in `variances`.
     decays : array by payment
@@ -341,8 +369,8 @@ def fill_chances(
         Where each level's payments start. Those of exercise come first. The others are made if the position
         outlives the level, whatever happens later.
     rights : array of int, level x 2
-        The payment on a call, which is made if it is less than going on, and that on a put. Each is counted
-        from its lattice's first payment, and is -1 if there is none.
+        The payment on a call, which is made if it is below the continuation value, and that on a put. Each
+        is counted from its lattice's first payment, and is -1 if there is none.
     """
     scenarios, memory = values.shape[1], np.empty(0)
     blocks = -(-scenarios // _LANES)
@@ -360,9 +388,9 @@ def fill_chances(
         for block in range(blocks):
             start, stop = block * scenarios // blocks, (block + 1) * scenarios // blocks
             needed = 5 * (edges[-1] + spare) * (stop - start)
-            if needed > len(memory):  # fresh memory costs as much as the lattice does
+            if needed > len(memory):  # allocating costs as much as solving, so memory is reused
                 memory = np.empty(2 * needed)
             scale = scales[lattice, start:stop]
             deflators = _deflators(decays[first:last], scale, variance, lowest, spacing, own_edges)
-            amounts, found = values[first:last, start:stop], chances[first:last, start:stop]
+            amounts, found = values[first:last, start:stop], probabilities[first:last, start:stop]
             _passes(amounts, deflators, own_edges, rights[base:end], edges, steps, memory[:needed], found)

@@ -1,4 +1,4 @@
-"""What linkers and inflation swaps share: their index, their curves and their index ratios."""
+"""The price index, curves and index ratios of linkers, inflation swaps and linked cashflows."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from risk.dates.days import NO_DAY
 from risk.market.inflation import IndexPath
 from risk.market.price_indices import price_indices
 from risk.market.snapshot import Snapshot
-from risk.pricing.columns import Column
+from risk.pricing.columns import BookCells, Column
 from risk.pricing.mapping import Mapper
 from risk.pricing.terms import NONE, Changes, Terms
 
@@ -34,7 +34,7 @@ BASE_CPI = Column(
         "initial cpi",
         "initial index",
     ),
-    read=lambda cells, name: cells.figures(name),
+    read=BookCells.figures,
     valid=(20, 5000, "base_cpi is {0:g}. Give the level of the index at the start, such as 251.6355."),
     elsewhere="screened",
 )
@@ -75,19 +75,21 @@ def index_ratios(terms: Terms, path: IndexPath, days: Ints) -> Floats:
 
 
 def shift_indexation(terms: Terms, days: int) -> Changes:
-    """The same index ratio on another day, where the base would give another."""
+    """Keep each index ratio when dates are shifted. The base would give another, so it is dropped."""
     moved = np.where(terms.indexed_on == NO_DAY, NO_DAY, terms.indexed_on + days)
     return {"indexed_on": moved, "base_cpi": np.nan} if days else {}
 
 
 def check_bases(terms: Terms, mapper: Mapper, ratios: Floats) -> None:
-    """Refuse a stated base that the index has since fallen far below, as it seems to once it is rebased."""
+    """Refuse a stated base that is far above today's index, which suggests that the index was rebased."""
     cause = "its base_cpi makes an index ratio of {:.4g}. Give it on the base of the CPI history."
     mapper.problems.flag(terms, (ratios < _LOWEST_RATIO) & ~np.isnan(terms.base_cpi), cause, ratios)
 
 
-def say_if_implied(terms: Terms, mapper: Mapper, path: IndexPath, since: Ints, from_base: Mask) -> None:
-    """Say which positions have earned inflation from `since` up to today that no CPI history shows."""
+def note_implied_inflation(
+    terms: Terms, mapper: Mapper, path: IndexPath, since: Ints, from_base: Mask
+) -> None:
+    """Note the positions whose inflation from `since` up to today is not covered by a CPI history."""
     today = mapper.snapshot.day
     unpublished = np.isnan(path.published(since) + path.published(np.full(len(since), today)))
     if path.nominal or mapper.snapshot.curves[path.curve].kind == "inflation":

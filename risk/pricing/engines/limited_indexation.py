@@ -41,8 +41,11 @@ class Collar:
 
 
 @dataclass(frozen=True)
-class Schedule:
-    """The periods of payments that share a start: its `anniversaries`, and the `last` before each `pay`."""
+class IndexPeriods:
+    """The periods of payments that share a start.
+
+    `anniversaries` are those of the start, and `last` is the place of the last one before each day in `pay`.
+    """
 
     collar: Collar
     anniversaries: Ints
@@ -50,7 +53,7 @@ class Schedule:
     pay: Ints
 
     @classmethod
-    def of(cls, collar: Collar, start: int, pay: Ints) -> "Schedule":
+    def of(cls, collar: Collar, start: int, pay: Ints) -> "IndexPeriods":
         """Payments with no limits need only their start."""
         count = 1 if np.isnan([collar.floor, collar.cap]).all() else (pay.max() - start) // 365 + 1
         days = add_months(np.full(count, start), 12 * np.arange(count))
@@ -59,15 +62,14 @@ class Schedule:
 
     @property
     def days(self) -> Ints:
-        """Those on which the index is read: the anniversaries, and then the payments."""
+        """The days on which the index is read: the anniversaries, and then the payment days."""
         return np.append(self.anniversaries, self.pay)
 
     def growth(self, levels: Floats, today: int) -> Floats:
         """Payment x scenario: the expected growth since the start, from the index on the `days`."""
         count = len(self.anniversaries)
-        begins = np.append(
-            np.arange(count - 1), self.last
-        )  # of the whole years, and then of the last periods
+        # The whole years come first, and then each payment's last period.
+        begins = np.append(np.arange(count - 1), self.last)
         first, ends = self.anniversaries[begins], self.days[1:]
         a_year = add_months(first, np.full(len(first), 12)) - first
         years, to_come = (ends - first) / a_year, np.clip(ends - today, 0, ends - first) / a_year
@@ -76,40 +78,43 @@ class Schedule:
         return so_far[self.last] * each[count - 1 :]
 
     def accreted(self, levels: Floats, today: int) -> Floats:
-        """By payment: the growth up to `today`, from the index on each of the `days` or else on that one."""
+        """Each payment's growth up to `today`. `levels` is the index on the `days`, or today if earlier."""
         reached = np.maximum(np.minimum(self.pay, today), self.anniversaries[0] + 1)
         last = np.minimum(self.anniversaries.searchsorted(reached) - 1, self.last)
-        return Schedule(self.collar, self.anniversaries, last, reached).growth(levels[:, None], today)[:, 0]
+        return IndexPeriods(self.collar, self.anniversaries, last, reached).growth(levels[:, None], today)[
+            :, 0
+        ]
 
 
 @dataclass(frozen=True)
 class LimitedPayments(Payoff):
-    """The payments of one `schedule`, less the indexed flows that stand for them among the book's.
+    """The payments of one `schedule`, less the fully indexed flows that represent them in the book.
 
-    The sums are I on each of the schedule's days, then N on each, and then each payment's discount factor.
-    A payment is `amount` times its factor and its growth, and its stand-in is `held` times its I.
+    The sums are I on each of the schedule's days, then N on each, and then each payment's discount factor. A
+    payment is worth `amount` times its discount factor and its growth. The flow that represents it is worth
+    `indexed_amount` times its I.
     """
 
-    schedule: Schedule
+    schedule: IndexPeriods
     today: int
     amount: Floats
-    held: Floats
+    indexed_amount: Floats
 
     def value(self, sums: Floats, vol_shocks: Floats | None) -> Floats:
-        """Nothing today, and then what the stand-ins get wrong."""
+        """Zero today, and in a scenario the error of the fully indexed flows."""
         count = len(self.schedule.days)
         indexed, plain, discount = np.split(sums, [count, 2 * count])
         paid = self.amount[:, None] * discount * self.schedule.growth(indexed / plain, self.today)
-        return paid - self.held[:, None] * indexed[-len(self.owner) :]
+        return paid - self.indexed_amount[:, None] * indexed[-len(self.owner) :]
 
 
 @dataclass(frozen=True)
-class Schedules(Payoff):
+class LimitedPayoffs(Payoff):
     """Several `LimitedPayments`, whose sums follow one another."""
 
     each: Sequence[LimitedPayments]
 
     def parts(self, most: int) -> Sequence[tuple[Payoff, slice]]:
-        """They are of a fit size already."""
+        """The payoffs as they are, since each is already small enough."""
         ends = np.cumsum([len(part.sum_owner) for part in self.each]).tolist()
         return [(part, slice(a, b)) for part, a, b in zip(self.each, [0, *ends], ends, strict=False)]

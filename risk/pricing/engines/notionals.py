@@ -11,16 +11,16 @@ from risk.dates.swaps import SwapConvention, SwapPeriods
 from risk.pricing import columns as c
 from risk.pricing.columns import BookCells, Column
 from risk.pricing.engines import dated_values
-from risk.pricing.engines.coupons import AMORTISATION, ANNUITY, BULLET, LINEAR
+from risk.pricing.engines.coupons import AMORTISATION, ANNUITY, BULLET, LINEAR, amortised_balance
 from risk.pricing.engines.dated_values import DatedValues
 from risk.pricing.flows import PricingContext
 from risk.pricing.mapping import Mapper
 from risk.pricing.terms import Changes, Terms
 
 TERM = "a schedule of repayments"
-"""What `data/profiles/book_terms.toml` calls this."""
+"""The name of a changing notional among the terms of `data/profiles/book_terms.toml`."""
 
-_SLACK = 10  # days between a step and its period's start, which holidays and a backtest's shift make
+_SLACK = 10  # days by which holidays, or a backtest's shift of dates, may move a period's start off a step
 _LARGEST_STEP = 50  # times the notional: beyond that, the schedule is in another unit
 _GROUPED = re.compile(r"(?<![\d.,-])\d{1,3}(?:(?:[,'’]\d{3})+|(?:\.\d{3}){2,})(?!\d)")  # noqa: RUF001
 
@@ -50,7 +50,7 @@ FINAL_NOTIONAL = Column(
 COLUMNS = (AMORTISATION, FINAL_NOTIONAL, NOTIONAL_SCHEDULE, SCHEDULE_BASE)
 IDENTITY = ("amortisation", "final_notional", "schedule_base")
 DERIVED = {"notional_day": NO_DAY, "outstanding": 1.0}
-"""The day on which the position's `notional` is in force, and the share of it that is on the day valued."""
+"""The day on which the stated `notional` applies, and the share of it outstanding on the valuation date."""
 
 
 def lacks_schedule(term: str, column: str, cells: BookCells) -> Mask | bool:
@@ -59,7 +59,7 @@ def lacks_schedule(term: str, column: str, cells: BookCells) -> Mask | bool:
 
 
 def tidy_schedules(frame: pd.DataFrame, rows: Mask) -> tuple[pd.DataFrame, list[str]]:
-    """Take out thousands marks, and tie each schedule to its notional, so that they are resized together."""
+    """Remove thousands separators, and fill in `schedule_base`, so that resizing a swap resizes its steps."""
     name = NOTIONAL_SCHEDULE.name
     if name not in frame:
         return frame, []
@@ -90,11 +90,10 @@ def check_notionals(terms: Terms, cells: BookCells) -> None:
 
 
 def date_notionals(terms: Terms, mapper: Mapper) -> Changes:
-    """Say on which day each notional holds, and check that schedules are in its unit."""
+    """Find the day on which each stated notional applies, and check that its schedule is in the same unit."""
     today = mapper.snapshot.day
-    own_date = np.where(
-        terms.fixed_on.given, *(x.counted_from(today) for x in (terms.fixed_on, terms.priced_on))
-    )
+    fixed_on, priced_on = terms.fixed_on.counted_from(today), terms.priced_on.counted_from(today)
+    own_date = np.where(terms.fixed_on.given, fixed_on, priced_on)
     days = np.minimum(np.where(own_date == NO_DAY, mapper.book_day, own_date), today)
     if (scheduled := pd.notna(terms.notional_schedule) & (terms.size != 0)).any():
         own, day = terms[scheduled], days[scheduled]
@@ -103,7 +102,7 @@ def date_notionals(terms: Terms, mapper: Mapper) -> Changes:
         largest = np.zeros(len(own))
         np.fmax.at(largest, steps.owner, shares)
         listed = np.bincount(steps.owner, np.abs(shares - 1) < 1e-4, len(own)) > 0
-        # The notional is the one in force or the first. A schedule may leave that out if it begins later.
+        # `notional` should be among the amounts, unless the schedule begins later and leaves out the first.
         begins = steps.first_days(len(own))
         from_start = (
             begins <= np.where(own.start.day == NO_DAY, day, own.start.day) + _SLACK * own.start.given
@@ -118,7 +117,7 @@ def date_notionals(terms: Terms, mapper: Mapper) -> Changes:
 
 
 def shift_notionals(terms: Terms, days: int) -> Changes:
-    """The same notionals for the same remaining lives."""
+    """Shift the dates of the notionals, so that each applies at the same remaining life."""
     return {
         "notional_schedule": dated_values.shifted(terms.notional_schedule, days),
         "notional_day": terms.notional_day + days,
@@ -161,7 +160,7 @@ class Notionals:
             self.resolved["outstanding"] = steps.on(each, today, self.resolved.get("outstanding", 1.0), 0)
 
     def of(self, periods: SwapPeriods) -> Floats:
-        """Each period's. A step in the middle of a period is refused."""
+        """The notional of each period. A step in the middle of a period is refused."""
         shares = np.ones(len(periods.owner))
         for steps in self._steps:
             at_end = steps.on(periods.owner, np.maximum(periods.end - _SLACK, periods.start), shares, 0)
@@ -183,14 +182,7 @@ def _balances(terms: Terms, periods: SwapPeriods, frequency: Ints) -> Floats:
     left = np.cumsum(np.bincount(owner, minlength=count))[owner] - np.arange(len(owner))
     total = np.maximum(np.bincount(owner, periods.end > terms.notional_day[owner], count), 1)[owner]
     rate = (terms.coupon / 100 / frequency)[owner]
-    level = (terms.amortisation[owner] == ANNUITY) & (np.abs(rate) > 1e-12)
-    growth = np.log1p(np.where(level, rate, 1.0))
     final = np.abs(terms.final_notional / np.where(terms.size == 0, np.inf, terms.size))[owner]
-    return np.select(
-        [level, ~np.isnan(final)],
-        [
-            np.expm1(-left * growth) / np.expm1(-total * growth),
-            1 + (final - 1) * (total - left) / np.maximum(total - 1, 1),
-        ],
-        left / total,
-    )
+    to_final = 1 + (final - 1) * (total - left) / np.maximum(total - 1, 1)
+    to_zero = amortised_balance(terms.amortisation[owner], rate, left, total)
+    return np.where(np.isnan(final), to_zero, to_final)

@@ -1,7 +1,10 @@
-"""What European options on a swap rate or on one period's rate share, whatever their index.
+"""The valuation of European swaptions, caps and floors, on any index.
 
-An option keeps the volatility of its own strike when rates move. A scenario's moves of at-the-money
-volatilities are added to it, so the smile shifts up or down, and stays where it is along the strikes.
+A *unit* is one option on one rate: a swaption, or one caplet of a cap.
+
+An option keeps the volatility of its own strike when rates move (sticky strike). A scenario's moves of
+at-the-money volatilities are added to that, so the smile shifts up or down but does not slide along the
+strikes.
 """
 
 from dataclasses import dataclass, replace
@@ -21,13 +24,16 @@ from risk.pricing.mapping import Mapper
 from risk.pricing.terms import NONE, Changes, Loadings, Terms, codes_in_use
 from risk.pricing.volatility import by_curve, load_nodes, load_series, note_sources, state_levels
 
+USUAL_VOLATILITY = 90.0
+"""In bp: for pools, loans and deposits on a curve whose history is too short to measure a volatility."""
+
 
 @dataclass(frozen=True)
 class RateOptions(Payoff):
-    """Options on a swap rate or one period's rate. Each reads two sums: its annuity and its floating leg.
+    """Options on a swap rate or on one period's rate. Each reads two sums: its annuity and its floating leg.
 
-    Other fields have a row a unit, and the arrays are columns. Rates are decimals; `per_bp` turns a bp of
-    normal volatility into the unit's own.
+    The arrays are columns with a row for each unit. Rates are decimals. `per_bp` converts 1 bp of normal
+    volatility into the unit's own kind of volatility.
     """
 
     size: Floats
@@ -41,7 +47,7 @@ class RateOptions(Payoff):
     is_black: bool
 
     def parts(self, most: int) -> list[tuple["RateOptions", slice]]:
-        """Runs of units."""
+        """Split the units into payoffs of at most `most` each."""
         columns = {name: each for name, each in vars(self).items() if name not in ("is_black", "sum_owner")}
         parts = []
         for at in range(0, len(self.owner), most):
@@ -51,7 +57,7 @@ class RateOptions(Payoff):
         return parts
 
     def vol_loadings(self) -> Loadings:
-        """Each caplet has those of its own expiry."""
+        """The loadings by unit, since each caplet loads on the nodes around its own expiry."""
         return self.loadings
 
     def value(self, sums: Floats, vol_shocks: Floats | None) -> Floats:
@@ -76,7 +82,11 @@ class RateOptions(Payoff):
 
 @dataclass(frozen=True)
 class OptionDates:
-    """Day numbers by position. Caps have no `expiry`. Periods run to `last`: none once it has expired."""
+    """Day numbers by position. Caps have no `expiry`.
+
+    Periods are generated up to `last`. That is the maturity, or for an expired swaption a past day, so that
+    it has none.
+    """
 
     expiry: Ints
     start: Ints
@@ -115,13 +125,13 @@ def option_dates(terms: Terms, context: PricingContext, convention: SwapConventi
 
 
 def units_of(terms: Terms, owner: Ints) -> tuple[Ints, Mask]:
-    """The unit of each period, given its position, and the periods that open one."""
+    """The unit of each period, given its position, and a mask of the periods that are a unit's first."""
     opens = ~terms.declares("expiry")[owner] | (np.diff(owner, prepend=-1) != 0)
     return np.cumsum(opens) - 1, opens
 
 
 def option_batch(terms: Terms, context: PricingContext, dates: OptionDates, legs: OptionLegs) -> PricedBatch:
-    """Options that share a model. One without a strike is struck at its swap's or its cap's par rate."""
+    """Value options that share a model. One with no strike is struck at the par rate of its swap or cap."""
     holder, count, day = legs.holder, len(terms), context.day
     annuity = legs.annuity.totals(len(holder))
     floating = np.sum([flows.totals(len(holder)) for flows in legs.floating], axis=0)
@@ -167,7 +177,7 @@ def option_batch(terms: Terms, context: PricingContext, dates: OptionDates, legs
         is_black=is_black,
     )
     inputs = [legs.annuity.into(2 * legs.annuity.owner), *(f.into(2 * f.owner + 1) for f in legs.floating)]
-    # A cap's one figure is the mean over its caplets, each weighted as its vega at the money is.
+    # The volatility shown for a cap is the mean over its caplets, weighted by their at-the-money vegas.
     weight = annuity * np.sqrt(years) + TINY
     total = np.bincount(holder, weight, count)
     mean = np.bincount(holder, weight * payoff.vol[:, 0] / per_bp, count) / np.where(total > 0, total, np.nan)

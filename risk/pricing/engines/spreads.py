@@ -1,4 +1,4 @@
-"""What securities share: their columns, and Z-spreads that are given, read from a history or implied."""
+"""The base of securities, and their Z-spreads: given, read from a history, or implied by a price."""
 
 from typing import ClassVar
 
@@ -57,8 +57,19 @@ def flat_rate(owner: Ints, value: Floats, years: Floats, target: Floats) -> Floa
     return np.where(np.abs(step) <= 1e-9, rate, np.nan)
 
 
+def semiannual_yield(owner: Ints, amounts: Floats, years: Floats, dirty: Floats) -> Changes:
+    """The semi-annual yield in percent of known payments, with its modified duration and convexity."""
+    rate = flat_rate(owner, amounts, years, dirty)
+    shares, growth = amounts * np.exp(-rate[owner] * years) / dirty[owner], np.exp(rate / 2)
+    return {
+        "ytm": 200 * (growth - 1),
+        "duration": np.bincount(owner, shares * years, len(dirty)) / growth,
+        "convexity": np.bincount(owner, shares * years * (years + 0.5), len(dirty)) / growth**2,
+    }
+
+
 def stated_spreads(terms: Terms, context: PricingContext) -> Floats:
-    """In bp: the position's own, else the weighted levels of the histories that it loads on."""
+    """Each spread in bp: the position's own, or else the weighted level of the histories that it loads on."""
     levels = terms.loadings(SPREAD).total(np.nan_to_num(context.levels))
     return np.where(np.isnan(terms.spread), levels, terms.spread)
 
@@ -73,10 +84,10 @@ def at_spread(flows: Flows, spread: Floats, day: int) -> Flows:
 def _without_pull_to_par(
     terms: Terms, context: PricingContext, unit: list[Flows], spread: Floats
 ) -> list[Flows]:
-    """The flows of bonds aged since `context.since`, scaled so that a distressed one keeps its price.
+    """Scale the flows of bonds aged since `context.since`, so that a distressed bond keeps its price.
 
-    At a constant spread a bond earns its whole yield, which for one in distress is mostly the loss that the
-    market expects. Here it earns only its coupon, and nothing if it is in default.
+    At a constant spread a bond earns its whole yield. For a distressed bond most of that yield is the loss
+    that the market expects, so here it earns only its coupon, and nothing if it is in default.
     """
     count, days = len(terms), context.day - context.since
     now, before = np.zeros(count), np.zeros(count)
@@ -86,8 +97,8 @@ def _without_pull_to_par(
         before += part.times(np.exp(spread[part.owner] * aged / -365e4)).totals(count)
     before *= context.curve.discount(np.array([context.day + days]))[0]
     coupon = np.where(terms.credit_rating == RATINGS.index("D"), 0, np.nan_to_num(terms.coupon))
-    held = in_distress(spread, 100 * before) & (now > 0)
-    scale = np.divide(before + coupon / 100 * days / 365, now, np.ones(count), where=held)
+    is_distressed = in_distress(spread, 100 * before) & (now > 0)
+    scale = np.divide(before + coupon / 100 * days / 365, now, np.ones(count), where=is_distressed)
     return [part.times(scale[part.owner]) for part in unit]
 
 

@@ -48,9 +48,10 @@ def key_swaption_of(both: Sequence[Side], maturity: Ints, day: int) -> tuple[Flo
 
 @dataclass(frozen=True)
 class BondLegs:
-    """What bonds pay per 1 of face if nobody ends them early, at no spread.
+    """What bonds pay per 1 of face if they are never called or put, at no spread.
 
-    Each of `flows` is `earned` on a day. Coupons float from `floats_from`, and `accrued` is per 1.
+    `earned` has the day on which each of `flows` is earned. Coupons float from `floats_from`, and `accrued`
+    is per 1.
     """
 
     flows: Flows
@@ -79,9 +80,9 @@ def fixed_legs(terms: Terms, context: PricingContext, reset: Ints) -> BondLegs:
 
 
 def floating_legs(notes: PricedBatch, rows: Ints, fixed: BondLegs | None = None) -> BondLegs:
-    """The flows of floating-rate `notes` of 1 at no spread, which are the `rows` of any `fixed` bonds.
+    """The legs of floating-rate `notes` of 1 at no spread, joined to the `rows` of any `fixed` legs.
 
-    A floating period counts as ending on the day it is paid, and a bond can be ended only then.
+    A floating period is treated as ending on its pay day, and the bond can be called or put only then.
     """
     floating = joined_flows([part.into(rows[part.owner]) for part in notes.flows])
     known = notes.flows[0].into(rows[notes.flows[0].owner])
@@ -106,7 +107,7 @@ def floating_legs(notes: PricedBatch, rows: Ints, fixed: BondLegs | None = None)
 
 
 class ExercisedBonds:
-    """Bonds with their calls and puts used optimally, each at its spread or at that of its price."""
+    """Bonds whose calls and puts are exercised optimally, at a given spread or that implied by a price."""
 
     def __init__(self, terms: Terms, context: PricingContext, legs: BondLegs) -> None:
         self.terms, self.context, self.legs = terms, context, legs
@@ -134,12 +135,13 @@ class ExercisedBonds:
             calibration,
             context.day,
         )
+        self.lattices.check(terms, context.problems)
         dirty = terms.price / 100 + legs.accrued
         expected = self.lattices.expected(self._first_spreads(dirty), dirty)
         self.flows = [*([] if optional.all() else [some_flows(legs.flows, ~optional)]), expected]
 
     def _first_spreads(self, dirty: Floats) -> Floats:
-        """The stated spreads, or where there is a price, those to maturity."""
+        """The first guess at each OAS: the spread to maturity if there is a price, else the stated one."""
         stated, flows = stated_spreads(self.terms, self.context), self.legs.flows
         if np.isnan(dirty).all():
             return stated

@@ -10,14 +10,18 @@ from risk.dates.daycounts import year_fractions
 from risk.dates.days import NO_DAY
 from risk.dates.schedules import roll_back
 from risk.dates.swaps import SwapConvention, SwapPeriods
-from risk.market.indices import overnight_index
+from risk.market.indices import Index, overnight_index
 from risk.pricing.flows import Flows, PricingContext
 from risk.pricing.terms import NONE, Terms
 
 
 @dataclass(frozen=True)
 class SwapLegs:
-    """By period, per 1 of notional: the value of a fixed rate of 1, and the floating coupon's terms."""
+    """The legs of overnight index swaps, by period and per 1 of notional.
+
+    `annuity` is the value of a fixed rate of 1. `unit` is the value of a payment of 1, and `grown` that of 1
+    compounded over the period, so the floating coupon is `grown` less `unit`.
+    """
 
     annuity: Flows
     grown: Flows
@@ -31,16 +35,20 @@ class SwapLegs:
         return 100 * floating / np.where(annuity > 0, annuity, np.inf)
 
 
-def convention_of(terms: Terms, context: PricingContext) -> SwapConvention:
-    """The curve currency's convention, on the calendar that these positions share if they name one."""
-    code = terms.calendar[0]
-    return overnight_index(context.currency).swap_convention(None if code == NONE else CALENDARS[code])
+def convention_of(terms: Terms, context: PricingContext, index: Index | None = None) -> SwapConvention:
+    """The convention of swaps on an index, by default the overnight one, with any calendar of the batch."""
+    calendar = None if terms.calendar[0] == NONE else CALENDARS[terms.calendar[0]]
+    return (index or overnight_index(context.currency)).swap_convention(calendar)
 
 
 def swap_dates(
     terms: Terms, context: PricingContext, convention: SwapConvention, spot: Ints
 ) -> tuple[Ints, Ints]:
-    """Start and maturity. Tenors count from spot and the start; else the start is the last roll date."""
+    """Each swap's start and maturity.
+
+    A start tenor counts from spot, and a maturity tenor from the start. With no start, a swaption's swap or a
+    swap with a tenor starts at spot, and any other is taken to have begun on its last roll date.
+    """
     start = terms.start.counted_from(spot)
     rows = terms.start.is_tenor
     start[rows] = convention.calendar.advance(start[rows])

@@ -1,4 +1,4 @@
-"""A bond future's deliverable bonds: those of the market's list that its exchange takes, or a stand-in."""
+"""A bond future's deliverable bonds: the eligible ones in the market's list of issues, or synthetic ones."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,7 +24,7 @@ _SHORTEST_FIRST_COUPON = 300  # days: a German bond's first coupon is long, and 
 
 @dataclass(frozen=True, eq=False)
 class Basket:
-    """Deliverable bonds with their conversion factors and any ids, and what results say of their source."""
+    """Deliverable bonds with their conversion factors and any ids, and a `note` on their source."""
 
     bonds: Bonds
     factors: Floats
@@ -107,7 +107,7 @@ class Baskets:
 
     @cached_property
     def _issues(self) -> pd.DataFrame:
-        """Those of this currency. One that states none is in that of the market's first curve."""
+        """The currency's issues that were known on the day. An issue with none takes the first curve's."""
         if (issues := self._market.issues) is None:
             return pd.DataFrame()
         currency = issues["currency"].fillna(next(iter(self._market.currencies.values())))
@@ -123,9 +123,10 @@ class Baskets:
         return days[rows], np.array(tenor_years(table.columns)), yields[rows]
 
     def _yields(self, days: Ints, years: Floats) -> Floats:
-        """The yield in percent of each term on its day, or on the nearest day that is known.
+        """The yield in percent for each term on its day, or on the nearest day of the history.
 
-        Before the history, a Treasury's is that of its half-year in the profile, if that has ended.
+        Before the history starts, a Treasury takes the profile's mean for its half-year, provided that
+        half-year had ended by `day`.
         """
         known, tenors, yields = self._history
         quotes = yields[np.maximum(np.searchsorted(known, days, "right") - 1, 0)]
@@ -144,9 +145,10 @@ class Baskets:
         return found
 
     def _auction_coupons(self, issues: pd.DataFrame) -> Floats:
-        """The Treasury's coupon is its auction yield, rounded down to an eighth.
+        """Estimate Treasuries' coupons, which are their auction yields rounded down to an eighth.
 
-        The discount at the auction says by how much, and the curve of that day says which eighth.
+        The discount at the auction shows how far the coupon is below that yield, and the curve of that day
+        shows which eighth it is.
         """
         issued = to_days(issues["issued"])
         auctioned, years = to_days(issues["auctioned"]), (to_days(issues["maturity"]) - issued) / 365.25
@@ -156,10 +158,10 @@ class Baskets:
         return np.maximum(np.round((rate - shortfall) / _TICK) * _TICK, self._issuer.get("least_coupon", 0))
 
     def _likely_issue(self, issues: pd.DataFrame) -> Ints:
-        """For bonds with no issue date: the start of the usual term whose yield then is nearest the coupon.
+        """Guess missing issue dates: choose the usual term whose yield at issue is nearest the coupon.
 
-        A bond that fits no term within the curve's history is older than it, and takes the first term
-        that is.
+        If no term that starts within the curve's history fits, the bond is taken to be older than the
+        history. It then gets the first term that starts before it.
         """
         issuer, maturity, found = self._issuer, to_days(issues["maturity"]), []
         is_long = issues["id"].fillna("").str.match(issuer.get("long_ids", "none")).to_numpy(bool)
@@ -190,7 +192,7 @@ def _within_term(maturity: Ints, contract: Contract, month: int, reference: int)
 
 
 def _first_periods(issues: pd.DataFrame, contract: Contract) -> tuple[Ints, Ints]:
-    """The start of interest and the first coupon date, which for a new German bond are in its factor."""
+    """The dated date and the first coupon date. A new German bond's conversion factor depends on both."""
     dated, first_coupon = to_days(issues["dated"]), to_days(issues["first_coupon"])
     if contract.exchange != "Eurex":
         return dated, first_coupon

@@ -46,7 +46,9 @@ class Code(NamedTuple):
 
 @lru_cache(maxsize=65536)
 def find_code(text: str, currency: str = "") -> Code | None:
-    """What a code or a name stands for. All of it must be understood, so an option on a future is none.
+    """The contract and month of a code or a name, or None.
+
+    All of the text must be understood, so an option on a future gives None.
 
     >>> spellings = "ZNH27", "TYH27 Comdty", "ZN Mar27", "US 10YR NOTE (CBT)MAR27"
     >>> len({find_code(text) for text in spellings}), find_code("TYH7C 112 Comdty")
@@ -127,15 +129,15 @@ def contract_code(text: str, currency: str, expiry: date) -> tuple[str, float] |
         month += (code.month - month + 6) % 12 - 6
     elif not contract.period:
         month -= (month + 1) % 3
-    return _ticker(code.contract, month), 100 * contract.point * (
-        12 / contract.period if contract.period else 1
-    )
+    face = 100 * contract.point * (12 / contract.period if contract.period else 1)
+    return _ticker(code.contract, month), face
 
 
 def current_ticker(ticker: str, day: int) -> str:
-    """A contract that is named with its full year, or the front one if holders have left it by a day.
+    """Roll a ticker to the front contract, if holders would have left its own contract by `day`.
 
-    They leave a bond future as its delivery month starts, and a rate future as its last month starts.
+    They leave a bond future when its delivery month starts, and a rate future when its last month starts. A
+    ticker with a one-digit year, or with no month, is left as it is.
     """
     code, today = find_code(ticker), to_date(day)
     if code is None or code.month < 120:

@@ -1,4 +1,4 @@
-"""The reference periods and delivery days that month codes fix."""
+"""The reference periods of rate futures and the delivery days of bond futures, from codes and dates."""
 
 import numpy as np
 
@@ -26,8 +26,8 @@ def reference_periods(terms: Terms, day: Ints, problems: Problems) -> tuple[Ints
     for stated in (end, expiry):
         wrong |= (stated != NO_DAY) & (np.abs(stated - last) > _SLACK)
     _refuse_contradictions(terms, coded & wrong, first, last, problems)
-    end = np.where(end == NO_DAY, _step(np.maximum(start, TABLE_START + 400), months), end)
-    start = np.where(start == NO_DAY, _step(end, -months), start)
+    end = np.where(end == NO_DAY, _other_end(np.maximum(start, TABLE_START + 400), months), end)
+    start = np.where(start == NO_DAY, _other_end(end, -months), start)
     return np.where(coded, first, start), np.where(coded, last, end)
 
 
@@ -67,7 +67,10 @@ def delivery_days(terms: Terms, day: Ints, has_basket: Mask, problems: Problems)
 
 
 def contract_month(contract: Contract, delivery: int) -> int:
-    """The month number of a contract. The CME's short notes may be delivered just after it has ended."""
+    """The month number of the contract that delivers on a day.
+
+    The CME's short notes may be delivered in the first days of the next month.
+    """
     month, day = split(np.array(delivery))
     is_short_note = contract.exchange == "CME" and contract.factor_step == 1
     return int(month) - int(is_short_note and month % 3 == 0 and day <= _SLACK + 1)
@@ -100,7 +103,7 @@ def _coded_month(code: Ints, months: Ints | int, day: Ints, stated: Ints) -> Int
     return np.where(code < 120, earliest + (month - earliest) % 120, month)
 
 
-def _step(days: Ints, months: Ints) -> Ints:
+def _other_end(days: Ints, months: Ints) -> Ints:
     """The other end of a reference period: from a third Wednesday to a third Wednesday, else by months."""
     is_imm = ((days + 3) % 7 == 2) & (np.abs(split(days)[1] - 18) <= 3) & (np.abs(months) == 3)
     return np.where(is_imm, _third_wednesday(split(days)[0] + months), add_months(days, months))

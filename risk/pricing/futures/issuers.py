@@ -1,4 +1,4 @@
-"""Which rows of a list of bonds are those of a government that futures deliver."""
+"""Finds the government bonds that futures can deliver, in a list of bonds."""
 
 import numpy as np
 import pandas as pd

@@ -18,10 +18,11 @@ _MOST_STEPS = 50
 
 @dataclass(frozen=True)
 class FuturesPayoff(Payoff):
-    """Positions in contracts that are priced from the least of some sums over another.
+    """Positions in futures. A contract's price comes from the least of its numerators over its denominator.
 
-    The sums are, in turn: 1 of cash, which carries the FX rate; each contract's denominator; and the
-    numerators, those of a contract beginning at its `first`. Positions in one `contract` share its sums.
+    A bond future has a numerator for each deliverable bond, and a rate future has one. The sums are, in
+    order: 1 of cash, which carries the FX rate; each contract's denominator; and the numerators, where those
+    of a contract begin at its `first`. Positions in the same `contract` share its sums.
     """
 
     contract: Ints
@@ -30,12 +31,12 @@ class FuturesPayoff(Payoff):
     settled: Floats
 
     def ratios(self, sums: Floats) -> Floats:
-        """Position x scenario."""
+        """Position x scenario: the least numerator over the denominator."""
         numerators = len(self.first) + 1
         return (np.minimum.reduceat(sums[numerators:], self.first) / sums[1:numerators])[self.contract]
 
     def prices(self, sums: Floats, vol_shocks: Floats | None) -> Floats:
-        """Position x scenario."""
+        """Position x scenario. A bond future's price is the ratio itself."""
         return self.ratios(sums)
 
     def value(self, sums: Floats, vol_shocks: Floats | None) -> Floats:
@@ -45,9 +46,11 @@ class FuturesPayoff(Payoff):
 
 @dataclass(frozen=True)
 class RateFuturesPayoff(FuturesPayoff):
-    """The ratio is the growth of 1 over the period, whose log the `convexity` at today's `vol` raises.
+    """Rate futures, whose ratio is the growth of 1 over the reference period.
 
-    The other fields are columns by position too. `par` is the price at a rate of zero.
+    `convexity` is added to the log of that growth. It is stated at today's `vol`, and scales with the square
+    of volatility. `par` is the price at a rate of zero, and `slope` turns growth into points of price. All
+    these fields are columns by position.
     """
 
     par: Floats
@@ -90,11 +93,11 @@ def value_rate_futures(terms: Terms, context: PricingContext) -> PricedBatch:
     live = np.flatnonzero(terms.maturity.day > context.since)
     if not len(live):
         return PricedBatch([], {}, np.ones(len(terms), dtype=bool))
-    held = terms[live]
-    start, end, averaged = held.start.day, held.maturity.day, PERIODS[held.contract] == 1
+    contracts = terms[live]
+    start, end, averaged = contracts.start.day, contracts.maturity.day, PERIODS[contracts.contract] == 1
     each = np.arange(len(live))
     numerator, denominator = (
-        context.payments(each, days).worth(context.compounding(days, held.row)) for days in (start, end)
+        context.payments(each, days).worth(context.compounding(days, contracts.row)) for days in (start, end)
     )
     expiry, tenor = option_years(start, end, context.day)
     vol = np.nan_to_num(context.snapshot.atm_volatility(context.curve.name, expiry, tenor))
@@ -107,9 +110,11 @@ def value_rate_futures(terms: Terms, context: PricingContext) -> PricedBatch:
         convexity(begins, ends, sigma, averaged),
         vol,
     )
-    inputs, fields = _layout(held, context, live, each, each, numerator, denominator)
+    inputs, fields = _payoff_inputs(contracts, context, live, each, each, numerator, denominator)
     payoff = RateFuturesPayoff(*fields, *(column[:, None] for column in shape))
-    spread = np.where(_is_marked(held, context), 100 * (_prices(payoff, inputs) - held.price), held.spread)
+    spread = np.where(
+        _is_marked(contracts, context), 100 * (_prices(payoff, inputs) - contracts.price), contracts.spread
+    )
     payoff = replace(payoff, par=100 - np.nan_to_num(spread)[:, None] / 100)
     return _batch(terms, context, payoff, inputs, {"spread": spread})
 
@@ -137,16 +142,14 @@ class Delivery:
         return np.bincount(bond, values) / self._discount[-1]
 
     def implied_spread(self, price: float) -> float:
-        """The spread at which the cheapest bond gives a price.
+        """The spread in bp at which the cheapest bond gives a futures price.
 
-        Each bond has a spread at which it gives that price, and the least of those is the one. Newton's
-        method finds them together.
+        Each bond has its own spread at which it gives that price, and the answer is the least of them.
+        Newton's method finds them all together.
         """
         due, spreads = self._due, np.zeros(len(self._factors))
-        forward, invoice = (
-            due.amount * self._discount[:-1] / self._discount[-1],
-            price * self._factors + due.accrued,
-        )
+        forward = due.amount * self._discount[:-1] / self._discount[-1]
+        invoice = price * self._factors + due.accrued
         for _ in range(_MOST_STEPS):
             values = forward * np.exp(-spreads[due.bond] * self._years)
             dirty = np.bincount(due.bond, values)
@@ -162,18 +165,21 @@ def value_bond_futures(terms: Terms, context: PricingContext) -> PricedBatch:
     live = np.flatnonzero(terms.expiry.day > context.since)
     if not len(live):
         return PricedBatch([], {}, np.ones(len(terms), dtype=bool))
-    held = terms[live]
-    marks = np.where(_is_marked(held, context), held.price, np.nan)
-    baskets = np.fromiter(map(id, held.deliverables), dtype=np.int64, count=len(held))
+    contracts = terms[live]
+    marks = np.where(_is_marked(contracts, context), contracts.price, np.nan)
+    baskets = np.fromiter(map(id, contracts.deliverables), dtype=np.int64, count=len(contracts))
     contract, example = cases(
-        *(np.unique(x, return_inverse=True)[1] for x in (baskets, held.expiry.day, marks, held.spread))
+        *(
+            np.unique(x, return_inverse=True)[1]
+            for x in (baskets, contracts.expiry.day, marks, contracts.spread)
+        )
     )
-    spreads, parts, first = held.spread[example], [], [0]
+    spreads, parts, first = contracts.spread[example], [], [0]
     for place, row in enumerate(example):
-        basket, day = held.deliverables[row], int(held.expiry.day[row])
-        bonds = held[np.full(len(basket.factors), row)]
+        basket, day = contracts.deliverables[row], int(contracts.expiry.day[row])
+        bonds = contracts[np.full(len(basket.factors), row)]
         context.check_maturity(bonds, np.array(max(day, context.day)), basket.bonds.maturity)
-        delivery = Delivery(basket, CONTRACTS[held.contract[row]], day, context.curve)
+        delivery = Delivery(basket, CONTRACTS[contracts.contract[row]], day, context.curve)
         if not np.isnan(marks[row]):
             spreads[place] = delivery.implied_spread(marks[row])
         bond, days, values = delivery.payments(np.nan_to_num(spreads[place]))
@@ -181,9 +187,11 @@ def value_bond_futures(terms: Terms, context: PricingContext) -> PricedBatch:
         first.append(first[-1] + len(basket.factors))
     bond, days, values = map(np.concatenate, zip(*parts, strict=True))
     numerator = Flows(bond, values, days, context.currency, context.curve.name)
-    denominator = context.payments(np.arange(len(example)), np.maximum(held.expiry.day[example], context.day))
+    denominator = context.payments(
+        np.arange(len(example)), np.maximum(contracts.expiry.day[example], context.day)
+    )
     of_bond = np.repeat(np.arange(len(example)), np.diff(first))
-    inputs, fields = _layout(held, context, live, contract, of_bond, numerator, denominator)
+    inputs, fields = _payoff_inputs(contracts, context, live, contract, of_bond, numerator, denominator)
     return _batch(terms, context, FuturesPayoff(*fields), inputs, {"spread": spreads[contract]})
 
 
@@ -191,8 +199,8 @@ def _is_marked(terms: Terms, context: PricingContext) -> Mask:
     return (terms.price > 0) & (context.since == context.day)
 
 
-def _layout(
-    held: Terms,
+def _payoff_inputs(
+    contracts: Terms,
     context: PricingContext,
     live: Ints,
     contract: Ints,
@@ -209,8 +217,8 @@ def _layout(
     ]
     sum_owner = np.concatenate([live[:1], holder, holder[of_numerator]])
     first = np.searchsorted(of_numerator, np.arange(len(holder)))
-    settled = np.where(np.isnan(held.settled), held.price, held.settled)
-    return inputs, (live, sum_owner, contract, first, held.size * held.point_value, settled)
+    settled = np.where(np.isnan(contracts.settled), contracts.price, contracts.settled)
+    return inputs, (live, sum_owner, contract, first, contracts.size * contracts.point_value, settled)
 
 
 def _prices(payoff: FuturesPayoff, inputs: list[Flows]) -> Floats:
@@ -221,7 +229,11 @@ def _prices(payoff: FuturesPayoff, inputs: list[Flows]) -> Floats:
 def _batch(
     terms: Terms, context: PricingContext, payoff: FuturesPayoff, inputs: list[Flows], found: Changes
 ) -> PricedBatch:
-    """`found` has resolved terms of the live positions. A price has become a spread, and is `settled`."""
+    """The batch of some futures. `found` has the resolved terms of the live positions.
+
+    A quoted price has by now been turned into a spread, so `price` is cleared and the level is kept as
+    `settled`.
+    """
     resolved = {name: np.full(len(terms), np.nan) for name in (*found, "settled", "price")}
     for name, values in (found | {"settled": _prices(payoff, inputs)}).items():
         resolved[name][payoff.owner] = values

@@ -1,4 +1,4 @@
-"""The products. Each module here registers its own, and is loaded because it is here."""
+"""The products that a book may hold. Every module here is imported, and registers its own products."""
 
 import importlib
 import pkgutil

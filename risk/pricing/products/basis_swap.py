@@ -8,14 +8,13 @@ import numpy as np
 
 from risk.core.arrays import Ints, Mask
 from risk.core.errors import InputError, listing
-from risk.dates.calendars import CALENDARS
 from risk.dates.swaps import SwapPeriods
 from risk.market.indices import Index, find_index, indices, overnight_index
 from risk.market.risk_factors import BASIS, RATES, RiskFactor
 from risk.pricing import columns as c
 from risk.pricing.columns import BookCells, Column
 from risk.pricing.engines import notionals
-from risk.pricing.engines.swaps import swap_dates
+from risk.pricing.engines.swaps import convention_of, swap_dates
 from risk.pricing.flows import Flows, PricedBatch, PricingContext
 from risk.pricing.mapping import Mapper
 from risk.pricing.product import Product, register
@@ -25,7 +24,7 @@ from risk.pricing.terms import NONE, Changes, Terms
 
 _INDICES = list(indices())
 _LEGS = {"receive": 1.0, "pay": -1.0}
-_USUAL_FREQUENCY = 4  # of two overnight legs
+_USUAL_FREQUENCY = 4  # payments a year, when both legs are on overnight rates
 
 
 def _index_codes(cells: BookCells, name: str) -> Ints:
@@ -62,7 +61,7 @@ def _leg_columns(leg: str, *others: str) -> tuple[Column, Column]:
 
 
 def _curves(index: Index, mapper: Mapper) -> tuple[str, str]:
-    """The curves that project an index, and that discount it."""
+    """The names of the curve that projects an index, and of the curve that discounts its payments."""
     if index.is_term:
         names = curves_of(index, mapper)
     else:
@@ -92,7 +91,7 @@ def _overnight_coupons(
 
 @register
 class BasisSwap(Product):
-    """It receives one index and pays another, each with a margin. A negative size reverses the legs.
+    """A swap that receives one index and pays another, each with a margin. A negative size reverses the legs.
 
     A term leg pays as often as its tenor. An overnight leg pays by `frequency`, or else with the other leg.
     """
@@ -141,7 +140,7 @@ class BasisSwap(Product):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """Refuse what belongs to one leg but does not say which, and legs that cannot be paired."""
+        """Refuse a margin or a coupon that does not say which leg it is on, and legs that do not match."""
         flag, (receive, pay) = partial(cells.problems.flag, terms), (terms.receive_index, terms.pay_index)
         flag(np.abs(terms.margin) > 0, "margin does not say its leg. Give receive_margin or pay_margin.")
         flag(np.abs(terms.coupon) > 0, "a basis swap has no fixed rate. Give receive_margin or pay_margin.")
@@ -195,28 +194,28 @@ class BasisSwap(Product):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Say what an empty start is taken for."""
+        """Note the swaps that have no start, and set the date of each notional."""
         assume_start(terms, mapper)
         return notionals.date_notionals(terms, mapper)
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
         """Each leg has the periods, the day count and the payment lag of its own index."""
-        count, calendar = len(terms), None if terms.calendar[0] == NONE else CALENDARS[terms.calendar[0]]
+        count = len(terms)
         legs = {leg: _INDICES[getattr(terms, f"{leg}_index")[0]] for leg in _LEGS}
         frequencies = {
             leg: np.full(count, index.frequency) if index.is_term else terms.frequency
             for leg, index in legs.items()
         }
-        shared, convention = np.gcd(*frequencies.values()), legs["receive"].swap_convention(calendar)
+        shared = np.gcd(*frequencies.values())  # times a year that both legs roll together
+        convention = convention_of(terms, context, legs["receive"])
         spot = convention.spot(np.full(count, context.day))
         start, maturity = dates = swap_dates(terms.replace(frequency=shared), context, convention, spot)
         amounts = notionals.Notionals(terms, context, convention, dates, shared)
         flows, live = [], np.zeros(count, dtype=bool)
         for leg, index in legs.items():
-            periods = index.swap_convention(calendar).periods(
-                start, maturity, frequencies[leg], context.since
-            )
+            leg_convention = convention_of(terms, context, index)
+            periods = leg_convention.periods(start, maturity, frequencies[leg], context.since)
             own = terms.replace(
                 margin=getattr(terms, f"{leg}_margin"), projection=getattr(terms, f"{leg}_curve")
             )

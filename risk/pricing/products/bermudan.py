@@ -1,11 +1,10 @@
-"""Swaptions under the Hull-White model: Bermudans, and Europeans that ask for it."""
+"""Swaptions under the Hull-White model: Bermudans, and Europeans whose row names that model."""
 
 from typing import ClassVar
 
 import numpy as np
 
 from risk.core.arrays import Floats, Ints, Mask
-from risk.dates.calendars import CALENDARS
 from risk.dates.days import NO_DAY
 from risk.dates.swaps import SwapConvention
 from risk.pricing.columns import PAY, BookCells, Column
@@ -19,7 +18,7 @@ from risk.pricing.mapping import Mapper
 from risk.pricing.product import register
 from risk.pricing.products.options import HULL_WHITE, Swaption
 from risk.pricing.products.swap import Swap
-from risk.pricing.products.term_index import TERM_INDICES, TermSwap, of_index
+from risk.pricing.products.term_index import TERM_INDICES, TermSwap, index_attribute
 from risk.pricing.products.term_options import TermSwaption
 from risk.pricing.terms import NONE, Changes, Terms, When
 from risk.tables import words
@@ -28,8 +27,8 @@ EUROPEAN, BERMUDAN = range(2)
 _STYLES = {"european": EUROPEAN, "eu": EUROPEAN, "e": EUROPEAN, "bermudan": BERMUDAN, "bermuda": BERMUDAN}
 _STYLES |= {"berm": BERMUDAN, "b": BERMUDAN}
 _BERMUDAN_TERM = "a Bermudan exercise"
-_LONGEST_LAG = 10  # days from a period's end to its payment
-_SLACK = 5  # days by which a backtest's shift of every date moves a swap's start off its first period
+_LONGEST_PAYMENT_LAG = 10  # days from a period's end to its payment
+_SLACK = 5  # days: a backtest shifts every date, so a first period may begin a little after the start
 
 
 def _style(text: str) -> int | None:
@@ -51,7 +50,7 @@ def _is_bermudan(cells: BookCells) -> Mask:
 
 
 def _notice(convention: SwapConvention, expiry: Ints, start: Ints) -> Ints:
-    """The business days from each expiry to its swap's start, which later exercise dates keep."""
+    """The business days from each expiry to its swap's start. Later exercise dates give the same notice."""
     counts, later = np.zeros(len(expiry), dtype=np.int64), convention.calendar.advance(expiry)
     start = convention.calendar.modified_following(start)
     while (rows := np.flatnonzero(later < start)).size:
@@ -66,8 +65,12 @@ def _key_swaption(terms: Terms, day: int, expiry: Ints, maturity: Ints) -> tuple
 
 
 def _rights(terms: Terms, context: PricingContext, convention: SwapConvention, dates: OptionDates) -> Rights:
-    """The dates that are left. Each is as long before a period of both legs as `expiry` is before `start`."""
-    resets = terms.frequency if terms.index[0] == NONE else of_index(terms, "frequency")
+    """The exercise dates that are left.
+
+    A swap can be entered when both its legs start a period. The decision comes as many business days before
+    that as `expiry` comes before `start`.
+    """
+    resets = terms.frequency if terms.index[0] == NONE else index_attribute(terms, "frequency")
     periods = convention.periods(dates.start, dates.maturity, np.gcd(terms.frequency, resets), context.since)
     owner, decided = periods.owner, periods.start.copy()
     notice = _notice(convention, dates.expiry, dates.start)[owner]
@@ -82,15 +85,14 @@ def _rights(terms: Terms, context: PricingContext, convention: SwapConvention, d
 
 
 def value_bermudans(terms: Terms, context: PricingContext) -> PricedBatch:
-    """The swap's payments, each times the chance that the swap has been entered by then."""
-    count, day, swap = len(terms), context.day, Swap if terms.index[0] == NONE else TermSwap
+    """The underlying swap's payments, each times the probability that the swap has been entered by then."""
+    count, day = len(terms), context.day
+    swap = Swap if terms.index[0] == NONE else TermSwap
     if swap is Swap:
         convention = convention_of(terms, context)
     else:
-        context, calendar = context.on(terms.discount[0]), terms.calendar[0]
-        convention = TERM_INDICES[terms.index[0]].swap_convention(
-            None if calendar == NONE else CALENDARS[calendar]
-        )
+        context = context.on(terms.discount[0])
+        convention = convention_of(terms, context, TERM_INDICES[terms.index[0]])
     dates = option_dates(terms, context, convention)
     context.problems.refuse()
     rights = _rights(terms, context, convention, dates)
@@ -98,8 +100,10 @@ def value_bermudans(terms: Terms, context: PricingContext) -> PricedBatch:
     resolved = {"start": dates.start, "maturity": dates.maturity, "expiry": dates.expiry}
     if not live.any():
         return PricedBatch([], resolved, ~live)
-    entered, last, rows = dates.start.copy(), np.full(count, NO_DAY), np.flatnonzero(live)
-    entered[rights.owner[::-1]], last[rights.owner] = rights.day[::-1], rights.decided
+    rows, entered, last = np.flatnonzero(live), dates.start.copy(), np.full(count, NO_DAY)
+    # Of several values for one owner the last is kept, so reversing them keeps the earliest.
+    entered[rights.owner[::-1]] = rights.day[::-1]
+    last[rights.owner] = rights.decided
     underlying = terms.replace(
         size=-1.0 * terms.payer,
         start=When.dated(entered),
@@ -109,11 +113,13 @@ def value_bermudans(terms: Terms, context: PricingContext) -> PricedBatch:
     swaps, strike = swap.value(underlying[live], context), terms.coupon.copy()
     strike[live] = swaps.resolved["coupon"]
     flows = joined_flows([part.into(rows[part.owner]) for part in swaps.flows])
-    earned = np.maximum(flows.pay - _LONGEST_LAG, entered[flows.owner] + 1)
+    # A coupon that is paid just after an exercise date belongs to the period before it.
+    earned = np.maximum(flows.pay - _LONGEST_PAYMENT_LAG, entered[flows.owner] + 1)
     key = _key_swaption(terms, day, dates.expiry, dates.maturity)
     calibration, vols = calibrate(underlying, context, live, key, dates.maturity, strike / 100)
     nothing = context.payments(rights.owner, rights.pay).times(0.0)
     lattices = Lattices(flows, earned, rights, nothing, calibration, day, enters=True)
+    lattices.check(terms, context.problems)
     no_spread = np.zeros(count)
     expected = lattices.expected(no_spread)
     expected = expected.times(terms.size[expected.owner])
@@ -122,7 +128,7 @@ def value_bermudans(terms: Terms, context: PricingContext) -> PricedBatch:
 
 
 def _resolve(terms: Terms, mapper: Mapper) -> Changes:
-    """Load each on the co-terminal swaption that matters most."""
+    """Load each on the volatility of its key swaption."""
     day = mapper.snapshot.day
     expiry = terms.expiry.counted_from(day)
     maturity = terms.maturity.counted_from(np.where(terms.start.given, terms.start.counted_from(day), expiry))
@@ -132,10 +138,10 @@ def _resolve(terms: Terms, mapper: Mapper) -> Changes:
 
 @register
 class BermudanSwaption(Swaption):
-    """The right to enter what is left of a swap, on `expiry` or as long before any later fixed period.
+    """The right to enter what is left of a swap, on `expiry` or before any later fixed period.
 
-    `last_exercise` is the day on which it lapses. Since the book still holds it, it was not exercised on any
-    earlier day.
+    `last_exercise` is the day on which the right lapses. A swaption that is still in the book is taken not to
+    have been exercised on any earlier day.
     """
 
     columns: ClassVar[tuple[Column, ...]] = (
@@ -152,17 +158,17 @@ class BermudanSwaption(Swaption):
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
-        """Bermudans, and those that name the model."""
+        """Bermudans, and Europeans whose `model` is Hull-White."""
         return _is_bermudan(cells) | cells.each("model", lambda text: words(text) in ("hull white", "hw"))
 
     @staticmethod
     def lacks(term: str, column: str, cells: BookCells) -> Mask | bool:
-        """A European is no Bermudan, whatever its model."""
+        """A row whose name says Bermudan must say so under `exercise` too. Naming the model is not enough."""
         return term == _BERMUDAN_TERM and ~_is_bermudan(cells)
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """`vol` is a swaption's, unless the row names the model or gives its mean reversion."""
+        """`vol` is a swaption volatility, unless the row names Hull-White or gives a mean reversion."""
         hull_white_calibration.check_mean_reversion(terms, cells)
         implied = (terms.model == NONE) & ~np.isnan(terms.mean_reversion)
         own = ~np.isnan(terms.vol) & ((terms.model == HULL_WHITE) | implied)
@@ -171,7 +177,7 @@ class BermudanSwaption(Swaption):
 
 @register
 class TermBermudan(BermudanSwaption):
-    """The same on a term index. Its basis to the overnight rate has no volatility in the lattice."""
+    """A Bermudan on a term index. The lattice holds the index's basis to the overnight rate constant."""
 
     columns = (*BermudanSwaption.columns, *(x for x in TermSwaption.columns if x not in Swaption.columns))
     defaults: ClassVar = {}
@@ -181,7 +187,7 @@ class TermBermudan(BermudanSwaption):
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
-        """Those that name a term index."""
+        """The Bermudans that name a term index."""
         return BermudanSwaption.claims(cells) & TermSwap.claims(cells)
 
     @staticmethod
@@ -192,5 +198,5 @@ class TermBermudan(BermudanSwaption):
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
-        """A step of its own, so that it is batched by index."""
+        """As for any Bermudan. Batches are formed by function, so this one lets `batch_by` differ."""
         return value_bermudans(terms, context)

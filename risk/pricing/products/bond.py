@@ -1,4 +1,4 @@
-"""Fixed-coupon bonds and bills. Cash that is due later and pays a coupon is a deposit, and so a bond."""
+"""Fixed-coupon bonds and bills. A cash row with a later maturity and a coupon is also priced as a bond."""
 
 from typing import ClassVar
 
@@ -28,12 +28,12 @@ from risk.pricing.terms import Changes, Terms
 
 _NO_TINY_COUPONS = ("USD", "GBP", "CAD", "AUD")  # no long bond in these pays under 0.1%
 
-Schedule = tuple[Ints, Ints, Coupons]
-"""Starts, maturities and unpaid periods."""
+BondDates = tuple[Ints, Ints, Coupons]
+"""The start dates, the maturities and the unpaid coupon periods of some bonds."""
 
 
 def require_coupon(terms: Terms, cells: BookCells) -> None:
-    """Only a position with a tenor can be struck at par."""
+    """Refuse an empty coupon beside a maturity date. Only a position with a tenor can be priced at par."""
     cells.problems.flag(
         terms,
         np.isnan(terms.coupon) & (terms.maturity.day != NO_DAY),
@@ -41,7 +41,7 @@ def require_coupon(terms: Terms, cells: BookCells) -> None:
     )
 
 
-def schedule(terms: Terms, context: PricingContext) -> Schedule:
+def schedule(terms: Terms, context: PricingContext) -> BondDates:
     """The bonds' dates, and the periods whose coupons the holder has yet to get."""
     start, maturity = bond_dates(terms, context.day)
     context.check_maturity(terms, start, maturity)
@@ -51,7 +51,7 @@ def schedule(terms: Terms, context: PricingContext) -> Schedule:
     return start, maturity, coupons
 
 
-def value_bonds(terms: Terms, context: PricingContext, dates: Schedule | None = None) -> PricedBatch:
+def value_bonds(terms: Terms, context: PricingContext, dates: BondDates | None = None) -> PricedBatch:
     """Bonds at their spreads. One without a coupon gets the coupon that makes its clean price 100."""
     start, maturity, coupons = dates or schedule(terms, context)
     balance, principal = repayments(terms, coupons)
@@ -72,7 +72,7 @@ def value_bonds(terms: Terms, context: PricingContext, dates: Schedule | None = 
 
 
 class CouponBond(Security):
-    """What bonds and linkers share. `redemption` is what is repaid for 1 of principal."""
+    """The base of bonds and linkers. `redemption` is the amount that is repaid for 1 of principal."""
 
     columns = (
         *Security.columns,
@@ -88,7 +88,7 @@ class CouponBond(Security):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """Check the coupon and its dates. A frequency of 0 is a coupon of 0."""
+        """Check the coupon and its dates. A frequency of 0 means a zero-coupon bond."""
         Security.parse(terms, cells)
         t = terms.replace(coupon=np.where(cells.numbers("frequency")[terms.row] == 0, 0.0, terms.coupon))
         require_coupon(t, cells)
@@ -119,7 +119,7 @@ class CouponBond(Security):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Say where an odd last coupon is taken to be short."""
+        """Note the bonds whose irregular last coupon is assumed to be short."""
         mapper.assume(
             terms,
             terms.cycle.given & ~terms.penultimate_coupon.given,
@@ -130,7 +130,7 @@ class CouponBond(Security):
 
 
 def check_coupons(terms: Terms, mapper: Mapper) -> None:
-    """Refuse a coupon that looks like a decimal, and say which conventions are guessed."""
+    """Refuse a coupon that looks like a decimal, and note the bonds whose conventions are assumed."""
     curves = [*(mapper.snapshot.curves.get(label) for label in mapper.labels), None]
     high = np.array([bool(k and k.currency in _NO_TINY_COUPONS and k.quotes.max() > 1.5) for k in curves])
     long = (terms.maturity.day > mapper.snapshot.day + 3 * 365) | (terms.maturity.months > 36)
@@ -155,7 +155,7 @@ class Bond(CouponBond):
 
     @staticmethod
     def takes_over(terms: Terms, day: int) -> Mask:
-        """Deposits."""
+        """Cash that is due later and earns a coupon, which is a term deposit."""
         return due_later(terms, day) & (np.abs(terms.coupon) > 0)
 
     @staticmethod
@@ -167,7 +167,7 @@ class Bond(CouponBond):
 
 @register
 class Bill(Security):
-    """One payment, whose yield is quoted as the Treasury quotes a bill's."""
+    """A single payment, whose yield is quoted as the US Treasury quotes a bill's."""
 
     name = "bill"
     columns = (*Security.columns, c.COUPON, c.START, c.CALENDAR)
@@ -176,7 +176,7 @@ class Bill(Security):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """It pays no coupon."""
+        """Refuse a coupon."""
         Security.parse(terms, cells)
         cause = "a bill pays no coupon. Clear the coupon, or make the type bond."
         cells.problems.flag(terms, np.abs(terms.coupon) > 0, cause)

@@ -1,4 +1,4 @@
-"""Bonds with calls, puts, a coupon that steps or one that later floats; and floaters with calls."""
+"""Bonds with calls, puts, or a coupon that steps or later floats; and floaters with calls or puts."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -6,9 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from risk.core.arrays import Floats, Ints, Mask
+from risk.core.arrays import Ints, Mask
 from risk.dates.days import NO_DAY, add_months, to_day
-from risk.market.indices import indices
 from risk.market.risk_factors import RATES
 from risk.pricing import columns as c
 from risk.pricing.call_signs import is_flagged
@@ -25,7 +24,6 @@ from risk.pricing.engines.calls import (
 )
 from risk.pricing.engines.coupons import ANNUITY, BULLET, bond_dates
 from risk.pricing.engines.dated_values import DatedValues, shifted
-from risk.pricing.engines.spreads import Security
 from risk.pricing.engines.structured_bonds import (
     NEVER,
     SCHEDULES,
@@ -44,7 +42,14 @@ from risk.pricing.product import Product, register
 from risk.pricing.products.bond import Bond, check_coupons
 from risk.pricing.products.floater import Floater
 from risk.pricing.products.options import BLACK, HULL_WHITE, NORMAL, RateOption
-from risk.pricing.products.term_index import INDEX, NEXT_RESET, RESET_FREQUENCY, TermFloater, find_projections
+from risk.pricing.products.term_index import (
+    INDEX,
+    NEXT_RESET,
+    RESET_FREQUENCY,
+    TERM_INDICES,
+    TermFloater,
+    find_projections,
+)
 from risk.pricing.terms import NONE, Changes, Terms, When
 from risk.pricing.worst_yields import measures_to_worst
 
@@ -52,8 +57,7 @@ CALL, PUT, STEP, LATER_FLOATS = "a call", "a put", "a coupon that steps", "a fix
 _FLOATING_TERMS = (LATER_FLOATS, "a floating index on a fixed-rate bond", "a rate that is set in advance")
 _TERM_INDEX = "an index other than the overnight rate"
 PERPETUAL_MONTHS = 1200
-_LATE_CALL = 186  # days before maturity
-_TERM_INDICES = [index for index in indices() if index.is_term]
+_LATE_CALL = 186  # days: a first call this near maturity is the usual par call, which is worth little
 OPTION_COLUMNS = (
     *calls.COLUMNS,
     *(column for column in RateOption.columns if column not in c.SCHEDULE),
@@ -62,24 +66,26 @@ OPTION_COLUMNS = (
 _DERIVED = {**hull_white_calibration.DERIVED, "earliest_call": When, "redeemed": When, "payments_vary": False}
 
 
-def _dated(cells: BookCells, *names: str) -> Mask:
+def _has_date(cells: BookCells, *names: str) -> Mask:
     found = [cells.when(name, False).given for name in names if name in cells.frame]
     return np.any(found, axis=0) if found else cells.constant(False)
 
 
 def _has_call(cells: BookCells) -> Mask:
-    return _dated(cells, "call_date", "par_call_date") | _scheduled(cells, "call_schedule")
+    return _has_date(cells, "call_date", "par_call_date") | _has_schedule(cells, "call_schedule")
 
 
 def _has_put(cells: BookCells) -> Mask:
-    return _dated(cells, "put_date") | _scheduled(cells, "put_schedule")
+    return _has_date(cells, "put_date") | _has_schedule(cells, "put_schedule")
 
 
 def _has_step(cells: BookCells) -> Mask:
-    return (_dated(cells, "step_date") & cells.filled("step_coupon")) | _scheduled(cells, "coupon_schedule")
+    return (_has_date(cells, "step_date") & cells.filled("step_coupon")) | _has_schedule(
+        cells, "coupon_schedule"
+    )
 
 
-def _scheduled(cells: BookCells, name: str) -> Mask:
+def _has_schedule(cells: BookCells, name: str) -> Mask:
     return cells.each(name, lambda text: sum(map(str.isdigit, text)) > 1)
 
 
@@ -93,8 +99,8 @@ def _has_margin(cells: BookCells) -> Mask:
 
 
 def _later_floats(cells: BookCells) -> Mask:
-    """Two of a reset date, a margin and a call date are enough."""
-    reset, call = _dated(cells, "next_reset"), _has_call(cells)
+    """The rows that give any two of a reset date, a margin and a call. Their fixed coupon later floats."""
+    reset, call = _has_date(cells, "next_reset"), _has_call(cells)
     return (reset & (cells.filled("margin") | call)) | (call & _has_margin(cells))
 
 
@@ -103,15 +109,15 @@ def _has_option(cells: BookCells) -> Mask:
 
 
 def _lacks_option(term: str, column: str, cells: BookCells) -> Mask | bool:
-    if column in ("call_style", "put_style"):  # the first also serves a row that has only a put
+    if column in ("call_style", "put_style"):  # a row that has only a put may use either column
         return ~_has_option(cells)
     if term == CALL:
         return ~(_has_call(cells) | _is_make_whole(cells))
     return term == PUT and ~_has_put(cells)
 
 
-def parse_options(terms: Terms, cells: BookCells) -> Changes:
-    """Check calls and puts, and settle their styles."""
+def parse_calls_and_puts(terms: Terms, cells: BookCells) -> Changes:
+    """Check the terms of calls and puts, and decide each one's exercise style."""
     flag, origin = cells.problems.flag, np.zeros(len(terms), dtype=np.int64)
     hull_white_calibration.check_mean_reversion(terms, cells)
     for side in ("call", "put"):
@@ -127,6 +133,7 @@ def parse_options(terms: Terms, cells: BookCells) -> Changes:
     notice = terms.call_notice
     flag(terms, (notice < 0) | (notice > 366), "call_notice is {:g}. Give it in days, up to 366.", notice)
 
+    # Files write a style under "call frequency", and a frequency under "call type".
     def worded(name: str, find: Callable[[str], int | None]) -> Ints:
         return cells.codes(name, find, "", False)[terms.row]
 
@@ -136,7 +143,7 @@ def parse_options(terms: Terms, cells: BookCells) -> Changes:
     )
     make_whole, called = _is_make_whole(cells)[terms.row], _has_call(cells)[terms.row]
     style = np.where((style == NONE) & make_whole, MAKE_WHOLE, style)
-    # A row with a put and no call has only the one style to give.
+    # On a row with a put and no call, `call_style` describes the put.
     put_style = np.where((terms.put_style == NONE) & ~called & ~make_whole, style, terms.put_style)
     unstated = np.where(terms.par_call_date.given, AMERICAN, BERMUDAN)
     units = RateOption.parse(terms.replace(model=np.where(terms.model == BLACK, BLACK, NORMAL)), cells)
@@ -149,15 +156,17 @@ def parse_options(terms: Terms, cells: BookCells) -> Changes:
 
 
 def _with_par_calls(terms: Terms, mapper: Mapper, today: int, origin: Ints, maturity: Ints) -> Changes:
-    """A make-whole call costs the issuer more than the bond is worth, so only the call after it counts.
+    """Replace each make-whole call by the par call that follows it, if there is one.
 
-    Its `call_date` is that of the par call, unless it is only the earliest day for the make-whole call.
+    A make-whole call costs the issuer more than the bond is worth, so it is given no value. `call_date` is
+    normally the start of the par call. But a date that is past or near, and long before maturity, is the
+    start of the make-whole call itself, and is dropped.
     """
     make_whole, first = terms.call_style == MAKE_WHOLE, terms.call_date.counted_from(origin)
     at_once = (first <= today + 2 * USUAL_NOTICE) & (maturity - first > 370)
-    own_day = make_whole & (at_once | terms.par_call_date.given) & ~(terms.call_price > 100)
+    is_make_whole_date = make_whole & (at_once | terms.par_call_date.given) & ~(terms.call_price > 100)
     call_date = terms.call_date.copy()
-    call_date[own_day] = NO_DAY
+    call_date[is_make_whole_date] = NO_DAY
     after = call_date.given | terms.par_call_date.given | pd.notna(terms.call_schedule)
     mapper.assume(
         terms, make_whole & ~after, "With only a make-whole call, which is taken to be worth nothing"
@@ -168,10 +177,11 @@ def _with_par_calls(terms: Terms, mapper: Mapper, today: int, origin: Ints, matu
 
 
 def _earliest_calls(terms: Terms, mapper: Mapper, today: int, origin: Ints, maturity: Ints) -> When:
-    """A price well above that of a call which is open or due shows that the market expects no call yet.
+    """Delay the calls that the bond's price shows the market does not expect yet.
 
-    No believable spread would give such a price. The call then waits for the usual notice, or for as long as
-    the coupon takes to earn the premium at a yield of -1%.
+    If a bond trades well above the price of a call that is open or nearly due, no believable spread gives its
+    price. The call is then delayed until the coupon has earned the premium at a yield of -1%, or 1% below the
+    curve's lowest quote if that is negative. An open American call waits at least the usual notice.
     """
     side, each = sides(terms, origin)[0], np.arange(len(terms))
     is_open = (side.first <= today) & (side.style == AMERICAN)
@@ -192,8 +202,8 @@ def _earliest_calls(terms: Terms, mapper: Mapper, today: int, origin: Ints, matu
     return When.dated(earliest).copy()
 
 
-def resolve_options(terms: Terms, mapper: Mapper) -> Changes:
-    """Settle what a make-whole call and a high price mean, and load the live options on volatility."""
+def resolve_calls_and_puts(terms: Terms, mapper: Mapper) -> Changes:
+    """Apply the rules for make-whole calls and high prices, and load the live options on volatility."""
     day = mapper.snapshot.day
     today = min(to_day(mapper.book.as_of), day) if mapper.book.as_of else day
     origin, maturity = tenor_origin(terms, day), bond_dates(terms, day)[1]
@@ -203,7 +213,7 @@ def resolve_options(terms: Terms, mapper: Mapper) -> Changes:
     both = sides(terms.replace(**changes), origin)
     has = [(side.first != NO_DAY) & (side.first < maturity - calls.NEAR) & (side.last > day) for side in both]
     live = (has[0] | has[1]) & (maturity > day)
-    # The usual par call is worth little, so a market of one day may still price the bond.
+    # A late par call is worth little, so it is ignored if the market has no volatility to price it with.
     only_late = ~has[1] & (maturity - both[0].first <= _LATE_CALL)
     passed = live & only_late & hull_white_calibration.has_no_volatility(terms, mapper)
     mapper.assume(
@@ -220,10 +230,6 @@ def resolve_options(terms: Terms, mapper: Mapper) -> Changes:
     return changes
 
 
-def _follow(terms: Terms, moves: Floats) -> Changes:
-    return Security.follow(terms, moves) | hull_white_calibration.follow_volatility(terms, moves)
-
-
 def _shift_dates(terms: Terms, days: int) -> Changes:
     return {name: shifted(getattr(terms, name), days) for name in SCHEDULES}
 
@@ -235,7 +241,7 @@ def _as_notes(terms: Terms, **changes: Any) -> Terms:
 
 
 def later_notes(terms: Terms, day: int) -> tuple[Ints, Terms]:
-    """The day from which each bond floats, or `NEVER`; and for those that do, notes of 1 that start then."""
+    """The day on which each bond starts to float, or `NEVER`, and a floater of 1 for each bond that does."""
     origin, maturity = tenor_origin(terms, day), bond_dates(terms, day)[1]
     reset = terms.next_reset.counted_from(origin)
     floats = (reset != NO_DAY) & (reset < maturity - calls.NEAR) & ~terms.redeemed.given
@@ -255,7 +261,7 @@ def later_notes(terms: Terms, day: int) -> tuple[Ints, Terms]:
 
 
 def bond_legs(terms: Terms, context: PricingContext) -> BondLegs:
-    """Fixed coupons, and after any reset those of a floating-rate note that starts on it."""
+    """The fixed coupons, followed after any reset by those of a floater that starts on that day."""
     reset, notes = later_notes(terms, context.day)
     legs = fixed_legs(terms, context, reset)
     if not len(notes):
@@ -268,8 +274,9 @@ def bond_legs(terms: Terms, context: PricingContext) -> BondLegs:
 class StructuredBond(Bond):
     """A fixed-coupon bond with a call, a put, steps in its coupon, or a floating coupon from `next_reset` on.
 
-    `earliest_call` holds back a call that the price rules out, and `redeemed` is a day before maturity on
-    which the bond is taken to be repaid.
+    `earliest_call` delays a call that the bond's price rules out. `redeemed` is a day before maturity on
+    which the bond is assumed to be repaid. `payments_vary` marks a bond that is not a plain one with a late
+    par call.
     """
 
     columns = (
@@ -292,16 +299,19 @@ class StructuredBond(Bond):
     )
     prices = (CALL, PUT, STEP, *_FLOATING_TERMS, _TERM_INDEX)
     batch_by = ("index",)
-    follow, shift_dates = staticmethod(_follow), staticmethod(_shift_dates)
+    follow, shift_dates = (
+        staticmethod(hull_white_calibration.follow_spread_and_volatility),
+        staticmethod(_shift_dates),
+    )
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
-        """Rows that give the terms of any such feature."""
+        """The rows that give the terms of a call, a put, a step or a later floating coupon."""
         return _has_option(cells) | _has_step(cells) | _later_floats(cells)
 
     @staticmethod
     def lacks(term: str, column: str, cells: BookCells) -> Mask | bool:
-        """Each feature needs terms of its own."""
+        """A feature that a row mentions is priced only if the row also gives that feature's terms."""
         if term == _TERM_INDEX:
             return ~_later_floats(cells) | (cells.filled("margin") & ~TermFloater.claims(cells))
         if term in _FLOATING_TERMS:
@@ -310,8 +320,9 @@ class StructuredBond(Bond):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """A coupon with a margin and no reset date floats from the first call."""
-        changes, flag = Bond.parse(terms, cells) | parse_options(terms, cells), cells.problems.flag
+        """Check each feature. A coupon with a margin and no reset date floats from the first call."""
+        changes = Bond.parse(terms, cells) | parse_calls_and_puts(terms, cells)
+        flag = cells.problems.flag
         floats = _later_floats(cells)[terms.row]
         cause = "margin needs the date from which the coupon floats. Give next_reset, or make the type frn."
         reset = terms.next_reset.copy()
@@ -343,7 +354,7 @@ class StructuredBond(Bond):
         rows = (maturity.months == PERPETUAL_MONTHS) & (terms.call_date.day != NO_DAY)
         maturity[rows] = add_months(terms.call_date.day[rows], PERPETUAL_MONTHS)
         index = np.where(floats & ~np.isnan(terms.margin), terms.index, NONE)
-        usual = np.array([*(each.months for each in _TERM_INDICES), 3])[index]
+        usual = np.array([*(each.months for each in TERM_INDICES), 3])[index]
         months = np.where(terms.reset_frequency > 0, terms.reset_frequency, usual)
         return changes | {
             "next_reset": reset,
@@ -373,13 +384,13 @@ class StructuredBond(Bond):
         curves = find_projections(terms, mapper, (terms.index != NONE) & (terms.curve != NONE))
         mapper.load(terms, RATES, np.where(curves == terms.curve, NONE, curves))
         changes = {"redeemed": redeemed, "projection": curves}
-        changes |= resolve_options(terms.replace(**changes), mapper)
+        changes |= resolve_calls_and_puts(terms.replace(**changes), mapper)
         changes["payments_vary"] |= resets | redeemed.given | _has_step(mapper.cells)[terms.row]
         return changes
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:  # type: ignore[override]
-        """Expected payments, at the spread that is given or that gives the price: the OAS."""
+        """Expected payments at the option-adjusted spread (OAS), which is given or implied by the price."""
         if np.isnan(terms.coupon).any():
             terms = terms.replace(coupon=par_coupons(terms, context, bond_legs))
         batch = ExercisedBonds(terms, context, bond_legs(terms, context)).batch()
@@ -393,7 +404,7 @@ class StructuredBond(Bond):
         return measures_to_worst(bonds) | {"average_life": bonds.average_lives()}
 
 
-def _exercised_notes(terms: Terms, context: PricingContext) -> ExercisedBonds:
+def _notes_with_options(terms: Terms, context: PricingContext) -> ExercisedBonds:
     valuer = Floater if terms.index[0] == NONE else TermFloater
     context = context if valuer is Floater else context.on(terms.discount[0])
     return ExercisedBonds(
@@ -402,11 +413,14 @@ def _exercised_notes(terms: Terms, context: PricingContext) -> ExercisedBonds:
 
 
 class _NoteOptions(Product):
-    """What floating-rate notes gain with a call or a put, which is used on a coupon date."""
+    """Adds calls and puts to the floater `plain`. They can be exercised only on coupon dates."""
 
     plain: ClassVar[type[Floater]]
     lacks = staticmethod(_lacks_option)
-    follow, shift_dates = staticmethod(_follow), staticmethod(_shift_dates)
+    follow, shift_dates = (
+        staticmethod(hull_white_calibration.follow_spread_and_volatility),
+        staticmethod(_shift_dates),
+    )
 
     @classmethod
     def claims(cls, cells: BookCells) -> Mask:
@@ -416,23 +430,23 @@ class _NoteOptions(Product):
     @classmethod
     def parse(cls, terms: Terms, cells: BookCells) -> Changes:
         """Check the note and its options."""
-        return cls.plain.parse(terms, cells) | parse_options(terms, cells)
+        return cls.plain.parse(terms, cells) | parse_calls_and_puts(terms, cells)
 
     @classmethod
     def resolve(cls, terms: Terms, mapper: Mapper) -> Changes:
         """Resolve the note and then its options."""
         changes = cls.plain.resolve(terms, mapper)
-        return changes | resolve_options(terms, mapper)
+        return changes | resolve_calls_and_puts(terms, mapper)
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
         """Expected payments, at the OAS."""
-        return _exercised_notes(terms, context).batch()
+        return _notes_with_options(terms, context).batch()
 
     @staticmethod
     def measures(terms: Terms, context: PricingContext) -> Changes:
         """The mean life over all paths of rates."""
-        return {"average_life": _exercised_notes(terms, context).average_lives()}
+        return {"average_life": _notes_with_options(terms, context).average_lives()}
 
 
 @register

@@ -17,20 +17,20 @@ _OVERNIGHT_DAYS = 5  # a night can span a long weekend
 
 
 def due_later(terms: Terms, day: int) -> Mask:
-    """The cash that is not in hand, but due on a later date."""
+    """The cash rows whose maturity is more than a few days ahead, and so are not cash in hand."""
     dated = terms.trait("is_cash") & terms.maturity.given
     return dated & (terms.maturity.counted_from(day) > day + _OVERNIGHT_DAYS) if dated.any() else dated
 
 
 def major_currency(code: str) -> tuple[str, float]:
-    """The currency that a code is in, and how much of it one unit is: GBP and 0.01 for pence."""
+    """The currency of a code, and the value in it of one unit: ("GBP", 0.01) for pence."""
     code = "GBX" if code == "GBp" else code.upper()
     major = profile("listings")["minor_units"].get(code)
     return (major, 0.01) if major else (code, 1.0)
 
 
-def held_in(terms: Terms, mapper: Mapper, listed: Ints) -> Changes:
-    """The `currency` and `price_unit` of holdings, from codes of their currencies or minor units."""
+def currency_and_unit(terms: Terms, mapper: Mapper, listed: Ints) -> Changes:
+    """The `currency` and `price_unit` of holdings. `listed` has codes of currencies or of minor units."""
     units: Floats = np.array([*(major_currency(label)[1] for label in mapper.labels), 1.0])[listed]
     currencies = mapper.derive(terms, lambda code: major_currency(code)[0], listed)
     return {"currency": mapper.use_currencies(terms, currencies), "price_unit": units}
@@ -38,7 +38,7 @@ def held_in(terms: Terms, mapper: Mapper, listed: Ints) -> Changes:
 
 @register
 class Cash(Product):
-    """It earns nothing. With a maturity that is `due_later`, another product takes it over."""
+    """Cash, which earns nothing. If it is `due_later`, it is priced as a bond or a cashflow instead."""
 
     name = "cash"
     columns = (c.MATURITY, c.COUPON)
@@ -49,19 +49,19 @@ class Cash(Product):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """Files show all cash at a price of 100, or of 1. A deposit never trades ex-dividend."""
+        """Ignore the price, which files show as 100 or 1. A term deposit has no ex-dividend period."""
         return {"price": np.nan, "ex_dividend_days": 0}
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
         """Find the currency."""
-        return held_in(
+        return currency_and_unit(
             terms, mapper, mapper.each(terms, lambda code: code or mapper.default_currency(), "currency")
         )
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
-        """Its amount."""
+        """Cash is worth its amount."""
         return PricedBatch(
             [context.in_hand(terms.size * terms.price_unit)], {}, np.zeros(len(terms), dtype=bool)
         )

@@ -24,7 +24,7 @@ _OVER_A_YEAR = 370  # days
 
 
 def _extrapolations(cells: BookCells, name: str) -> Floats:
-    """Each row's choice in its one spelling, or None."""
+    """Each row's extrapolation in its standard spelling, or None."""
     codes, texts = cells.distinct(name)
     found = np.full(len(texts), None)
     for code, text in enumerate(texts):
@@ -45,7 +45,7 @@ EXTRAPOLATION = Column(
 
 
 def extrapolation_of(terms: Terms) -> str:
-    """That of a batch, as `Curve.extended` takes it."""
+    """The extrapolation of a batch, as `Curve.extended` takes it."""
     return terms.extrapolation[0] or FLAT_ZERO_BY_DEFAULT
 
 
@@ -55,12 +55,13 @@ def payments(snapshot: Snapshot, curve: str, extrapolation: str, owner: Ints, pa
     return Flows(owner, own.discount(pay), pay, own.currency, curve, extrapolation=extrapolation)
 
 
-def settle_extrapolation(terms: Terms, mapper: Mapper) -> None:
-    """Say how far payments are discounted, and refuse a book in which the two defaults would meet.
+def check_extrapolation(terms: Terms, mapper: Mapper) -> None:
+    """Note how payments past the curve are discounted, and refuse a book that mixes the two defaults.
 
-    A flat forward rate carries the last segment's slope out to every later date. A payment in 50 years then
-    has key-rate durations such as -106 at 20 years and +164 at 30, so payments default to a flat zero rate.
-    But a bond that matches such a payment keeps the flat forward rate, and the pair would show a false risk.
+    A flat forward rate carries the slope of the last segment out to every later date. A payment in 50 years
+    then has key-rate durations such as -106 at 20 years and +164 at 30. Cashflows therefore default to a flat
+    zero rate. Other products default to a flat forward rate, so a bond that exactly matched such a payment
+    would seem not to hedge it.
     """
     book, today, loaded = mapper.book.terms, mapper.snapshot.day, mapper.loadings(RATES).factor
     ahead, follows = bond_dates(book, today)[1], np.equal(terms.extrapolation, np.array(None))
@@ -100,7 +101,7 @@ class Cashflow(Security):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """It has no coupon."""
+        """Refuse a coupon."""
         cause = "a cashflow is one payment, with no coupon. Clear the coupon, or make the type bond."
         cells.problems.flag(terms, np.abs(terms.coupon) > 0, cause)
         return Security.parse(terms, cells) | {"coupon": 0.0}
@@ -112,8 +113,8 @@ class Cashflow(Security):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Cash that was taken over may have left its coupon empty."""
-        settle_extrapolation(terms, mapper)
+        """Note how it is discounted. The coupon is set to 0 again, for rows that began as cash."""
+        check_extrapolation(terms, mapper)
         mapper.assume(
             terms,
             (np.abs(terms.spread) > 0) & ~mapper.loadings(SPREAD).held[terms.row],

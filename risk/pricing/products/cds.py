@@ -14,7 +14,7 @@ from risk.dates.days import NO_DAY, add_months, to_day
 from risk.pricing import columns as c
 from risk.pricing.columns import BookCells, Column, numbers_in, with_cells
 from risk.pricing.credit.vocabulary import CLASSES, GRADES
-from risk.pricing.engines.hazard import Legs, Premiums, standard_maturity
+from risk.pricing.engines.hazard import CdsLegs, Premiums, standard_maturity
 from risk.pricing.engines.horizons import with_spread_horizon
 from risk.pricing.engines.spreads import Security, at_spread, stated_spreads
 from risk.pricing.flows import Flows, PricedBatch, PricingContext
@@ -23,8 +23,8 @@ from risk.pricing.product import register
 from risk.pricing.row_words import row_words, says
 from risk.pricing.terms import NONE, Changes, Terms
 
-_HIGHEST_COUPON = 10  # percent: the highest standard coupon is 1,000 bp
-_LEAST_IN_BP = 20  # and the lowest is 25 bp
+# Standard coupons run from 25 to 1,000 bp. So a figure up to 10 is in percent, and one from 20 is in bp.
+_HIGHEST_COUPON, _LEAST_IN_BP = 10, 20
 _LEAST_COUPON = 0.1  # percent
 _BUMP = 1e-5
 
@@ -55,21 +55,21 @@ def _index_named(text: pd.Series) -> Ints:
     return np.select([says(text, index["pattern"]) for index in _indices()], range(len(_indices())), NONE)
 
 
-def _of_index(index: Ints, key: str, otherwise: object) -> Floats:
+def _index_setting(index: Ints, key: str, otherwise: object) -> Floats:
     return np.array([*(each[key] for each in _indices()), otherwise])[index]
 
 
 def _may_be_cds(frame: pd.DataFrame) -> Mask:
-    """The rows that say so, or that are called swaps and may show it in their names."""
+    """The rows whose type is cds, or is swap, since some files show a CDS only in a swap's name."""
     return frame["type"].astype("str").str.strip().str.lower().isin([Cds.name, "swap"]).to_numpy(bool)
 
 
 @register
 class Cds(Security):
-    """A positive `notional` sells protection, and so is long credit as a bond is.
+    """A credit default swap. A positive `notional` sells protection, and so is long credit as a bond is.
 
-    `credit_index` is its place among the indices of `data/profiles/cds.toml`, which give it its
-    `index_class`, `index_grade` and number of `index_names`.
+    For an index CDS, `credit_index` is its place among the indices of `data/profiles/cds.toml`. That file
+    gives its `index_class`, its `index_grade` and its number of names, `index_names`.
     """
 
     name = "cds"
@@ -92,7 +92,7 @@ class Cds(Security):
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
-        """Plain contracts that give their terms. Funds' files often show only a name and a value."""
+        """The plain contracts that give their terms. Funds' files often show only a name and a value."""
         rows, rules = _may_be_cds(cells.frame), profile("cds")
         text = row_words(cells.frame[rows])
         known = _index_named(text) != NONE
@@ -107,7 +107,7 @@ class Cds(Security):
 
     @staticmethod
     def tidy(frame: pd.DataFrame, rows: Mask) -> tuple[pd.DataFrame, list[str]]:
-        """Coupons in percent, the side as a sign, an upfront as a price, and each index in its currency."""
+        """Put coupons in percent, turn the side into a sign, and give each index its currency."""
         notes = []
         coupon, notional = (numbers_in(frame, name) for name in ("coupon", "notional"))
         if (in_bp := rows & (coupon >= _LEAST_IN_BP)).any():
@@ -127,7 +127,7 @@ class Cds(Security):
         index[rows] = _index_named(row_words(frame[rows]))
         placed = frame.filter(["currency", "curve"]).replace("", None).notna().any(axis=1).to_numpy()
         return with_cells(
-            frame, "currency", (index != NONE) & ~placed, _of_index(index, "currency", "")
+            frame, "currency", (index != NONE) & ~placed, _index_setting(index, "currency", "")
         ), notes
 
     @staticmethod
@@ -143,7 +143,7 @@ class Cds(Security):
             "protection or sell protection, with a positive notional.",
         )
         _check_units(terms, cells)
-        coupon = np.where(np.isnan(terms.coupon), _of_index(index, "coupon", np.nan), terms.coupon)
+        coupon = np.where(np.isnan(terms.coupon), _index_setting(index, "coupon", np.nan), terms.coupon)
         price = np.where(np.isnan(terms.price), 100 - terms.upfront, terms.price)
         cause = "coupon is empty. Give it in percent. Only a CDS with a tenor and no price can be at par."
         flag(terms, np.isnan(coupon) & ~(np.isnan(price) & terms.maturity.is_tenor), cause)
@@ -152,19 +152,21 @@ class Cds(Security):
             "coupon": coupon,
             "price": price,
             "recovery": np.where(
-                np.isnan(terms.recovery), _of_index(index, "recovery", np.nan), as_percent(terms.recovery)
+                np.isnan(terms.recovery),
+                _index_setting(index, "recovery", np.nan),
+                as_percent(terms.recovery),
             ),
             "maturity": _series_maturities(terms, text, index),
             "credit_index": index,
             "index_class": np.array([*(CLASSES.index(x["class"]) for x in _indices()), NONE])[index],
             "index_grade": grades[index],
-            "index_names": _of_index(index, "names", 1),
+            "index_names": _index_setting(index, "names", 1),
             "is_credit": True,
         }
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Protection runs from today, and a single name has by default the recovery of its market."""
+        """Refuse a forward start, and give a single name the standard recovery of its market by default."""
         day = mapper.snapshot.day
         cause = "its protection starts later, which is not priced. Book it as two CDS, one to each date."
         mapper.lacking.flag(terms, terms.start.counted_from(day) > day + 7, cause)
@@ -175,14 +177,14 @@ class Cds(Security):
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
-        """The seller's value: (coupon - spread) x the risky annuity, and the accrual."""
+        """The seller's value: (coupon - spread) times the risky annuity, plus the accrued premium."""
         day, count = context.day, len(terms)
         standard = standard_maturity(np.full(count, day), np.maximum(terms.maturity.months, 0))
         quarters = (terms.maturity.months % 3 == 0) & (terms.maturity.days == 0)
         maturity = np.where(terms.maturity.is_tenor & quarters, standard, terms.maturity.counted_from(day))
         context.check_maturity(terms, np.full(count, NO_DAY), maturity)
         premiums = Premiums.of(maturity, context.since)
-        legs, loss = Legs(premiums, context.curve, day), 1 - terms.recovery / 100
+        legs, loss = CdsLegs(premiums, context.curve, day), 1 - terms.recovery / 100
         live = maturity > day
         spread = stated_spreads(terms, context) / 1e4
         coupon = np.where(np.isnan(terms.coupon), spread, terms.coupon / 100)
@@ -198,7 +200,7 @@ class Cds(Security):
         context.problems.refuse()
         annuity, default = legs.totals(hazard)
         spread = np.where(priced, loss * default / np.where(live, annuity, 1), spread)
-        unit = _flows(context, legs, hazard, coupon, spread, loss)
+        unit = _risk_flows(context, legs, hazard, coupon, spread, loss)
         unpaid = premiums.pay > day
         return PricedBatch(
             [flows.times(terms.size[flows.owner]) for flows in unit],
@@ -209,19 +211,23 @@ class Cds(Security):
         )
 
 
-def _flows(
-    context: PricingContext, legs: Legs, hazard: Floats, coupon: Floats, spread: Floats, loss: Floats
+def _risk_flows(
+    context: PricingContext, legs: CdsLegs, hazard: Floats, coupon: Floats, spread: Floats, loss: Floats
 ) -> list[Flows]:
-    """Flows per 1 of notional that give the value again when the curve and the quoted spread move.
+    """Flows per 1 of notional that reproduce the contract's value as the curve and the quoted spread move.
 
-    When the spread moves by d, the hazard rate moves by k d, where k is about 1 / (1 - recovery). So a
-    period's share A of the annuity becomes A exp(-k d t), averaged over its times t, and the period is worth
-    (coupon - spread - d) times that. Write u and v for k t at its first and last times, and q and r for
-    exp(-d u) and exp(-d v). The average is about (q + r) / 2, and d times it is exactly (q - r) / (v - u).
-    Both q and r are flows, whose spread acts over u and v. The curve moves the annuity alone.
+    Revaluation knows only flows that are discounted at a curve and a spread, so the contract is written as
+    such flows.
 
-    What this leaves out is small, and its first order is put back: the hazard rate is not quite in
-    proportion to the spread, and moves a little with the curve.
+    When the spread moves by d, the hazard rate moves by k d, where k is about 1 / (1 - recovery). A period's
+    share A of the risky annuity then becomes A exp(-k d t), averaged over the period's times t, and the
+    period is worth (coupon - spread - d) times that. Let u and v be k t at the period's start and end, and
+    let q = exp(-d u) and r = exp(-d v). The average is about (q + r) / 2, and d times the average is exactly
+    (q - r) / (v - u). Both q and r are flows, whose spread acts over the times u and v. The curve moves only
+    the annuity.
+
+    This leaves out two small effects: the hazard rate is not quite proportional to the spread, and it moves a
+    little with the curve. Both are put back to first order.
     """
     premiums, day = legs.premiums, context.day
     owner, annuity = premiums.owner, legs.at(hazard)[0]
@@ -237,13 +243,14 @@ def _flows(
     level = annuity * (coupon - spread)[owner] / 2
     share = annuity / np.where(whole == 0, 1, whole)[owner]
     slope = (annuity - share * missed_by_spread[owner]) * 365 / (far - near)
-    # Payments that are bought with cash are worth nothing, and have only a duration.
+    # These payments are offset by cash below. The pair is worth nothing, and adds only the missed duration.
     lent = paid.worth(-share * missed_by_rates[owner] / years)
 
     running = np.flatnonzero(legs.elapsed)
     settled = np.where(legs.last > 0, legs.settlement, paid.value)
     accrued = context.payments(owner[running], np.full(len(running), day))
-    # The premiums are listed as payments for the ladder, and taken out again as a twin that is not listed.
+    # A cash-flow ladder must show the premiums. So they are added as ordinary payments, and cancelled by
+    # opposite flows with a spread horizon, which the ladder does not show.
     scheduled = at_spread(paid.times(coupon[owner] * premiums.years), 1e4 * spread, day)
     return [
         with_spread_horizon(paid.worth(level - slope), day + near),
@@ -257,10 +264,10 @@ def _flows(
 
 
 def _annuity_slopes(
-    context: PricingContext, legs: Legs, hazard: Floats, loss: Floats
+    context: PricingContext, legs: CdsLegs, hazard: Floats, loss: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """The risky annuity, its slope to the quoted spread, and its slope to zero rates at a given quote."""
-    shifted = Legs(legs.premiums, context.curve, context.day, _BUMP)
+    shifted = CdsLegs(legs.premiums, context.curve, context.day, _BUMP)
     annuity, default = np.array(
         [legs.totals(hazard), legs.totals(hazard + _BUMP), shifted.totals(hazard)]
     ).swapaxes(0, 1)
@@ -272,12 +279,12 @@ def _annuity_slopes(
 
 
 def is_subordinated(frame: pd.DataFrame) -> Mask:
-    """The rows whose names say so."""
+    """The rows whose names say that the debt is subordinated."""
     return says(row_words(frame), profile("cds")["subordinated"])
 
 
 def usual_recoveries(classes: NDArray[Any], currencies: NDArray[Any], junior: Mask) -> Floats:
-    """The standard recoveries in percent, by the names of credit classes and currencies, and by rank."""
+    """The standard recoveries in percent, by credit class, currency and seniority."""
     standard = profile("cds")["recovery"]
     cases = [(classes == name) | (currencies == name) for name in standard]
     by_rank = {name: np.where(junior, low, high) for name, (high, low) in standard.items()}
@@ -307,7 +314,7 @@ def _check_units(terms: Terms, cells: BookCells) -> None:
 
 
 def _series_maturities(terms: Terms, text: pd.Series, index: Ints) -> Any:
-    """An index's tenor counts from the start of its series, if it names one."""
+    """The maturities, with an index's tenor counted from the start of its series if the row names one."""
     series = pd.to_numeric(text.astype(object).str.extract(profile("cds")["series"])[0]).to_numpy(float)
     rows = np.flatnonzero((index != NONE) & ~np.isnan(series) & terms.maturity.is_tenor)
     fortieth = np.array([to_day(each["series_40"]) for each in _indices()])[index[rows]]

@@ -1,4 +1,4 @@
-"""Deposits, for a term or with no maturity. One that a bank has taken has a negative notional."""
+"""Term deposits and deposits without maturity. A deposit that a bank owes has a negative notional."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from risk.pricing.columns import BookCells, Column, numbers_in, with_cells
 from risk.pricing.engines.coupons import BULLET, LINEAR
 from risk.pricing.mapping import Mapper
 from risk.pricing.product import register
-from risk.pricing.products.account import Account, names_index, own_number, parse_rate, resolve_rate
+from risk.pricing.products.account import Account, account_column, names_index, parse_rate, resolve_rate
 from risk.pricing.products.loan import is_marked
 from risk.pricing.terms import NONE, Changes, Terms
 
@@ -25,11 +25,11 @@ def _categories(cells: BookCells, name: str) -> Ints:
 
 
 _BEHAVIOUR = (
-    own_number("core", "The share of a deposit without maturity that stays, such as 0.7.", 0, 1),
-    own_number(
+    account_column("core", "The share of a deposit without maturity that stays, such as 0.7.", 0, 1),
+    account_column(
         "beta", "The share of a move in rates that a deposit is passed, such as 0.4.", 0, _HIGHEST_BETA
     ),
-    own_number(
+    account_column(
         "early_redemption", "The percent of a term deposit that is withdrawn at once.", 0, 100, "tdrr"
     ),
     Column(
@@ -58,12 +58,12 @@ class Deposit(Account):
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
-        """A fund's marked deposit that gives no rate stays a proxy."""
+        """A fund's deposit with a market value, but no core and no rate and maturity, stays a proxy."""
         return ~is_marked(cells) | (cells.filled("coupon") & cells.filled("maturity")) | cells.filled("core")
 
     @staticmethod
     def tidy(frame: pd.DataFrame, rows: Mask) -> tuple[pd.DataFrame, list[str]]:
-        """A column of shares that goes past 1.5 is in percent."""
+        """Read `core` or `beta` as percentages if the column has a value above 1.5."""
         notes = []
         for name in ("core", "beta"):
             shares = numbers_in(frame, name)
@@ -74,7 +74,7 @@ class Deposit(Account):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """Keep the terms of the two kinds apart. Without a maturity, the rate follows the overnight rate."""
+        """Check that the terms suit the kind of deposit. With no maturity, it follows the overnight rate."""
         term, flag = terms.maturity.given, cells.problems.flag
         indexed = names_index(cells)[terms.row]
         beta = np.where(
@@ -100,7 +100,7 @@ class Deposit(Account):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Fill in the behaviour of its category, and hold it within Basel's caps."""
+        """Fill in the default core and life of its category, and keep them within Basel's caps."""
         term, known = terms.maturity.given, terms.deposit_category != NONE
         text = "Deposits that are assets, since their notional is positive (one that is owed is negative)"
         mapper.assume(terms, terms.size > 0, text)

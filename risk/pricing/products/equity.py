@@ -12,16 +12,16 @@ from risk.pricing import columns as c
 from risk.pricing.flows import PricedBatch, PricingContext
 from risk.pricing.mapping import Mapper, NotInMarket
 from risk.pricing.product import Product, register
-from risk.pricing.products.cash import held_in, major_currency
+from risk.pricing.products.cash import currency_and_unit, major_currency
 from risk.pricing.terms import NONE, Changes, Terms
 
-_RECENT = 260  # rows of prices
+_RECENT = 260  # days of prices, which is about a year
 _OTHER_UNIT = 20  # the least ratio between two prices of a share that is taken for a change of unit
 
 
 @register
 class Equity(Product):
-    """A number of shares at the market's price. Exports may show a dividend as its coupon."""
+    """A number of shares at the market's price. `coupon` is ignored, since exports put a dividend there."""
 
     name = "equity"
     columns = (c.TICKER, c.COUPON)
@@ -34,7 +34,7 @@ class Equity(Product):
         """Find each share's prices, and their currency."""
         share = mapper.each(terms, partial(_share, mapper), "ticker")
         mapper.load(terms, EQUITY, share)
-        found = held_in(
+        found = currency_and_unit(
             terms,
             mapper,
             mapper.each(terms, partial(_listed_in, mapper), "currency", share, where=share != NONE),
@@ -62,9 +62,10 @@ def _share(mapper: Mapper, ticker: str) -> str:
 
 
 def _listed_in(mapper: Mapper, stated: str, share: int) -> str:
-    """The currency or minor unit of a share's prices.
+    """The currency, or the minor unit, in which a share's prices are quoted.
 
-    What its prices record comes first, then what its row states, and last the exchange in its ticker.
+    It is the one that the price history records, else the one that the row states, else that of the exchange
+    in the ticker.
     """
     ticker, attrs = RiskFactor.parse(mapper.labels[share]).name, getattr(mapper.market.prices, "attrs", {})
     records = attrs.get("currency") or attrs.get("currencies")
@@ -88,7 +89,7 @@ def _listed_in(mapper: Mapper, stated: str, share: int) -> str:
 
 
 def _check_own_prices(terms: Terms, mapper: Mapper, own: Floats, share: Ints) -> None:
-    """Record shares whose `own` price is a small fraction of every recent one, as pounds are of pence."""
+    """Refuse a share whose `own` price is far below every recent market price, as pounds are below pence."""
     market = mapper.market
     levels = np.array([*(mapper.snapshot.levels.get(label, np.nan) for label in mapper.labels), np.nan])[
         share

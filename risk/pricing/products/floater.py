@@ -15,8 +15,8 @@ from risk.pricing.product import register
 from risk.pricing.terms import Changes, Terms, codes_in_use
 
 
-def opening_margins(terms: Terms) -> Floats:
-    """In bp. A note that gives no margin and takes its class's spread pays that, so that it is near par."""
+def default_margins(terms: Terms) -> Floats:
+    """Margins in bp. A note with no margin that takes its class's spread pays that, and so is near par."""
     return np.where(np.isnan(terms.margin), np.where(terms.at_class_level, terms.spread, 0), terms.margin)
 
 
@@ -32,10 +32,13 @@ class Floater(Security):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """An empty margin comes from the current coupon, where a price or a spread will discount it."""
+        """Infer an empty margin from the current coupon, if the note has a price or a spread.
+
+        With neither, the margin would not be discounted at any credit spread and would overstate the value.
+        """
         unstated = (terms.coupon > 0) & np.isnan(terms.margin)
         quoted = ~np.isnan(terms.price) | (np.abs(terms.spread) > 0)
-        margin = opening_margins(terms)
+        margin = default_margins(terms)
         for code in codes_in_use(terms.curve[unstated & quoted]):
             curve, rows = (
                 mapper.snapshot.curves[mapper.labels[code]],

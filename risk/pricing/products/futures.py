@@ -7,9 +7,11 @@ import numpy as np
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError, listing
+from risk.core.limits import SizeLimit
 from risk.dates.days import EARLIEST, LATEST, NO_DAY, to_date, to_day
 from risk.pricing import columns as c
 from risk.pricing.columns import BookCells, Column
+from risk.pricing.engines.dated_values import check_list_lengths
 from risk.pricing.futures.baskets import Basket, Baskets
 from risk.pricing.futures.codes import Code, find_code
 from risk.pricing.futures.contracts import CONTRACTS, PERIODS, POINTS
@@ -20,6 +22,8 @@ from risk.pricing.mapping import Mapper
 from risk.pricing.product import Product, register
 from risk.pricing.terms import NONE, Changes, Terms, alike, codes_in_use
 from risk.pricing.volatility import by_curve, load_volatility
+
+BASKET_BONDS = SizeLimit(500, "bonds", "List only the bonds that the contract can deliver.")
 
 _BOND_PRICES, _RATE_PRICES = (20, 400), (70, 110)
 
@@ -40,6 +44,7 @@ def _baskets(cells: BookCells, name: str) -> Floats:
     if name not in cells.frame:
         return cells.constant(None)
     codes, texts = cells.distinct(name)
+    check_list_lengths(cells, name, [text.rstrip("; ").count(";") + 1 for text in texts], BASKET_BONDS)
     baskets = np.fromiter(map(parse_basket, texts), dtype=object, count=len(texts))
     bad = np.array([bool(text) and basket is None for text, basket in zip(texts, baskets, strict=True)])
     cells.refuse(bad[codes], name, 'List coupons and maturities like "4.25 2031-06-30; 4 2033-08-15".')
@@ -50,8 +55,8 @@ def _basket_text(basket: Floats) -> str:
     return "; ".join(f"{coupon:g} {to_date(day)}" for coupon, day in basket)
 
 
-def _contracts(terms: Terms, cells: BookCells, prices: tuple[float, float]) -> Changes:
-    """What each ticker stands for. A price must lie within `prices`; funds write 0 for none."""
+def _parse_contracts(terms: Terms, cells: BookCells, prices: tuple[float, float]) -> Changes:
+    """Read each ticker's contract and month, and check that its price is within `prices`, or 0 for none."""
     (tickers, texts), (currencies, names) = cells.distinct("ticker"), cells.distinct("currency")
     contract, month = np.full((2, len(terms)), NONE)
     for rows in alike(tickers[terms.row], currencies[terms.row]):
@@ -71,16 +76,17 @@ def _contracts(terms: Terms, cells: BookCells, prices: tuple[float, float]) -> C
     return {"contract": contract, "contract_month": month, "point_value": POINTS[contract], "price": price}
 
 
-def _own_days(terms: Terms, mapper: Mapper) -> Ints:
+def _reference_days(terms: Terms, mapper: Mapper) -> Ints:
     """The day from which each row's tenors and one-digit year count."""
     stated = terms.fixed_on.counted_from(mapper.snapshot.day)
     return np.where(stated == NO_DAY, to_day(mapper.book.as_of or mapper.market.as_of), stated)
 
 
 class Future(Product):
-    """What the two share. `contract` and `contract_month` are as in `Code`.
+    """The base of bond futures and rate futures. `contract` and `contract_month` are as in `Code`.
 
-    `point_value` is money for a point of one contract, and `settled` the price at which it was last valued.
+    `point_value` is the money value of one point of one contract, and `settled` is the price at which the
+    position was last settled.
     """
 
     name = "future"
@@ -96,7 +102,7 @@ class Future(Product):
 
     @staticmethod
     def find_curve(terms: Terms, mapper: Mapper) -> Changes:
-        """The contract gives the currency."""
+        """Find the curve of the contract's currency."""
 
         def find(named: str, stated: str, code: int, product: int) -> str:
             own = CONTRACTS[code].currency
@@ -117,8 +123,8 @@ class BondFuture(Future):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """It must say when it delivers."""
-        found = _contracts(terms, cells, _BOND_PRICES)
+        """Read the contract. The row must give a delivery month or date."""
+        found = _parse_contracts(terms, cells, _BOND_PRICES)
         dated = (found["contract_month"] != NONE) | terms.expiry.given | terms.maturity.given
         cells.problems.flag(
             terms,
@@ -129,11 +135,14 @@ class BondFuture(Future):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """The delivery day and the deliverable bonds: the row's own, else the market's, else a stand-in."""
+        """Find the delivery day and the basket: the row's own, else listed issues, else a synthetic bond."""
         _, given = np.unique([0 if each is None else id(each) for each in terms.basket], return_inverse=True)
-        has_basket, days = np.array([each is not None for each in terms.basket]), _own_days(terms, mapper)
+        has_basket, days = (
+            np.array([each is not None for each in terms.basket]),
+            _reference_days(terms, mapper),
+        )
         delivery, maturity = delivery_days(terms, days, has_basket, mapper.problems)
-        # Holdings of an earlier day are priced on that day too, when later issues were not known.
+        # A book of an earlier date is also priced on that date, so it must not see bonds issued since.
         known = min(to_day(mapper.book.as_of or mapper.market.as_of), mapper.snapshot.day)
         builders = {
             code: Baskets(mapper.market, mapper.labels[code], known) for code in codes_in_use(terms.curve)
@@ -162,7 +171,7 @@ class BondFuture(Future):
 
     @staticmethod
     def shift_dates(terms: Terms, days: int) -> Changes:
-        """The deliverable bonds, which positions in one contract go on sharing."""
+        """Shift the deliverable bonds. Positions that shared a basket still share one afterwards."""
         shifted = {basket: basket and basket.shifted(days) for basket in set(terms.deliverables)}
         return {"deliverables": np.fromiter(map(shifted.get, terms.deliverables), object, len(terms))}
 
@@ -181,8 +190,8 @@ class RateFuture(Future):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """It must say its period."""
-        found = _contracts(terms, cells, _RATE_PRICES)
+        """Read the contract. The row must give its month, or the start or end of its reference period."""
+        found = _parse_contracts(terms, cells, _RATE_PRICES)
         cells.problems.flag(
             terms,
             (found["contract_month"] == NONE) & ~terms.start.given & ~terms.maturity.given,
@@ -193,8 +202,8 @@ class RateFuture(Future):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """The reference period, and the volatility on which its convexity depends."""
-        start, end = reference_periods(terms, _own_days(terms, mapper), mapper.problems)
+        """Find the reference period, and the volatility that sets the convexity adjustment."""
+        start, end = reference_periods(terms, _reference_days(terms, mapper), mapper.problems)
         expiry, tenor = option_years(start, end, mapper.snapshot.day)
         live, has_vol = end > mapper.snapshot.day, np.zeros(len(terms), dtype=bool)
         for rows, curve in by_curve(terms, mapper, live & (end > start) & (terms.curve != NONE)):

@@ -17,7 +17,7 @@ from risk.pricing.product import Product, register
 from risk.pricing.terms import NONE, Changes, Terms
 
 NO_CURVE = "none"
-_FARTHEST = 10  # a dealt rate that is this many times today's has its amounts or its currencies mixed up
+_FARTHEST = 10  # a dealt rate this many times above or below spot has its amounts or currencies mixed up
 
 OTHER_NOTIONAL = Column(
     "other_notional",
@@ -63,12 +63,12 @@ class FxForward(Product):
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
-        """Funds' files often give each leg a row of its own, which does not say what is given for it."""
+        """The rows that give both legs. Funds' files often put each leg on a row of its own."""
         return cells.filled(OTHER_CURRENCY.name)
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """It must pay one currency and receive another."""
+        """Check that it pays one currency and receives another."""
         signs = np.sign(terms.size) + np.sign(terms.other_notional)
         cause = "an FX forward pays one amount and receives the other. Make the one that is paid negative."
         cells.problems.flag(terms, np.abs(signs) > 0, cause)
@@ -110,7 +110,7 @@ class FxForward(Product):
 
 @register
 class UndiscountedForward(FxForward):
-    """A forward whose `other_curve` is "none". It is its two amounts, so it has FX risk and no rate risk."""
+    """A forward whose `other_curve` is "none". Neither amount is discounted, so it has only FX risk."""
 
     derived: ClassVar = {**FxForward.derived, "second_currency": NONE}
     curve_kind = ""
@@ -118,7 +118,7 @@ class UndiscountedForward(FxForward):
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
-        """The rows that ask for it."""
+        """The rows whose `other_curve` is "none"."""
         return FxForward.claims(cells) & cells.each("other_curve", lambda text: text.lower() == NO_CURVE)
 
     @staticmethod
@@ -132,7 +132,7 @@ class UndiscountedForward(FxForward):
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
-        """The amounts, which are the same before and after they are exchanged."""
+        """The two amounts as cash, which are worth the same before and after maturity."""
         other = replace(
             context.in_hand(terms.other_notional), currency=context.labels[terms.second_currency[0]]
         )

@@ -1,8 +1,8 @@
-"""Zero-coupon inflation swaps: at maturity, (1 + rate) ** years against the growth of a price index.
+"""Zero-coupon inflation swaps, which exchange (1 + rate) ** years for a price index's growth at maturity.
 
-A curve of inflation swap quotes projects the index if the market has one. Otherwise the index grows as the
-real discount factor over the nominal one, and the nominal curve discounts, so that the inflation leg is a
-real zero-coupon bond.
+If the market has a curve of inflation swap quotes, it projects the index. Otherwise the index grows as the
+real discount factor over the nominal one, and the nominal curve discounts. The inflation leg is then a real
+zero-coupon bond.
 """
 
 from dataclasses import replace
@@ -32,7 +32,7 @@ from risk.pricing.engines.indexation import (
     check_bases,
     index_path,
     index_ratios,
-    say_if_implied,
+    note_implied_inflation,
     shift_indexation,
 )
 from risk.pricing.engines.swaps import convention_of
@@ -45,7 +45,7 @@ from risk.pricing.terms import NONE, Changes, Terms, alike
 
 _LONGEST_IMPLIED = 92  # days of past inflation that the curves may stand in for
 _DAYS_A_MONTH = 365.25 / 12
-_ADJUSTMENT = 5  # days by which a holiday may have moved a date in a file
+_HOLIDAY_SLACK = 5  # days by which a holiday may have moved a date in a file
 
 
 def _price_index(named: str, currency: str, curve: str, mapper: Mapper) -> PriceIndex:
@@ -90,7 +90,7 @@ def _projection(index: PriceIndex, named: str, mapper: Mapper) -> str:
 def _years(terms: Terms, start: Ints, maturity: Ints) -> Floats:
     """The term over which the fixed rate compounds: whole months as twelfths, unless a day count is given."""
     months = np.rint((maturity - start) / _DAYS_A_MONTH).astype(np.int64)
-    whole = np.abs(add_months(start, months) - maturity) <= _ADJUSTMENT
+    whole = np.abs(add_months(start, months) - maturity) <= _HOLIDAY_SLACK
     years = np.where(whole & (months > 0), months / 12, (maturity - start) / 365.25)
     if (rows := np.flatnonzero(terms.day_count != NONE)).size:
         a_year = (maturity - start)[rows] / years[rows]
@@ -98,31 +98,36 @@ def _years(terms: Terms, start: Ints, maturity: Ints) -> Floats:
     return years
 
 
-def _grown(terms: Terms, path: IndexPath, first: Ints, days: Ints) -> Floats:
-    """The index on some days over its base, which without a stated one is that of the days `first`."""
+def _index_growth(terms: Terms, path: IndexPath, first: Ints, days: Ints) -> Floats:
+    """The index on `days` over its base. With no stated base, the base is the index on the days `first`."""
     ratios, based = np.empty(len(terms)), terms.indexed_on != NO_DAY
     ratios[based] = index_ratios(terms[based], path, days[based])
     ratios[~based] = path.growth(first[~based], days[~based])
     return ratios
 
 
-def _indexed(
+def _inflation_leg(
     terms: Terms, context: PricingContext, path: IndexPath, paid: Flows, dates: tuple[Ints, Ints, int]
 ) -> list[Flows]:
-    """Payments that grow with the index between two reference days. Today's swaps start from the third."""
-    first, last, spot = (dates[0][paid.owner], dates[1][paid.owner], dates[2])
-    today, terms, curve = context.day, terms[paid.owner], context.curve
+    """The payments `paid`, grown with the index between two reference days.
+
+    `dates` has each swap's first and last reference day, and then the reference day of a swap that starts at
+    spot. A payment is *open* if its last index figure is not yet known, and *forward* if its first is not.
+    """
+    first, last, spot = dates[0][paid.owner], dates[1][paid.owner], dates[2]
+    today, curve = context.day, context.curve
+    terms = terms[paid.owner]
     settled = max(path.known_through, today, spot)
     is_open, forward = last > settled, first > settled
     origin = spot if curve.kind == "inflation" else today
-    so_far = np.where(forward, 1.0, _grown(terms, path, first, np.where(is_open, origin, last)))
+    so_far = np.where(forward, 1.0, _index_growth(terms, path, first, np.where(is_open, origin, last)))
 
     def part(rows: Mask) -> Flows:
         return replace(paid, owner=paid.owner[rows], value=(paid.value * so_far)[rows], pay=paid.pay[rows])
 
     name = price_indices()[terms.price_index[0]].name
     if curve.kind == "inflation":
-        # A quote's tenor counts from the index on which today's swaps start.
+        # The curve's time counts from the reference day of a spot swap, so dates are shifted by the lag.
         start, end = (np.where(forward, first, spot) + today - spot, last + today - spot)
         return [part(~is_open), projected(part(is_open), start[is_open], end[is_open], curve, name)]
 
@@ -155,7 +160,10 @@ def _indexed(
 
 @register
 class InflationSwap(Product):
-    """A positive size receives fixed, and so pays inflation. With a tenor and no rate it is struck at par."""
+    """A zero-coupon inflation swap. A positive size receives fixed and pays inflation.
+
+    With a tenor and no fixed rate it is struck at par.
+    """
 
     name = "inflation_swap"
     synonyms = r"^(zero coupon |zc )?(inflation|cpi|rpi|hicpx?t?)( linked| zero coupon| zc)* swaps?$|^zcii?s$"
@@ -171,14 +179,14 @@ class InflationSwap(Product):
 
     @staticmethod
     def tidy(frame: pd.DataFrame, rows: Mask) -> tuple[pd.DataFrame, list[str]]:
-        """Confirmations write 1/1 for whole years, which is the default."""
+        """Clear the day count 1/1, which confirmations write for whole years. That is the default."""
         if "day_count" in frame:
             frame = c.with_cells(frame, "day_count", rows & frame["day_count"].eq("1/1").to_numpy(bool), None)
         return frame, []
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """It pays once, and its start sets both legs."""
+        """Refuse a payment frequency, and require the start of a swap that has a maturity date or a base."""
         cause = "an inflation swap pays once. Clear the frequency. Year-on-year swaps are not priced."
         cells.problems.flag(terms, cells.numbers("frequency")[terms.row] > 0, cause)
         cause = "start is empty. Give the date from which the fixed rate compounds and the index grows."
@@ -188,17 +196,15 @@ class InflationSwap(Product):
 
     @staticmethod
     def find_curve(terms: Terms, mapper: Mapper) -> Changes:
-        """Its own curve projects the index. A nominal curve that the row names is the one that discounts."""
+        """Its `curve` projects the index. If the row names a nominal curve, that one discounts."""
         known = price_indices()
 
         def index(named: str, currency: str, curve: str) -> str:
             return _price_index(named, currency, curve, mapper).name
 
         def discount(curve: int, named: str) -> str | None:
-            history, currency = (
-                mapper.market.curves[mapper.labels[curve]],
-                mapper.market.currencies[mapper.labels[curve]],
-            )
+            name = mapper.labels[curve]
+            history, currency = mapper.market.curves[name], mapper.market.currencies[name]
             if named and _kind_of(named, mapper) not in ("real", "inflation"):
                 return mapper.curve(named, currency, "swap")
             return mapper.curve("", currency, "swap" if history.kind == "inflation" else "nominal")
@@ -219,7 +225,7 @@ class InflationSwap(Product):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Find how far the index of each swap that has started has grown."""
+        """For each swap that has started, find how much its index has grown so far."""
         text = (
             "Inflation swaps with no side, which receive fixed and pay inflation if the notional is positive"
         )
@@ -229,11 +235,8 @@ class InflationSwap(Product):
             placed & (terms.start.day != NO_DAY) & ((terms.start.day <= today) | ~np.isnan(terms.base_cpi))
         )
         ratios, bases, at = np.full(len(terms), np.nan), np.full(len(terms), np.nan), np.flatnonzero(started)
-        for rows in (
-            at[group]
-            for group in alike(terms.curve[at], terms.price_index[at], terms.nominal_curve[at])
-            if len(group)
-        ):
+        groups = alike(terms.curve[at], terms.price_index[at], terms.nominal_curve[at])
+        for rows in (at[group] for group in groups if len(group)):
             own, index = terms[rows], price_indices()[terms.price_index[rows[0]]]
             path, days = index_path(own, mapper.snapshot, mapper.labels), np.full(len(rows), today)
             first = index.swap_days(own.start.day)
@@ -246,14 +249,14 @@ class InflationSwap(Product):
                 Remedy("cpi", purpose="To give the CPI history"),
             )
             check_bases(own, mapper, ratio)
-            say_if_implied(own, mapper, path, days, np.isnan(ratio) | (first < today))
+            note_implied_inflation(own, mapper, path, days, np.isnan(ratio) | (first < today))
             bases[rows] = np.where(np.isnan(ratio), np.nan, base)
             ratios[rows] = np.where(np.isnan(ratio), path.growth(first, days), ratio)
         return {"index_ratio": ratios, "base_cpi": bases, "indexed_on": np.where(started, today, NO_DAY)}
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
-        """Both legs are paid on the maturity, or on the business day that stands for it."""
+        """Both legs are paid at maturity, adjusted by modified following."""
         convention, index = convention_of(terms, context), price_indices()[terms.price_index[0]]
         spot = convention.spot(np.array([context.day]))
         start = np.where(terms.start.given, terms.start.counted_from(spot[0]), spot[0])
@@ -266,7 +269,9 @@ class InflationSwap(Product):
             return PricedBatch([], resolved, pay <= context.since)
         paid = context.on(terms.nominal_curve[0]).payments(live, pay[live])
         dates = index.swap_days(start), index.swap_days(maturity), int(index.swap_days(spot)[0])
-        indexed = _indexed(terms, context, index_path(terms, context.snapshot, context.labels), paid, dates)
+        indexed = _inflation_leg(
+            terms, context, index_path(terms, context.snapshot, context.labels), paid, dates
+        )
         years = _years(terms, start, maturity)[live]
         growth = np.sum([flows.totals(len(terms)) for flows in indexed], axis=0)[live] / paid.value
         coupon[live] = np.where(np.isnan(coupon[live]), 100 * (growth ** (1 / years) - 1), coupon[live])

@@ -20,8 +20,8 @@ from risk.market.snapshot import Snapshot
 from risk.pricing import columns as c
 from risk.pricing.columns import BookCells, Column
 from risk.pricing.engines.coupons import bond_dates
-from risk.pricing.engines.indexation import DERIVED, nominal_curves, say_if_implied
-from risk.pricing.engines.limited_indexation import Collar, LimitedPayments, Schedule, Schedules
+from risk.pricing.engines.indexation import DERIVED, nominal_curves, note_implied_inflation
+from risk.pricing.engines.limited_indexation import Collar, IndexPeriods, LimitedPayments, LimitedPayoffs
 from risk.pricing.engines.spreads import security_batch
 from risk.pricing.flows import Flows, PricedBatch, PricingContext, projected
 from risk.pricing.mapping import Mapper, NotInMarket
@@ -31,7 +31,7 @@ from risk.pricing.products.term_index import INDEX
 from risk.pricing.terms import NONE, Changes, Terms, When, alike
 
 _NOT_LINKED = re.compile("(?i)|none|no|nominal|fixed|flat|level|-")
-_PAYMENTS_AT_ONCE = 192  # in one payoff, which reads the index on each anniversary again
+_PAYMENTS_AT_ONCE = 192  # in one payoff. Each payoff needs its own copy of the index on every anniversary
 
 
 def _limit(name: str, side: str) -> Column:
@@ -54,7 +54,7 @@ def _is_limited(terms: Terms) -> Mask:
 
 
 class _Curves(NamedTuple):
-    """What a row follows: a place in `price_indices()`, and the names of two curves."""
+    """A row's index, as a place in `price_indices()`, and the curves that project and discount it."""
 
     price_index: int
     projection: str
@@ -62,7 +62,11 @@ class _Curves(NamedTuple):
 
 
 def _find_curves(mapper: Mapper, named: str, currency: str, curve: str) -> _Curves:
-    """A government's curve goes with its real yields, and a swap curve with inflation swaps."""
+    """Choose a row's index and curves.
+
+    A row that is discounted on a government curve is projected on real yields, and one on a swap curve is
+    projected on inflation swaps, where the market has both.
+    """
     market, index = mapper.market, find_price_index(named)
     if not index and not is_unnamed(named):
         known = listing(["inflation", *(each.name for each in price_indices())])
@@ -99,8 +103,8 @@ def _find_curves(mapper: Mapper, named: str, currency: str, curve: str) -> _Curv
 
 
 @dataclass(frozen=True)
-class _Basis:
-    """The curves of a batch, and the flows that it makes on them."""
+class _BatchCurves:
+    """The curves and the price index that a batch shares, with flows on those curves."""
 
     terms: Terms
     snapshot: Snapshot
@@ -138,10 +142,11 @@ class _Basis:
         )
 
     @cached_property
-    def outruns_real_curve(self) -> bool:
-        """Whether the nominal curve converges to a UFR and the real one does not.
+    def only_nominal_has_ufr(self) -> bool:
+        """Whether the nominal curve converges to an ultimate forward rate (UFR) and the real one does not.
 
-        Their ratio would then be no forecast of inflation. So inflation comes from flat zero rates on both.
+        The ratio of the two would then be no forecast of inflation. So inflation is implied from flat zero
+        rates on both.
         """
         if self.terms.nominal_curve[0] == NONE or self.curve("index_curve").kind != "real":
             return False
@@ -149,28 +154,32 @@ class _Basis:
         return bool(nominal and nominal.is_smith_wilson and not (real and real.is_smith_wilson))
 
 
-def _schedules(terms: Terms, start: Ints, pay: Ints, rows: Ints) -> Iterator[tuple[Ints, Schedule]]:
-    """Some rows in groups that share a start and limits."""
+def _schedules(terms: Terms, start: Ints, pay: Ints, rows: Ints) -> Iterator[tuple[Ints, IndexPeriods]]:
+    """Group some rows by their start and their limits, and give each group's periods of indexation."""
     limits = np.array([terms.inflation_floor / 100, terms.inflation_cap / 100, terms.inflation_vol / 1e4])
     for same in (rows[group] for group in alike(start[rows], *limits[:, rows])):
         for some in np.array_split(same, -(-len(same) // _PAYMENTS_AT_ONCE)):
-            yield some, Schedule.of(Collar(*limits[:, some[0]]), int(start[some[0]]), pay[some])
+            yield some, IndexPeriods.of(Collar(*limits[:, some[0]]), int(start[some[0]]), pay[some])
 
 
 def _by_formula(
-    basis: _Basis, context: PricingContext, start: Ints, pay: Ints, rows: Ints, resolved: Changes
+    curves: _BatchCurves, context: PricingContext, start: Ints, pay: Ints, rows: Ints, resolved: Changes
 ) -> PricedBatch:
-    """Each payment is an indexed flow that has its value today, and a payoff that corrects its moves."""
-    terms = basis.terms
+    """Value payments by the formula in `limited_indexation.py`.
+
+    Each payment is represented by a fully indexed flow with the same value today. A payoff then adds the
+    difference between the formula and that flow in each scenario.
+    """
+    terms = curves.terms
     ratios, worth = np.ones(len(terms)), np.zeros(len(terms))
     groups, sums, first = [], [], 0
     for some, schedule in _schedules(terms, start, pay, rows):
         days = schedule.days
-        places, levels = first + np.arange(len(days)), basis.so_far(np.full(len(days), days[0]), days)
-        indexed = basis.indexed(places, days).times(levels)
-        flat = str(FLAT_ZERO) if basis.outruns_real_curve else ""
-        plain = basis.plain("nominal_curve", places + len(days), days, flat)
-        discount = basis.plain("discounted_on", first + 2 * len(days) + np.arange(len(some)), pay[some])
+        places, levels = first + np.arange(len(days)), curves.so_far(np.full(len(days), days[0]), days)
+        indexed = curves.indexed(places, days).times(levels)
+        flat = str(FLAT_ZERO) if curves.only_nominal_has_ufr else ""
+        plain = curves.plain("nominal_curve", places + len(days), days, flat)
+        discount = curves.plain("discounted_on", first + 2 * len(days) + np.arange(len(some)), pay[some])
         growth = schedule.growth((indexed.value / plain.value)[:, None], context.day)[:, 0]
         worth[some] = discount.value * growth
         ratios[some] = np.where(days[0] < context.day, schedule.accreted(levels, context.day), 1.0)
@@ -178,21 +187,21 @@ def _by_formula(
         sums += [indexed, plain, discount]
         first += 2 * len(days) + len(some)
 
-    unit = basis.indexed(rows, pay[rows]).worth((worth / ratios)[rows])
+    unit = curves.indexed(rows, pay[rows]).worth((worth / ratios)[rows])
     batch = _indexed_batch(terms, context, unit, ratios, resolved)
     values, parts = batch.flows[0].totals(len(terms)), []
     for some, schedule, indexed_today in groups:
         sum_owner = np.concatenate([np.full(len(schedule.anniversaries), some[0]), some] * 2 + [some])
         amounts = values[some] / worth[some], values[some] / indexed_today
         parts.append(LimitedPayments(some, sum_owner, schedule, context.day, *amounts))
-    payoff = Schedules(rows, np.concatenate([part.sum_owner for part in parts]), parts)
+    payoff = LimitedPayoffs(rows, np.concatenate([part.sum_owner for part in parts]), parts)
     return replace(batch, payoff=payoff, payoff_flows=sums)
 
 
 def _indexed_batch(
     terms: Terms, context: PricingContext, unit: Flows, ratios: Floats, resolved: Changes
 ) -> PricedBatch:
-    """As for a linker, the price and the yield are per 100 of the amount as it has accreted."""
+    """The batch of indexed flows. As for a linker, price and yield are per 100 of the accreted amount."""
     resolved = resolved | {"index_ratio": ratios, "indexed_on": context.day}
     accreted = terms.replace(size=terms.size * ratios)
     return security_batch(accreted, context, [unit], np.zeros(len(terms)), resolved)
@@ -200,11 +209,11 @@ def _indexed_batch(
 
 @register
 class LinkedCashflow(Cashflow):
-    """`notional` is in the money of `start`, by default the book's date, and grows with `index` until paid.
+    """A payment that grows with `index`. `notional` is in the money of `start`, by default the book's date.
 
-    `index_curve` projects the index, over `nominal_curve` if it is of real yields. A payment that is
-    `discounted_on` that same curve is a real zero-coupon bond. Any other, and one with limits, is valued
-    `by_formula`.
+    `index_curve` projects the index. If it is a real curve, inflation is implied between it and
+    `nominal_curve`. A payment that is `discounted_on` that nominal curve is simply a real zero-coupon bond. A
+    payment on any other curve, with a floor or a cap, or with a later start is valued `by_formula`.
     """
 
     columns = (*Cashflow.columns, c.START, INDEX, FLOOR, CAP, VOL)
@@ -221,7 +230,7 @@ class LinkedCashflow(Cashflow):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """Limits need a volatility. With no start, the index counts from the day on which tenors do."""
+        """Check the limits and their volatility. An empty start becomes a tenor of zero: the book's date."""
         flag, limited = cells.problems.flag, _is_limited(terms)
         cause = (
             "a floor or a cap on inflation is an option, and inflation_vol is empty. Give the standard "
@@ -242,7 +251,11 @@ class LinkedCashflow(Cashflow):
 
     @staticmethod
     def find_curve(terms: Terms, mapper: Mapper) -> Changes:
-        """Its own `curve` is the real one if it needs no other, so that a copy of the row finds the same."""
+        """Find the projection and discount curves.
+
+        `curve` is set to the real curve if the row needs no other. A copy of the row that names its `curve`
+        then finds the same curves again.
+        """
         found: list[_Curves] = []
         case = np.full(len(terms), NONE)
         keys = INDEX.name, "currency", "curve"
@@ -272,18 +285,18 @@ class LinkedCashflow(Cashflow):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Choose which need the formula, and load each on the curves that it reads."""
+        """Choose the payments that need the formula, and load each payment on the curves that it uses."""
         today, by_formula = mapper.snapshot.day, np.zeros(len(terms), dtype=bool)
         start = np.where(terms.start.is_tenor, terms.start.counted_from(mapper.book_day), terms.start.day)
         reads_nominal = by_formula.copy()
         for rows in alike(terms.extrapolation, terms.price_index, terms.index_curve, terms.discounted_on):
             if (own := terms[rows]).index_curve[0] == NONE:
                 continue
-            basis = _Basis(own, mapper.snapshot, mapper.labels)
-            by_formula[rows] = _is_limited(own) | (start[rows] > today) | basis.outruns_real_curve
+            curves = _BatchCurves(own, mapper.snapshot, mapper.labels)
+            by_formula[rows] = _is_limited(own) | (start[rows] > today) | curves.only_nominal_has_ufr
             by_formula[rows] |= own.discounted_on != own.nominal_curve
-            reads_nominal[rows] = by_formula[rows] | (basis.curve("index_curve").kind == "inflation")
-            say_if_implied(own, mapper, basis.path, start[rows], np.zeros(len(rows), dtype=bool))
+            reads_nominal[rows] = by_formula[rows] | (curves.curve("index_curve").kind == "inflation")
+            note_implied_inflation(own, mapper, curves.path, start[rows], np.zeros(len(rows), dtype=bool))
         cause = "it needs a nominal curve beside the real one, to imply inflation. Add one."
         mapper.lacking.flag(terms, by_formula & (terms.nominal_curve == NONE), cause)
         for codes in (terms.index_curve, np.where(reads_nominal, terms.nominal_curve, NONE)):
@@ -297,12 +310,10 @@ class LinkedCashflow(Cashflow):
         """The amount as it has accreted so far, which then grows as the curves imply."""
         start, maturity = bond_dates(terms, context.day)
         context.check_maturity(terms, start, maturity)
-        unpaid, basis = (
-            np.flatnonzero(maturity > context.since),
-            _Basis(terms, context.snapshot, context.labels),
-        )
+        unpaid = np.flatnonzero(maturity > context.since)
+        curves = _BatchCurves(terms, context.snapshot, context.labels)
         resolved = {"start": start, "maturity": maturity}
         if terms.by_formula[0] and len(unpaid):
-            return _by_formula(basis, context, start, maturity, unpaid, resolved)
-        unit = basis.indexed(unpaid, maturity[unpaid])
-        return _indexed_batch(terms, context, unit, basis.so_far(start, maturity), resolved)
+            return _by_formula(curves, context, start, maturity, unpaid, resolved)
+        unit = curves.indexed(unpaid, maturity[unpaid])
+        return _indexed_batch(terms, context, unit, curves.so_far(start, maturity), resolved)

@@ -20,7 +20,7 @@ from risk.pricing.engines.indexation import (
     index_path,
     index_ratios,
     nominal_curves,
-    say_if_implied,
+    note_implied_inflation,
     shift_indexation,
 )
 from risk.pricing.engines.spreads import at_spread
@@ -31,28 +31,33 @@ from risk.pricing.products.bond import CouponBond, schedule, value_bonds
 from risk.pricing.products.term_index import INDEX
 from risk.pricing.terms import NONE, Changes, Terms, alike
 
-_DEEPEST_DEFLATION = 0.03  # a year
+_DEEPEST_DEFLATION = 0.03  # a year. A floor that even this could not reach is left out of scenarios
 
 
 @dataclass(frozen=True)
-class Floors(Payoff):
-    """The greater of par and the indexed principal, less the share `held` of the latter among the flows.
+class ParFloors(Payoff):
+    """The value of linkers' floors at par, beyond what their flows already hold.
 
-    The sums are the present values of the indexed principals, on the real curve, and then those of par,
-    on the nominal curve. So the index grows at the inflation that the two curves imply in each scenario.
+    A linker repays the greater of par and its indexed principal. Its flows hold `redemption` times the
+    indexed principal, so the payoff is the difference. The sums are the present values of the indexed
+    principals on the real curve, and then those of par on the nominal curve. The index therefore grows at the
+    inflation that the two curves imply in each scenario.
     """
 
     sign: Floats
-    held: Floats
+    redemption: Floats
 
     def value(self, sums: Floats, vol_shocks: Floats | None) -> Floats:
-        """Nothing today, and more once a floor starts to bind."""
+        """Zero today, and non-zero in a scenario that makes a floor start or stop binding."""
         indexed, par = np.split(sums, 2)
-        return self.sign[:, None] * (np.maximum(indexed, par) - self.held[:, None] * indexed)
+        return self.sign[:, None] * (np.maximum(indexed, par) - self.redemption[:, None] * indexed)
 
 
 def _price_indices(terms: Terms, mapper: Mapper, curves: Ints) -> Ints:
-    """The index that each row names, or else its currency's. Other words may be a fund's benchmark."""
+    """The price index that each row names, or else its currency's.
+
+    Other text is not refused, since a fund's file may put its benchmark in a column called Index.
+    """
     found = np.full(len(terms), NONE)
     codes, texts = mapper.cells.distinct(INDEX.name)
     for rows in alike(codes[terms.row], curves):
@@ -108,7 +113,7 @@ class Linker(CouponBond):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """Check the index ratio too."""
+        """Check the index ratio, and then the bond's terms."""
         cause = (
             "a linker needs its index_ratio: today's price index over its base, such as 1.18. With a CPI "
             "history, its base_cpi or its dated date as start will do."
@@ -119,7 +124,10 @@ class Linker(CouponBond):
 
     @staticmethod
     def find_curve(terms: Terms, mapper: Mapper) -> Changes:
-        """Its index too, and its ratio on the day of its price, which a market value needs to become one."""
+        """Find the curves, the price index, and the index ratio on the day of the price.
+
+        The ratio is found this early because it is needed to turn a market value into a price.
+        """
         curves, today = mapper.usual_curves(terms), mapper.snapshot.day
         dated = np.where(terms.priced_on.given, terms.priced_on.counted_from(today), mapper.book_day)
         changes = {
@@ -138,7 +146,7 @@ class Linker(CouponBond):
                 own = own.replace(base_cpi=_bases(own, mapper, path))
                 ratios = _ratios(own, path, own.indexed_on)
                 check_bases(own, mapper, ratios)
-                say_if_implied(own, mapper, path, own.indexed_on, ~np.isnan(own.base_cpi))
+                note_implied_inflation(own, mapper, path, own.indexed_on, ~np.isnan(own.base_cpi))
                 changes["base_cpi"][rows], changes["index_ratio"][rows] = own.base_cpi, ratios
         return changes
 
@@ -159,7 +167,7 @@ class Linker(CouponBond):
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:  # type: ignore[override]
-        """A bond that repays more where the floor binds, and a payoff that lets it start or cease to."""
+        """A bond whose redemption includes today's floor, and a payoff for the floor in scenarios."""
         _, maturity, coupons = dates = schedule(terms, context)
         repaid, each = maturity.copy(), np.arange(len(terms))
         np.maximum.at(repaid, coupons.owner, coupons.pay)
@@ -194,7 +202,7 @@ class Linker(CouponBond):
         face = np.abs(terms.size[rows])
         return replace(
             batch,
-            payoff=Floors(rows, np.tile(rows, 2), np.sign(terms.size[rows]), redemption[rows]),
+            payoff=ParFloors(rows, np.tile(rows, 2), np.sign(terms.size[rows]), redemption[rows]),
             payoff_flows=[
                 indexed.times(face * terms.index_ratio[rows]),
                 floor.times(face).into(floor.owner + len(rows)),

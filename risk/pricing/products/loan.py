@@ -11,7 +11,7 @@ from risk.pricing.engines.coupons import AMORTISATION, ANNUITY, BULLET, LINEAR
 from risk.pricing.mapping import Mapper
 from risk.pricing.market_values import market_value_columns
 from risk.pricing.product import register
-from risk.pricing.products.account import Account, own_number, parse_rate, resolve_rate
+from risk.pricing.products.account import Account, account_column, parse_rate, resolve_rate
 from risk.pricing.published import published_columns
 from risk.pricing.terms import Changes, Terms
 
@@ -21,10 +21,10 @@ _REPAYMENT = (
     Column(
         "amortises_to", "date", "When instalments would repay a loan with a balloon.", elsewhere="screened"
     ),
-    own_number(
+    account_column(
         "balloon", "What a loan repays at maturity, beside its instalment.", -1e18, 1e18, unit="amount"
     ),
-    own_number("instalment", "A loan's regular payment, without escrow.", -1e18, 1e18, unit="amount"),
+    account_column("instalment", "A loan's regular payment, without escrow.", -1e18, 1e18, unit="amount"),
 )
 
 
@@ -46,7 +46,10 @@ class Loan(Account):
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
-        """A fund's marked loan floats and prepays in ways that its file does not show, and stays a proxy."""
+        """A fund's loan that has a market value but no repayment terms is left to be a proxy.
+
+        Such loans float and prepay in ways that a holdings file does not show.
+        """
         return ~is_marked(cells) | np.any(
             [cells.filled(name) for name in ("amortisation", "cpr", "life")], axis=0
         )
@@ -78,10 +81,8 @@ class Loan(Account):
             early,
             "amortises_to is before maturity. Give the date on which a balloon would be paid off.",
         )
-        implied, stated = (
-            (ways > 0) | terms.interest_only_until.given,
-            cells.filled("amortisation")[terms.row],
-        )
+        implied = (ways > 0) | terms.interest_only_until.given
+        stated = cells.filled("amortisation")[terms.row]
         cause = "it is a bullet, but has an instalment or amortises_to. Clear one of them."
         flag(terms, stated & (terms.amortisation == BULLET) & (ways > 0) & np.isnan(balloon), cause)
         style = np.where(implied & ~stated, ANNUITY, terms.amortisation)
@@ -97,7 +98,7 @@ class Loan(Account):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Find its index, and say what the row leaves open."""
+        """Find its index, and note the defaults that it takes."""
         unstated = (terms.amortisation == BULLET) & ~mapper.cells.filled("amortisation")[terms.row]
         mapper.assume(terms, unstated, "Loans taken to be repaid at maturity (give amortisation)")
         text = "Loans that amortise with no prepayment (give cpr)"

@@ -9,15 +9,19 @@ import pandas as pd
 from risk.core.arrays import Floats, Mask
 from risk.core.bundled import profile
 from risk.dates.days import NO_DAY
-from risk.market.risk_factors import VOL
 from risk.pricing import columns as c
 from risk.pricing import pool_terms
 from risk.pricing.columns import BookCells, Column
 from risk.pricing.engines.hull_white import MEAN_REVERSION, calibrated_volatility
-from risk.pricing.engines.hull_white_calibration import MEAN_REVERSION_COLUMN, check_mean_reversion
+from risk.pricing.engines.hull_white_calibration import (
+    MEAN_REVERSION_COLUMN,
+    check_mean_reversion,
+    follow_spread_and_volatility,
+)
 from risk.pricing.engines.mortgages.model import PoolModel, Simulation
 from risk.pricing.engines.mortgages.pools import Pools, by_programme
 from risk.pricing.engines.mortgages.rates import MortgageRate
+from risk.pricing.engines.options import USUAL_VOLATILITY
 from risk.pricing.engines.spreads import Security, at_spread, security_batch
 from risk.pricing.flows import Flows, PricedBatch, PricingContext
 from risk.pricing.mapping import Mapper
@@ -27,21 +31,18 @@ from risk.pricing.products.options import RateOption
 from risk.pricing.terms import NONE, Changes, Terms
 from risk.pricing.volatility import load_volatility, note_sources
 
-_EXPIRY, _TENOR = (
-    np.array([3.0]),
-    np.array([10.0]),
-)  # years: the swaption that is most like a borrower's option
-_USUAL_VOLATILITY = 90.0  # bp, for a curve that has too short a history to show its own
+# The key swaption, in years: the one that is most like a borrower's option to refinance.
+_EXPIRY, _TENOR = np.array([3.0]), np.array([10.0])
 
 
 def _key_volatility(terms: Terms, context: PricingContext) -> Floats:
-    """The key swaption's in bp: as it was fixed on an earlier day, or else the market's."""
+    """The key swaption's volatility in bp: the one fixed on an earlier day, or else the market's."""
     quoted = context.snapshot.atm_volatility(context.curve.name, _EXPIRY, _TENOR)
-    return np.where(np.isnan(terms.key_vol), np.nan_to_num(quoted, nan=_USUAL_VOLATILITY), terms.key_vol)
+    return np.where(np.isnan(terms.key_vol), np.nan_to_num(quoted, nan=USUAL_VOLATILITY), terms.key_vol)
 
 
 def _simulation(pools: Pools, context: PricingContext, key_vol: Floats) -> Simulation:
-    """The pools on paths whose volatility is their own, or else calibrated to the key swaption's."""
+    """Set up the paths, at the pools' own short-rate volatility or else one calibrated to `key_vol`."""
     terms, curve = pools.terms, context.curve
     reversion = float(np.nan_to_num(terms.mean_reversion[0] / 100, nan=MEAN_REVERSION))
     normal = np.maximum(key_vol[:1], 0.01)
@@ -82,11 +83,12 @@ def value_pools(terms: Terms, context: PricingContext) -> PricedBatch:
         return _at_spreads(pools, context, pools.with_interest(opening) - closing)
     opening, closing = pools.balances()
     key_vol = _key_volatility(terms, context)
-    opening, simulation = pools.with_interest(opening), _simulation(pools, context, key_vol)
+    opening = pools.with_interest(opening)
+    simulation = _simulation(pools, context, key_vol)
     today = simulation.run()
     batch = _at_spreads(pools, context, simulation.payments(today, opening, closing))
 
-    # The model values its changes of payments as today's are valued.
+    # The model needs the scheduled amounts as present values: on today's curve, at the OAS, and at full size.
     ahead = np.maximum(pools.pay - context.day, 0)
     weights = (ahead / -365e4)[pools.calendar]
     weights *= batch.resolved["spread"][:, None]
@@ -104,8 +106,9 @@ def value_pools(terms: Terms, context: PricingContext) -> PricedBatch:
 class MortgagePool(Security):
     """An agency pass-through, or a forward on one. `notional` is its current face.
 
-    `originated` is the day on which its loans were made, if their age is stated. `term` is theirs, in months.
-    Once `key_vol` is fixed it moves only with its factors, so a default that is estimated again is no P&L.
+    `originated` is the day on which its loans were made, if their age is stated, and `term` is their original
+    term in months. `key_vol` is the volatility of the key swaption. Once it is fixed it moves only with its
+    risk factors, so estimating the default volatility again on a later day causes no P&L.
     """
 
     name = "mbs"
@@ -146,6 +149,7 @@ class MortgagePool(Security):
     batch_by = ("is_fixed_speed", "vol", "key_vol", "mean_reversion", "vol_vol", "vol_group")
     runs_cohorts = True
     value = staticmethod(value_pools)
+    follow = staticmethod(follow_spread_and_volatility)
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
@@ -188,20 +192,13 @@ class MortgagePool(Security):
         return pools.measures(speeds, (terms.clean_price + terms.accrued) / 100)
 
     @staticmethod
-    def follow(terms: Terms, moves: Floats) -> Changes:
-        """A stated spread, and a stated or a fixed volatility, move with their factors."""
-        move = terms.loadings(VOL).total(moves)
-        volatilities = {name: np.maximum(getattr(terms, name) + move, 0) for name in ("vol", "key_vol")}
-        return Security.follow(terms, moves) | volatilities
-
-    @staticmethod
     def shift_dates(terms: Terms, days: int) -> Changes:
-        """The loans keep their age."""
+        """Shift the origination date, so that the loans keep their age."""
         return {"originated": np.where(terms.originated == NO_DAY, NO_DAY, terms.originated + days)}
 
 
 def _describe_market(terms: Terms, mapper: Mapper, curve: str, rows: Mask) -> None:
-    """Say where the mortgage rate comes from, and whether the volatility is a default."""
+    """Note where the mortgage rate comes from, and whether the volatility is a default."""
     rate = MortgageRate(mapper.snapshot, mapper.snapshot.curves[curve])
     if rate.is_published:
         source = f"the last published rate, moved with curve {curve}"
@@ -209,9 +206,7 @@ def _describe_market(terms: Terms, mapper: Mapper, curve: str, rows: Mask) -> No
         source = f"estimated from curve {curve}, since the market has no recent mortgage rates"
     mapper.notes.append(f"Pools prepay at a mortgage rate of {rate.today:.2f}% ({source}).")
     if np.isnan(mapper.snapshot.atm_volatility(curve, _EXPIRY, _TENOR)).any():
-        text = (
-            f"At a rate volatility of {_USUAL_VOLATILITY:g} bp, since curve {curve} has too short a history"
-        )
+        text = f"At a rate volatility of {USUAL_VOLATILITY:g} bp, since curve {curve} has too short a history"
         mapper.assume(terms, rows & np.isnan(terms.vol), text)
     else:
         note_sources(terms, mapper, rows & np.isnan(terms.vol))
@@ -230,7 +225,7 @@ class AgencyCmbs(MortgagePool):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """Its speed is fixed."""
+        """Read it as a pool with a fixed speed: its own, else 0, or the quoting speed for a project loan."""
         changes = MortgagePool.parse(terms, cells)
         is_project = by_programme("is_government")[changes["agency"]]
         usual = np.where(is_project, profile("mortgages")["cmbs"]["project_loan_cpr"], 0.0)

@@ -17,7 +17,7 @@ from risk.pricing.product import Product, register
 from risk.pricing.products.swap import assume_start
 from risk.pricing.terms import NONE, Changes, Terms
 
-_LEAST_PLAIN_VOL = 30
+_LEAST_PLAIN_VOL = 30  # with no model named, a smaller `vol` could be in bp or in percent
 NORMAL, BLACK, HULL_WHITE = range(3)
 _MODELS = {
     **dict.fromkeys(("bachelier", "normal"), NORMAL),
@@ -27,7 +27,7 @@ _MODELS = {
 
 
 def value_options(terms: Terms, context: PricingContext) -> PricedBatch:
-    """Options that share a model. A swaption is one unit; a cap has one a period."""
+    """Value options that share a model. A swaption is one unit, and a cap has a unit for each caplet."""
     convention, day = convention_of(terms, context), context.day
     dates = option_dates(terms, context, convention)
     legs = swap_legs(terms, context, convention, dates.start, dates.last)
@@ -45,7 +45,7 @@ def value_options(terms: Terms, context: PricingContext) -> PricedBatch:
 
 
 def resolve_options(terms: Terms, mapper: Mapper) -> Changes:
-    """Say what an empty start is taken for, and find each option's volatility."""
+    """Note the caps and floors that have no start, and find each option's volatility."""
     return assume_start(terms, mapper) | resolve_volatility(terms, mapper)
 
 
@@ -58,7 +58,12 @@ MODEL = c.usual_column("model", "text", read=_models)
 
 
 class RateOption(Product):
-    """What the three share. `payer` is 1 for an option that gains as rates rise, and otherwise -1."""
+    """The base of swaptions, caps and floors.
+
+    `payer` is 1 for an option that gains as rates rise, and otherwise -1. `black` marks a stated Black
+    volatility, and `on_surface` one that comes from a surface or the default. `priced_vol` is the normal
+    volatility at which the option was valued.
+    """
 
     columns: ClassVar[tuple[Column, ...]] = (
         *c.SCHEDULE,
@@ -115,7 +120,7 @@ class Swaption(RateOption):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """It needs a side and an expiry."""
+        """Require a side and an expiry."""
         cells.problems.flag(terms, terms.side == NONE, "a swaption needs a side. Write pay or receive.")
         cells.problems.flag(
             terms, ~terms.expiry.given, "a swaption needs its expiry: a date, or a tenor such as 1Y."
@@ -131,7 +136,7 @@ class Cap(RateOption):
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """It gains as rates rise."""
+        """A cap gains as rates rise."""
         return RateOption.parse(terms, cells) | {"payer": 1}
 
 

@@ -13,6 +13,7 @@ from risk.dates.days import NO_DAY
 from risk.market.curve import Curve
 from risk.pricing import columns as c
 from risk.pricing.columns import BookCells, Column
+from risk.pricing.engines.dated_values import ranges
 from risk.pricing.engines.horizons import with_spread_horizon
 from risk.pricing.engines.spreads import DISTRESSED, Security, at_spread, stated_spreads
 from risk.pricing.flows import Flows, PricedBatch, PricingContext
@@ -28,7 +29,8 @@ BULLET, FLOATER, POOL, FLOATING_POOL = range(len(MODELS))
 _RESET = 0.25  # years: how long a floater's rate is taken to be fixed
 _LONGEST_POOL, _USUAL_LIFE = 6, 4  # years: see `_lives`
 _LONGEST_FLOATING = 1.5  # years: a longer duration is not a floater's
-_LONGEST_STAND_IN, _LONGEST_GUIDE = 30, 50  # years
+_LONGEST_BOND = 30  # years, of a replicating bond, unless the duration or the position's life is longer
+_LONGEST_MATURITY = 50  # years: a later maturity says nothing about a position's duration
 _BUMP = 5.0  # bp
 
 figure = partial(Column, kind="number", read=BookCells.figures, elsewhere="screened", stays_tag=True)
@@ -50,11 +52,12 @@ def _models(cells: BookCells, name: str) -> Ints:
 
 @register
 class Proxy(Security):
-    """A stand-in that has the stated value, duration, convexity and spread duration.
+    """A replicating portfolio that has the stated value, duration, convexity and spread duration.
 
-    It is a plain bond of about that duration, which gives it key rates and carry, and cash for the rest of
-    its value. Two terms that are worth nothing then make up its spread duration and its convexity. The
-    derived terms hold the stand-in as it was `struck`, so that it can be valued on a later day.
+    The portfolio is a plain bond of about that duration, which gives the proxy its key rates and carry, and
+    cash for the rest of the value. Two further terms, each worth nothing today, correct the spread duration
+    and the convexity. The derived terms record the portfolio and the day on which it was chosen, `struck`, so
+    that the same portfolio can be valued on a later day.
     """
 
     name = "proxy"
@@ -79,19 +82,19 @@ class Proxy(Security):
         "bond_days": 0,
         "spread_days": 0,
         **dict.fromkeys(["bond_coupon", "bond_face", "cash_share", "spread_share", "convex_share"], np.nan),
-        **dict.fromkeys(["struck_spread", "struck_log"], np.nan),
+        **dict.fromkeys(["initial_spread", "initial_log_discount"], np.nan),
     }
     identity = ("duration", "spread_duration", "convexity", "spread")
     is_proxy = True
 
     @staticmethod
     def tidy(frame: pd.DataFrame, rows: Mask) -> tuple[pd.DataFrame, list[str]]:
-        """Its figures may stand under a publisher's headers."""
+        """Copy its figures from a publisher's columns, such as "Effective Duration"."""
         return with_published_figures(frame, rows)
 
     @staticmethod
     def parse(terms: Terms, cells: BookCells) -> Changes:
-        """It needs a duration or a maturity."""
+        """Require a duration, an average life or a maturity, and check their units."""
         flag = cells.problems.flag
         lifeless = np.isnan(terms.duration) & np.isnan(terms.average_life) & ~terms.maturity.given
         flag(terms, lifeless, "a proxy needs its duration in years, or else its maturity. Give one.")
@@ -112,13 +115,16 @@ class Proxy(Security):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Say which durations are assumed, and what the stand-ins of convertibles and linkers lack."""
+        """Note the assumed durations, and the risks that proxies of convertibles and linkers miss."""
         unknown, model = np.isnan(terms.duration), terms.proxy_model
         unbounded = np.isnan(terms.average_life) & (model >= POOL)
         distant = (
-            terms.maturity.counted_from(mapper.snapshot.day) > mapper.snapshot.day + 365.25 * _LONGEST_GUIDE
+            terms.maturity.counted_from(mapper.snapshot.day)
+            > mapper.snapshot.day + 365.25 * _LONGEST_MATURITY
         )
-        cause = f"it has no model, and a maturity over {_LONGEST_GUIDE} years off is no guide. Give duration."
+        cause = (
+            f"it has no model, and a maturity over {_LONGEST_MATURITY} years off is no guide. Give duration."
+        )
         mapper.lacking.flag(terms, unknown & distant & (model < POOL) & np.isnan(terms.average_life), cause)
         mapper.assume(
             terms,
@@ -142,21 +148,21 @@ class Proxy(Security):
 
     @staticmethod
     def shift_dates(terms: Terms, days: int) -> Changes:
-        """A stand-in keeps its age."""
+        """Shift the day on which the portfolio was chosen, so that it keeps its age."""
         return {"struck": np.where(terms.struck == NO_DAY, NO_DAY, terms.struck + days)}
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
-        """The stand-in, which is struck today unless an earlier day has done so."""
+        """Value the replicating portfolio, which is chosen today unless it was chosen on an earlier day."""
         fresh = np.flatnonzero(terms.struck == NO_DAY)
         terms = terms.replace(spread=stated_spreads(terms, context))
-        terms = terms.updated([(fresh, _strike(terms[fresh], context))] if len(fresh) else [])
+        terms = terms.updated([(fresh, _replicate(terms[fresh], context))] if len(fresh) else [])
         day, each = context.day, np.arange(len(terms))
         bond = _bond(context, terms.struck, terms.bond_days, terms.bond_coupon, terms.spread)
         cash = terms.cash_share * np.exp(terms.bond_coupon * (day - terms.struck) / 365)
-        # The two terms keep their tenors, so that they earn nothing as time passes.
-        widened = np.exp((terms.struck_spread - terms.spread) * terms.spread_days / 365e4)
-        grown = np.exp(context.curve.log_discount(_whole_years(terms.bond_days)) - terms.struck_log)
+        # The two correcting terms have constant tenors, so that they earn no carry as time passes.
+        widened = np.exp((terms.initial_spread - terms.spread) * terms.spread_days / 365e4)
+        grown = np.exp(context.curve.log_discount(_whole_years(terms.bond_days)) - terms.initial_log_discount)
         now, ahead = context.payments(each, np.full(len(terms), day)), day + _whole_years(terms.bond_days)
         convex = with_spread_horizon(now.worth(terms.convex_share), now.pay)
         unit = [
@@ -166,23 +172,21 @@ class Proxy(Security):
             replace(convex.times(grown), start=ahead),
             replace(convex.times(1 / grown), end=ahead),
         ]
-        held = [flows.times(terms.value[flows.owner]) for flows in unit if flows.value.any()]
+        sized = [flows.times(terms.value[flows.owner]) for flows in unit if flows.value.any()]
         resolved = {name: getattr(terms, name) for name in (*Proxy.derived, "spread")}
         resolved |= {"maturity": terms.maturity.counted_from(day), "price": np.nan}
-        return PricedBatch(held, resolved, np.zeros(len(terms), dtype=bool))
+        return PricedBatch(sized, resolved, np.zeros(len(terms), dtype=bool))
 
 
 def _whole_years(days: Floats) -> Ints:
-    """The tenors of the two terms, in days. They are whole years, so that many proxies share a few nodes."""
+    """Days rounded to whole years, and at least one, so that many proxies share a few nodes."""
     return 365 * np.maximum(np.rint(days / 365), 1).astype(np.int64)
 
 
 def _bond(context: PricingContext, struck: Ints, days: Ints, coupon: Floats, spread: Floats) -> Flows:
     """The unpaid flows per 1 of face of bonds that last some days. Coupons are decimals, and paid yearly."""
-    counts = -(-days // 365)
-    owner = np.repeat(np.arange(len(days)), counts)
-    turn = np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)
-    # Coupons fall on the anniversaries of one day, so that a book's stand-ins share their dates.
+    owner, turn = ranges(-(-days // 365))
+    # Coupons fall on the anniversaries of one day, so that a book's proxies share their dates.
     ahead = np.minimum(365 * (turn + 1), days[owner])
     amount = coupon[owner] * (ahead / 365 - turn) + (ahead == days[owner])
     unpaid = struck[owner] + ahead > context.since
@@ -216,10 +220,10 @@ class _ParallelMove:
 
 
 def _lives(terms: Terms, day: int) -> Floats:
-    """The years until each is repaid, or NaN.
+    """The years until each position is repaid, or NaN.
 
-    A pool's legal maturity is its last loan's, and most of it is repaid long before. A floater with no date
-    has a loan's usual life.
+    A pool's legal maturity is that of its last loan, and most of it is repaid long before. So it lasts half
+    that time, up to `_LONGEST_POOL`. A floater or a pool with no date lasts `_USUAL_LIFE`.
     """
     maturity = terms.maturity.counted_from(day)
     years = np.where(maturity == NO_DAY, np.nan, np.maximum(maturity - day, 1) / 365)
@@ -234,8 +238,8 @@ def _annuity(years: Floats, rate: Floats) -> Floats:
     return -np.expm1(-rate * years) / rate
 
 
-def _strike(terms: Terms, context: PricingContext) -> Changes:
-    """Choose each stand-in on today's curve. Its shares are of 1 of value."""
+def _replicate(terms: Terms, context: PricingContext) -> Changes:
+    """Choose each replicating portfolio on today's curve. Its amounts are per 1 of the position's value."""
     curve, count, today = context.curve, len(terms), np.full(len(terms), context.day)
     life, stated = _lives(terms, context.day), ~np.isnan(terms.duration)
     floats = np.isin(terms.proxy_model, (FLOATER, FLOATING_POOL)) & ~(
@@ -244,16 +248,16 @@ def _strike(terms: Terms, context: PricingContext) -> Changes:
     floats |= (np.abs(terms.duration) <= 1.2 * _RESET) & (life > _LONGEST_FLOATING)
     rate_years = np.where(stated, np.abs(terms.duration), np.where(floats, np.minimum(life, _RESET), life))
     base = curve.zero_rates(rate_years) / 100
-    # A price and a coupon give the yield: the coupon, and the discount spread over the position's life.
+    # A price and a coupon give a rough yield: the coupon, plus the discount divided by the duration.
     lasts = np.where(stated & ~floats, rate_years, _annuity(life, terms.coupon / 100))
     earned = 2 * np.log1p(terms.coupon / 200) + np.log(100 / terms.price) / np.maximum(lasts, _RESET)
     spread = np.where(np.isfinite(earned), np.clip(1e4 * (earned - base), 0, DISTRESSED), terms.spread)
     rate = np.maximum(base + spread / 1e4, 1e-6)
 
-    # The bond at par that has the duration, or the longest that may stand in.
+    # The maturity of the par bond with that duration, up to the longest that is allowed.
     at_par = -np.log(np.maximum(1 - rate * rate_years, 1e-9)) / rate
     longest = np.where(
-        (terms.proxy_model == BULLET) & (life >= rate_years), life, np.maximum(_LONGEST_STAND_IN, rate_years)
+        (terms.proxy_model == BULLET) & (life >= rate_years), life, np.maximum(_LONGEST_BOND, rate_years)
     )
     years = np.where(stated, np.minimum(at_par, longest), rate_years)
     days = np.maximum(np.rint(365 * years), 1).astype(np.int64)
@@ -270,15 +274,15 @@ def _strike(terms: Terms, context: PricingContext) -> Changes:
     usual = np.where(short, _annuity(np.nan_to_num(life, nan=_USUAL_LIFE), rate), share * duration)
     wanted = np.where(np.isnan(terms.spread_duration), usual, terms.spread_duration)
     spread_days = _whole_years(365 * np.abs(wanted))
-    # A pool gives up its convexity to the borrowers, by an amount that only its file can say.
-    curved = np.where(np.isnan(terms.convexity) & (terms.proxy_model == POOL), 0, terms.convexity)
+    # Prepayment takes away a pool's convexity, so it is 0 unless the file states it.
+    wanted_convexity = np.where(np.isnan(terms.convexity) & (terms.proxy_model == POOL), 0, terms.convexity)
     # With x the change of a log discount factor, exp(x) + exp(-x) - 2 is x squared, and has no slope.
-    convex = np.nan_to_num(curved - share * convexity) / (2 * move.at(_whole_years(days))[0] ** 2)
+    convex = np.nan_to_num(wanted_convexity - share * convexity) / (2 * move.at(_whole_years(days))[0] ** 2)
     return {
         "struck": today,
         "spread": spread,
-        "struck_spread": spread,
-        "struck_log": curve.log_discount(_whole_years(days)),
+        "initial_spread": spread,
+        "initial_log_discount": curve.log_discount(_whole_years(days)),
         "bond_days": days,
         "bond_coupon": coupon,
         "bond_face": share / price,

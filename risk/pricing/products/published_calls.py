@@ -1,8 +1,8 @@
-"""Bonds whose row gives no call date, but an effective maturity, a yield to worst or a duration.
+"""Bonds with no call date, whose published effective maturity, yield to worst or duration implies one.
 
-Where such a figure shows that the bond is expected to end early, it becomes a `StructuredBond`. If a call
-explains the figure, it is callable at par. If none can, as for a bond below par whose coupon resets or that
-can be put, it is taken to be repaid on that day.
+If such a figure shows that the bond is expected to be repaid early, the bond becomes a `StructuredBond`. It
+is made callable at par where a call can explain the figure. Sometimes no call can, as when a bond below par
+has a put or a coupon that resets. The bond is then assumed to be repaid on the day that the figure implies.
 """
 
 from copy import copy
@@ -30,16 +30,18 @@ from risk.pricing.products.callable import (
     CALL,
     StructuredBond,
     bond_legs,
-    resolve_options,
+    resolve_calls_and_puts,
 )
 from risk.pricing.published import published
 from risk.pricing.terms import NONE, Changes, Loadings, Terms, When, codes_in_use
 from risk.pricing.yields import yield_measures
 
-_LAST_STRETCH = 460  # days: ending so near maturity is a par call, or the reset of a bank's last year
-_LEAST_GAP = 20  # days
-_YIELD_GAP, _OWN_YIELD_GAP = 0.005, 0.1  # percent below the file's own yield to maturity, or below ours
-_ENOUGH_BONDS = 5
+# Days. A workout this near maturity is a par call, or the reset in the last year of a bank's bond.
+_NEAR_MATURITY = 460
+_LEAST_GAP = 20  # days by which a workout date must come before maturity to count
+# Percent. A yield to worst shows a call if it is so far below the file's yield to maturity, or below ours.
+_YIELD_GAP, _OWN_YIELD_GAP = 0.005, 0.1
+_ENOUGH_BONDS = 5  # below par, to measure how closely the file's yields agree with ours
 _MATCHING_STEPS = 5
 _TOO_LONG = 1.1  # times a fixed coupon's duration
 _FIGURES = {
@@ -52,7 +54,11 @@ _PLAIN_CALL = {"call_style": calls.BERMUDAN, "put_style": calls.EUROPEAN, "index
 
 
 def _years_at_yield(coupon: Floats, price: Floats, rate: Floats, frequency: Ints) -> Floats:
-    """The life at which a bond repaid at par has this yield. Its premium is the excess coupon's annuity."""
+    """The years to repayment at par that give a bond this yield.
+
+    A bond's premium is the annuity of its excess coupon: price - 100 = (coupon - rate) (1 - v) 100 / rate,
+    where v is the discount factor to repayment. That gives v, and so the time.
+    """
     with np.errstate(all="ignore"):
         return (
             -np.log1p((100 - price) * rate / (coupon - rate) / 100)
@@ -113,7 +119,10 @@ def _model_durations(terms: Terms, context: PricingContext, first_call: Ints) ->
 
 
 def _calls_at_duration(terms: Terms, context: PricingContext, duration: Floats, latest: Ints) -> Ints:
-    """The first call days, up to `latest`, that give these durations; `NO_DAY` where none is early enough."""
+    """The first call dates, up to `latest`, that give these effective durations, by false position.
+
+    The result is `NO_DAY` where even a call at the usual notice leaves the duration too long.
+    """
     low, high = (
         np.full(len(terms), context.day + calls.USUAL_NOTICE),
         np.maximum(latest, context.day + calls.USUAL_NOTICE + 1),
@@ -134,11 +143,12 @@ def _calls_at_duration(terms: Terms, context: PricingContext, duration: Floats, 
     return found
 
 
-class _Signs:
-    """What the published figures of some dated bonds show, on the day for which they were published.
+class _Workouts:
+    """The workout dates that some bonds' published figures imply, as of the day of those figures.
 
-    `day` is when each is expected to end, or `NO_DAY`; `source` names the figure; and `duration` is the
-    published one where that is what shows it.
+    `day` is when each bond is expected to be repaid, or `NO_DAY`, and `source` names the figure that shows
+    it. `duration` is the published duration where that shows an early repayment, and otherwise NaN.
+    `to_maturity` is our modified duration to maturity.
     """
 
     def __init__(self, terms: Terms, frame: pd.DataFrame, today: int) -> None:
@@ -173,23 +183,26 @@ class _Signs:
         self.day, self.source = np.full(len(terms), NO_DAY), np.full(len(terms), "", dtype=object)
         for name in ("ytc", "ytw", "workout", "duration"):
             shown = (days[name] > today) & (days[name] < maturity - _LEAST_GAP)
-            if name == "duration":  # a date is the better guide to the day, though the duration is still met
+            # Later figures override earlier ones. But a duration sets the day only if nothing better does.
+            if name == "duration":
                 self.duration[~shown] = np.nan
                 shown &= (self.day == NO_DAY) | (self.source == "ytc")
             self.day[shown], self.source[shown] = days[name][shown], name
 
-    def only(self, rows: Mask) -> "_Signs":
-        """Those of some of the bonds."""
+    def only(self, rows: Mask) -> "_Workouts":
+        """The workouts of some of the bonds."""
         part = copy(self)
         vars(part).update({name: column[rows] for name, column in vars(self).items()})
         return part
 
 
-def _early_ends(terms: Terms, mapper: Mapper, signs: _Signs, today: int) -> Changes:
-    """For bonds that are expected to end early: a first call, or else a day on which they are repaid."""
+def _early_ends(terms: Terms, mapper: Mapper, workouts: _Workouts, today: int) -> Changes:
+    """For bonds that are expected to be repaid early: a first call date, or else a day of repayment."""
     resets = mapper.book.fixed_first[terms.row]
-    may_call = ~resets & ((terms.maturity.day - signs.day > _LAST_STRETCH) | (signs.source == "ytc"))
-    first_call = np.where(may_call & ((signs.source == "ytc") | ~(terms.price <= 100)), signs.day, NO_DAY)
+    may_call = ~resets & ((terms.maturity.day - workouts.day > _NEAR_MATURITY) | (workouts.source == "ytc"))
+    first_call = np.where(
+        may_call & ((workouts.source == "ytc") | ~(terms.price <= 100)), workouts.day, NO_DAY
+    )
     snapshot = mapper.snapshot if today == mapper.snapshot.day else mapper.market.snapshot(mapper.book.as_of)
     unloaded = terms.with_loadings(dict.fromkeys((SPREAD, VOL), Loadings.none(len(terms))))
     for code in codes_in_use(terms.curve[may_call]):
@@ -201,13 +214,13 @@ def _early_ends(terms: Terms, mapper: Mapper, signs: _Signs, today: int) -> Chan
         context = PricingContext(
             snapshot, today, tuple(mapper.labels), levels, mapper.problems, [], curve, curve.currency
         )
-        rows = np.flatnonzero(rows & ~np.isnan(signs.duration))
+        rows = np.flatnonzero(rows & ~np.isnan(workouts.duration))
         for part in in_blocks(rows, expected_flows(terms[rows], today)) if len(rows) else ():
             first_call[part] = _calls_at_duration(
-                unloaded[part], context, signs.duration[part], signs.day[part]
+                unloaded[part], context, workouts.duration[part], workouts.day[part]
             )
     called = first_call != NO_DAY
-    source = np.where(called & ~np.isnan(signs.duration), "duration", signs.source)
+    source = np.where(called & ~np.isnan(workouts.duration), "duration", workouts.source)
     for name, figure in _FIGURES.items():
         text = f"With no call date, but a published {figure} that shows an early end, so taken to be"
         mapper.assume(
@@ -215,26 +228,26 @@ def _early_ends(terms: Terms, mapper: Mapper, signs: _Signs, today: int) -> Chan
         )
         mapper.assume(terms, (source == name) & ~called, f"{text} repaid on the day that it implies")
     cycle = np.where(called | terms.cycle.given, terms.cycle.day, terms.maturity.day)
-    days = {"call_date": first_call, "redeemed": np.where(called, NO_DAY, signs.day), "cycle": cycle}
+    days = {"call_date": first_call, "redeemed": np.where(called, NO_DAY, workouts.day), "cycle": cycle}
     return {name: When.dated(each) for name, each in days.items()}
 
 
 @register
 class PublishedBond(Bond):
-    """A bond with figures that would show a call. Once resolved it is a `Bond` or a `StructuredBond`."""
+    """A bond with published figures that may show a call. It resolves to a `Bond` or a `StructuredBond`."""
 
     columns = (*Bond.columns, *(x for x in calls.COLUMNS if x.name in ("callable", "call_price")))
     prices = (CALL,)
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
-        """Rows with such a figure, unless they give the terms themselves."""
+        """The rows with such a figure, unless they give the terms of their calls."""
         found = has_signs(cells)
         return found & ~StructuredBond.claims(cells) if found.any() else found
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Use the figures of all but governments, whose bonds have no calls."""
+        """Infer calls from the figures. Government bonds are assumed to have none."""
         Bond.resolve(terms, mapper)
         day, as_of = mapper.snapshot.day, mapper.book.as_of
         today = (
@@ -252,24 +265,24 @@ class PublishedBond(Bond):
         changes = [(np.arange(len(terms)), {"product": terms.products.index(Bond)})]
         if len(rows):
             own = dated[rows]
-            signs = _Signs(own, mapper.cells.frame.iloc[own.row], to_day(as_of) if as_of else day)
-            _check_later_floating(own, mapper, signs)
-            early = signs.day > today
+            workouts = _Workouts(own, mapper.cells.frame.iloc[own.row], to_day(as_of) if as_of else day)
+            _check_later_floating(own, mapper, workouts)
+            early = workouts.day > today
             if early.any():
-                own, found = own[early], _early_ends(own[early], mapper, signs.only(early), today)
-                found |= resolve_options(own.replace(**found), mapper)
+                own, found = own[early], _early_ends(own[early], mapper, workouts.only(early), today)
+                found |= resolve_calls_and_puts(own.replace(**found), mapper)
                 found["payments_vary"] |= found["redeemed"].given
                 changes.append((rows[early], found | _PLAIN_CALL | {"product": own.product}))
         updated = terms.updated(changes)
         return {name: getattr(updated, name) for _, each in changes for name in each}
 
 
-def _check_later_floating(terms: Terms, mapper: Mapper, signs: _Signs) -> None:
-    """A fixed-to-floating bond whose duration is too long for a fixed coupon is something else."""
+def _check_later_floating(terms: Terms, mapper: Mapper, workouts: _Workouts) -> None:
+    """Refuse a fixed-to-floating bond whose published duration is longer than a fixed coupon could give."""
     stated = published(mapper.cells.frame.iloc[terms.row], "duration")
     cause = (
         "it has a fixed coupon that later floats, but no reset date. Its duration is given as {:g}, "
         "where a coupon fixed to maturity has only {:.1f}. Give next_reset and margin."
     )
-    odd = mapper.book.fixed_first[terms.row] & (stated > _TOO_LONG * signs.to_maturity)
-    mapper.lacking.flag(terms, odd, cause, stated, signs.to_maturity)
+    odd = mapper.book.fixed_first[terms.row] & (stated > _TOO_LONG * workouts.to_maturity)
+    mapper.lacking.flag(terms, odd, cause, stated, workouts.to_maturity)

@@ -16,7 +16,7 @@ from risk.pricing.terms import NONE, Changes, Terms
 
 
 def assume_start(terms: Terms, mapper: Mapper) -> Changes:
-    """Say which positions give a maturity date but no start."""
+    """Note the positions that give a maturity date but no start."""
     unstarted = ~terms.start.given & ~terms.maturity.is_tenor & ~terms.declares("expiry")
     mapper.assume(terms, unstarted, "With no start, taken to have begun on their last roll date")
     return {}
@@ -32,7 +32,7 @@ def sign_by_side(terms: Terms, cells: BookCells) -> Changes:
 
 @register
 class Swap(Product):
-    """A positive size receives fixed. A swap with a tenor and no fixed rate is struck at par."""
+    """An overnight index swap. A positive size receives fixed. With a tenor and no rate it is at par."""
 
     name = "swap"
     columns: ClassVar[tuple[c.Column, ...]] = (*c.SCHEDULE, c.SIDE, c.MARGIN, *notionals.COLUMNS)
@@ -55,7 +55,7 @@ class Swap(Product):
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Say what an empty start or side is taken for."""
+        """Note the swaps that have no start or no side, and set the date of each notional."""
         assume_start(terms, mapper)
         mapper.assume(
             terms, terms.side == NONE, "Swaps with no side, which receive fixed if the notional is positive"

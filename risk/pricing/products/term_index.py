@@ -14,7 +14,6 @@ import numpy as np
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
-from risk.dates.calendars import CALENDARS
 from risk.dates.daycounts import year_fractions
 from risk.dates.days import NO_DAY, add_months, is_month_end, join, split, to_datetimes
 from risk.dates.swaps import SwapPeriods
@@ -24,11 +23,11 @@ from risk.pricing.columns import BookCells, Column
 from risk.pricing.engines.coupons import Coupons, bond_dates, coupon_periods, repayments
 from risk.pricing.engines.notionals import Notionals
 from risk.pricing.engines.spreads import security_batch
-from risk.pricing.engines.swaps import swap_dates
+from risk.pricing.engines.swaps import convention_of, swap_dates
 from risk.pricing.flows import Flows, PricedBatch, PricingContext, projected
 from risk.pricing.mapping import Mapper, NotInMarket
 from risk.pricing.product import register
-from risk.pricing.products.floater import Floater, opening_margins
+from risk.pricing.products.floater import Floater, default_margins
 from risk.pricing.products.swap import Swap
 from risk.pricing.terms import NONE, Changes, Terms, codes_in_use
 
@@ -107,11 +106,11 @@ RESET_FREQUENCY = Column(
 )
 
 
-def _claims(cells: BookCells) -> Mask:
+def _names_term_index(cells: BookCells) -> Mask:
     return _index_codes(cells, INDEX.name) != NONE
 
 
-def of_index(terms: Terms, field: str) -> Ints:
+def index_attribute(terms: Terms, field: str) -> Ints:
     """An attribute of each position's `Index`."""
     return np.array([getattr(index, field) for index in TERM_INDICES])[terms.index]
 
@@ -126,7 +125,7 @@ def _names_other_curve(name: str) -> bool:
 
 
 def curves_of(index: Index, mapper: Mapper) -> tuple[str, str]:
-    """The curves that project and discount an index. Without its own, its currency's usual one does both."""
+    """The curves that project and discount an index. With no curve of its own, its currency's does both."""
     if all(history.index != index for history in mapper.market.curves.values()):
         return (mapper.curve("", index.currency, "swap"),) * 2
     try:
@@ -136,7 +135,7 @@ def curves_of(index: Index, mapper: Mapper) -> tuple[str, str]:
 
 
 def find_projections(terms: Terms, mapper: Mapper, rows: Mask | None = None) -> Ints:
-    """The code of the curve that projects each position's index. On another's, it gets a basis factor."""
+    """The code of each position's projection curve. An index with no curve gets a basis factor."""
 
     def projection(code: int, currency: str) -> str:
         index = TERM_INDICES[code]
@@ -199,10 +198,11 @@ def _is_reset_of(index: Index, roll: Ints, reset: Ints) -> Mask:
 
 
 def schedule_from_resets(terms: Terms, mapper: Mapper, months: Ints, *, from_spot: bool) -> Changes:
-    """Check each `next_reset` against periods of `months`, and move it onto the roll date that it stands for.
+    """Check each `next_reset` against periods of `months`, and replace it by the roll date that it means.
 
-    Periods roll back from maturity. If the reset is not on those dates they run forward from the start, which
-    must then agree with it, and the last is short. A row with no start began one period before its reset.
+    Periods normally roll back from maturity. If the reset is not on that schedule, they roll forward from the
+    start, which must then agree with the reset, and the last period is short. A row with no start is taken to
+    have begun one period before its reset.
     """
     cause = "its reset_frequency is not {}M, the length of its floating periods. Nothing else is priced."
     mapper.problems.flag(
@@ -223,9 +223,9 @@ def schedule_from_resets(terms: Terms, mapper: Mapper, months: Ints, *, from_spo
         off_cycle = ~_is_reset_of(index, roll, reset)
         cycle = np.where(start == NO_DAY, add_months(reset, -step), start)
         roll = np.where(off_cycle, np.where(start == NO_DAY, reset, _nearest_roll(cycle, step, reset)), roll)
-        first_fixing = _is_reset_of(index, cycle, reset)  # of a position that is still to start
+        first_fixing = _is_reset_of(index, cycle, reset)  # of a position that has not started yet
         off_cycle &= ~first_fixing
-        # The file of an earlier day may show a reset that has passed, but such a date cannot set a schedule.
+        # An old file may show a reset that has passed. That is accepted only if it is on the usual schedule.
         passed = off_cycle & (start == NO_DAY) & (reset < today)
         skips_one = fixing_days(index, add_months(roll, -step)) > np.maximum(start, today)
         wrong = ~_is_reset_of(index, roll, reset) | passed | skips_one | (roll > maturity) | (roll < start)
@@ -253,11 +253,12 @@ def floating_coupons(
     rate_end: Ints,
     stated: Floats,
 ) -> tuple[list[Flows], Floats]:
-    """Coupons per 1 of notional, with their margins, and each one's rate as a decimal if it is fixed.
+    """The floating coupons per 1 of notional, with their margins, and each coupon's known rate as a decimal.
 
-    `years` are the accruals, times any share of the notional. A forward rate runs from its period's start to
-    `rate_end`. A fixing is the published one, else that `stated` in percent, else an estimate. Today's is
-    still open unless it is given.
+    `years` are the accrual fractions, times any share of the notional. A forward rate runs from its period's
+    start to `rate_end`. A past fixing is the published one, else the one `stated` in percent, else an
+    estimate from the curve's history. Today's fixing stays open to scenarios unless it is published or
+    stated.
     """
     index, snapshot, owner = TERM_INDICES[terms.index[0]], context.snapshot, periods.owner
     curve = snapshot.curves[context.labels[terms.projection[0]]]
@@ -265,7 +266,7 @@ def floating_coupons(
     fixing, due = np.full(len(owner), np.nan), fixing_day <= context.day
     published = history.given(fixing_day[due], snapshot.known)
     fixing[due] = np.where(np.isnan(published), stated[due], published)
-    # A market that had its own day's fixing will have each later day's too, when it is rolled forward.
+    # If the market had the fixing of its own date, then once rolled forward it has that of the new date too.
     rolled, known_day = context.day > snapshot.known, np.array([snapshot.known])
     has_todays = rolled and not np.isnan(history.given(known_day, snapshot.known)[0])
     if (missing := np.isnan(fixing) & (due if has_todays else fixing_day < context.day)).any():
@@ -305,30 +306,29 @@ class TermSwap(Swap):
     identity = (*Swap.identity, "index")
     prices = (*Swap.prices, *PRICES)
     batch_by = ("calendar", "index", "discount")
-    claims = staticmethod(_claims)
+    claims = staticmethod(_names_term_index)
     find_curve = staticmethod(_find_curves)
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
         """The fixed leg is by default that of the index's standard swap."""
-        changes = schedule_from_resets(terms, mapper, of_index(terms, "months"), from_spot=True)
+        changes = schedule_from_resets(terms, mapper, index_attribute(terms, "months"), from_spot=True)
         changes |= Swap.resolve(terms.replace(**changes), mapper)
         return changes | {
             "frequency": np.where(
-                terms.frequency == NONE, of_index(terms, "fixed_frequency"), terms.frequency
+                terms.frequency == NONE, index_attribute(terms, "fixed_frequency"), terms.frequency
             ),
             "day_count": np.where(
-                terms.day_count == NONE, of_index(terms, "fixed_day_count"), terms.day_count
+                terms.day_count == NONE, index_attribute(terms, "fixed_day_count"), terms.day_count
             ),
         }
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
         """Each leg has its own periods. A swap without a fixed rate is struck at par."""
-        index, count, context = TERM_INDICES[terms.index[0]], len(terms), context.on(terms.discount[0])
-        convention = index.swap_convention(
-            None if terms.calendar[0] == NONE else CALENDARS[terms.calendar[0]]
-        )
+        index, count = TERM_INDICES[terms.index[0]], len(terms)
+        context = context.on(terms.discount[0])
+        convention = convention_of(terms, context, index)
         # A swap that gives no start began on the last date on which both legs rolled.
         both_legs = terms.replace(frequency=np.gcd(terms.frequency, index.frequency))
         start, maturity = swap_dates(
@@ -367,13 +367,13 @@ class TermFloater(Floater):
     identity = (*Floater.identity, "index")
     prices = PRICES
     batch_by = ("index", "discount")
-    claims = staticmethod(_claims)
+    claims = staticmethod(_names_term_index)
     find_curve = staticmethod(_find_curves)
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
-        """Tie the coupon to its period. It gives an empty margin, if a price or spread discounts that."""
-        frequency = np.where(terms.frequency == NONE, of_index(terms, "frequency"), terms.frequency)
+        """Find the period that `coupon` belongs to. With a price or a spread, it implies an empty margin."""
+        frequency = np.where(terms.frequency == NONE, index_attribute(terms, "frequency"), terms.frequency)
         months = 12 // frequency
         changes = schedule_from_resets(terms, mapper, months, from_spot=False) | {"frequency": frequency}
         terms, day = terms.replace(**changes), mapper.snapshot.day
@@ -384,7 +384,7 @@ class TermFloater(Floater):
         has_coupon, reset = np.abs(terms.coupon) > 0, terms.next_reset.copy()
         reset[has_coupon & ~reset.given] = roll[has_coupon & ~reset.given]
 
-        margin, unstated = opening_margins(terms), has_coupon & np.isnan(terms.margin)
+        margin, unstated = default_margins(terms), has_coupon & np.isnan(terms.margin)
         quoted = ~np.isnan(terms.price) | (np.abs(terms.spread) > 0)
         for index, rows in _by_index(terms, unstated & quoted & (terms.projection != NONE)):
             history = mapper.snapshot.fixings[mapper.labels[terms.projection[rows[0]]]].of(index)

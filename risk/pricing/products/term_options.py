@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from risk.dates.calendars import CALENDARS
 from risk.dates.daycounts import year_fractions
 from risk.pricing.engines.options import OptionLegs, option_batch, option_dates, units_of
+from risk.pricing.engines.swaps import convention_of
 from risk.pricing.flows import Flows, PricedBatch, PricingContext
 from risk.pricing.mapping import Mapper
 from risk.pricing.product import register
@@ -21,15 +21,15 @@ from risk.pricing.products.term_index import (
     TermSwap,
     fixing_days,
     floating_coupons,
-    of_index,
+    index_attribute,
     schedule_from_resets,
 )
 from risk.pricing.terms import NONE, Changes, Terms
 
 
 def resolve_term_options(terms: Terms, mapper: Mapper) -> Changes:
-    """A swaption's fixed leg is by default that of the index's standard swap. A cap has its periods."""
-    is_swaption, resets = terms.declares("expiry"), of_index(terms, "frequency")
+    """Fill in the conventions of the index's standard swap, or for a cap those of the index itself."""
+    is_swaption, resets = terms.declares("expiry"), index_attribute(terms, "frequency")
     mapper.problems.flag(
         terms,
         ~is_swaption & (terms.frequency != NONE) & (terms.frequency != resets),
@@ -37,13 +37,15 @@ def resolve_term_options(terms: Terms, mapper: Mapper) -> Changes:
         resets,
     )
     usual = {
-        "frequency": np.where(is_swaption, of_index(terms, "fixed_frequency"), resets),
-        "day_count": np.where(is_swaption, of_index(terms, "fixed_day_count"), of_index(terms, "day_count")),
+        "frequency": np.where(is_swaption, index_attribute(terms, "fixed_frequency"), resets),
+        "day_count": np.where(
+            is_swaption, index_attribute(terms, "fixed_day_count"), index_attribute(terms, "day_count")
+        ),
     }
     changes = {
         name: np.where(getattr(terms, name) == NONE, own, getattr(terms, name)) for name, own in usual.items()
     }
-    changes |= schedule_from_resets(terms, mapper, of_index(terms, "months"), from_spot=True)
+    changes |= schedule_from_resets(terms, mapper, index_attribute(terms, "months"), from_spot=True)
     mapper.assume(terms, _skips_first(terms), "Without the first period, whose rate is fixed as they start")
     return changes | resolve_options(terms.replace(**changes), mapper)
 
@@ -56,7 +58,7 @@ def _skips_first(terms: Terms) -> np.ndarray:
 def value_term_options(terms: Terms, context: PricingContext) -> PricedBatch:
     """A caplet's rate is uncertain until it is fixed, and then the caplet is a known payment."""
     index, context = TERM_INDICES[terms.index[0]], context.on(terms.discount[0])
-    convention = index.swap_convention(None if terms.calendar[0] == NONE else CALENDARS[terms.calendar[0]])
+    convention = convention_of(terms, context, index)
     dates, is_swaption = option_dates(terms, context, convention), terms.declares("expiry")
     cycle = np.where(terms.cycle.given, terms.cycle.day, dates.last)
     resets = np.full(len(terms), index.frequency)
@@ -91,7 +93,7 @@ def value_term_options(terms: Terms, context: PricingContext) -> PricedBatch:
 
 
 class OnTermIndex(RateOption):
-    """What the three share."""
+    """The base of swaptions, caps and floors on a term index."""
 
     defaults: ClassVar = {}
     derived: ClassVar = {**RateOption.derived, **TermSwap.derived}

@@ -1,8 +1,9 @@
 """Values many scenarios on a family's anchors, at a cost that does not grow with its positions.
 
-Positions whose levels read the market alike form a *cohort*, and take one level between them. Their spreads
-and volatilities are sums of drivers, so each is then a function of the same terms: 1, the level, the inputs
-and those drivers. Their coefficients (see `anchors.py`) add up before any scenario is seen.
+Positions whose levels (see `anchors.py`) have nearly the same weights form a *cohort*, and share one level.
+Their moves of spread and volatility are sums of drivers. So every position of a cohort is a function of the
+same terms: 1, the level, the inputs and those drivers. Their coefficients can then be added up before any
+scenario is valued.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,18 +18,19 @@ from risk.pricing.revaluation.anchors import Anchors
 from risk.pricing.revaluation.ladder import Ladder, fading
 
 _COHORTS = 8  # and four times as many at each further level of detail
-_CLOSE_ENOUGH = 0.06  # the distance between levels that can be one, as a share of a usual move
-_MOST_VOL = 200.0  # bp
-_CUBE_UP_TO = 60.0  # bp of volatility, beyond which a cube would run away
+_CLOSE_ENOUGH = 0.06  # levels that differ by less than this share of a usual move can be merged
+_MOST_VOL = 200.0  # bp: a scenario with a larger move of volatility runs the full model
+_CUBE_UP_TO = 60.0  # bp of volatility. Beyond it the cubic term grows only linearly, to keep it bounded
 _SCENARIOS_AT_ONCE = 2048
 _CELLS = 2**21
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Some scenarios as a cohort reads them: the weights of the knots and the curved rungs, and the terms.
+    """Some scenarios for one cohort: the weights of the knots and of the curved rungs, and the terms.
 
-    A last row of `knots` is the cohort's move of volatility squared, to make a cube with a position's own.
+    The last row of `knots` is the square of the cohort's volatility move. Times a position's own move, it
+    gives the cubic term.
     """
 
     part: slice
@@ -45,11 +47,12 @@ class Block:
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
-    """How each cohort reads a scenario.
+class CohortLevels:
+    """The weights that give each cohort's level, and its move of volatility, in a scenario.
 
-    `level` is cohort x (input and then driver), and `vol` cohort x driver. `drivers` has, for each cohort,
-    those that move its spreads and volatilities. `curved` turns the knots' weights into the curved rungs'.
+    `level` is cohort x (inputs and then drivers), and `vol` is cohort x driver. `drivers` lists, for each
+    cohort, those that move its spreads and volatilities. `curved` turns the weights of the knots into those
+    of the curved rungs.
     """
 
     ladder: Ladder
@@ -85,14 +88,14 @@ class Readings:
 class GroupedBlend:
     """A `Blend` with its positions added up: for each cohort, its groups and their coefficients."""
 
-    readings: Readings
+    levels: CohortLevels
     cohorts: list[tuple[Ints, Floats, Floats]]
     count: int
 
     def values(self, inputs: Floats, shocks: Floats) -> Floats:
         """Group x scenario."""
         values = np.zeros((self.count, inputs.shape[1]))
-        for block in self.readings.blocks(inputs, shocks):
+        for block in self.levels.blocks(inputs, shocks):
             groups, linear, quadratic = self.cohorts[block.cohort]
             for some in blocks(len(groups), _CELLS // block.knots.size):
                 values[groups[some], block.part] += block.values(linear[some], quadratic[some])
@@ -120,7 +123,7 @@ class Blend:
         )
         steps, level = table.ladder, np.hstack([mean @ on_inputs, mean @ on_drivers])
         curved = steps.knots(steps.from_some(steps.curved)[None])[0].T
-        self.readings = Readings(steps, curved, level, mean @ vol, drivers)
+        self.levels = CohortLevels(steps, curved, level, mean @ vol, drivers)
 
     @serial_blas()
     def grouped(self, codes: Ints, count: int) -> GroupedBlend:
@@ -129,17 +132,17 @@ class Blend:
         for cohort, members in enumerate(self._members):
             groups = np.unique(codes[members][codes[members] >= 0])
             sums = [np.zeros((len(groups), *each.shape[1:])) for each in self._coefficients(cohort, slice(0))]
-            for some in self._runs(cohort):
+            for some in self._member_blocks(cohort):
                 inside = 1.0 * (codes[members[some]] == groups[:, None])
                 for total, own in zip(sums, self._coefficients(cohort, some), strict=True):
                     total += np.tensordot(inside, own, 1)
             cohorts.append((groups, sums[0], sums[1]))
-        return GroupedBlend(self.readings, cohorts, count)
+        return GroupedBlend(self.levels, cohorts, count)
 
     def values(self, inputs: Floats, shocks: Floats) -> Floats:
         """Position x scenario."""
         values = np.zeros((len(self._table.level), inputs.shape[1]))
-        for block in self.readings.blocks(inputs, shocks):
+        for block in self.levels.blocks(inputs, shocks):
             members = self._members[block.cohort]
             for some in blocks(len(members), _CELLS // block.knots.size):
                 values[members[some], block.part] = block.values(*self._coefficients(block.cohort, some))
@@ -149,25 +152,25 @@ class Blend:
         """Position x set: `values @ sets.T`, with the products of the terms averaged first."""
         first: list[Any] = [0.0] * len(self._members)
         second = first.copy()
-        for block in self.readings.blocks(inputs, shocks):
+        for block in self.levels.blocks(inputs, shocks):
             weighted = sets[:, None, block.part] * block.terms
             first[block.cohort] += block.knots @ weighted.transpose(0, 2, 1)
             second[block.cohort] += weighted[:, None] * block.curved[:, None] @ block.terms.T
         means = np.zeros((len(self._table.level), len(sets)))
         for cohort, members in enumerate(self._members if inputs.size else ()):
-            for some in self._runs(cohort):
+            for some in self._member_blocks(cohort):
                 linear, quadratic = self._coefficients(cohort, some)
                 means[members[some]] = np.tensordot(linear, first[cohort], ([1, 2], [1, 2]))
                 means[members[some]] += np.tensordot(quadratic, second[cohort], ([1, 2, 3], [1, 2, 3]))
         return means
 
-    def _runs(self, cohort: int) -> list[slice]:
-        """A cohort's members, as many at a time as have coefficients that fit in cache."""
+    def _member_blocks(self, cohort: int) -> list[slice]:
+        """A cohort's members, in blocks whose coefficients fit in the cache."""
         width = self._table.linear.shape[2] + self._loadings[cohort].shape[2]
         return blocks(len(self._members[cohort]), _CELLS // (8 * width**2))
 
     def _coefficients(self, cohort: int, some: slice) -> tuple[Floats, Floats]:
-        """Those of some members, on the cohort's terms in place of their own spread and volatility."""
+        """Some members' coefficients, with the cohort's drivers in place of their own spread and vol."""
         members, loadings = self._members[cohort][some], self._loadings[cohort][some]
         shared = self._table.linear.shape[2] - 2
         terms = np.zeros((len(members), shared + 2, shared + loadings.shape[2]))
@@ -188,7 +191,7 @@ def _own_loadings(matrices: Sequence[Any], members: Ints) -> tuple[Ints, Floats]
 
 
 def _clusters(places: Floats, weight: Floats, most: int, close_enough: float) -> list[Ints]:
-    """Rows in up to `most` sets, by cutting the set of most weighted scatter across its longest axis."""
+    """Cluster rows into up to `most` sets, each time cutting the most scattered across its long axis."""
 
     def measured(rows: Ints) -> tuple[float, Ints, Mask]:
         centred = places[rows] - weight[rows] @ places[rows] / weight[rows].sum()

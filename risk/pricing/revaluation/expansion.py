@@ -1,8 +1,8 @@
-"""The value of a node's flows as a series in its slope.
+"""The value of a node's flows as a power series in the node's slope.
 
 A scenario takes a flow from `value` to `value * exp(centre + place * slope)`; see `nodes.py`. The flows of a
-node differ only in `value` and `place`, so Taylor's series for exp(place * slope) parts what belongs to the
-scenario from what belongs to the book:
+node differ only in `value` and `place`. So the Taylor series of exp(place * slope) separates what depends on
+the scenario from what depends on the book:
 
     sum(value * exp(centre + place * slope)) = sum_k [exp(centre) * slope^k] * [sum(value * place^k) / k!]
 
@@ -10,8 +10,8 @@ The first bracket is a *feature*: it is worked out once for each node and scenar
 it is worked out once for each node and group of positions. P&L is then one matrix product, moments times
 features, with 1 taken off each first feature to leave the change in value.
 
-Since `place` lies in [-1, 1], term k is at most |slope|^k / k! of the node's gross value. A 50 bp move over
-a node that is five years wide has a slope of 0.0125, and the seventh power is lost in rounding. Each block of
+Since `place` lies in [-1, 1], term k is at most |slope|^k / k! of the node's gross value. A 50 bp move over a
+node that is five years wide has a slope of 0.0125, and the seventh power is lost in rounding. Each block of
 scenarios takes as many terms as its largest slope needs, so this is full revaluation, at the cost of one
 exponential a node.
 """
@@ -27,15 +27,16 @@ from risk.core.series import FACTORIALS, terms_needed
 from risk.market.knots import Knots
 
 DENSE_UP_TO = 40_000
-"""Entries. Larger matrices with few non-zeros, such as those of many shares, are sparse."""
+"""The most entries of a dense matrix. Larger ones, such as those of many shares, are stored as sparse."""
 
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """`lines` maps the state to the centres of `count` nodes, and then to the slopes of the first `wide`.
+    """The linear map from a scenario's state to the nodes' centres and slopes.
 
-    After the state's own columns it has one for each tail knot of the `tails`: the extrapolated curves that
-    flows reach, each with the state's rows of its pillars.
+    The rows of `lines` are the centres of `count` nodes, and then the slopes of the first `wide` of them. Its
+    columns are the rows of the state, and then the knots that extrapolated curves add past their last
+    pillars. `tails` lists those curves, each with the state's rows of its pillars.
     """
 
     lines: Any
@@ -49,7 +50,7 @@ class Expansion:
         return self.lines @ (np.vstack([state, *tails]) if tails else state)
 
     def along(self, directions: Floats) -> Floats:
-        """Their derivatives along some changes of the state."""
+        """The derivatives of the centres and slopes along some changes of the state."""
         tails = [knots.jacobian[knots.liquid :] @ directions[rows] for knots, rows in self.tails]
         return self.lines @ (np.vstack([directions, *tails]) if tails else directions)
 

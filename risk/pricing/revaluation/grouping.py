@@ -18,13 +18,13 @@ STATE_BLOCK = 8192
 """Scenarios that are bootstrapped at once."""
 BLOCK_CELLS = 2**17
 """Numbers in the widest array of one step."""
-_MOST_SERIES = 32  # groups, beyond which each has too few flows to repay a series of its own
+_MOST_SERIES = 32  # groups. With more, each has so few flows that valuing them one by one is quicker
 
 
 class Grouping:
-    """A pricer's positions in groups. It keeps no histories, and only credit's flows, so it is cheap to send.
+    """A pricer's positions in groups. `Pricer.grouping` makes one.
 
-    `Pricer.grouping` makes one.
+    It keeps no histories, and the flows only of credit positions, so it is cheap to send to another process.
 
     Parameters
     ----------
@@ -53,7 +53,7 @@ class Grouping:
         self._moments = nodes.moments(np.append(codes, inputs), count)
         self._codes, self.count = codes if payoffs else codes[:0].copy(), count
         self.models = models.grouped(codes, count) if models else None
-        # Each part of `relative` that counts, with the group or the payoffs' input that its sums add to.
+        # The parts of `relative` that are in some group, each with the groups of its sums.
         self._relative: list[tuple[RelativeSpreads, Ints]] = []
         self._inputs = InputSpreads(relative, len(codes)) if relative and payoffs else None
         if relative:
@@ -145,7 +145,7 @@ class Grouping:
 
 
 class InputSpreads:
-    """The `spreads` of the sums that payoffs read, and the `place` of each among all such sums."""
+    """The `RelativeSpreads` of the sums that payoffs read, and the `place` of each among all such sums."""
 
     def __init__(self, relative: RelativeSpreads, positions: int) -> None:
         self.spreads = relative.only(relative.sums >= positions)
@@ -174,9 +174,9 @@ def payoff_pnl(
 def expand(
     layout: Drivers, expansion: Expansion, shocks: Floats, *, scale_back: bool, states: Floats | None = None
 ) -> Iterator[tuple[slice, Floats, Floats, list[int], int]]:
-    """For each block: its scenarios, shocks, features and their counts, and how many were scaled back.
+    """Yield scenarios in blocks: their slice, shocks, features, node counts, and the number scaled back.
 
-    `states`, driver x scenario, is filled in on the way.
+    If `states` is given, driver x scenario, it is filled in as well.
     """
     shocks = layout.by_driver(shocks)
     width = max(BLOCK_CELLS // (expansion.count + 5 * expansion.wide + 1), 64)

@@ -14,10 +14,10 @@ _FADES_BY = 250.0  # bp
 
 @dataclass(frozen=True, eq=False)
 class Ladder:
-    """Shifts in bp. A function of the shift is kept at *knots*: its values at the `rungs`, then its slopes.
+    """Parallel shifts in bp. A function of the shift is stored as *knots*: values at `rungs`, then slopes.
 
-    Second derivatives are measured only at the rungs `curved`, and vega at `with_vega`. These are places
-    among the rungs, and both have the middle one, which is no shift.
+    Second derivatives are measured only at the rungs `curved`, and vega only at `with_vega`. Both are places
+    among the rungs, and both include the middle rung, which is today's curve.
     """
 
     rungs: Floats
@@ -38,7 +38,7 @@ class Ladder:
         return np.concatenate([values, _spline(self.rungs, self.rungs, 1) @ values], axis=1)
 
     def from_some(self, places: Ints) -> Floats:
-        """Rung x place: a spline through what is known at some rungs only. Beyond them it dies away."""
+        """Rung x place: the spline through values that are known only at some rungs. It fades beyond them."""
         known = self.rungs[places]
         nearest = np.clip(self.rungs, known[0], known[-1])
         spline = (
@@ -48,7 +48,7 @@ class Ladder:
 
 
 def fading(shifts: Floats) -> Floats:
-    """What is taken to be left of a higher derivative, so many bp from where it was measured."""
+    """The share of a higher derivative that is assumed to remain, so many bp from where it was measured."""
     return 1 / (1 + (shifts / _FADES_BY) ** 2)
 
 

@@ -22,13 +22,15 @@ _CELLS = 2**21  # flows times scenarios, up to which a small model takes more sc
 
 
 class ModelFamily:
-    """Path models on the same curves and in one currency, whose payments are all `optimal` or all not.
+    """Path models that share their curves and currency, and whose payments are all `optimal` or all not.
 
-    A move is given to them as a column of *inputs*, which changes the log discount factor at each pillar of
-    `curves` in turn, and by position as a move of spread and of volatility in bp. What they return is the
-    value of the change of each position's expected payments, in the reporting currency at today's FX rate.
+    A scenario reaches them as a column of *inputs*, which are the changes of the log discount factors at the
+    pillars of `curves`, and as each position's moves of spread and volatility in bp. They return the value of
+    the change in each position's expected payments, in the reporting currency at today's FX rate.
+
     `position` has the places of their positions in the book. Floating flows may be projected at a `basis`
-    over their curve, given as pairs of a label and a weight. The curve is then listed again, for projection.
+    over their curve, given as pairs of a label and a weight. The curve is then listed a second time, for
+    projection.
     """
 
     def __init__(self, placed: Sequence[PlacedModel], snapshot: Snapshot, basis: Basis) -> None:
@@ -48,7 +50,7 @@ class ModelFamily:
 
     @property
     def outline(self) -> Hashable:
-        """What families with the same models have in common, and is quick to find."""
+        """A cheap key that is equal for families of the same models. `fingerprint` confirms a match."""
         worth = [(each.fx_rate, each.model.expected.value.sum()) for each in self._placed]
         return *self.curves, self.basis, *worth
 
@@ -87,7 +89,7 @@ class ModelFamily:
         return result
 
     def _weights(self, curve: int, days: Ints) -> Floats:
-        """Day x input: what gives the log discount factors of the first or the last of `curves`."""
+        """Day x input: the weights that give the log discount factors of the first or last of `curves`."""
         own = self.curves[curve].log_weights(days)
         others = len(self.pillar_years) - own.shape[1]
         return np.pad(own, ((0, 0), (0, others) if curve == 0 else (others, 0)))
@@ -121,7 +123,7 @@ class ModelFamily:
 
 
 def families(valuation: Valuation) -> list[ModelFamily]:
-    """The valuation's path models, gathered by what they read."""
+    """The valuation's path models, grouped by their curves, currency and kind."""
     gathered: dict[tuple[Basis, str, str, str, bool], list[PlacedModel]] = {}
     for placed in valuation.models:
         flows = placed.model.expected
@@ -132,7 +134,7 @@ def families(valuation: Valuation) -> list[ModelFamily]:
 
 
 def _basis(placed: PlacedModel, valuation: Valuation) -> Basis:
-    """That of a model's floating flows, which all have one index."""
+    """The basis of a model's floating flows, which all have one index."""
     flows, book = placed.model.expected, valuation.book
     if flows.start is None:
         return ()

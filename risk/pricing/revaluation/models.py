@@ -21,7 +21,7 @@ from risk.pricing.terms import NONE, Loadings
 from risk.pricing.valuation import Valuation
 
 FEW_SCENARIOS = 256
-"""Up to so many stated scenarios run the models in full."""
+"""Up to this many scenarios that were stated, and not simulated, run the models in full."""
 
 Summed = Callable[[Floats], Floats]
 
@@ -46,11 +46,11 @@ def anchors_of(valuation: Valuation) -> list[Anchors]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Wired:
-    """A family's place among the drivers.
+class _FamilyLoadings:
+    """How the drivers move a family of models.
 
-    Sparse matrices give its `inputs` from the state, and its positions' moves of `spread` and `vol` from the
-    shocks. `fx` is the row of its currency.
+    The sparse matrix `inputs` gives the family's inputs from the state. `spread` and `vol` give its
+    positions' moves from the shocks. `fx` is the state's row of its currency.
     """
 
     family: ModelFamily
@@ -60,7 +60,7 @@ class _Wired:
     vol: Any
 
     def in_full(self, shocks: Floats, state: Floats, summed: Summed = np.asarray) -> Floats:
-        """What `summed` makes of position x scenario, at today's FX rate, a few scenarios at a time."""
+        """Run the models in blocks of scenarios, at today's FX rate. `summed` adds up the positions."""
         parts = blocks(shocks.shape[1], FEW_SCENARIOS)
         return np.hstack([summed(self.run(shocks[:, part], state[:, part])) for part in parts])
 
@@ -70,16 +70,16 @@ class _Wired:
         return self.family.run(*moves, zero_shift=zero_shift)[:, :, 0]
 
     def fx_growth(self, state: Floats) -> Floats:
-        """By scenario."""
+        """By scenario: the new FX rate over today's."""
         return np.ones(state.shape[1]) if self.fx is None else np.exp(state[self.fx])
 
     def blended(
         self, shocks: Floats, state: Floats, blend: Blend | GroupedBlend, summed: Summed = np.asarray
     ) -> Floats:
-        """What a `blend` gives, or beyond its anchors what `summed` makes of the full model."""
+        """The values from a `blend`, and from the full models in the scenarios beyond its anchors."""
         inputs = self.inputs @ state
         values = blend.values(inputs, shocks)
-        if (outside := blend.readings.outside(inputs, shocks)).any():
+        if (outside := blend.levels.outside(inputs, shocks)).any():
             values[:, outside] = self.in_full(shocks[:, outside], state[:, outside], summed)
         return values * self.fx_growth(state)
 
@@ -98,13 +98,9 @@ class Models:
         spreads: Loadings,
         detail: Detail,
     ) -> None:
-        self._anchors, self._layout, self._count, self._detail = (
-            anchors,
-            layout,
-            len(valuation.values),
-            detail,
-        )
-        self._wired: list[_Wired] = []
+        self._anchors, self._layout, self._detail = anchors, layout, detail
+        self._count = len(valuation.values)
+        self._families: list[_FamilyLoadings] = []
         if not anchors:
             return
         vols = valuation.book.terms.loadings(VOL)
@@ -113,54 +109,57 @@ class Models:
         for family in (each.family for each in anchors):
             fx = layout.row.get(RiskFactor(FX, family.currency).label)
             spread, vol = (_sparse(each[family.position], len(layout.labels)) for each in (spreads, vols))
-            self._wired.append(_Wired(family, _inputs(family, layout), fx, spread, vol))
+            self._families.append(_FamilyLoadings(family, _inputs(family, layout), fx, spread, vol))
 
     def __bool__(self) -> bool:
-        return bool(self._wired)
+        return bool(self._families)
 
     @cached_property
     def _blends(self) -> list[Blend]:
-        pairs = zip(self._anchors, self._wired, strict=True)
-        return [Blend(anchors, self._detail.level, wired.spread, wired.vol) for anchors, wired in pairs]
+        pairs = zip(self._anchors, self._families, strict=True)
+        return [Blend(anchors, self._detail.level, loaded.spread, loaded.vol) for anchors, loaded in pairs]
 
     def by_position(self, shocks: Floats, zero_shift: ZeroShift | None = None) -> Floats:
-        """Position x scenario."""
+        """Position x scenario: the value of the change in expected payments."""
         state, _ = self._layout.state(shocks, scale_back=True)
         changes = np.zeros((self._count, shocks.shape[1]))
-        for k, wired in enumerate(self._wired):
+        for k, loaded in enumerate(self._families):
             if zero_shift or self._detail.never_blends or shocks.shape[1] <= FEW_SCENARIOS:
-                own = wired.run(shocks, state, zero_shift) * wired.fx_growth(state)
+                own = loaded.run(shocks, state, zero_shift) * loaded.fx_growth(state)
             else:
-                own = wired.blended(shocks, state, self._blends[k])
-            changes[wired.family.position] += own
+                own = loaded.blended(shocks, state, self._blends[k])
+            changes[loaded.family.position] += own
         return changes
 
     def mean_by_position(self, shocks: Floats, weights: Floats) -> Floats:
-        """Position x set, for weights that are set x scenario. They add up to what a simulation gives."""
+        """Position x set: weighted means over scenarios, valued as in a simulation so that they add up to it.
+
+        `weights` is set x scenario.
+        """
         state, _ = self._layout.state(shocks, scale_back=True)
         means = np.zeros((self._count, len(weights)))
-        for k, wired in enumerate(self._wired):
-            inputs, sets = wired.inputs @ state, weights * wired.fx_growth(state)
+        for k, loaded in enumerate(self._families):
+            inputs, sets = loaded.inputs @ state, weights * loaded.fx_growth(state)
             # Where the tail is valued in full, so are the scenarios that explain it.
             exact = np.ones(shocks.shape[1], dtype=bool)
             if self._detail.in_full_below == -np.inf:
-                exact = self._blends[k].readings.outside(inputs, shocks)
-                means[wired.family.position] += self._blends[k].means(
+                exact = self._blends[k].levels.outside(inputs, shocks)
+                means[loaded.family.position] += self._blends[k].means(
                     inputs, shocks, np.where(exact, 0, sets)
                 )
             for part in blocks(int(exact.sum()), FEW_SCENARIOS):
                 some = np.flatnonzero(exact)[part]
-                means[wired.family.position] += wired.run(shocks[:, some], state[:, some]) @ sets[:, some].T
+                means[loaded.family.position] += loaded.run(shocks[:, some], state[:, some]) @ sets[:, some].T
         return means
 
     def slopes(self, directions: Floats) -> Floats:
         """Position x direction: the derivatives along some shocks."""
         state, slopes = self._layout.first_order(directions), np.zeros((self._count, directions.shape[1]))
-        for anchors, wired in zip(self._anchors, self._wired, strict=True):
-            own = anchors.slopes @ (wired.inputs @ state)
-            if (vol := wired.vol @ directions).any():
+        for anchors, loaded in zip(self._anchors, self._families, strict=True):
+            own = anchors.slopes @ (loaded.inputs @ state)
+            if (vol := loaded.vol @ directions).any():
                 own += anchors.vega[:, None] * vol
-            slopes[wired.family.position] += own
+            slopes[loaded.family.position] += own
         return slopes
 
     def grouped(self, codes: Ints, count: int) -> "GroupedModels":
@@ -176,8 +175,8 @@ class GroupedModels:
 
     def __init__(self, models: Models, codes: Ints, count: int) -> None:
         self._models, self._count = models, count
-        self._layout, self._wired, self._detail = models._layout, models._wired, models._detail
-        self._codes = [codes[wired.family.position] for wired in self._wired]
+        self._layout, self._families, self._detail = models._layout, models._families, models._detail
+        self._codes = [codes[loaded.family.position] for loaded in self._families]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_blends": self._blends, "delta": self.delta, "_models": None}
@@ -188,7 +187,7 @@ class GroupedModels:
         return [blend.grouped(codes, self._count) for blend, codes in pairs]
 
     def add_to(self, pnl: Floats, shocks: Floats, state: Floats, *, stated: bool) -> None:
-        """Complete the groups' `pnl`. A few `stated` scenarios, unlike a simulation's, run the models."""
+        """Add the models' part to `pnl`. A few `stated` scenarios run in full, and others are blended."""
         if self._detail.never_blends or (stated and shocks.shape[1] <= FEW_SCENARIOS):
             pnl += self.in_full(shocks, state)
             return
@@ -200,24 +199,24 @@ class GroupedModels:
     def in_full(self, shocks: Floats, state: Floats) -> Floats:
         """Group x scenario, from running the models."""
         pnl = np.zeros((self._count, shocks.shape[1]))
-        for wired, codes in zip(self._wired, self._codes, strict=True):
-            pnl += wired.in_full(shocks, state, partial(self._summed, codes)) * wired.fx_growth(state)
+        for loaded, codes in zip(self._families, self._codes, strict=True):
+            pnl += loaded.in_full(shocks, state, partial(self._summed, codes)) * loaded.fx_growth(state)
         return pnl
 
     def blended(self, shocks: Floats, state: Floats) -> Floats:
         """Group x scenario, from the anchors."""
         pnl = np.zeros((self._count, shocks.shape[1]))
-        for wired, codes, blend in zip(self._wired, self._codes, self._blends, strict=True):
-            pnl += wired.blended(shocks, state, blend, partial(self._summed, codes))
+        for loaded, codes, blend in zip(self._families, self._codes, self._blends, strict=True):
+            pnl += loaded.blended(shocks, state, blend, partial(self._summed, codes))
         return pnl
 
     @cached_property
     def delta(self) -> Floats:
         """Group x driver, per bp or percent."""
         to_state, to_shocks = np.zeros((2, self._count, len(self._layout.labels)))
-        for anchors, wired, codes in zip(self._models._anchors, self._wired, self._codes, strict=True):
-            to_state += self._summed(codes, anchors.slopes) @ wired.inputs
-            to_shocks += self._summed(codes, wired.vol.multiply(anchors.vega[:, None])).toarray()
+        for anchors, loaded, codes in zip(self._models._anchors, self._families, self._codes, strict=True):
+            to_state += self._summed(codes, anchors.slopes) @ loaded.inputs
+            to_shocks += self._summed(codes, loaded.vol.multiply(anchors.vega[:, None])).toarray()
         return self._layout.to_shock_units(to_state) + to_shocks
 
     def _summed(self, codes: Ints, by_position: Any) -> Any:

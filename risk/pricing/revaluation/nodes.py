@@ -55,10 +55,10 @@ from risk.pricing.terms import NONE, Loadings, cases, codes_in_use
 from risk.pricing.valuation import Valuation
 
 _LONGEST_STRETCH = 3660  # days: a longer node would need many terms of its series
-_FEW_FLOWS = 2000  # so few are not worth merging before they meet the others
+_FEW_FLOWS = 2000  # a smaller block of flows is not worth merging into points by itself
 
-Entries = tuple[Ints, Ints, Floats]
-"""Of a sparse matrix: rows, columns and values."""
+SparseEntries = tuple[Ints, Ints, Floats]
+"""The rows, columns and values of entries in a sparse matrix."""
 
 
 def _joined(parts: list[Floats], dtype: Any) -> Floats:
@@ -72,11 +72,11 @@ def _differ(first: Loadings, second: Loadings) -> Mask:
 
 
 class Nodes:
-    """The nodes of a valuation. `row` gives the state row of each curve's first pillar and of other drivers.
+    """The nodes of a valuation. `row` gives the state's row for each curve's first pillar and other driver.
 
-    By point there are `start`, `end` and `pay` in days ahead, `curve` and `projection` as places in `curves`
-    or `NONE`, `node` and `place`. The first `wide` of the `count` nodes have several dates, and so a slope.
-    By node, `holder` is a position with its loadings.
+    Each point has a `start`, an `end` and a `pay` in days ahead, a `curve` and a `projection` as places in
+    `curves` or `NONE`, and its `node` and `place`. The first `wide` of the `count` nodes have several dates,
+    and so have a slope. `holder` gives, for each node, one position that has its loadings.
     """
 
     def __init__(self, valuation: Valuation, row: Mapping[str, int], drivers: int) -> None:
@@ -98,6 +98,7 @@ class Nodes:
         ]
         self.curve, self.projection, fx_row = np.array(markets, dtype=np.int64).reshape(-1, 3)[market].T
 
+        # Group the points into nodes.
         day, apart, sliding, shape = self._shapes()
         # A spread that moves projection and discounting alike cancels over a period, whatever its length.
         uneven = _differ(spreads[holder], bases[holder])[loading]
@@ -111,7 +112,7 @@ class Nodes:
         self.count, self.wide = len(half), int(np.count_nonzero(half))
         self.place = (day - middle[self.node]) / np.maximum(half, 0.5)[self.node]
 
-        # Each node's example point, slid to the node's middle, gives its centre.
+        # Build the matrix `lines`. One point of each node, moved to the node's middle date, gives its centre.
         each, offset, slides = np.arange(self.count), middle - day[example], sliding[example]
         position, state_row = holder[loading[example]], np.array([*(row.get(n, NONE) for n in labels), NONE])
         entries = [(each, fx_row[example], np.ones(self.count))]
@@ -136,7 +137,7 @@ class Nodes:
         self.expansion, self.holder = Expansion(lines, self.count, self.wide, tuple(self._tails)), position
 
     def _on_own_leg(self, factor: Ints, position: Ints, market: Ints) -> Mask:
-        """Whether a basis moves each node. In a basis swap, that of one index leaves the other leg alone."""
+        """Whether a basis factor moves each node. In a basis swap it moves only the leg of its own index."""
         terms, labels = self.valuation.book.terms, self.valuation.book.labels
         applies, paid = np.ones(len(factor), dtype=bool), np.array([key[-1] for key in self._markets])
         for code in codes_in_use(factor[two_legs := terms.declares("pay_index")[position]]):
@@ -152,7 +153,11 @@ class Nodes:
         return self.curves.index(curve)
 
     def _find_points(self, loading_of_sum: Ints | None) -> tuple[Ints, Ints]:
-        """Find each flow's point and each point's dates. Returns the two parts of each point's factor set."""
+        """Find each flow's point and each point's dates.
+
+        Returns the two codes of each point's factor set: its *market*, which is its curves and currency, and
+        its loadings.
+        """
         flows = self.valuation.flows
         self._markets: dict[tuple[str, ...], int] = {}
         found = [self._own_points(part, loading_of_sum) for part in flows]
@@ -231,7 +236,7 @@ class Nodes:
 
     def _on_pillars(
         self, row: Mapping[str, int], node: Ints, curve: Ints, day: Floats, reach: Floats, sign: Floats
-    ) -> Iterator[Entries]:
+    ) -> Iterator[SparseEntries]:
         """The entries that add x(day) to a node's centre, and x(day + reach) - x(day) to its slope."""
         for code in codes_in_use(curve):
             on, first = np.flatnonzero(curve == code), row[self.curves[code].name]

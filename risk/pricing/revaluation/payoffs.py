@@ -82,7 +82,7 @@ class Payoffs:
 def _vol_weights(loadings: Loadings, row: Ints, first: int, count: int) -> "csr_array":
     """Unit x volatility driver, for the `count` drivers from `first` on. A unit loads on four at most.
 
-    Units that all load alike need only one row of weights, and so only one row of shocks.
+    If all the units have the same loadings, one row of weights serves them all.
     """
     from scipy.sparse import csr_array
 

@@ -35,32 +35,36 @@ from risk.pricing.revaluation.runs import Runs
 from risk.pricing.terms import NONE, Loadings
 
 _TOLERANCE = 1e-12  # of gross value
-_DEGREES = np.arange(1, 22)  # the last only shows that the others suffice. They reach a sevenfold change
+# Twenty degrees are enough for a sevenfold change of value. The last is only used to bound the error.
+_DEGREES = np.arange(1, 22)
 _REACH = (_TOLERANCE * FACTORIALS[_DEGREES[-1]]) ** (1 / _DEGREES[-1])
 _EXPONENTS = np.array([(n - r, r) for n in _DEGREES[:-1] for r in range(n + 1)]).T  # of each term
 _Q, _R = _EXPONENTS
 _DIVISORS = FACTORIALS[_Q] * FACTORIALS[_R]
 _POWERS_AT_ONCE = 10
 _CELLS = 2**18  # flows times scenarios in one step
-# The bounds count each t a, per percent, as the next of these sizes above it.
+# For the bounds, each t a (per percent) is rounded up to one of these sizes.
 _STEPS_PER_DOUBLING, _SMALLEST, _LARGEST = 3, -24, 12
 _SIZES = 2.0 ** (
     np.arange(_SMALLEST * _STEPS_PER_DOUBLING, _LARGEST * _STEPS_PER_DOUBLING) / _STEPS_PER_DOUBLING
 )
 
 
-class _Turns:
+class _PicklableLock:
     """A lock that can be sent to another process, where it is a new one."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Turns, ()
+        return _PicklableLock, ()
 
 
 class _Classes(NamedTuple):
-    """By class: the rows of c and z, its nodes, each term's log bound for moves of 1, and |t a| and |t b|."""
+    """By credit class: the rows of c and z, its nodes, each term's log bound for moves of 1, and the norms.
+
+    `last_norms` are |t a| and |t b| at the highest degree.
+    """
 
     drivers: Ints
     nodes: list[Ints]
@@ -96,8 +100,8 @@ class RelativeSpreads:
     place: Floats
     node_driver: Ints
     _moments: dict[tuple[int, int], Floats] = field(default_factory=dict, init=False)
-    _turns: _Turns = field(default_factory=_Turns, init=False)
-    _placings: dict[int, Any] = field(default_factory=dict, init=False)
+    _guard: _PicklableLock = field(default_factory=_PicklableLock, init=False)
+    _place_tables: dict[int, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, nodes: Nodes, loadings: Loadings) -> "RelativeSpreads":
@@ -199,9 +203,10 @@ class RelativeSpreads:
     def _series(
         self, features: Floats, counts: list[int], shocks: Floats, weights: Floats | None = None
     ) -> tuple[Ints, list[_Series]]:
-        """The scenarios that are too far out for a series, and for the rest that of each moving class.
+        """The scenarios that are too large for a series, and for the others the series of each class.
 
-        A sum over the scenarios with `weights` needs fewer terms than the largest of them does.
+        With `weights`, only their weighted sum must be accurate, which needs fewer terms than the largest
+        scenario does.
         """
         classes, far = self._classes, np.zeros(0, dtype=int)
         moves = shocks[classes.drivers]  # class x (c, z) x scenario. Without a driver, the weights are 0
@@ -270,23 +275,23 @@ class RelativeSpreads:
         count, nodes = len(self.points), len(self.node_driver)
         return Moments(np.arange(count) * nodes + self.node, np.ones(count), self.place, (count, nodes))
 
-    def _placing(self, powers: int) -> Any:
+    def _place_powers(self, powers: int) -> Any:
         """Point x (power, node): place^power / power!, on the point's own node."""
         from scipy.sparse import csr_array
 
-        if powers not in self._placings:
+        if powers not in self._place_tables:
             nodes, count = len(self.node_driver), len(self.points)
             weights = np.vander(self.place, powers, increasing=True) / FACTORIALS[:powers]
             columns = self.node[:, None] + nodes * np.arange(powers)
             entries = weights.ravel(), columns.ravel(), powers * np.arange(count + 1)
-            self._placings[powers] = csr_array(entries, (count, powers * nodes))
-        return self._placings[powers]
+            self._place_tables[powers] = csr_array(entries, (count, powers * nodes))
+        return self._place_tables[powers]
 
-    def _own_parts(self, owner: Ints, terms: Ints) -> Floats:
+    def _weight_powers(self, owner: Ints, terms: Ints) -> Floats:
         """Sum x term: a^q b^r / (q! r!)."""
         return _monomials(self.loadings.weight[owner].T / 1e4, terms).T / _DIVISORS[terms]
 
-    def _discount(self, by_point: Floats, terms: Ints) -> Floats:
+    def _times_years(self, by_point: Floats, terms: Ints) -> Floats:
         """Multiply point x term by (-t)^(q + r), in place."""
         by_point *= self._powers_of_years.take(_Q[terms] + _R[terms], axis=1)
         return by_point
@@ -298,21 +303,21 @@ class RelativeSpreads:
     def _moments_of(self, terms: list[int], powers: int) -> Floats:
         """Term x power x node. A term's moments are worked out when they are first needed, and then kept."""
         most = min(-(-powers // _POWERS_AT_ONCE) * _POWERS_AT_ONCE, len(FACTORIALS))
-        with self._turns.lock:  # or every thread would go through the flows for the same terms
+        with self._guard.lock:  # or every thread would go through the flows for the same terms
             if lacking := [(term, most) for term in terms if (term, most) not in self._moments]:
                 new, count = np.array(lacking)[:, 0], len(self.points)
                 net = reduce(
-                    iadd, (each.matrix(count).T @ self._own_parts(each.owner, new) for each in self.runs)
+                    iadd, (each.matrix(count).T @ self._weight_powers(each.owner, new) for each in self.runs)
                 )
-                table = self._placing(most).T @ self._discount(net, new)
+                table = self._place_powers(most).T @ self._times_years(net, new)
                 self._moments.update(zip(lacking, table.T.reshape(len(new), most, -1), strict=True))
         return np.array([self._moments[term, most] for term in terms])
 
 
 class MeanChanges:
-    """Gathers what `RelativeSpreads` adds to each sum, as a mean over scenarios for each set of weights.
+    """Accumulates what `RelativeSpreads` adds to each sum, as a mean over scenarios for each set of weights.
 
-    The series is summed the other way about: first over the scenarios, and last over each sum's flows.
+    The series is summed in the opposite order: first over the scenarios, and last over each sum's flows.
     """
 
     def __init__(self, spreads: RelativeSpreads, sets: int) -> None:
@@ -340,10 +345,12 @@ class MeanChanges:
         terms = np.flatnonzero(self._means.any(axis=(0, 1, 2)))
         for k in range(total.shape[1] if len(terms) else 0):
             means = self._means[:, :, k, terms].reshape(-1, len(terms))
-            by_point = spreads._discount(spreads._placing(len(self._means)) @ means, terms)
+            by_point = spreads._times_years(spreads._place_powers(len(self._means)) @ means, terms)
             for each in spreads.runs:
                 by_run = each.matrix(len(by_point)) @ by_point
-                np.add.at(total[:, k], each.owner, np.vecdot(by_run, spreads._own_parts(each.owner, terms)))
+                np.add.at(
+                    total[:, k], each.owner, np.vecdot(by_run, spreads._weight_powers(each.owner, terms))
+                )
         sums[spreads.sums] += total
 
 

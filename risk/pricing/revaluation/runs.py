@@ -1,4 +1,4 @@
-"""Flows on their points, in the order of their sums, so that they make a sparse matrix without sorting."""
+"""Flows stored in the order of their sums, so that they form a sparse matrix without sorting."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +11,7 @@ from risk.pricing.flows import narrowed
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """Each flow's `point` and `value`. Those from one of `edges` to the next belong to the sum in `owner`."""
+    """Each flow's `point` and `value`. A *run* is the flows between two `edges`, and adds to one `owner`."""
 
     owner: Ints
     edges: Ints
@@ -30,7 +30,7 @@ class Runs:
         return len(self.value) > 0
 
     def by_flow(self, by_sum: Floats) -> Floats:
-        """The entry of each flow's sum."""
+        """Repeat a figure that is given by sum, once for each of that sum's flows."""
         return np.repeat(by_sum[self.owner], np.diff(self.edges), axis=0)
 
     def matrix(self, points: int) -> Any:

@@ -1,4 +1,4 @@
-"""Moves of a family's curves in terms of forward rates, in which their shapes are plain."""
+"""Moves of a family's curves in terms of forward rates, in which a twist or a curvature is easy to state."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class Segments:
     parallel : array
         The inputs of a parallel shift of 1 bp.
     shapes : array, segment x 2
-        The forward shifts of a twist, which rises by 1 bp for each e-fold of time, and of a bend, its square.
+        The forward shifts of a twist, which is linear in the log of time, and of a curvature, its square.
     """
 
     def __init__(self, family: ModelFamily) -> None:
@@ -30,11 +30,11 @@ class Segments:
         self.shapes = np.column_stack([twist, twist**2])
 
     def distances(self, level: Floats) -> Floats:
-        """Row x axis: points as far apart as some levels usually are, in units of a usual shift.
+        """Row x axis: points whose distances are the usual gaps between levels, in units of a usual shift.
 
-        `level` has their weights on the inputs. Forward rates are taken to wander along the curve by half a
-        shift for each e-fold of time. Two levels then differ by the weight that one has put before each
-        point, and the other not yet.
+        `level` has each level's weights on the inputs. A move of forward rates is modelled as a random walk
+        along the curve, with a standard deviation of half a shift for each unit of log time. The gap between
+        two levels then depends on the difference between their cumulative weights.
         """
         order = np.argsort(twist := self.shapes[:, 0], kind="stable")
         return (level @ self.inputs)[:, order].cumsum(axis=1)[:, :-1] * np.sqrt(np.diff(twist[order])) / 2

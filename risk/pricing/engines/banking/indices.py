@@ -1,4 +1,4 @@
-"""The indices that loans and deposits follow: those of swaps, prime, Treasury yields and the like."""
+"""The indices that loans and deposits follow: swap indices, prime, Treasury yields and the like."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from risk.dates.days import add_months
 from risk.market.indices import Index, find_index, indices
 
 FIXED_RATE = re.compile(r"(fixed|fix|fxd)( rate)?|f|none|n ?a|no index|not applicable|0|")
-"""What an index column says, in lower-case words, of a rate that follows nothing."""
+"""The ways in which an index column, as `plain_text`, says that the rate is fixed."""
 _UNITS = {"d": 0, "w": 0, "m": 1, "y": 12}
 _TENOR = re.compile(r"(?<!\d)(\d{1,3}) ?(d(?:ays?)?|w(?:ks?|eeks?)?|m(?:os?|ths?|onths?)?|y(?:rs?|ears?)?)\b")
 _NUMBERS = {"one": 1, "two": 2, "three": 3, "five": 5, "six": 6, "seven": 7, "ten": 10, "twelve": 12}
@@ -30,7 +30,7 @@ LONGEST_TENOR = 360  # months
 
 @dataclass(frozen=True)
 class Family:
-    """An index without its tenor. `market` is the index of swaps, if it is one. See `banking.toml`."""
+    """An index without its tenor. `market` is the matching swap index, if any. See `banking.toml`."""
 
     name: str
     currency: str = ""
@@ -44,7 +44,7 @@ class Family:
 
 @cache
 def families() -> tuple[Family, ...]:
-    """Every family. The first is that of a rate which names no index, and follows its own curve."""
+    """Every family. The first is for a floating rate that names no index, and so follows its own curve."""
     return (
         Family("", has_tenor=True),
         *(Family(index.name, index.currency, market=index) for index in indices()),
@@ -72,7 +72,7 @@ def months_in(text: str) -> int | None:
         Days and weeks are rounded to months.
     """
     text = plain_text(text)
-    if text.isdigit():
+    if re.fullmatch(r"\d{1,6}", text):
         return int(text)
     if found := _TENOR.fullmatch(text):
         count, unit = int(found[1]), found[2][0]
@@ -82,9 +82,10 @@ def months_in(text: str) -> int | None:
 
 @lru_cache(maxsize=4096)
 def read_index(text: str, reset_months: int = 0) -> tuple[int, int] | None:
-    """The place in `families` and the tenor in months of the index that a cell names, or None.
+    """The index that a cell names, as its place in `families` and its tenor in months, or None.
 
-    One with no tenor of its own takes that of the resets. An average of an overnight rate is that rate.
+    An index that states no tenor takes that of the resets. An average of an overnight rate counts as that
+    rate.
 
     >>> [(families()[k].name, n) for k, n in map(read_index, ("WSJ Prime", "5 Yr CMT", "30-day avg SOFR"))]
     [('PRIME', 0), ('CMT', 60), ('SOFR', 1)]
@@ -105,10 +106,11 @@ def read_index(text: str, reset_months: int = 0) -> tuple[int, int] | None:
 
 @dataclass(frozen=True)
 class Fixings:
-    """The distinct fixings of one index. Each runs from the day `start` to `end`, neither of them past.
+    """The distinct fixings of one index. Each is the rate from `start` to `end`, and neither day is past.
 
-    `years` is the time until it is known, and `share` the part of it that is still open. A tenor of a year or
-    more is a yield with half-yearly coupons if `is_yield`, and any other is simple interest on `days_a_year`.
+    `years` is the time until the fixing is known, and `share` is the part of it that scenarios can still
+    move. If `is_yield`, it is a par yield with semi-annual coupons. Otherwise it is simple interest on a year
+    of `days_a_year`.
     """
 
     day: int
@@ -125,7 +127,7 @@ class Fixings:
         return np.exp(logs[self.start - self.day] - logs[self.end - self.day])
 
     def rates(self, logs: Floats) -> Floats:
-        """The forward rates in percent, likewise."""
+        """The forward rates in percent, fixing x scenario, from the same log discount factors."""
         growth = self.growth(logs)
         if not self.is_yield:
             return (growth - 1) * self._per_growth[:, None]
@@ -136,7 +138,7 @@ class Fixings:
         return 100 * (1 - 1 / growth) / annuity
 
     def slopes(self, growth: Floats) -> Floats:
-        """By fixing: what its open part gains for 1 of growth. For a yield that is only roughly so."""
+        """The derivative of each fixing's open part to its growth. For a par yield this is approximate."""
         return self.share * (1200 / self.months / growth if self.is_yield else self._per_growth)
 
     @property

@@ -16,8 +16,9 @@ def run_down(
 ) -> None:
     """Fill `days` (end, pay, reset) and `amounts` (years, balance, scheduled, prepaid), each by month.
 
-    `firsts` has the first day of each month. `dates` and `shares` have a row for each position, whose columns
-    `schedule.py` names. A reset that is not yet due leaves the day as it was given.
+    `firsts` has the first day of each calendar month. `dates` and `shares` have a row for each position, with
+    the columns that `banking_schedule` lists. The reset day of a month that still pays the coupon is left
+    unchanged.
     """
     for position in range(len(dates)):
         month, roll, count, maturity, step, unamortised, first_reset, reset_step, basis = dates[position]
@@ -41,8 +42,8 @@ def run_down(
             if j == count - 1:
                 scheduled = owed
             elif wait == 0:
-                # `contract` is what would be owed with no prepayment. Whole loans prepay, so the rest keep
-                # their instalments.
+                # `contract` is what would be owed with no prepayment. Prepayment removes whole loans, so
+                # those that remain keep their instalments.
                 if j >= unamortised and contract > 0:
                     repaid = min(max(instalment - contract * rate, 0.0), contract)
                     scheduled, contract = owed * repaid / contract, contract - repaid
@@ -52,8 +53,8 @@ def run_down(
 
 
 @compiled
-def _excess(mean: float, deviation: float) -> tuple[float, float, float]:
-    """Of a normal variable: the chance that it is positive, and two moments of its positive part."""
+def _positive_part(mean: float, deviation: float) -> tuple[float, float, float]:
+    """For a normal X: the probability that X > 0, and the means of max(X, 0) and of its square."""
     if mean <= -_FAR * deviation:
         return 0.0, 0.0, 0.0
     if mean >= _FAR * deviation:
@@ -65,9 +66,9 @@ def _excess(mean: float, deviation: float) -> tuple[float, float, float]:
 
 @compiled
 def _clipped(mean: float, deviation: float, low: float, high: float) -> tuple[float, float]:
-    """Of a normal variable that is held between limits: its mean, and the chance that it is inside them."""
-    above, over, _ = _excess(mean - high, deviation)
-    below, under, _ = _excess(low - mean, deviation)
+    """For a normal X: the mean of X clipped to two limits, and the probability that X is between them."""
+    above, over, _ = _positive_part(mean - high, deviation)
+    below, under, _ = _positive_part(low - mean, deviation)
     return mean - over + under, 1 - above - below
 
 
@@ -76,17 +77,17 @@ def _rates(fixing: Ints, index: Floats, years: Floats, own: Floats, vol: float, 
     """Fill one position's expected `rates` by month, in percent. `rates.py` derives them."""
     coupon, gearing, over, floor, cap, rise, fall, first_rise, first_fall = own
     rate, last, target, lag, lag_variance, waited = coupon, -1, 0.0, 0.0, 0.0, 0.0
-    daily = (gearing * vol) ** 2
+    variance = (gearing * vol) ** 2  # a year
     for j in range(len(fixing)):
         if fixing[j] >= 0 and fixing[j] != last:
             mean, time = gearing * index[fixing[j]] + over, years[fixing[j]]
-            before, deviation = target - lag if last >= 0 else coupon, sqrt(daily * time)
+            before, deviation = target - lag if last >= 0 else coupon, sqrt(variance * time)
             target, inside = _clipped(mean, deviation, floor, cap)
             up, down = (rise, fall) if last >= 0 else (first_rise, first_fall)
             if up < inf or down < inf:
-                spread = sqrt(max(inside, 0.0) * daily * (time - waited) + lag_variance)
-                _, short, short_square = _excess(target - before - up, spread)
-                _, past, past_square = _excess(before - target - down, spread)
+                step_deviation = sqrt(max(inside, 0.0) * variance * (time - waited) + lag_variance)
+                _, short, short_square = _positive_part(target - before - up, step_deviation)
+                _, past, past_square = _positive_part(before - target - down, step_deviation)
                 lag, lag_variance = short - past, max(short_square + past_square - (short - past) ** 2, 0.0)
                 if last < 0 or deviation == 0:
                     low, high = min(max(before - down, floor), cap), min(max(before + up, floor), cap)
@@ -101,7 +102,10 @@ def _rates(fixing: Ints, index: Floats, years: Floats, own: Floats, vol: float, 
 def expected_rates(
     edges: Ints, fixing: Ints, index: Floats, years: Floats, terms: Floats, vol: Floats
 ) -> Floats:
-    """By month, in percent. `fixing` is each month's place in `index` and `years`, or -1 for the coupon."""
+    """Each month's expected rate in percent.
+
+    `fixing` is each month's place in `index` and `years`, or -1 for a month that pays the coupon.
+    """
     rates = np.empty(len(fixing))
     for position in range(len(terms)):
         own = slice(edges[position], edges[position + 1])
@@ -124,10 +128,11 @@ def rate_changes(
     spread: Floats,
     factors: Floats,
 ) -> Floats:
-    """Position x scenario x k: the value of the changes of rates that the floating flows do not make.
+    """Position x scenario x k: the value of the part of each rate's change that the floating flows miss.
 
-    `index` and `linear` are scenario x fixing, `vol` and `spread` position x scenario, and `factors` scenario
-    x day `ahead` x k. By month, `weight` is the value of a rate of 1%, and `today` the expected rate.
+    `index` has the fixings, scenario x fixing, and `linear` the changes of them that the flows already give.
+    `vol` and `spread` are position x scenario, and `factors` is scenario x day `ahead` x k. By month,
+    `weight` is the value of a rate of 1%, and `today` is the expected rate with no shock.
     """
     changes = np.zeros((len(terms), len(index), factors.shape[2]))
     rates = np.empty(np.diff(edges).max())

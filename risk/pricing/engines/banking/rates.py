@@ -38,7 +38,7 @@ def is_yield(terms: Terms) -> Mask:
 
 
 def rate_terms(terms: Terms) -> Floats:
-    """Position x the nine terms that `kernels` reads, in percent. A limit that is not there is infinite."""
+    """Position x the nine terms that `kernels._rates` unpacks, in percent. A missing limit is infinite."""
     floor, cap, rise, fall, first = (getattr(terms, name) for name in LIMITS)
     fall = np.where(np.isnan(fall), rise, fall)
     steps = rise, fall, np.where(np.isnan(first), rise, first), np.where(np.isnan(first), fall, first)
@@ -48,7 +48,7 @@ def rate_terms(terms: Terms) -> Floats:
 
 
 def index_basis(terms: Terms, curve: Curve) -> int:
-    """The days a year of a batch's index."""
+    """The days in a year on the day count of a batch's index."""
     family = families()[terms.index_family[0]]
     return (
         365 if family.curve == "nominal" else (family.market or overnight_index(curve.currency)).days_a_year
@@ -56,7 +56,7 @@ def index_basis(terms: Terms, curve: Curve) -> int:
 
 
 def _fixings(terms: Terms, curve: Curve, start: Ints, end: Ints, years: Floats, share: Floats) -> Fixings:
-    """Of a batch, which shares its index."""
+    """The `Fixings` of the index that a batch shares."""
     basis = index_basis(terms, curve)
     return Fixings(curve.day, start, end, years, share, int(terms.index_months[0]), is_yield(terms)[0], basis)
 
@@ -74,9 +74,10 @@ def index_today(terms: Terms, curve: Curve) -> float:
 
 
 class Projection:
-    """The floating rates of a batch on its projection `curve`. `fixing` is each month's, or `NONE`.
+    """The floating rates of a batch, projected on `curve`.
 
-    By fixing there are the day `set_on`, and the `lengths` in days of one that is a mean over its month.
+    `fixing` gives each month's place among the `fixings`, or `NONE` while the month pays the coupon. `set_on`
+    is the day of each fixing. A rate that floats daily is a mean over its month, whose days are in `lengths`.
     """
 
     def __init__(self, terms: Terms, schedule: Schedule, curve: Curve) -> None:
@@ -85,7 +86,7 @@ class Projection:
         day, months = curve.day, int(terms.index_months[0])
         self.rows = np.flatnonzero(schedule.reset != NO_DAY)
         reset, self.fixing = schedule.reset[self.rows], np.full(len(schedule.reset), NONE)
-        # A rate that floats daily is the mean over its month, of which a past part is taken at today's level.
+        # A rate that floats daily is the mean over its month. Days that have passed count at today's level.
         daily = terms.reset_months[0] == 0 and months == 0
         lengths = schedule.end[self.rows] - reset if daily else np.zeros_like(reset)
         self.fixing[self.rows], example = cases(reset, lengths)
@@ -117,10 +118,10 @@ def interest_weights(terms: Terms, schedule: Schedule, curve: Curve) -> tuple[Fl
 
 @dataclass(frozen=True)
 class LimitedRates(PathModel):
-    """What caps, floors and the curvature of a yield add to a batch's floating flows in a scenario.
+    """What caps, floors and the convexity of a par yield add to a batch's floating flows in a scenario.
 
-    It keeps the positions' terms, and makes their months again for each run. So `expected` only names the
-    positions and their curves, with one flow of 0 each.
+    To save memory it keeps the positions' terms and rebuilds their months for each run. So `expected` has
+    only one flow of 0 for each position, which names the position and its curves.
     """
 
     terms: Terms

@@ -147,8 +147,8 @@ def run_off_months(life: Floats) -> Ints:
 class _Grid:
     """Each position's monthly dates after a day: `count` of them, from `month` on, on the day `roll`.
 
-    They fall on the day of the month of the next reset, else of maturity. The last is maturity itself.
-    A payment is due on every `step`th, counted back from it.
+    `roll` is the day of the month of the next reset, or else of maturity. The last date is maturity itself. A
+    payment is due every `step` months, counted back from maturity.
     """
 
     def __init__(self, terms: Terms, day: int) -> None:

@@ -9,18 +9,17 @@ from risk.dates.days import NO_DAY
 from risk.pricing.engines.banking.indices import families
 from risk.pricing.engines.banking.rates import LimitedRates, Projection, index_today, is_yield
 from risk.pricing.engines.banking.schedule import Schedule, banking_schedule
-from risk.pricing.engines.spreads import flat_rate, security_batch
+from risk.pricing.engines.options import USUAL_VOLATILITY
+from risk.pricing.engines.spreads import security_batch, semiannual_yield
 from risk.pricing.flows import Flows, PricedBatch, PricingContext
 from risk.pricing.terms import Changes, Terms
 
 KEY_OPTION = np.array([3.0]), np.array([1.0])
 """The expiry and the tenor, in years, of the swaption whose volatility prices caps and floors."""
-USUAL_VOLATILITY = 90.0
-"""In bp, for a curve that has too short a history to show its own."""
 
 
 def _market_terms(terms: Terms, context: PricingContext) -> Changes:
-    """What today's index settles for a floating batch: its margin or its coupon, and its volatility."""
+    """The terms that today's market gives a floating batch: any missing margin, coupon or volatility."""
     curve = context.snapshot.curves[context.labels[terms.projection[0]]]
     index = terms.pass_through * index_today(terms, curve)
     usual = np.nan_to_num(terms.margin) / 100 + families()[terms.index_family[0]].over
@@ -36,17 +35,16 @@ def _market_terms(terms: Terms, context: PricingContext) -> Changes:
 
 
 def _payments(terms: Terms, schedule: Schedule, rates: Floats) -> Floats:
-    """By month, per 1: principal, and interest at these rates. The first has the accrued interest too."""
+    """Each month's principal and interest at these rates, per 1. The first includes accrued interest."""
     paid = schedule.balance * schedule.years * rates / 100 + schedule.scheduled + schedule.prepaid
     live = np.flatnonzero(np.diff(schedule.edges))
-    paid[schedule.edges[live]] += ((1 - schedule.overnight) * schedule.accrued_years * terms.coupon / 100)[
-        live
-    ]
+    accrued = (1 - schedule.overnight) * schedule.accrued_years * terms.coupon / 100
+    paid[schedule.edges[live]] += accrued[live]
     return paid
 
 
 def value_accounts(terms: Terms, context: PricingContext) -> PricedBatch:
-    """Loans or deposits that share an index. What is repaid overnight comes back at par with interest."""
+    """Value loans or deposits that share an index. A share that leaves overnight is repaid with interest."""
     day, since, floats = context.day, context.since, terms.floats[0]
     names = ("maturity", "start", "next_reset", "interest_only_until", "amortises_to")
     resolved: Changes = {name: getattr(terms, name).counted_from(day) for name in names}
@@ -68,19 +66,26 @@ def value_accounts(terms: Terms, context: PricingContext) -> PricedBatch:
     batch = security_batch(terms, context, flows, accrued, resolved)
     if not floats or not len(rates.rows) or not (terms.is_limited[0] or is_yield(terms)[0]):
         return batch
+    # A flow of 0 for each position tells revaluation which positions and curves the model is for.
     each, today = np.arange(len(terms)), np.full(len(terms), day)
-    named = Flows(each, 0.0 * each, today, context.currency, context.curve.name, today, today + 1, curve.name)
-    held = terms.replace(spread=batch.resolved["spread"])
-    model = LimitedRates(named, np.arange(len(rates.logs)), held, since, context.curve, curve, len(owner))
+    placeholders = Flows(
+        each, 0.0 * each, today, context.currency, context.curve.name, today, today + 1, curve.name
+    )
+    at_spreads = terms.replace(spread=batch.resolved["spread"])
+    model = LimitedRates(
+        placeholders, np.arange(len(rates.logs)), at_spreads, since, context.curve, curve, len(owner)
+    )
     return replace(batch, models=[model])
 
 
 def _floating(
     terms: Terms, schedule: Schedule, rates: Projection, unit: Flows, projection: str
 ) -> list[Flows]:
-    """An open rate is a flow that grows with its index, and a known amount that makes up its expected value.
+    """The flows of floating rates.
 
-    The flows name no index, since `ageing/repricing.py` resets these rates itself, within their limits.
+    A rate that is not yet set is a flow that grows with its index, plus a known amount that brings it to its
+    expected value. The flows name no index, since `ageing/repricing.py` resets these rates itself, within
+    their limits.
     """
     rows = rates.rows[rates.slopes[rates.fixing[rates.rows]] > 0]
     fixing, owner = rates.fixing[rows], schedule.owner[rows]
@@ -97,7 +102,7 @@ def _floating(
 
 
 def account_measures(terms: Terms, context: PricingContext) -> Changes:
-    """The average life, and of a fixed rate the half-yearly yield with its duration and convexity."""
+    """The average life and the speed, and for a fixed rate the semi-annual yield, duration and convexity."""
     schedule, count = banking_schedule(terms, context.day), len(terms)
     owner = np.append(schedule.owner, np.arange(count))
     years = np.append(schedule.pay - context.day, np.ones(count)) / 365.25
@@ -112,10 +117,4 @@ def account_measures(terms: Terms, context: PricingContext) -> Changes:
     leaving = schedule.overnight * (1 + terms.accrued / 100 + terms.coupon / 36500)
     paid = np.append(_payments(terms, schedule, terms.coupon[schedule.owner]), leaving)
     dirty = (terms.clean_price + terms.accrued) / 100
-    rate = flat_rate(owner, paid, years, dirty)
-    value, growth = paid * np.exp(-rate[owner] * years) / dirty[owner], np.exp(rate / 2)
-    return found | {
-        "ytm": 200 * (growth - 1),
-        "duration": np.bincount(owner, value * years, count) / growth,
-        "convexity": np.bincount(owner, value * years * (years + 0.5), count) / growth**2,
-    }
+    return found | semiannual_yield(owner, paid, years, dirty)

@@ -1,9 +1,12 @@
-"""Lets any number of pools share the model's runs.
+"""A grid of cohorts, which lets any number of pools share the runs of the prepayment model.
 
-The share of a pool's loans that is left does not depend on its net coupon, its remaining term, its delay or
-its spread, and its burnout only weights fast borrowers against slow ones. All of those stay each pool's own.
-What remains is the loans' rate, the age of young loans and the multiplier. The model runs on a fixed grid of
-these, and a pool is interpolated between the corners of its cell, so its figures are the same in any book.
+The share of a pool's loans that survives does not depend on its net coupon, its remaining term, its payment
+delay or its spread. Its burnout only weights fast borrowers against slow ones. Each pool therefore keeps its
+own values of those.
+
+Survival does depend on the loans' rate, on the age of young loans and on the multiplier. The model runs on a
+fixed grid of these three, and a pool is interpolated between the corners of its cell. Since the grid is
+fixed, a pool's figures are the same in any book.
 """
 
 from itertools import product
@@ -22,8 +25,8 @@ _GRID = {
 }
 
 
-class Blend(NamedTuple):
-    """Each pool's cohorts and their weights, as pool x corner; its share of fast borrowers; its months."""
+class CohortWeights(NamedTuple):
+    """Each pool's cohorts and weights, as pool x corner, its share of fast borrowers, and its months."""
 
     cohort: Ints
     weight: Floats
@@ -32,14 +35,14 @@ class Blend(NamedTuple):
 
 
 def _neighbours(values: Floats, nodes: Floats) -> list[tuple[Floats, Floats]]:
-    """The node below each value and the node above, each with its weight, unless none has any."""
+    """The grid nodes below and above each value, with their weights. A side with no weight is left out."""
     place = np.round(np.interp(values, nodes, np.arange(len(nodes))), 9)
     below, above = np.floor(place).astype(int), np.ceil(place).astype(int)
     pairs = [(nodes[below], 1 - (place - below)), (nodes[above], place - below)]
     return [pair for pair in pairs if pair[1].any()]
 
 
-def on_grid(pools: Borrowers, fast_share: Floats, start: int) -> tuple[Borrowers, Blend]:
+def on_grid(pools: Borrowers, fast_share: Floats, start: int) -> tuple[Borrowers, CohortWeights]:
     """The cohorts that some pools need, and how those make up each pool. Months count from `start`."""
     corners = list(product(*(_neighbours(getattr(pools, name), nodes) for name, nodes in _GRID.items())))
     nodes, weights = np.array(corners).transpose(2, 1, 3, 0)  # each is coordinate x pool x corner
@@ -54,5 +57,5 @@ def on_grid(pools: Borrowers, fast_share: Floats, start: int) -> tuple[Borrowers
     weight = np.ascontiguousarray(weights.prod(axis=0))
     return (
         Borrowers(rate, age, multiplier, is_government, first, end),
-        Blend(cohort.reshape(weight.shape), weight, fast_share, pools.end - start),
+        CohortWeights(cohort.reshape(weight.shape), weight, fast_share, pools.end - start),
     )

@@ -4,14 +4,14 @@ import numpy as np
 
 from risk.core.arrays import Floats, Ints
 from risk.core.compiled import compiled
-from risk.pricing.engines.mortgages.cohorts import Blend
+from risk.pricing.engines.mortgages.cohorts import CohortWeights
 from risk.pricing.engines.mortgages.prepayment import SEASONED, Borrowers, Parameters
 
 _REFINANCING_RAMP = 10  # months: few borrowers refinance a loan that they have just taken out
 
 
 @compiled
-def _rise(x: float) -> float:
+def _s_curve(x: float) -> float:
     """An S-curve from 0 at x = 0 to 1 at x = 1. Two derivatives are continuous, and it needs no exp."""
     x = min(max(x, 0.0), 1.0)
     return x * x * x * (10 + x * (6 * x - 15))
@@ -25,14 +25,14 @@ def _loan_rate(model: Parameters, loans: Borrowers, k: int) -> float:
 
 @compiled
 def _responses(model: Parameters, incentive: float) -> tuple[float, float]:
-    """The shares of the top speeds of turnover and of refinancing that an incentive brings out."""
-    locked_in = (1 - model.locked_in) * _rise(incentive * (-1 / model.lock_in_width))
-    return 1 - locked_in, _rise((incentive - model.threshold) * (1 / model.refinancing_width))
+    """Turnover and refinancing at an incentive, as shares of their top speeds."""
+    locked_in = (1 - model.locked_in) * _s_curve(incentive * (-1 / model.lock_in_width))
+    return 1 - locked_in, _s_curve((incentive - model.threshold) * (1 / model.refinancing_width))
 
 
 @compiled
 def _top_speeds(model: Parameters, loans: Borrowers, k: int, month: int) -> tuple[float, float]:
-    """The most of group k's fast borrowers that turn over, and that refinance, in a month."""
+    """The top monthly speeds of turnover and of refinancing for group k's fast borrowers."""
     age = loans.age[k] + month - loans.first[k] + 1
     turnover = model.turnover * model.season[month % 12] * min(age / SEASONED, 1.0)
     refinancing = model.refinancing * min(age / _REFINANCING_RAMP, 1.0)
@@ -50,11 +50,11 @@ def _staying(model: Parameters, turnover: float, refinancing: float) -> tuple[fl
 
 @compiled
 def on_paths(model: Parameters, loans: Borrowers, start: int, rates: Floats, weights: Floats) -> Floats:
-    """The weighted mean over paths of the share of loans that is left.
+    """The share of each group's loans that survives, as a weighted mean over paths.
 
-    `rates` and `weights` are month x path, from the month `start`. The result is indexed by the group, then
-    the month's opening or close, then fast or slow borrowers, then the month. Neighbouring groups with the
-    same rate share their responses to it, which are most of the work.
+    `rates` and `weights` are month x path, from the month `start`. The result is group x (the month's
+    opening, its close) x (fast borrowers, slow ones) x month. Most of the work is in the responses to the
+    incentive, so neighbouring groups with the same rate share them.
     """
     left = np.zeros((len(loans.rate), 2, 2, len(rates)))
     moving, refinancing, last_rate = np.empty_like(rates), np.empty_like(rates), np.inf
@@ -114,12 +114,14 @@ def on_one_path(
 
 
 @compiled
-def _blended(left: Floats, blend: Blend, pool: int, opening: Floats, closing: Floats, paid: Floats) -> None:
+def _add_pool_payments(
+    left: Floats, mix: CohortWeights, pool: int, opening: Floats, closing: Floats, paid: Floats
+) -> None:
     """Add a pool's payments to `paid`, for as many months as that has."""
-    for corner in range(blend.cohort.shape[1]):
-        weight, k = blend.weight[pool, corner], blend.cohort[pool, corner]
+    for corner in range(mix.cohort.shape[1]):
+        weight, k = mix.weight[pool, corner], mix.cohort[pool, corner]
         if weight != 0:
-            fast = weight * blend.fast_share[pool]
+            fast = weight * mix.fast_share[pool]
             slow = weight - fast
             for t in range(len(paid)):
                 opened = fast * left[k, 0, 0, t] + slow * left[k, 0, 1, t]
@@ -128,18 +130,18 @@ def _blended(left: Floats, blend: Blend, pool: int, opening: Floats, closing: Fl
 
 
 @compiled
-def payments(left: Floats, blend: Blend, opening: Floats, closing: Floats) -> Floats:
+def payments(left: Floats, mix: CohortWeights, opening: Floats, closing: Floats) -> Floats:
     """Pool x month: `opening` times the share of loans left at its start, less `closing` at its end."""
     paid = np.zeros_like(opening)
     for pool in range(len(paid)):
-        _blended(left, blend, pool, opening, closing, paid[pool, : blend.months[pool]])
+        _add_pool_payments(left, mix, pool, opening, closing, paid[pool, : mix.months[pool]])
     return paid
 
 
 @compiled
 def summed_payments(
     left: Floats,
-    blend: Blend,
+    mix: CohortWeights,
     opening: Floats,
     closing: Floats,
     calendar: Ints,
@@ -152,10 +154,10 @@ def summed_payments(
     `factors` are calendar x k x month and `years` calendar x month, for the `calendar` on which a pool pays.
     """
     sums, scratch = np.zeros((len(opening), factors.shape[1])), np.empty(opening.shape[1])
-    for pool in np.argsort(blend.cohort[:, 0]):  # so that their cohorts stay in the cache
-        paid, own = scratch[: blend.months[pool]], calendar[pool]
+    for pool in np.argsort(mix.cohort[:, 0]):  # so that their cohorts stay in the cache
+        paid, own = scratch[: mix.months[pool]], calendar[pool]
         paid[:] = 0.0
-        _blended(left, blend, pool, opening, closing, paid)
+        _add_pool_payments(left, mix, pool, opening, closing, paid)
         if spread[pool] != 0:
             paid *= np.exp(-spread[pool] * years[own, : len(paid)])
         for k in range(factors.shape[1]):

@@ -7,7 +7,7 @@ import numpy as np
 
 from risk.core.arrays import Floats, Ints
 from risk.core.parallel import run_tasks
-from risk.pricing.engines.mortgages.cohorts import Blend, on_grid
+from risk.pricing.engines.mortgages.cohorts import CohortWeights, on_grid
 from risk.pricing.engines.mortgages.pools import Pools
 from risk.pricing.engines.mortgages.prepayment import Borrowers, fitted_parameters, rate_days
 from risk.pricing.engines.mortgages.rates import MortgageRate, Paths, blend, reading_days
@@ -20,12 +20,13 @@ _WORTH_THREADS = 200_000  # pools times months
 class Simulation:
     """The cohorts of some pools on Hull-White paths.
 
-    `forward` is the mortgage rate of each month from `start`, and `reads` the days ahead whose discount
-    factors give it. `sigma` is the short rate's volatility, and `per_bp` its change for a bp of swaption's.
+    `forward` is the forward mortgage rate of each month from `start`, and `reads` has the days ahead whose
+    discount factors give it. `sigma` is the short rate's volatility, and `per_bp` is its change for 1 bp of
+    the key swaption's volatility.
     """
 
     cohorts: Borrowers
-    blend: Blend
+    mix: CohortWeights
     start: int
     forward: Floats
     reads: Ints
@@ -48,7 +49,7 @@ class Simulation:
 
     @cached_property
     def _unshocked(self) -> tuple[Floats, Floats]:
-        """Most runs leave volatility alone, and on a small book its paths would be most of their cost."""
+        """The paths at today's volatility. Most runs use them, and they are most of a small book's cost."""
         return self.paths.at(self.sigma)
 
     def run(self, rate_changes: Floats | float = 0.0, vol_shock: float = 0.0) -> Floats:
@@ -64,7 +65,7 @@ class Simulation:
         """Pool x month, from a run and the scheduled balances. `opening` includes the month's interest."""
         from risk.pricing.engines.mortgages import kernels
 
-        return kernels.payments(left, self.blend, opening, closing)
+        return kernels.payments(left, self.mix, opening, closing)
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class PoolModel(PathModel):
             weights = np.ascontiguousarray(by_day[place, k].transpose(0, 2, 1))
             scheduled = self.opening, self.closing, self.calendar
             return kernels.summed_payments(
-                left, simulation.blend, *scheduled, weights, shocks.spread[:, k] / 1e4, ahead / 365
+                left, simulation.mix, *scheduled, weights, shocks.spread[:, k] / 1e4, ahead / 365
             )
 
         changes = np.zeros((len(self.opening), *by_day.shape[1:]))

@@ -17,20 +17,21 @@ from risk.dates.daycounts import ACT_360
 from risk.dates.days import NO_DAY, join, split
 from risk.pricing.engines.mortgages.prepayment import Borrowers, fitted_parameters, fixed_speeds, rate_days
 from risk.pricing.engines.mortgages.rates import MortgageRate
-from risk.pricing.engines.spreads import flat_rate
+from risk.pricing.engines.spreads import semiannual_yield
 from risk.pricing.terms import NONE, Changes, Terms
 
 
 def by_programme(name: str) -> Floats:
-    """A fact about each programme, to be indexed by the term `agency`."""
+    """A setting of each programme in `mortgages.toml`, as an array that the term `agency` indexes."""
     return np.array([programme[name] for programme in profile("mortgages")["programme"]])
 
 
 class Pools:
-    """Pools whose face is that of the month of `since`, or of a later month in which they settle.
+    """The monthly tables of some pools. Each face is as of the month of `since`, or of a later settlement.
 
     Tables are pool x month, over the calendar `months`. A buyer gets the payment for the month in which the
-    trade settles, so the first that counts is the month of `since`, which is paid in the month after.
+    trade settles, and it is paid in the month after. So the first month that counts is that of `since`, or of
+    settlement.
     """
 
     def __init__(self, terms: Terms, day: int, since: int) -> None:
@@ -129,18 +130,14 @@ class Pools:
         years = (30 * (self.months + 1 - self.first[:, None]) + days[:, None]) / 360
         owner, times = np.nonzero(self.live)[0], years[self.live]
         amounts = (self.with_interest(opening) - closing)[self.live]
-        rate = flat_rate(owner, amounts, times, dirty)
-        value, growth = amounts * np.exp(-rate[owner] * times) / dirty[owner], np.exp(rate / 2)
+        yields = semiannual_yield(owner, amounts, times, dirty)
 
         def cpr(weights: Floats) -> Floats:
             return 100 * (1 - (1 - (weights * speeds).sum(axis=1) / weights.sum(axis=1)) ** 12)
 
         with np.errstate(invalid="ignore"):
-            return {
-                "ytm": 200 * (growth - 1),
-                "ytw": 200 * (growth - 1),
-                "duration": np.bincount(owner, value * times, len(dirty)) / growth,
-                "convexity": np.bincount(owner, value * times * (times + 0.5), len(dirty)) / growth**2,
+            return yields | {
+                "ytw": yields["ytm"],
                 "average_life": ((opening - closing) * years).sum(axis=1) / opening.max(axis=1),
                 "cpr": cpr(opening * (self.months < self.first[:, None] + 12)),
                 "life_cpr": cpr(opening),

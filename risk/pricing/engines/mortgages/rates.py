@@ -21,16 +21,8 @@ from risk.pricing.engines.hull_white import decay, unit_variance
 _PATHS = 128
 _MONTHS = 520
 _SEED = 19_700_219
-_LATTICE = (
-    1,
-    35,
-    50,
-    60,
-    40,
-    45,
-    24,
-    19,
-)  # generators modulo 127, each chosen to fill the gaps of those before
+# Generators of a lattice rule modulo 127, each chosen to fill the gaps that those before it leave.
+_LATTICE = (1, 35, 50, 60, 40, 45, 24, 19)
 _MATCHED = 24  # leading components of the paths whose covariance is made exact
 _OLDEST_QUOTE = 95  # days, after which a mortgage rate says less about today's margin than the default does
 _SURVEY_LAG = 2  # days: Thursday's published rate is that of the week's earlier days
@@ -123,7 +115,7 @@ class MortgageRate:
         return rates[-1] - _spot_blend(then)
 
     def _past_volatility(self) -> float:
-        """Of the 10-year yield over the year to last week. Lenders' margins follow it, and slowly."""
+        """The 10-year yield's volatility over the year to last week. Lenders' margins follow it slowly."""
         days = self._history[0]
         rows = np.arange(*days.searchsorted(self.snapshot.known - np.array([372, 7])))
         yields = self._past_yields(rows, 10)
@@ -172,8 +164,9 @@ class MortgageRate:
 def _seeded_steps() -> Floats:
     """Standard normal monthly steps, month x path, which are the same in every valuation.
 
-    They are built from the principal components of a random walk whose early years count most. The first
-    components lie on a lattice and the others are stratified. Each path has its mirror image.
+    So few paths are accurate only because they are chosen with care. They are built from the principal
+    components of a random walk in which the early years count most. The scores of the first components come
+    from a lattice rule, and the others are stratified. Each path has an antithetic twin.
     """
     from scipy.special import ndtri
 
