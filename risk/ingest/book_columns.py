@@ -2,11 +2,13 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from risk.core.bundled import either, profile
@@ -14,18 +16,19 @@ from risk.core.errors import InputError, listing, unknown
 from risk.dates.daycounts import find_day_count
 from risk.pricing import book_columns, registered_products
 from risk.tables import Table, words
-from risk.tables.cells import TEXT, has_value, spaced
+from risk.tables.cells import TEXT, Cells, has_value, spaced
 from risk.tables.days import looks_like_date
+
+ColumnMapping = dict[str, str | None]
+"""The user's `columns=`: from a header's words to its role, or to None for a tag."""
+
+SIZE_ROLES = ("notional", "size", "quantity", "payment", "market_value")
+"""The roles that can say how large a position is."""
 
 _HEADERS, WORDS = profile("book_columns"), profile("book_words")
 CURRENCIES = _HEADERS["currencies"]
 SIDES = {word: side for side, spellings in WORDS["sides"].items() for word in spellings}
 _QUALIFIER = re.compile(rf"(?: (?:{either(_HEADERS['units'], CURRENCIES, *_HEADERS['scales'].values())}))+$")
-
-
-def _register() -> tuple[object, ...]:
-    """The key of what is cached here, which a new product outdates."""
-    return registered_products()
 
 
 @lru_cache(maxsize=1)
@@ -60,8 +63,7 @@ class FileColumn:
     @property
     def scale(self) -> float:
         """What the header says that amounts are multiples of."""
-        scales = _HEADERS["scales"].items()
-        return next((float(size) for size, names in scales if re.search(rf"\b({names})\b", self.units)), 1.0)
+        return _scale_in(self.units)
 
     @property
     def in_percent(self) -> bool:
@@ -86,9 +88,32 @@ def without_units(label: str) -> str:
     return _QUALIFIER.sub("", words(label[:100]))
 
 
+def header_scale(label: str) -> float:
+    """What a header says that its amounts are multiples of: 1,000 for "Cash (000s)", and 1 for "Cash"."""
+    return _scale_in(words(label[:100]).removeprefix(without_units(label)))
+
+
+def _scale_in(units: str) -> float:
+    scales = _HEADERS["scales"].items()
+    return next((float(size) for size, names in scales if re.search(rf"\b({names})\b", units)), 1.0)
+
+
+def header_roles(table: Table, mapping: ColumnMapping) -> list[str]:
+    """The role of each column by its header alone, or "" if it has none."""
+    return [mapping.get(words(label), (role_of(label) or ("",))[0]) or "" for label in table.header]
+
+
+def with_columns(table: Table, added: Mapping[str, Any], without: Collection[int] = ()) -> Table:
+    """The table with further columns at its end, and without the columns at some positions."""
+    kept = [at for at in range(len(table.columns)) if at not in without]
+    cells = [*(table.columns[at] for at in kept), *(Cells.of_series(pd.Series(x)) for x in added.values())]
+    header = [*(table.header[at] for at in kept), *added]
+    return replace(table, columns=cells, above=[*table.above[:-1], header], widths=None)
+
+
 def role_of(label: str) -> tuple[str, int, str] | None:
     """A header's role, how usual a spelling it is, and its units."""
-    return _role_of(label, _register())
+    return _role_of(label, registered_products())
 
 
 @lru_cache(maxsize=2048)
@@ -103,11 +128,11 @@ def _role_of(label: str, products: tuple[object, ...]) -> tuple[str, int, str] |
     return ("size", 1, "") if set(parts) <= {"notional", "size", "quantity"} else None
 
 
-def checked_mapping(columns: Mapping[str, str | None] | None) -> dict[str, str | None]:
+def checked_mapping(columns: Mapping[str, str | None] | None) -> ColumnMapping:
     """The user's mapping, given either way round, as header words to role, or to None for a tag."""
     if not isinstance(columns, Mapping | None):
         raise InputError(f"columns is {columns!r}. Give a mapping such as {{'Nominal held': 'notional'}}.")
-    mapping: dict[str, str | None] = {}
+    mapping: ColumnMapping = {}
     roles = [*book_columns(), *_HEADERS["synonyms"], *profile("book_history")["headers"]]
     for label, role in (columns or {}).items():
         if role in (None, "tag") or role in roles:
@@ -119,7 +144,7 @@ def checked_mapping(columns: Mapping[str, str | None] | None) -> dict[str, str |
     return {label: "market_value" if role == "value" else role for label, role in mapping.items()}
 
 
-def find_roles(table: Table, mapping: dict[str, str | None], *, sized: bool = True) -> Roles:
+def find_roles(table: Table, mapping: ColumnMapping, *, sized: bool = True) -> Roles:
     """The columns of each role that hold anything, best first. Unless it is `sized`, it needs no amounts."""
     names = [words(label) for label in table.header]
     if absent := [label for label in mapping if label not in names]:
@@ -155,7 +180,7 @@ def find_roles(table: Table, mapping: dict[str, str | None], *, sized: bool = Tr
             del roles["type"]
     _settle_payments(table, roles)
     _refuse_misnamed(table, roles, mapping)
-    if sized and not roles.best("notional", "size", "quantity", "market_value", "payment"):
+    if sized and not roles.best(*SIZE_ROLES):
         names = [label[:40] for label in table.header if label]
         taken = {column.at for column in roles.every(*roles)}
         spare = [(at, label) for at, label in enumerate(table.header) if label and at not in taken]
@@ -209,7 +234,7 @@ def _preference(column: FileColumn) -> tuple[bool, bool, bool, int]:
     return not own, bool(converted), bool(re.search("y(ea)?r|month", column.units)), column.rank
 
 
-def _refuse_misnamed(table: Table, roles: Roles, mapping: dict[str, str | None]) -> None:
+def _refuse_misnamed(table: Table, roles: Roles, mapping: ColumnMapping) -> None:
     """A column that seems to hold a term which the book otherwise lacks must not become a mere tag."""
     used = {column.at for column in roles.every(*roles)}
     for at, label in enumerate(table.header):
@@ -250,7 +275,7 @@ def _resembles(name: str, sample: set[str]) -> tuple[str, bool]:
     dates = any(re.search(r"^\d|\d\d", cell) for cell in sample)
     fits, spellings = (
         {"text": True, "number": _are_figures(sample), "date": dates},
-        _spellings(_register()),
+        _spellings(registered_products()),
     )
     # A product's own column that it cannot do without is missed anyway, so its lookalikes may stay tags.
     needed = {

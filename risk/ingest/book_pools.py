@@ -53,10 +53,11 @@ def _factors(table: Table, pools: Mask) -> Floats:
     parsed = table.parse(found[:1], table.decimal_mark(found[:1], found[:1]), "", strict=False)
     factors = np.where(pools, parsed.values[:, 0], np.nan)
     factors /= 100 if (factors > 1.5).any() else 1
-    if (odd := (factors < 0) | (factors > 1 + 1e-9)).any():
+    if (odd := (factors < 0) | (factors > 1 + 1e-9) | (pools & parsed.bad[:, 0])).any():
+        row = int(odd.argmax())
         raise InputError(
-            f"{table.where(int(odd.argmax()))}: {table.header[found[0]]} is out of range. Give the share of "
-            "the original face that is outstanding, from 0 to 1."
+            f"{table.where(row)}: {table.header[found[0]]} is {table.text(found[0])[row][:40]!r}, which is "
+            "out of range. Give the share of the original face that is outstanding, from 0 to 1."
         )
     return factors
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.bundled import either
 from risk.core.errors import InputError, listing
-from risk.ingest.book_columns import WORDS, Roles, role_of
+from risk.ingest.book_columns import SIZE_ROLES, WORDS, Roles, role_of
 from risk.ingest.book_words import filled, first_filled, type_named
 from risk.ingest.tenor_labels import bare_number, tenor_in
 from risk.pricing import book_columns
@@ -21,7 +21,6 @@ from risk.tables.days import iso_dates, looks_like_date, parse_dates
 
 _TOTAL = WORDS["total"]
 _DATED = re.compile(rf"(?i)(?:{either(WORDS['before_date'])})\b[ :,=]*(?=(.{{6,30}}))")
-_SIZES = ("notional", "size", "quantity", "payment", "market_value")
 
 
 def positions_only(table: Table, roles: Roles) -> tuple[Table, pd.Series | None]:
@@ -30,7 +29,7 @@ def positions_only(table: Table, roles: Roles) -> tuple[Table, pd.Series | None]
     summaries = _labelled_totals(table, roles) | _group_totals(table, roles) | _bare_total(table, roles)
     if not termless.any() and not summaries.any():
         return table, None
-    sized = filled(table, roles, *_SIZES)
+    sized = filled(table, roles, *SIZE_ROLES)
     totals, typed = np.zeros((2, len(table)), dtype=bool)
     headings = table.blank()
     identifying = {column.at for column in roles.best("type", "ticker")}
@@ -103,7 +102,8 @@ def _footers(table: Table, roles: Roles, held: Mask) -> Mask:
 
 def _placeholders(table: Table, roles: Roles, empty: Mask) -> Mask:
     """Rows that hold nothing, and say so with a dash for their size. A blank or #N/A may be a lost figure."""
-    sizes = [table.columns[c.at].written for name in _SIZES[:-1] for c in roles.get(name, []) if empty.any()]
+    columns = roles.every("notional", "size", "quantity", "payment") if empty.any() else []
+    sizes = [table.columns[column.at].written for column in columns]
     return empty & np.any([matches(size, "^[-\u2013\u2014]+$") for size in sizes], axis=0)
 
 
@@ -124,7 +124,7 @@ def refuse_second_table(table: Table, roles: Roles) -> None:
 
     One shows by a header of its own, by a dated title, or by the same holdings under a repeat of the header.
     """
-    sizes = [table.columns[column.at] for column in roles.best(*_SIZES)]
+    sizes = [table.columns[column.at] for column in roles.best(*SIZE_ROLES)]
     held = np.any([size.filled for size in sizes], axis=0)
     lettered = [size.written for size in sizes if raw(size.written).translate(None, b"0123456789.,-")]
     rows = np.flatnonzero(np.any([~held, *(matches(x, "^[a-z]{2}") for x in lettered)], axis=0))[:2000]

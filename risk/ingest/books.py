@@ -16,7 +16,16 @@ from risk.core.bundled import profile
 from risk.core.errors import InputError, check_choice, check_float, listing
 from risk.core.limits import POSITIONS
 from risk.ingest.bank.reader import in_book_columns, is_bank_header
-from risk.ingest.book_columns import CURRENCIES, WORDS, Roles, checked_mapping, find_roles, headed, role_of
+from risk.ingest.book_columns import (
+    CURRENCIES,
+    WORDS,
+    ColumnMapping,
+    Roles,
+    checked_mapping,
+    find_roles,
+    headed,
+    role_of,
+)
 from risk.ingest.book_figures import Figures, numeric_roles
 from risk.ingest.book_futures import contract_tickers
 from risk.ingest.book_pools import current_faces
@@ -130,7 +139,7 @@ def read_book(
 class BookReader:
     """The two steps of `read_book`, with its options checked. A history chooses rows between them."""
 
-    mapping: dict[str, str | None]
+    mapping: ColumnMapping
     options: ReadOptions
     unit: str | None
     scale: float | None
@@ -177,10 +186,11 @@ class BookReader:
 
     def book(self, tables: list[Table]) -> Book:
         """The positions of some tables, which are all of one date."""
+        holdings = [table for table in tables if not is_schedule(table, self.mapping)]
+        POSITIONS.check(sum(map(len, holdings)), listing((table.name for table in holdings), 3))
         tables = [
             with_sizes_from_weights(table, self.mapping) for table in with_schedules(tables, self.mapping)
         ]
-        POSITIONS.check(sum(map(len, tables)), listing((table.name for table in tables), 3))
         books = [
             _book(*in_book_columns(table, self.mapping, self.unit), self.scale, self.unpriced, self.auctions)
             for table in tables
@@ -198,7 +208,7 @@ class BookReader:
 
 def _book(
     table: Table,
-    mapping: dict[str, str | None],
+    mapping: ColumnMapping,
     unit: str | None,
     scale: float | None,
     unpriced: dict[str, bool],

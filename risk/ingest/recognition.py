@@ -16,7 +16,7 @@ import numpy as np
 from risk.core.bundled import profile
 from risk.core.errors import InputError, listing
 from risk.ingest import curve_meaning, events, issues, weights
-from risk.ingest.book_columns import role_of
+from risk.ingest.book_columns import SIZE_ROLES, role_of
 from risk.ingest.cpi import by_year
 from risk.ingest.curve_tables import CurveOptions, NotACurve, curve_of
 from risk.ingest.price_fields import has_bars
@@ -36,7 +36,6 @@ from risk.tables.sources import read_files
 from risk.tables.vocabulary import patterns
 
 _ROWS, _SERIES = 2000, 200  # that are looked at
-_SIZES = {"notional", "size", "quantity", "market_value", "payment"}
 _TERMS = {"maturity", "type", "coupon", "id", "ticker", "description"}
 _CURRENCIES = set(profile("series")["currencies"])
 _HIGHEST_RATE = 25  # percent
@@ -151,7 +150,7 @@ def _positions(sheet: Table) -> Recognised | None:
     """A book, a benchmark or a schedule of payments."""
     _, table = under_header(sheet, role_of)
     roles = {found[0]: label for label in reversed(table.header) if (found := role_of(label))}
-    sizes, terms = roles.keys() & _SIZES, roles.keys() & _TERMS
+    sizes, terms = roles.keys() & set(SIZE_ROLES), roles.keys() & _TERMS
     columns = f"It has the columns {listing([label for label in table.header if label], 4)}."
     is_schedule = not terms - {"maturity"} and _says("due", table.header) and not _has_tenors(table.header)
     if (

@@ -13,20 +13,32 @@ import pyarrow as pa
 
 from risk.core.arrays import Mask
 from risk.core.errors import InputError, listing
-from risk.ingest.book_columns import role_of
+from risk.core.limits import SizeLimit
+from risk.ingest.book_columns import (
+    SIZE_ROLES,
+    ColumnMapping,
+    header_roles,
+    role_of,
+    with_columns,
+    without_units,
+)
 from risk.tables import Table, words
 from risk.tables.cells import TEXT, Cells, matches
 from risk.tables.days import looks_like_date, parse_dates
 
-Mapping = dict[str, str | None]
-"""The user's, from a header's words to its role, or to None for a tag."""
+SCHEDULE_ROWS = SizeLimit(2_000_000, "rows of schedules", "Keep only those of the bonds that you hold.")
 
 _SCHEDULES = {
     "call_schedule": ("call_date", "call_price"),
     "put_schedule": ("put_date", "put_price"),
     "coupon_schedule": ("step_date", "step_coupon"),
 }
-_SIZES = {"notional", "size", "quantity", "payment", "market_value"}
+_NAMING_ROLES = ("id", "ticker", "description")
+# What a table of schedules may call the figure beside each date, since its dates already say what that is.
+_PLAIN_PRICE = re.compile(r"(strike|redemption|exercise)( price| px)?|price|px")
+_PLAIN_COUPON = re.compile(r"(new )?(coupon( rate)?|cpn|rate)")
+_NEAR_PAR = r"(9\d|1[0-4]\d)([.,]\d+)? ?%?"
+_STYLE = r"(?i)american|european|bermudan|make.?whole"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)(?<![\d.])(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.])\d\d?\1(?:\d{{4}}|\d\d)|(?:19|20)\d{{6}}"
@@ -35,94 +47,136 @@ _DATE = re.compile(
 _NO_MATURITY = r"(^|\D)[29]999(\D|$)|^[29]999\d{4}$"
 
 
-def _roles(table: Table, mapping: Mapping) -> list[str]:
-    return [mapping.get(words(label), (role_of(label) or ("",))[0]) or "" for label in table.header]
-
-
-def is_schedule(table: Table, mapping: Mapping) -> bool:
+def is_schedule(table: Table, mapping: ColumnMapping) -> bool:
     """Whether a table lists bonds' calls, puts or steps, and no holdings."""
-    roles = set(_roles(table, mapping))
+    roles = set(header_roles(table, mapping))
     features = {name for schedule, parts in _SCHEDULES.items() for name in (schedule, *parts)}
-    return bool(roles & features and roles & {"id", "ticker", "description"} and not roles & _SIZES)
+    return bool(roles & features and roles & set(_NAMING_ROLES) and not roles & set(SIZE_ROLES))
 
 
 def _texts(table: Table, at: int) -> pd.Series:
     return table.text(at).where(table.has_value(at))
 
 
-def _with_columns(table: Table, columns: dict[str, pd.Series], without: list[int]) -> Table:
-    kept = [at for at in range(len(table.columns)) if at not in without]
-    cells = [
-        *(table.columns[at] for at in kept),
-        *(Cells.of_series(x.astype("str")) for x in columns.values()),
-    ]
-    header = [*(table.header[at] for at in kept), *columns]
-    return replace(table, columns=cells, above=[*table.above[:-1], header])
-
-
 def _entries(table: Table, date: int, value: int | None) -> pd.Series:
-    """A date and its figure for each row. A workbook may hold the date as a day number."""
+    """Each row's date and figure as one text, such as "2029-06-15 103".
+
+    A figure whose date is missing is kept, so that the book refuses the schedule and does not lose the call.
+    """
     days = _texts(table, date)
-    if (serial := days.str.fullmatch(r"\d{5}", na=False)).any():
-        days = days.mask(
-            serial,
-            pd.Series(
-                table.take(serial.to_numpy()).dates([date], ahead=True).ravel(), days.index[serial]
-            ).astype("str"),
-        )
-    return days if value is None else days + " " + _texts(table, value).fillna("")
+    if (serial := days.str.fullmatch(r"\d{5}", na=False)).any():  # a workbook's day numbers
+        dates = table.take(serial.to_numpy()).dates([date], ahead=True).ravel()
+        days = days.mask(serial, pd.Series(dates, days.index[serial]).astype("str"))
+    if value is None:
+        return days
+    figures = _texts(table, value)
+    return (days + " " + figures.fillna("")).fillna(figures.where(figures.str.contains("[1-9]")))
+
+
+def _joined(entries: pd.Series, keys: pd.Series | pd.Index) -> pd.Series:
+    """Each key's entries as one cell. A price of 100 with no date at all is an export's filler."""
+    given = entries.notna().to_numpy()
+    cells = entries[given].groupby(np.asarray(keys)[given]).agg("; ".join).astype("str")
+    return cells[~cells.str.fullmatch(r"100([.,]0+)?(; 100([.,]0+)?)*")]
 
 
 def _by_bond(table: Table, roles: list[str], keys: pd.Series) -> Iterator[tuple[str, list[int], pd.Series]]:
     """For each schedule that the rows give: its name, its columns, and its cell for each key."""
     for name, (date, value) in _SCHEDULES.items():
         if date in roles or (value in roles and "as_of" in roles):
-            at = (
-                roles.index(date if date in roles else "as_of"),
-                roles.index(value) if value in roles else None,
-            )
-            cells = _entries(table, *at).dropna().groupby(keys).agg("; ".join)
-            yield name, [each for each in at if each is not None], cells
+            date_at = roles.index(date if date in roles else "as_of")
+            value_at = roles.index(value) if value in roles else None
+            cells = _joined(_entries(table, date_at, value_at), keys)
+            yield name, [date_at] if value_at is None else [date_at, value_at], cells
 
 
 def _key(texts: pd.Series) -> pd.Series:
     return texts.str.strip("' ").str.upper()
 
 
-def _from_table(table: Table, schedule: Table, mapping: Mapping) -> tuple[Table, bool]:
+def _schedule_roles(schedule: Table, roles: list[str], keys: pd.Series) -> list[str]:
+    """The roles of a schedule's columns, where a plain header such as Price or Type describes each call.
+
+    A table that also has maturities lists securities. Its Price is then the bond's own, unless it changes
+    from one of the bond's rows to the next.
+    """
+    roles, lists_securities = list(roles), "maturity" in roles
+    has_calls = bool({"call_date", "call_price"} & set(roles))
+    lacking = [value for date, value in _SCHEDULES.values() if date in roles and value not in roles]
+    doubtful = []
+    for at, label in enumerate(schedule.header):
+        if roles[at] not in ("", "price", "coupon", "type"):
+            continue
+        texts, name = _texts(schedule, at).dropna(), without_units(label)
+        if texts.empty or (lists_securities and not (texts.groupby(keys).nunique() > 1).any()):
+            continue
+        is_other = texts.str.fullmatch("(?i)put|sink.*")
+        if has_calls and "put_date" not in roles and is_other.any():
+            row = int(is_other.idxmax())
+            raise InputError(
+                f"{schedule.where(row)}: {label} is {texts[row][:40]!r}, in a table of calls. Give puts "
+                "under Put Date and Put Price, and remove any other row that is no call."
+            )
+        plain = [
+            x for x in lacking if (_PLAIN_COUPON if x == "step_coupon" else _PLAIN_PRICE).fullmatch(name)
+        ]
+        if len(plain) == 1 and plain[0] not in roles:
+            roles[at] = plain[0]
+        elif roles[at] == "type" and texts.str.fullmatch(_STYLE).any():
+            roles[at] = "call_style" if has_calls else "put_style"
+        elif texts.str.fullmatch(_NEAR_PAR).all():
+            doubtful.append(label)
+    if doubtful and {"call_price", "put_price"} & set(lacking) - set(roles):
+        raise InputError(
+            f"{schedule.place}: {doubtful[0]} could be the price on each date, which would otherwise be 100. "
+            "Rename it Call Price or Put Price, or remove it."
+        )
+    return roles
+
+
+def _from_table(table: Table, schedule: Table, mapping: ColumnMapping) -> tuple[Table, bool]:
     """The holdings with what a schedule says of them, and whether it names any."""
-    own, theirs = _roles(table, mapping), _roles(schedule, mapping)
-    naming = ("id", "ticker", "description")
+    own, theirs = header_roles(table, mapping), header_roles(schedule, mapping)
     pairs = [
         (_key(_texts(table, here)), _key(_texts(schedule, there)).ffill())
-        for here in np.flatnonzero(np.isin(own, naming)).tolist()
-        for there in np.flatnonzero(np.isin(theirs, naming)).tolist()
+        for here in np.flatnonzero(np.isin(own, _NAMING_ROLES)).tolist()
+        for there in np.flatnonzero(np.isin(theirs, _NAMING_ROLES)).tolist()
     ]
     ids, keys = max(pairs, key=lambda pair: pair[0][pair[0].isin(pair[1])].nunique(), default=(None, None))
     if ids is None or not ids.dropna().isin(keys).any():
         return table, False
+    theirs = _schedule_roles(schedule, theirs, keys)
+    passed_over = (*_NAMING_ROLES, "as_of", "type", "price", "coupon", "maturity")
     columns: dict[str, pd.Series] = {}
     used: list[int] = []
     for name, places, cells in _by_bond(schedule, theirs, keys):
         columns[name], used = ids.map(cells), used + places
     for at, (label, role) in enumerate(zip(schedule.header, theirs, strict=True)):
-        if label and at not in used and role not in (*naming, "as_of", "type", "price", "coupon", "maturity"):
+        if label and at not in used and role not in passed_over:
             columns[role or label] = ids.map(_texts(schedule, at).groupby(keys).first())
     return _merged(table, own, columns), True
 
 
 def _merged(table: Table, roles: list[str], columns: dict[str, pd.Series]) -> Table:
-    """With further columns. One that the table has already keeps its own cells, and takes the rest."""
-    replaced: list[int] = []
-    for name in columns:
-        for at in [at for at, pair in enumerate(zip(roles, table.header, strict=True)) if name in pair][:1]:
-            columns[name], replaced = _texts(table, at).fillna(columns[name]), [*replaced, at]
-    return _with_columns(table, columns, replaced)
+    """The table with further columns. Where it has one already, its own cells come first.
+
+    Two schedules of one bond are joined, since each may list only some of its dates.
+    """
+    added, replaced = {name: cells.astype("str") for name, cells in columns.items()}, []
+    for name, cells in added.items():
+        places = [at for at, pair in enumerate(zip(roles, table.header, strict=True)) if name in pair]
+        if places:
+            own = _texts(table, places[0])
+            if name in _SCHEDULES:
+                own = own.mask(cells.notna() & own.notna() & (own != cells), cells + "; " + own)
+            added[name] = own.fillna(cells)
+            replaced.append(places[0])
+    return with_columns(table, added, replaced)
 
 
-def _from_repeats(table: Table, mapping: Mapping) -> Table:
+def _from_repeats(table: Table, mapping: ColumnMapping) -> Table:
     """A bond whose row is repeated with only another date and figure is held once."""
-    roles = _roles(table, mapping)
+    roles = header_roles(table, mapping)
     if "id" not in roles or not {date for date, _ in _SCHEDULES.values()} & set(roles):
         return table
     ids = _texts(table, roles.index("id"))
@@ -136,20 +190,19 @@ def _from_repeats(table: Table, mapping: Mapping) -> Table:
         repeated &= (_texts(table, at).groupby(keys).transform("nunique") <= 1).to_numpy()
     if not repeated.any():
         return table
-    columns = {
-        name: keys.map(cells)
-        for name, _, cells in _by_bond(
-            table, ["" if x == "as_of" else x for x in roles], keys.where(repeated)
-        )
-    }
-    lines = listing(table.lines[dropped := repeated & keys.duplicated().to_numpy()], 6)
+    # In a table of holdings, a plain date is the day of the holdings and never that of a call.
+    undated_roles = ["" if role == "as_of" else role for role in roles]
+    schedules = _by_bond(table, undated_roles, keys.where(repeated))
+    columns = {name: keys.map(cells) for name, _, cells in schedules}
+    dropped = repeated & keys.duplicated().to_numpy()
+    lines = listing(table.lines[dropped], 6)
     table.notes.append(
         f"{table.name}: line {lines} repeat a bond with another date, and were read as its schedule."
     )
     return _merged(table, roles, columns).take(~dropped)
 
 
-def _from_numbered_columns(table: Table, mapping: Mapping) -> Table:
+def _from_numbered_columns(table: Table, mapping: ColumnMapping) -> Table:
     """Such as Call Date 1, Call Price 1, Call Date 2."""
     found: dict[tuple[str, str], int] = {}
     for at, label in enumerate(table.header):
@@ -160,18 +213,18 @@ def _from_numbered_columns(table: Table, mapping: Mapping) -> Table:
     for name, (date, value) in _SCHEDULES.items():
         pairs = [(at, found.get((value, number))) for (role, number), at in found.items() if role == date]
         if pairs:
-            cells = pd.concat([_entries(table, *pair) for pair in pairs]).dropna()
-            columns[name] = cells.groupby(level=0).agg("; ".join).reindex(range(len(table)))
+            entries = pd.concat([_entries(table, *pair) for pair in pairs])
+            columns[name] = _joined(entries, entries.index).reindex(range(len(table)))
             used += [at for pair in pairs for at in pair if at is not None]
     if not columns:
         return table
-    table = _with_columns(table, {}, used)
-    return _merged(table, _roles(table, mapping), columns)
+    table = with_columns(table, {}, used)
+    return _merged(table, header_roles(table, mapping), columns)
 
 
-def _with_plain_dates(table: Table, mapping: Mapping) -> Table:
+def _with_plain_dates(table: Table, mapping: ColumnMapping) -> Table:
     """Dates inside schedules as year-month-day, and a word for a maturity that stands for none."""
-    roles, columns = _roles(table, mapping), list(table.columns)
+    roles, columns = header_roles(table, mapping), list(table.columns)
     maturities = [at for at, role in enumerate(roles) if role == "maturity"]
     for at in maturities if {"call_date", "call_schedule"} & set(roles) else ():
         if (never := matches(columns[at].text, _NO_MATURITY)).any():
@@ -179,14 +232,8 @@ def _with_plain_dates(table: Table, mapping: Mapping) -> Table:
     cells = {
         at: table.text(at) for at, role in enumerate(roles) if role in (*_SCHEDULES, "notional_schedule")
     }
-    spelt = list(
-        {
-            found[0]
-            for each in cells.values()
-            for text in each.dropna().unique()
-            for found in _DATE.finditer(text)
-        }
-    )
+    written = (text for each in cells.values() for text in each.dropna().unique())
+    spelt = list(dict.fromkeys(found[0] for text in written for found in _DATE.finditer(text)))
     if spelt:
         # The maturities help to settle whether the day comes first.
         others = [columns[at].text.unique() for at in maturities]
@@ -195,19 +242,17 @@ def _with_plain_dates(table: Table, mapping: Mapping) -> Table:
         plain = dict(zip(spelt, days.astype(str), strict=False))
         for at, each in cells.items():
             columns[at] = Cells.of_series(each.str.replace(_DATE, lambda found: plain[found[0]], regex=True))
-    return (
-        replace(table, columns=columns)
-        if any(a is not b for a, b in zip(columns, table.columns, strict=True))
-        else table
-    )
+    unchanged = all(new is old for new, old in zip(columns, table.columns, strict=True))
+    return table if unchanged else replace(table, columns=columns)
 
 
-def with_schedules(tables: list[Table], mapping: Mapping) -> list[Table]:
+def with_schedules(tables: list[Table], mapping: ColumnMapping) -> list[Table]:
     """The tables of holdings, with every schedule in its bond's `call_schedule` or the like."""
     schedules = [table for table in tables if is_schedule(table, mapping)]
     holdings = [table for table in tables if not any(table is each for each in schedules)]
     if not holdings:
         return tables
+    SCHEDULE_ROWS.check(sum(map(len, schedules)), listing((table.name for table in schedules), 3))
     holdings = [_from_repeats(_from_numbered_columns(table, mapping), mapping) for table in holdings]
     for schedule in schedules:
         merged = [

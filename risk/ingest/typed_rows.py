@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from risk.core.errors import InputError
+from risk.core.limits import POSITIONS
 from risk.ingest.book_columns import find_roles
 from risk.ingest.book_figures import Figures
 from risk.ingest.book_rows import find_dates
@@ -44,6 +45,7 @@ def read_typed_rows(typed: pd.DataFrame, held: pd.DataFrame, source: str) -> tup
     `held` are the positions that it was made from, with their ids in a column. A cell that reads as it did
     there keeps its exact value, so that an edit of one cell cannot change the meaning of another.
     """
+    POSITIONS.check(len(typed), source)
     typed = (
         typed.astype("str").apply(lambda cells: cells.str.strip()).replace("", None).reset_index(drop=True)
     )

@@ -1,20 +1,15 @@
 """Tables with no sizes: benchmarks that give weights, and lists of instruments."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from risk.core.errors import InputError
-from risk.ingest.book_columns import find_roles, role_of
+from risk.ingest.book_columns import SIZE_ROLES, ColumnMapping, find_roles, header_roles, with_columns
 from risk.ingest.book_words import filled
 from risk.ingest.schedules import is_schedule
 from risk.pricing import VALUE_WEIGHT
 from risk.tables import Table, words
-from risk.tables.cells import Cells
 
 _NAMES = "weight|weighting|wgt|wt|gewicht|gewichtung|poids"
 _SHARE = "%|pct|percent|percentage"
@@ -23,7 +18,6 @@ _WEIGHT = re.compile(
     rf"(({_WHOLE}|bench|bm) )?(({_NAMES})s?( in)?( ({_SHARE}))*|{_SHARE})"
     rf"|({_SHARE}|weight)( of| in)?( total| the)? ({_WHOLE}|weight|wgt)( ({_SHARE}))?"
 )
-_SIZES = ("notional", "size", "quantity", "market_value", "payment")
 _FACE = 1e6  # for a weight of 1, so that a stand-in looks like any face amount
 
 
@@ -32,7 +26,7 @@ def is_weight(label: str) -> bool:
     return bool(_WEIGHT.fullmatch(words(label)))
 
 
-def with_sizes_from_weights(table: Table, mapping: dict[str, str | None]) -> Table:
+def with_sizes_from_weights(table: Table, mapping: ColumnMapping) -> Table:
     """A table that has weights and no sizes, with stand-ins for them. Any other table is left as it is.
 
     Weights are shares of value, so only a market can turn them into face amounts. They are kept in the tag
@@ -43,7 +37,7 @@ def with_sizes_from_weights(table: Table, mapping: dict[str, str | None]) -> Tab
     if not found:
         return table
     roles = find_roles(table, mapping, sized=False)
-    if any(column.at not in found for column in roles.every(*_SIZES)):
+    if any(column.at not in found for column in roles.every(*SIZE_ROLES)):
         return table
     # A table of a fund beside its index has both weights.
     own = [at for at in found if re.search("index|bench|bm", names[at])] or found
@@ -61,13 +55,14 @@ def with_sizes_from_weights(table: Table, mapping: dict[str, str | None]) -> Tab
     added = {VALUE_WEIGHT: weights, "position": faces, "market value local": np.where(priced, np.nan, faces)}
     if "maturity" not in roles and "ticker" not in roles:  # sectors with their durations
         added = {VALUE_WEIGHT: weights, "market value": faces}
-    kept = [at for at in range(len(names)) if at not in found and names[at] != "position"]
-    return _with_columns(table, kept, added)
+    return with_columns(
+        table, added, [at for at, name in enumerate(names) if at in found or name == "position"]
+    )
 
 
 def with_stand_in_sizes(table: Table) -> Table:
     """A list of instruments with a size on each row that states none, so that it reads as a book."""
-    if is_schedule(table, mapping={}) and ("maturity",) not in {(role_of(h) or ())[:1] for h in table.header}:
+    if is_schedule(table, mapping={}) and "maturity" not in header_roles(table, {}):
         return table
     roles = find_roles(table, {}, sized=False)
     sized = filled(table, roles, "notional", "size", "quantity", "payment")
@@ -77,18 +72,5 @@ def with_stand_in_sizes(table: Table) -> Table:
     own = [column.at for column in roles.best("size")]
     sizes = np.where(unsized, f"{_FACE:.0f}", (table.text(own[0]) if own else table.blank()).to_numpy(object))
     # A value is that of some other size, and would be taken for a price.
-    dropped = own if sized.any() else [column.at for column in roles.every(*_SIZES)]
-    kept = [at for at in range(len(table.header)) if at not in dropped]
-    return _with_columns(table, kept, {"position": sizes})
-
-
-def _with_columns(table: Table, kept: list[int], added: Mapping[str, Any]) -> Table:
-    return replace(
-        table,
-        columns=[
-            *(table.columns[at] for at in kept),
-            *(Cells.of_series(pd.Series(x)) for x in added.values()),
-        ],
-        above=[*table.above[:-1], [*(table.header[at] for at in kept), *added]],
-        widths=None if table.widths is None else table.widths + len(kept) + len(added) - len(table.header),
-    )
+    dropped = own if sized.any() else [column.at for column in roles.every(*SIZE_ROLES)]
+    return with_columns(table, {"position": sizes}, dropped)

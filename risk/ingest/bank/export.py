@@ -13,7 +13,7 @@ from risk.core.arrays import Floats, Ints, Mask
 from risk.core.bundled import either, profile
 from risk.core.errors import InputError
 from risk.dates.days import NO_DAY, to_days
-from risk.ingest.book_columns import FileColumn, Roles, without_units
+from risk.ingest.book_columns import ColumnMapping, FileColumn, Roles, header_scale, without_units
 from risk.ingest.book_rows import find_dates
 from risk.pricing import months_in
 from risk.tables import Table, words
@@ -23,6 +23,7 @@ RULES = profile("bank_exports")
 SIGNED = {"deposits_taken": -1, "deposits_placed": 1}
 """Roles that a user may give the balances, to say whose the deposits are."""
 DATES = ("start", "maturity", "balloon_date", "next_reset", "amortises_to", "interest_only_until")
+_MAPPED_ROLES = {"type": "product", **dict.fromkeys(SIGNED, "notional"), "lifetime_rise": "rate_cap"}
 _RATES = ("coupon", "margin", "rate_cap", "rate_floor", "periodic_cap")
 _PERIOD_UNITS = re.compile(r"( in)? (days|mos?|mths?)$")
 
@@ -66,15 +67,16 @@ class Words:
 class Export:
     """A table with the column of each role. `mapping` is the user's, and `unit` theirs for rates."""
 
-    def __init__(self, table: Table, mapping: dict[str, str | None], unit: str | None) -> None:
+    def __init__(self, table: Table, mapping: ColumnMapping, unit: str | None) -> None:
         self.table, self.mapping, self.unit = table, mapping, unit
         self.candidates: dict[str, list[int]] = {}
         ranked = []
         for at, label in enumerate(table.header):
             name = words(label)
-            given = {"type": "product", **dict.fromkeys(SIGNED, "notional"), "lifetime_rise": "rate_cap"}
             roles = (
-                {given.get(mapping[name] or "", mapping[name]): -1} if name in mapping else roles_of(label)
+                {_MAPPED_ROLES.get(mapping[name] or "", mapping[name]): -1}
+                if name in mapping
+                else roles_of(label)
             )
             if roles and table.columns[at].has_any:
                 ranked += [
@@ -136,6 +138,20 @@ class Export:
         parsed = self.table.parse([self.at[role]], self.decimal, style)
         return parsed.values[:, 0].copy(), parsed.percent[:, 0]
 
+    def amounts(self, role: str) -> Floats:
+        """A role's amounts of money, without their sign, in the unit of the balances.
+
+        A header with no scale takes the balances', unless most of its amounts would then exceed them.
+        """
+        amounts = np.abs(self.figures(role, "amount")[0])
+        if role not in self:
+            return amounts
+        own, unit = header_scale(self.label(role)), header_scale(self.label("notional"))
+        if own == 1 and unit != 1:
+            exceeds = amounts > np.abs(self.figures("notional", "amount")[0])
+            own = 1 if 2 * exceeds.sum() > (amounts > 0).sum() else unit
+        return amounts * (own / unit)
+
     def header_has(self, role: str, pattern: str) -> bool:
         """Whether a role's header holds one of some words."""
         return role in self and bool(re.search(rf"(^| )({pattern})( |$)", words(self.label(role))))
@@ -150,19 +166,24 @@ class Export:
         """The periods of some rows in months, and NaN elsewhere. A bare number is in its header's unit."""
         column = self.words(role)
         texts = [text.replace(",", ".") for text in column.written.to_pylist()]
-        bare = np.append(
-            pd.to_numeric(pd.Series(texts, dtype="str"), errors="coerce").to_numpy(float), np.nan
-        )
-        named = np.array([*map(months_in, texts), None], dtype=float)
+        named = np.array([*map(months_in, texts), None], dtype=float)[column.codes]
+        bare = self.bare_periods(role)
         factor = (
             12.0 if self.header_has(role, "years?|yrs?") else 1 / 30.4 if self.header_has(role, "days") else 1
         )
-        months = np.where(np.isnan(bare), named, np.rint(bare * factor))[column.codes]
+        months = np.where(np.isnan(bare), named, np.rint(bare * factor))
         unread = rows & (column.codes >= 0) & ~(months >= 0) & ~self.says(role, "fixed")
         if unread.any():
             found = f"{self.label(role)} is {self.text(role)[unread.argmax()][:40]!r}"
             self.refuse(unread, f"{found}. Give a number of months, or a period such as 5Y.")
         return np.where(rows, months, np.nan)
+
+    def bare_periods(self, role: str) -> Floats:
+        """The periods that are written as numbers with no unit, and NaN for other cells."""
+        column = self.words(role)
+        texts = pd.Series(column.written, dtype="str").str.replace(",", ".")
+        numbers = pd.to_numeric(texts, errors="coerce").to_numpy(float)
+        return np.append(np.where(np.abs(numbers) < 1e9, numbers, np.nan), np.nan)[column.codes]
 
     def has_no_unit(self, role: str) -> bool:
         """Whether a column of periods has only bare numbers, under a header that gives no unit."""

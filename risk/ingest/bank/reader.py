@@ -14,13 +14,11 @@ from risk.ingest.bank.export import RULES, SIGNED, Export, roles_of
 from risk.ingest.bank.products import Products, ask_whose, side_column
 from risk.ingest.bank.rates import Columns, coupons, rate_columns
 from risk.ingest.bank.repayment import behaviour_columns, loan_columns, maturities, payments_a_year
-from risk.ingest.book_columns import FileColumn, Roles, role_of, without_units
+from risk.ingest.book_columns import ColumnMapping, FileColumn, Roles, header_roles, without_units
 from risk.ingest.book_rows import positions_only, refuse_second_table
 from risk.pricing import book_columns
 from risk.tables import Table, words
 from risk.tables.cells import Cells
-
-Mapping = dict[str, str | None]
 
 _ACCOUNTS = ("loan", "deposit", "account", "borrowing")
 _MARKS = ("price", "market_value")
@@ -32,7 +30,9 @@ def is_bank_header(label: str) -> bool:
     return bool(roles_of(label))
 
 
-def in_book_columns(table: Table, mapping: Mapping, unit: str | None) -> tuple[Table, Mapping, str | None]:
+def in_book_columns(
+    table: Table, mapping: ColumnMapping, unit: str | None
+) -> tuple[Table, ColumnMapping, str | None]:
     """A bank's export in the book's own columns and units, with the mapping and the unit to read it by.
 
     Any other table is left as it is.
@@ -40,8 +40,8 @@ def in_book_columns(table: Table, mapping: Mapping, unit: str | None) -> tuple[T
     export = Export(table, mapping, unit)
     if not _is_bank(export):
         return table, mapping, unit
-    roles = Roles({role: [FileColumn(at, table.header[at], 0, "")] for role, at in export.at.items()})
-    roles = Roles({role: roles[role] for role in ("id", "notional", "coupon", "maturity") if role in roles})
+    basic = [role for role in ("id", "notional", "coupon", "maturity") if role in export]
+    roles = Roles({role: [FileColumn(export.at[role], export.label(role), 0, "")] for role in basic})
     refuse_second_table(table, roles)
     table, sections = positions_only(table, roles)
     export = Export(table, mapping, unit)
@@ -61,7 +61,7 @@ def in_book_columns(table: Table, mapping: Mapping, unit: str | None) -> tuple[T
 
 def _marks(export: Export) -> list[int]:
     """The places of the columns of prices and market values."""
-    roles = (export.mapping.get(words(label), (role_of(label) or [""])[0]) for label in export.table.header)
+    roles = header_roles(export.table, export.mapping)
     return [at for at, role in enumerate(roles) if role in _MARKS and export.table.columns[at].has_any]
 
 
@@ -141,15 +141,15 @@ def _columns(
     }
 
 
-def _rewritten(export: Export, products: Products, columns: Columns, accounts: Mask) -> tuple[Table, Mapping]:
+def _rewritten(
+    export: Export, products: Products, columns: Columns, accounts: Mask
+) -> tuple[Table, ColumnMapping]:
     """The table with the book's columns in place of those that filled them, and a mapping to match."""
-    table, scale = (
-        export.table,
-        words(export.label("notional"))[len(without_units(export.label("notional"))) :],
-    )
+    table, balance = export.table, export.label("notional")
+    units = words(balance).removeprefix(without_units(balance))
     used = {at for role, at in export.at.items() if role not in ("id", "product", "side", *_KEPT_AS_TAGS)}
     header, cells, marks = [], [], _marks(export)
-    mapping: Mapping = {}
+    mapping: ColumnMapping = {}
     reserved = {words(name) for name in book_columns()}
     for at, label in enumerate(table.header):
         if at in used or not label:
@@ -175,7 +175,7 @@ def _rewritten(export: Export, products: Products, columns: Columns, accounts: M
         cells.append(column)
     for name, filled in columns.items():
         if (values := pd.Series(filled)).notna().any():
-            header.append(name + scale * (name == "notional" or name in ("balloon", "instalment")))
+            header.append(name + units if name in ("notional", "balloon", "instalment") else name)
             cells.append(Cells.of_series(values))
     options = replace(table.options, decimal=export.decimal)
     above = [*table.above[:-1], header]

@@ -16,24 +16,31 @@ _LONGEST_IN_YEARS = 40
 _INTEREST_ONLY = 1.05  # times a period's interest, which varies with the month's length
 
 
-def _term_ends(export: Export, role: str, rows: Mask, origin: str = "start") -> tuple[Mask, Ints]:
-    """Those of some rows that give a term, and the day on which it ends."""
+def _terms(export: Export, role: str, rows: Mask) -> tuple[Ints, Ints]:
+    """The terms of some rows, as months and days. A term is in one of the two, and both are 0 without one.
+
+    A term of a hundred years or more is a system's mark for none.
+    """
     months = export.months(role, rows)
-    rows = (months > 0) & (months < 1200)
+    given = months < 1200
+    days = export.bare_periods(role) if export.header_has(role, "days") else np.zeros(len(rows))
+    days = np.where(given & (days > 0), days, 0).astype(np.int64)
+    months = np.where(given & (months > 0) & (days == 0), months, 0).astype(np.int64)
+    if months.any() and export.has_no_unit(role):
+        longest = np.nanmax(export.months(role, np.ones_like(rows)))
+        cause = f"{export.label(role)} could be in months or in years. Add (months) or (years) to its header."
+        export.refuse((months > 0) & (longest <= _LONGEST_IN_YEARS), cause)
+    return months, days
+
+
+def _term_ends(export: Export, role: str, rows: Mask) -> tuple[Mask, Ints]:
+    """Which of some rows give a term that counts from their origination, and the day on which it ends."""
+    months, days = _terms(export, role, rows)
+    rows, start = (months > 0) | (days > 0), export.days("start")
     if rows.any():
-        label = export.label(role)
-        if (
-            export.has_no_unit(role)
-            and np.nanmax(export.months(role, np.ones_like(rows))) <= _LONGEST_IN_YEARS
-        ):
-            export.refuse(
-                rows, f"{label} could be in months or in years. Add (months) or (years) to its header."
-            )
-        if origin:
-            cause = f"{label} counts from the origination date, which is missing. Add it."
-            export.refuse(rows & (export.days(origin) == NO_DAY), cause)
-    months = np.where(rows, months, 0).astype(np.int64)
-    return rows, add_months(np.where(rows, export.days(origin), 0), months) if origin else months
+        cause = f"{export.label(role)} counts from the origination date, which is missing. Add it."
+        export.refuse(rows & (start == NO_DAY), cause)
+    return rows, add_months(np.where(rows, start, 0), months) + days
 
 
 def maturities(export: Export, rows: Mask) -> pd.Series:
@@ -41,9 +48,10 @@ def maturities(export: Export, rows: Mask) -> pd.Series:
     dates = export.dates.get("maturity", export.table.blank())
     balloon = export.days("balloon_date")
     dates = with_days(dates, rows & (balloon != NO_DAY), balloon)
-    left, months = _term_ends(export, "remaining_term", rows & dates.isna().to_numpy(), origin="")
-    if left.any():
-        dates = dates.astype("str").mask(left, pd.Series(months).astype("str") + "M")
+    months, days = _terms(export, "remaining_term", rows & dates.isna().to_numpy())
+    for counts, unit in ((months, "M"), (days, "D")):
+        if counts.any():
+            dates = dates.astype("str").mask(counts > 0, pd.Series(counts).astype("str") + unit)
     return with_days(dates, *_term_ends(export, "original_term", rows & dates.isna().to_numpy()))
 
 
@@ -87,10 +95,10 @@ def loan_columns(export: Export, products: Products, loans: Mask, interest: Floa
         last, ballooning & (export.days("maturity") > export.days("balloon_date")), export.days("maturity")
     )
     open_rows = amortising & last.isna().to_numpy()
-    balloon = np.abs(export.figures("balloon", "amount")[0])
+    balloon = export.amounts("balloon")
     balloon[~open_rows | (balloon == 0)] = np.nan
     # A payment may include escrow, so it counts only where nothing else says how fast the loan is repaid.
-    payment = np.abs(export.figures("instalment", "amount")[0])
+    payment = export.amounts("instalment")
     payment[~open_rows | (balloon > 0) | (payment == 0) | (style == "linear")] = np.nan
     interest_only = payment <= _INTEREST_ONLY * interest
     payment[interest_only] = np.nan

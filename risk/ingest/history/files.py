@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -15,6 +16,7 @@ import pyarrow as pa
 
 from risk.core.arrays import Ints
 from risk.core.errors import InputError, listing
+from risk.core.limits import HISTORY_DATES, SizeLimit
 from risk.ingest.book_columns import Roles, find_roles
 from risk.ingest.book_figures import numeric_roles
 from risk.ingest.book_rows import date_in_title, is_date
@@ -26,6 +28,9 @@ from risk.pricing import Book, match_positions
 from risk.tables import Table, words
 from risk.tables.cells import TEXT
 from risk.tables.days import parse_dates
+
+FILES_OF_A_DATE = SizeLimit(200, "files of one date", "Put each date's positions in one file.")
+"""Each is compared with every other, to find copies."""
 
 _ROWS_KEPT = 300_000  # tables are kept from the survey up to this size, and after that read again
 _LATE_EXPORT = timedelta(days=7)  # a file may be named for a day this much after its holdings
@@ -265,11 +270,13 @@ class Survey:
         by_day = {
             day: _latest([holdings[at] for _, at in own]) for day, own in groupby(units, lambda u: u[0])
         }
-        _refuse_missing_files(by_day)
         first = max((day for day in by_day if start and day <= start), default=min(by_day))
-        for day, sheets in by_day.items():
-            if day == first or first < day <= (end or date.max):
-                yield day, self._book_of(day, sheets)
+        wanted = [day for day in by_day if day == first or first < day <= (end or date.max)]
+        HISTORY_DATES.check(len(wanted), _short(holdings[0].name))
+        _refuse_missing_files(by_day)
+        for day in wanted:
+            FILES_OF_A_DATE.check(len(by_day[day]), str(day))
+            yield day, self._book_of(day, by_day[day])
 
     def _book_of(self, day: date, sheets: list[Sheet]) -> Book:
         places = [sheet.place for sheet in sheets]
@@ -286,7 +293,7 @@ class Survey:
 
     def _with_plain_deals(self, table: Table) -> Table:
         return replace(
-            TradeColumns(self.in_order(table), self.reader.mapping).plainly(), options=table.options
+            TradeColumns(self.in_order(table), self.reader.mapping).with_plain_deals(), options=table.options
         )
 
     def _is_shared(self, schedule: Sheet, day: date) -> bool:
@@ -362,22 +369,19 @@ def _with_decimal_mark(table: Table, reader: BookReader) -> Table:
 
 def _latest(sheets: list[Sheet]) -> list[Sheet]:
     """Of a series' files that state one date, as those of holidays do, the one that was saved last."""
-    newest = {
-        sheet.series: max(s.named or date.min for s in sheets if s.series == sheet.series) for sheet in sheets
-    }
+    newest: dict[str, date] = {}
+    for sheet in sheets:
+        newest[sheet.series] = max(sheet.named or date.min, newest.get(sheet.series, date.min))
     return [sheet for sheet in sheets if (sheet.named or date.min) == newest[sheet.series]]
 
 
 def _refuse_missing_files(by_day: dict[date, list[Sheet]]) -> None:
     """Where each desk has its own files, a missing one would show as that desk's selling everything."""
+    dates_with = Counter(name for sheets in by_day.values() for name in {sheet.series for sheet in sheets})
     for (before, had), (day, has) in pairwise(by_day.items()):
         series = {sheet.series for sheet in has}
         usual = {sheet.series for sheet in had if sheet.named}
-        lasting = {
-            name
-            for name in usual - series
-            if sum(any(s.series == name for s in each) for each in by_day.values()) > 1
-        }
+        lasting = {name for name in usual - series if dates_with[name] > 1}
         if lasting and usual & series:
             missing = listing(_short(sheet.name) for sheet in had if sheet.series in lasting)
             raise InputError(

@@ -196,15 +196,18 @@ def _of_blotters(survey: Survey, opening: Any, options: dict[str, Any]) -> BookH
     schedules = [survey.table(sheet) for sheet in survey.of_kind("schedule")]
     held = _opening_book(survey, opening, options)
     known = set() if held is None else {*held.stated_ids.dropna(), *held.skipped.index}
+    futures = set() if held is None else _ids_of_futures(held)
     books, events = [] if held is None else [held], []
     sheets = sorted(
         survey.of_kind("trades"), key=lambda s: min(map(s.days.__getitem__, s.traded), default=date.min)
     )
     for sheet in sheets:
-        blotter = Blotter(survey.in_order(survey.table(sheet)), survey.reader, schedules, known)
+        blotter = Blotter(survey.in_order(survey.table(sheet)), survey.reader, schedules, known, futures)
         events += (own := blotter.events(sum(map(len, books))))
         known |= {name for event in own for name in (event.name, event.security)}
-        books += [] if blotter.book is None else [blotter.book]
+        if blotter.book is not None:
+            books.append(blotter.book)
+            futures |= _ids_of_futures(blotter.book)
     name = listing(dict.fromkeys(Path(sheet.name).name for sheet in sheets), 2)
     if not books:
         raise InputError(
@@ -215,6 +218,10 @@ def _of_blotters(survey: Survey, opening: Any, options: dict[str, Any]) -> BookH
         books = [book.dated(held.as_of or before) for book in books]
         name = f"{held.source} and {name}"
     return history_of_trades(reduce(add, books), 0 if held is None else len(held), events, name)
+
+
+def _ids_of_futures(book: Book) -> set[str]:
+    return set(book.stated_ids[(book.positions["type"] == "future").to_numpy()].dropna())
 
 
 def _opening_book(survey: Survey, opening: Any, options: dict[str, Any]) -> Book | None:

@@ -1,21 +1,24 @@
 """Which columns of a blotter say when and how a trade was done. The others are a book's."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from risk.core.arrays import Floats, Mask
 from risk.core.bundled import profile
 from risk.core.errors import InputError
-from risk.ingest.book_columns import SIDES, Roles, find_roles, without_units
+from risk.ingest.book_columns import SIDES, ColumnMapping, Roles, find_roles, without_units
+from risk.ingest.book_words import find_types
 from risk.tables import Table, mapped, words
-from risk.tables.cells import Cells
+from risk.tables.cells import Cells, matches
 
 RULES = profile("book_history")
 _HEADERS = RULES["headers"]
+_THIRD_DIGIT = r"\d[-':]\d\d['-]?\d$"  # of a price in 32nds
 
 
 def action_named(text: str) -> str | None:
@@ -65,7 +68,7 @@ class TradeColumns:
         return found
 
     @cached_property
-    def said(self) -> tuple[pd.Series, pd.Series]:
+    def actions_and_sides(self) -> tuple[pd.Series, pd.Series]:
         """Each row's action, and any side that stands in a column of actions."""
         actions, sides = self.table.blank(), self.table.blank()
         for at in self.actions:
@@ -105,17 +108,38 @@ class TradeColumns:
         )
 
     @property
-    def book_mapping(self) -> dict[str, str | None]:
+    def book_mapping(self) -> ColumnMapping:
         """The user's mapping, in which a blotter's own columns are tags."""
         return {label: None if role in _HEADERS else role for label, role in self.mapping.items()}
 
-    def plainly(self) -> Table:
+    @cached_property
+    def futures(self) -> Mask:
+        """The rows whose own type or ticker shows a future."""
+        return (find_types(self.table, self.roles, self.table.blank()) == "future").to_numpy(bool)
+
+    def prices(
+        self, at: int, decimal: str, *, strict: bool = True, futures: Callable[[], Mask] | None = None
+    ) -> Floats:
+        """A column of prices, in which 110-165 is 16 5/8 thirty-seconds for a bond but 16 1/2 for a future.
+
+        `futures` finds the rows of futures, if their own cells are not enough. It is seldom needed.
+        """
+        in_cme_ticks = matches(self.table.cells(at).text, _THIRD_DIGIT)
+        if in_cme_ticks.any():
+            in_cme_ticks &= self.futures if futures is None else futures()
+        values = np.full(len(self.table), np.nan)
+        for rows, style in ((~in_cme_ticks, "price"), (in_cme_ticks, "futures")):
+            if rows.any():
+                parsed = self.table.take(rows).parse([at], decimal, style, strict=strict)
+                values[rows] = np.where(parsed.bad, np.nan, parsed.values)[:, 0]
+        return values
+
+    def with_plain_deals(self) -> Table:
         """The table with dealt prices and trade dates in one spelling, since a book keeps them as text."""
         table, cells = self.table, list(self.table.columns)
         if self.price is not None:
             mark = table.decimal_mark([self.price], [self.price])
-            values, _, bad = (part[:, 0] for part in table.parse([self.price], mark, "price", strict=False))
-            cells[self.price] = Cells.of_series(pd.Series(np.where(bad, np.nan, values)))
+            cells[self.price] = Cells.of_series(pd.Series(self.prices(self.price, mark, strict=False)))
             if self.date is not None:
                 cells[self.date] = Cells.of_series(pd.Series(table.dates([self.date])[:, 0]))
         return replace(table, columns=cells)

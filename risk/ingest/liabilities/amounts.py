@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from risk.core.arrays import Floats
 from risk.core.errors import InputError, listing
+from risk.core.limits import SizeLimit
 from risk.ingest.liabilities.labels import Indexation, indexation_in, is_inflow, kind_of_time, says, scale_in
 from risk.ingest.liabilities.layout import Layout
 from risk.tables import words
 
 IGNORE, TIME = "ignore", "time"
-_MOST_COLUMNS = 200  # among which sums are looked for
+AMOUNT_COLUMNS = SizeLimit(200, "columns of amounts", "Add them up by kind.")
+"""Each is compared with every run of its neighbours, to find totals."""
 _FASTEST_INFLATION = 0.08
 _WORDY = r"^[^#]*[A-Za-z]{4}|^[^#\d]+$|[cCrRlL][pP][iI]"  # and neither an amount nor a spreadsheet's error
 
@@ -27,7 +30,7 @@ class Amounts:
     rounding: float
     stated: str | None  # what the caller says that it holds
 
-    @property
+    @cached_property
     def outgo(self) -> Floats:
         """The values, signed so that they add up with those of other columns as a net figure does."""
         return self.values * (-1 if (self.values.sum() < 0) != is_inflow(self.label) else 1)
@@ -167,8 +170,7 @@ def _is_sum(column: Amounts, others: list[Amounts], at_least: int) -> bool:
 
 def _once_each(layout: Layout, columns: list[Amounts]) -> list[Amounts]:
     place = layout.table.place
-    if len(columns) > _MOST_COLUMNS:
-        raise InputError(f"{place} has over {_MOST_COLUMNS} columns of amounts. Add them up by kind.")
+    AMOUNT_COLUMNS.check(len(columns), place)
     totals = [x for x in columns if not x.stated and says("columns", "total", x.label)]
     kept = [x for x in columns if x.at not in {total.at for total in totals}]
     if not kept:

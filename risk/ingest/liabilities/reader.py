@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from risk.config.extrapolation import Extrapolation
 from risk.core.errors import InputError, check_choice, check_float, listing, unknown
+from risk.core.limits import SizeLimit
 from risk.dates.days import to_date, to_day, to_days, to_timestamp
 from risk.ingest.book_rows import date_in_title
 from risk.ingest.liabilities.amounts import TIME, Amounts, find_amounts, indexation_of
@@ -24,6 +25,8 @@ from risk.tables import ReadOptions, Source, Table, words
 from risk.tables.cells import TEXT
 from risk.tables.days import parse_dates
 from risk.tables.sources import choose_sheet, read_files
+
+PAYMENT_KINDS = SizeLimit(5_000, "kinds of payment", "Add up the members' payments by date and kind.")
 
 # A header may say CPI of payments that already include it, so the names are not searched for terms.
 _LABELS = ("id", "liability")
@@ -220,6 +223,7 @@ def _groups(layout: Layout, amounts: list[Amounts], keys: list[int]) -> Iterator
     table = layout.table
     cells = pd.DataFrame({at: table.text(at).fillna("") for at in keys}, range(len(table)))
     groups = cells.groupby(keys, sort=False).indices if keys else {(): np.arange(len(table))}
+    PAYMENT_KINDS.check(len(groups) * len(amounts), table.place)
     for column in amounts:
         for key, rows in groups.items():
             text = " ".join(filter(None, [key] if isinstance(key, str) else key))
