@@ -114,6 +114,8 @@ TWO_VIEWS = "Year,Nominal,Real\n" + "".join(f"{n},{9000 * 1.03**n:.0f},9000\n" f
         ("Year,Benefits,RPI\n2030,100,3.1\n2031,90,3.2\n", "an assumption"),
         ("Year,Actives,Deferred,Total real\n2030,100,300,400\n2031,90,20,110\n", "do not say so"),
         ("Year,Basis,Amount\n2030,Real,100\n2031,,90\n", "line 3.*Basis is empty"),
+        ("Year,Benefits\nN/A,120\n2031,100\n2032,90\n", "line 2: 'N/A' is no year"),
+        ("Year,Benefits\n,120\n2031,100\n2032,90\n", "line 2 has amounts but no year"),
         ("Year,LPI\n2030,100\n", "does not say to what"),
         ("Year,LPI5\n2030,100\n", "inflation_vol="),
         ("Year,CPI+1%\n2030,100\n", "not priced"),

@@ -38,7 +38,7 @@ class Layout:
 
 
 def find_layout(sheet: Table, time_label: str | None) -> Layout | None:
-    """None if the sheet has no column of years or dates with figures beside it."""
+    """The sheet's layout, or None if it has no column of years or dates with figures beside it."""
     PAYMENTS.check(int(sheet.counts.sum()) - len(sheet), sheet.place)
     rows = sheet.above + sheet.rows(slice(0, _HEADER_WITHIN))
     if (found := _find_header(rows, time_label)) is None:
@@ -64,6 +64,11 @@ def _is_figure(cell: str) -> bool:
     )
 
 
+def _is_amount(cell: str) -> bool:
+    """Whether a cell is a figure, and not a rate or a scale such as $000, which a header may hold."""
+    return _is_figure(cell) and "%" not in cell and not scale_in(cell, is_header=True)
+
+
 def _has_payment(row: list[str], time: int) -> bool:
     return bool(_TIME.fullmatch(row[time])) and any(map(_is_figure, row[:time] + row[time + 1 :]))
 
@@ -82,7 +87,8 @@ def _find_header(rows: list[list[str]], time_label: str | None) -> tuple[int, in
             below = [n for n in range(at + 1, len(rows)) if any(rows[n])]
             first = next((n for n in below[: _DEEPEST_HEADER + 1] if _TIME.fullmatch(rows[n][time])), None)
             if first is not None and any(_has_payment(each, time) for each in rows[first:]):
-                return at, first, time
+                # A row of amounts whose time is missing must not pass for a second line of the header.
+                return at, next(n for n in below if n == first or any(map(_is_amount, rows[n]))), time
     for at in () if time_label else range(1, len(rows) - 1):  # the times have no header
         if (
             not rows[at - 1][0]
