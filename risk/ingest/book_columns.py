@@ -1,4 +1,8 @@
-"""Which column of a holdings file is which: synonyms, the user's mapping, and columns that look misnamed."""
+"""Finds the role of each column in a holdings file.
+
+A role is a column of the book, such as `coupon`, or one that only helps to read it, such as `market_value`.
+It comes from the header's synonyms or from the user's `columns=`. A column with no role becomes a tag.
+"""
 
 import difflib
 import re
@@ -16,7 +20,7 @@ from risk.core.errors import InputError, listing, unknown
 from risk.dates.daycounts import find_day_count
 from risk.pricing import book_columns, registered_products
 from risk.tables import Table, words
-from risk.tables.cells import TEXT, Cells, has_value, spaced
+from risk.tables.cells import TEXT, Cells, has_value, sample_rows
 from risk.tables.days import looks_like_date
 
 ColumnMapping = dict[str, str | None]
@@ -33,9 +37,12 @@ _QUALIFIER = re.compile(rf"(?: (?:{either(_HEADERS['units'], CURRENCIES, *_HEADE
 
 @lru_cache(maxsize=1)
 def _spellings(products: tuple[object, ...]) -> dict[str, tuple[str, int]]:
-    """The role and the rank of each header, without its spaces."""
+    """The role and rank of each known header, without its spaces.
+
+    `products` is only the cache's key, since a new product brings new headers.
+    """
     known = _HEADERS["synonyms"]
-    # A product's column comes later, and so takes a header from a role that only helps to read.
+    # The book's columns come last, so that they win a header that a helping role also lists.
     synonyms = {role: listed for role, listed in known.items() if role not in book_columns()}
     own = {name: column for name, column in book_columns().items() if not column.stays_tag}
     synonyms |= {name: [*known.get(name, ()), *column.synonyms] for name, column in own.items()}
@@ -46,14 +53,18 @@ def _spellings(products: tuple[object, ...]) -> dict[str, tuple[str, int]]:
     }
 
 
-def headed(kind: str, label: str) -> bool:
-    """Whether a header holds the words that the profile gives for this kind."""
+def header_says(kind: str, label: str) -> bool:
+    """Whether a header has the words that `book_columns.toml` lists under this key."""
     return bool(re.search(rf"\b({either(_HEADERS[kind])})(?!\w)", words(label)))
 
 
 @dataclass(frozen=True)
 class FileColumn:
-    """A column with a role. `rank` is 0 for the role's own name or a mapped one; `units` is like "% usd"."""
+    """A file's column that has a role.
+
+    `at` is its position and `label` its header. `rank` is 0 if the header is the role's own name or the user
+    mapped it, and higher for a less usual synonym. `units` is the end of the header, such as "% usd".
+    """
 
     at: int
     label: str
@@ -67,12 +78,12 @@ class FileColumn:
 
     @property
     def in_percent(self) -> bool:
-        """Whether the header says so."""
+        """Whether the header says that its figures are in percent."""
         return bool(re.search("%|pct|percent", self.units))
 
 
 class Roles(dict[str, list[FileColumn]]):
-    """The columns of each role, best first."""
+    """The file's columns for each role, with the likeliest first."""
 
     def best(self, *roles: str) -> list[FileColumn]:
         """The best column of each of these roles that the table has."""
@@ -112,7 +123,7 @@ def with_columns(table: Table, added: Mapping[str, Any], without: Collection[int
 
 
 def role_of(label: str) -> tuple[str, int, str] | None:
-    """A header's role, how usual a spelling it is, and its units."""
+    """A header's role, rank and units, as in `FileColumn`, or None if it has no role."""
     return _role_of(label, registered_products())
 
 
@@ -129,7 +140,7 @@ def _role_of(label: str, products: tuple[object, ...]) -> tuple[str, int, str] |
 
 
 def checked_mapping(columns: Mapping[str, str | None] | None) -> ColumnMapping:
-    """The user's mapping, given either way round, as header words to role, or to None for a tag."""
+    """The user's `columns=` as a `ColumnMapping`. Each pair may be given either way round."""
     if not isinstance(columns, Mapping | None):
         raise InputError(f"columns is {columns!r}. Give a mapping such as {{'Nominal held': 'notional'}}.")
     mapping: ColumnMapping = {}
@@ -145,7 +156,7 @@ def checked_mapping(columns: Mapping[str, str | None] | None) -> ColumnMapping:
 
 
 def find_roles(table: Table, mapping: ColumnMapping, *, sized: bool = True) -> Roles:
-    """The columns of each role that hold anything, best first. Unless it is `sized`, it needs no amounts."""
+    """The roles of the columns that are not empty. If `sized`, a table with no amounts is refused."""
     names = [words(label) for label in table.header]
     if absent := [label for label in mapping if label not in names]:
         raise InputError(f"{table.place}: {unknown('column', absent[0], filter(None, table.header))}")
@@ -156,7 +167,7 @@ def find_roles(table: Table, mapping: ColumnMapping, *, sized: bool = True) -> R
             units = _QUALIFIER.search(name)
             found = (role, -1, units[0].strip() if units else "") if (role := mapping[name]) else None
         elif found and found[1] and found[0] == "size":
-            found = _by_values(table, at, found[0]), *found[1:]
+            found = _role_by_values(table, at, found[0]), *found[1:]
         if found and (table.columns[at].filled.any() if found[0] == "ticker" else table.columns[at].has_any):
             roles.setdefault(found[0], []).append(FileColumn(at, label, *found[1:]))
     for role, found_columns in roles.items():
@@ -178,7 +189,7 @@ def find_roles(table: Table, mapping: ColumnMapping, *, sized: bool = True) -> R
         accounts = _some_values(table, roles["type"][0].at)
         if accounts <= set(WORDS["broker_accounts"]) and "type" not in mapping.values():
             del roles["type"]
-    _settle_payments(table, roles)
+    _assign_payments(table, roles)
     _refuse_misnamed(table, roles, mapping)
     if sized and not roles.best(*SIZE_ROLES):
         names = [label[:40] for label in table.header if label]
@@ -195,22 +206,22 @@ def find_roles(table: Table, mapping: ColumnMapping, *, sized: bool = True) -> R
     return roles
 
 
-def _settle_payments(table: Table, roles: Roles) -> None:
-    """Amounts with dates and no other terms may be a schedule of payments, such as liabilities."""
+def _assign_payments(table: Table, roles: Roles) -> None:
+    """Decide whether a table of amounts and dates is a schedule of payments, and set its roles to match."""
     if payments := roles.pop("payment", None):
         if {"notional", "size", "quantity", "coupon"} & set(roles) and payments[0].rank:
             return  # a loan's instalment
         roles["payment"] = payments
-        due = [at for at, label in enumerate(table.header) if headed("payment_date", label)]
+        due = [at for at, label in enumerate(table.header) if header_says("payment_date", label)]
         if due and "maturity" not in roles:
             roles["maturity"] = [FileColumn(due[0], table.header[due[0]], 0, "")]
             if "as_of" in roles and roles["as_of"][0].at == due[0]:
                 del roles["as_of"]
     elif not {"type", "coupon", "price", "side", "ticker", "margin", "notional", "quantity"} & set(roles):
-        dated = "maturity" in roles or any(headed("payment_date", label) for label in table.header)
+        dated = "maturity" in roles or any(header_says("payment_date", label) for label in table.header)
         for column in roles.best("size", "market_value")[:1]:
             timed = any(re.search(r"\bdur(ation)?\b", words(label)) for label in table.header)
-            if dated and not timed and column.rank and headed("bare_amount", column.label):
+            if dated and not timed and column.rank and header_says("bare_amount", column.label):
                 raise InputError(
                     f"{table.place}: {column.label} could be payments, each due on its date, or the face "
                     f"amounts of bonds at par.",
@@ -220,8 +231,8 @@ def _settle_payments(table: Table, roles: Roles) -> None:
                 )
 
 
-def _by_values(table: Table, at: int, role: str) -> str:
-    """Under "Holdings" or "Position" stand sizes, or names, or long and short."""
+def _role_by_values(table: Table, at: int, role: str) -> str:
+    """The role of a column such as "Holdings" or "Position", which may hold sizes, names or sides."""
     sample = _some_values(table, at)
     if 2 * sum(bool(re.match("[a-z]{4}|[a-z]+$|[a-z. ]{5}", cell)) for cell in sample) <= len(sample):
         return role
@@ -229,13 +240,13 @@ def _by_values(table: Table, at: int, role: str) -> str:
 
 
 def _preference(column: FileColumn) -> tuple[bool, bool, bool, int]:
-    """A position's own currency comes before a reporting currency, and a date before the years to it."""
-    own, converted = headed("own_currency", column.label), re.search(CURRENCIES, column.units)
+    """A sort key that puts a position's own currency before a reporting one, and a date before a term."""
+    own, converted = header_says("own_currency", column.label), re.search(CURRENCIES, column.units)
     return not own, bool(converted), bool(re.search("y(ea)?r|month", column.units)), column.rank
 
 
 def _refuse_misnamed(table: Table, roles: Roles, mapping: ColumnMapping) -> None:
-    """A column that seems to hold a term which the book otherwise lacks must not become a mere tag."""
+    """Refuse a column with no role that seems to hold a term. As a tag, it would be ignored in pricing."""
     used = {column.at for column in roles.every(*roles)}
     for at, label in enumerate(table.header):
         name = words(label)
@@ -257,7 +268,7 @@ def _some_values(table: Table, at: int) -> set[str]:
     """Up to a hundred of a column's values, in lower case."""
     cells = table.cells(at)
     rows = np.flatnonzero(cells.filled)
-    texts = cells.take(rows[spaced(len(rows), 3000)]).text.unique()[:100]
+    texts = cells.take(rows[sample_rows(len(rows), 3000)]).text.unique()[:100]
     return {text.lower() for text in texts.filter(has_value(texts)).to_pylist()}
 
 
@@ -266,18 +277,16 @@ def _are_figures(sample: set[str]) -> bool:
 
 
 def _are_amounts(sample: set[str]) -> bool:
-    """Figures that are not dates."""
+    """Whether most values are figures, and they are not all dates."""
     return bool(sample) and _are_figures(sample) and not looks_like_date(pa.array(sample, TEXT)).all()
 
 
 def _resembles(name: str, sample: set[str]) -> tuple[str, bool]:
     """The book column that a header or its values suggest, and whether the header is a misspelling of it."""
     dates = any(re.search(r"^\d|\d\d", cell) for cell in sample)
-    fits, spellings = (
-        {"text": True, "number": _are_figures(sample), "date": dates},
-        _spellings(registered_products()),
-    )
-    # A product's own column that it cannot do without is missed anyway, so its lookalikes may stay tags.
+    fits = {"text": True, "number": _are_figures(sample), "date": dates}
+    spellings = _spellings(registered_products())
+    # A product refuses a row that lacks one of its required columns, so their lookalikes may stay tags.
     needed = {
         name for each in registered_products() for name in (each.implied_by, *(c.name for c in each.required))
     }
@@ -292,8 +301,8 @@ def _resembles(name: str, sample: set[str]) -> tuple[str, bool]:
     stem = _QUALIFIER.sub("", name).replace(" ", "")
     known = [s for s, (role, rank) in spellings.items() if role in fitting and (not rank or len(s) > 7)]
     close = difflib.get_close_matches(stem, known, 1, 0.8) or [s for s in known if sorted(s) == sorted(stem)]
-    if not headed("harmless", name):
-        if close and abs(len(close[0]) - len(stem)) <= 1 and not headed("spelt_right", name):
+    if not header_says("harmless", name):
+        if close and abs(len(close[0]) - len(stem)) <= 1 and not header_says("spelt_right", name):
             return spellings[close[0]][0], True
         for role, telltale in _HEADERS["telltales"].items():
             if role in fitting and re.search(rf"\b({telltale})\b", name):
@@ -301,7 +310,7 @@ def _resembles(name: str, sample: set[str]) -> tuple[str, bool]:
         if all(re.fullmatch(CURRENCIES, cell) for cell in sample):
             return "currency", False
     reversing = any(len(cell) > 1 and SIDES.get(cell) in ("short", "pay") for cell in sample)
-    if reversing and sample <= set(SIDES) and not headed("harmless", name.replace("trade", "")):
+    if reversing and sample <= set(SIDES) and not header_says("harmless", name.replace("trade", "")):
         return "side", False
     if all("/" in cell and find_day_count(cell) is not None for cell in sample):
         return "day_count", False

@@ -1,4 +1,4 @@
-"""The numbers of a holdings file in the book's units: sizes with their sign, percent, bp and prices."""
+"""Reads the numbers of a holdings file into the book's units, and checks them against each other."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import pandas as pd
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
-from risk.ingest.book_columns import CURRENCIES, WORDS, FileColumn, Roles, headed
+from risk.ingest.book_columns import CURRENCIES, WORDS, FileColumn, Roles, header_says
 from risk.ingest.book_words import filled, frequencies, named
 from risk.ingest.units import doubt
 from risk.pricing import VALUE_WEIGHT, book_columns, registered_products
@@ -32,7 +32,12 @@ def _is_amount(role: str) -> bool:
 
 @dataclass
 class Figures:
-    """Reads the numeric columns of a table whose rows have these `products`, as in `Screened.codes`."""
+    """The reader of a table's numeric columns.
+
+    `products` has each row's product, as in `Screened.codes`, because that decides what a figure means.
+    `unit` and `scale` are the user's. While it reads, `used` gathers the positions of the columns that gave a
+    value, and `unread` the cells that are no numbers.
+    """
 
     table: Table
     roles: Roles
@@ -43,9 +48,9 @@ class Figures:
     unread: dict[str, pd.Series] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.debt, self._counted, self._cash = map(self._having, ("is_security", "is_counted", "is_cash"))
-        self.protection = self._having("is_derivative")
-        self.debt &= ~self.protection & ~self._having("is_proxy")
+        self.debt, self._counted, self._cash = map(self._rows_that, ("is_security", "is_counted", "is_cash"))
+        self.protection = self._rows_that("is_derivative")
+        self.debt &= ~self.protection & ~self._rows_that("is_proxy")
         self._supported = self.products >= 0
         small = ["coupon", "index_ratio", "shift", *([] if self._counted.any() else ["price"])]
         numeric, rates = ([c.at for c in self.roles.best(*names)] for names in (numeric_roles(), small))
@@ -53,7 +58,7 @@ class Figures:
         self.market_values = self._best("market_value")
 
     def columns(self, directions: pd.Series) -> dict[str, Floats | pd.Series]:
-        """The book's numeric columns. A cell that is no number stays text, for the book to list."""
+        """The book's numeric columns. A cell that is no number stays text, so that the book can refuse it."""
         found = self._sizes(directions)
         readers = {"coupon": self._coupons, "price": self._prices, "vol": self._vols}
         by_unit = {"bp": self._in_bp, "amount": self._amounts, "": lambda role: self._read(role)[0]}
@@ -73,7 +78,8 @@ class Figures:
         values, _, bad = (part[:, 0] for part in self.table.parse([at], self._decimal, "", strict=False))
         return self.table.text(at).astype(object).where(bad, values) if bad.any() else values
 
-    def _having(self, trait: str) -> Mask:
+    def _rows_that(self, trait: str) -> Mask:
+        """The rows whose product has a flag, such as `is_cash`."""
         return np.array([*(getattr(each, trait) for each in registered_products()), False])[self.products]
 
     def _of_type(self, *types: str) -> Mask:
@@ -83,10 +89,11 @@ class Figures:
         return self._read(role)[0] * (self.scale or 1)
 
     def _parse(self, role: str, column: FileColumn) -> tuple[Floats, Mask, Mask]:
+        """One column's values, which of them state their unit, and which cells are no numbers."""
         style = "amount" if _is_amount(role) else "price" if role == "price" else ""
         parsed = self.table.parse([column.at], self._decimal, style, strict=False)
         values, percent, bad = (part[:, 0] for part in parsed)
-        if role == "price" and (futures := self._having("is_margined")).any():
+        if role == "price" and (futures := self._rows_that("is_margined")).any():
             ticks = self.table.parse([column.at], self._decimal, "futures", strict=False)
             values[futures], bad[futures] = ticks.values[futures, 0], ticks.bad[futures, 0]
         if _is_amount(role):
@@ -104,14 +111,17 @@ class Figures:
 
     def _best(self, role: str) -> Floats:
         """The values in a role's best column, for checks: all NaN if it has none."""
-        return (
-            self._parse(role, self.roles[role][0])[0]
-            if role in self.roles
-            else np.full(len(self.table), np.nan)
-        )
+        if role not in self.roles:
+            return np.full(len(self.table), np.nan)
+        return self._parse(role, self.roles[role][0])[0]
 
     def _read(self, role: str, rows: Mask | bool = True, name: str = "") -> tuple[Floats, Mask]:
-        """A role's values, and which state their unit. Notionals and coupons may be spread over columns."""
+        """A role's values in some rows, and which of them state their unit.
+
+        The role's other columns fill the gaps in its best one for notionals, for prices, and for a coupon
+        that may be under Strike or Fixed Rate. `name` is the book column that they fill, if it is not the
+        role.
+        """
         values, percent = np.full(len(self.table), np.nan), np.zeros(len(self.table), dtype=bool)
         wanted = np.ones(len(values), dtype=bool) & rows
         for rank, column in enumerate(self.roles.get(role, [])):
@@ -140,6 +150,7 @@ class Figures:
             )
 
     def _sizes(self, directions: pd.Series) -> dict[str, Floats]:
+        """The columns `notional` and `quantity`, with shorts negative."""
         counted = self._counted
         quantity = self._read("quantity", counted)[0]
         if "size" in self.roles:
@@ -169,8 +180,12 @@ class Figures:
                 found = self._read(role, open_rows, "notional")[0]
                 found = self._as_received(found) if role == "payment" else found
                 debt = self.debt & (np.abs(found) > 0)
-                if debt.any() and role != "payment" and not headed("face_amount", self.roles[role][0].label):
-                    self._doubt_count(found, debt, self.roles[role][0])
+                if (
+                    debt.any()
+                    and role != "payment"
+                    and not header_says("face_amount", self.roles[role][0].label)
+                ):
+                    self._ask_if_count(found, debt, self.roles[role][0])
                     scaled = scaled if in_title else debt | ~self._supported
                 notional = np.fmax(notional, found)
         if self.scale is None and in_title and not self._scaled_in_header:
@@ -183,14 +198,15 @@ class Figures:
         return np.where(scaled, notional * self.scale, notional) if self.scale else notional
 
     def _as_received(self, payments: Floats) -> Floats:
-        """Positive amounts under a header such as Liabilities are paid out, unless the user mapped it."""
+        """Payments with outflows negative. Those under a header such as Liabilities are turned round."""
         column = self.roles["payment"][0]
-        if not column.rank or not headed("outgoing", column.label) or not (payments > 0).any():
+        if not column.rank or not header_says("outgoing", column.label) or not (payments > 0).any():
             return payments
         self._refuse(
             payments < 0,
             f"{column.label} has both signs, so it is unclear which amounts are paid out.",
-            *("columns", {column.label: "payment"}),
+            "columns",
+            {column.label: "payment"},
             purpose="If the negative ones are",
         )
         self.table.notes.append(f"{self.table.name}: {column.label} was read as amounts that are paid out.")
@@ -201,9 +217,9 @@ class Figures:
         return any(c.scale != 1 for c in self.roles.every("notional", "size"))
 
     def _signs(self, directions: pd.Series, negative: Mask) -> Floats:
-        """-1 where only the side shows a short. An export may sign all its shorts and also label them."""
+        """-1 where only the side shows a short, and else 1. A file may both sign and label every short."""
         short, long = (directions == "short").to_numpy(), (directions == "long").to_numpy()
-        swaps = self._having("is_sided")
+        swaps = self._rows_that("is_sided")
         self._refuse((short | long) & swaps, "a swap is not long or short. Write pay or receive.")
         signed = negative[short].all() and all(column.rank for column in self.roles["side"])
         self._refuse(
@@ -214,35 +230,36 @@ class Figures:
 
     @cached_property
     def on_demand(self) -> Mask:
-        """Cash that is named as a balance and valued at face. Exports give such rows a nominal maturity."""
+        """The cash rows that are named as balances and valued at face. Their maturity is only a filler."""
         if not (cash := self._cash & filled(self.table, self.roles, "maturity")).any():
             return cash
         amount = np.fmax.reduce([self._best(role) for role in ("notional", "size", "quantity")])
         at_face = np.isclose(self.market_values, amount, rtol=0.005) | np.isin(self._best("price"), (1, 100))
         return cash & (at_face | np.isnan(amount)) & named(self.table, self.roles, "on_demand")
 
-    def _doubt_count(self, sizes: Floats, debt: Mask, column: FileColumn) -> None:
-        """A small quantity of a bond may count bonds, of a face value that the file does not give."""
+    def _ask_if_count(self, sizes: Floats, debt: Mask, column: FileColumn) -> None:
+        """Ask for `scale` if a bond's quantity may be a number of bonds and not a face amount."""
         ratios = np.abs(self.market_values[debt] / sizes[debt])
         ratios = ratios[ratios > 0]
         is_face = 0.2 < np.median(ratios) < 2 if len(ratios) else np.median(np.abs(sizes[debt])) >= 10_000
-        if self.scale is None and VALUE_WEIGHT not in self.table.header:  # weights have stand-ins for sizes
+        if self.scale is None and VALUE_WEIGHT not in self.table.header:  # weights have placeholder sizes
             self._refuse(
                 debt & ~np.bool_(is_face),
                 f"{column.label} could be the face amount or a number of bonds.",
-                *("scale", 1, 100, 1000),
+                "scale",
+                *(1, 100, 1000),
                 purpose="To give the face amount that each stands for",
             )
             self.table.notes.append(f"{self.table.name}: {column.label} was read as bonds' face amount.")
 
     def _clear_market_notional(self, notional: Floats) -> None:
-        """Some funds' "Notional Value" is the market value again; the face amount is then the quantity."""
+        """Blank a "Notional Value" that only repeats the market value, so that the quantity is used."""
         if "notional" in self.roles and words(self.roles["notional"][0].label) == "notional value":
             debt = self.debt
             notional[debt & (notional == self.market_values)[debt].all()] = np.nan
 
     def _compare_with_quantity(self, notional: Floats) -> None:
-        """Beside a quantity, "Principal" may be its value at the price, and "Face Value" that of one bond."""
+        """Check a notional against the quantity. It may be the position's value, or one bond's face."""
         quantity = self._best("quantity")
         rows = self.debt & ~np.isnan(notional) & (np.abs(quantity) > 1)
         rows &= np.abs(quantity) != np.abs(notional)
@@ -251,13 +268,15 @@ class Figures:
         self._refuse(
             rows & np.isin(notional[rows], (100, 1000)).all(),
             f"{self.roles['notional'][0].label} may be that of one bond.",
-            *("columns", {self.roles["notional"][0].label: "tag"}),
+            "columns",
+            {self.roles["notional"][0].label: "tag"},
             purpose="If so, give it as the scale and, to leave the column out",
         )
 
     def _coupons(self, role: str) -> Floats:
+        """Coupons in percent. If they look like decimals, the user is asked for `unit`."""
         coupons, marked = self._read(role)
-        in_bp = self.protection & (coupons >= 1)  # whatever unit the bonds' coupons are in
+        in_bp = self.protection & (coupons >= 1)  # such a CDS coupon is no decimal, even if bonds' are
         bare = np.abs(coupons[~marked & (np.abs(coupons) > 0) & self._supported & ~in_bp])
         column = self.roles["coupon"][0]
         labelled = column.in_percent and self.table.separator
@@ -271,13 +290,12 @@ class Figures:
         odd[odd] = np.abs(coupons[odd] * 1000 - np.rint(coupons[odd] * 1000)) > 1e-6
         if self.unit is None and odd.any():
             raise doubt(self.table.where(int(np.argmax(odd))), "coupons", coupons[odd][0])
-        return (
-            np.where(marked | in_bp, coupons, np.round(coupons * 100, 12))
-            if self.unit == "decimal"
-            else coupons
-        )
+        if self.unit == "decimal":
+            return np.where(marked | in_bp, coupons, np.round(coupons * 100, 12))
+        return coupons
 
     def _prices(self, role: str) -> Floats:
+        """Prices per 100 of face. If bonds' prices look like fractions of 1, the user is asked for `unit`."""
         prices, _ = self._read(role)
         debt = self.debt & (prices > 0)
         self._refuse(debt & (prices > 600), "a bond's price is above 600. Give it per 100 of face amount.")
@@ -288,6 +306,7 @@ class Figures:
         return prices
 
     def _in_bp(self, role: str) -> Floats:
+        """A spread or a margin in bp, from a column in bp, percent or decimals."""
         values, marked = self._read(role)
         in_percent = self.roles[role][0].in_percent
         bare = np.abs(values[~marked & (np.abs(values) > 0)])
@@ -301,6 +320,7 @@ class Figures:
         return np.round(values * np.where(marked, 100, factor), 10)
 
     def _vols(self, role: str) -> Floats:
+        """Normal volatilities in bp, and Black volatilities in percent."""
         vols, marked = self._read(role)
         marked |= self.roles["vol"][0].in_percent
         if "model" in self.roles:
@@ -310,7 +330,7 @@ class Figures:
         return np.where(marked, np.round(vols * 100, 10), vols)
 
     def _spreads(self, found: dict[str, Floats]) -> None:
-        """Outside our own column names, a floater's "spread" is its margin; an OAS is not."""
+        """Take a floater's Spread as its margin. The book's own header `spread`, and an OAS, stay spreads."""
         if "spread" not in found or self.roles["spread"][0].label == "spread":
             return
         spreads, column = found["spread"], self.roles["spread"][0]
@@ -321,6 +341,7 @@ class Figures:
             self.table.notes.append(f"{self.table.name}: {column.label} of a floater was read as its margin.")
 
     def _index_ratios(self, found: dict[str, Floats]) -> None:
+        """Fill a linker's index ratio as 1 + inflation compensation / face amount."""
         if "inflation" in self.roles and "notional" in found:
             linkers = self._of_type("linker")
             accretion = self._read("inflation", linkers, "index_ratio")[0] * (self.scale or 1)
@@ -330,7 +351,7 @@ class Figures:
             found["index_ratio"] = np.where(np.isnan(stated), ratios, stated)
 
     def _check_against_market_value(self, found: dict[str, Floats]) -> None:
-        """The file's own market values catch shorts that only they show, and notionals in thousands."""
+        """Refuse sizes that the market values contradict, such as unsigned shorts or sizes in thousands."""
         if "market_value" not in self.roles:
             return
         label, counted = self.roles["market_value"][0].label, self._of_type("equity")
@@ -353,12 +374,13 @@ class Figures:
             self._refuse(
                 ratios > 0,
                 f"{label} is about {size:,} times the notional.",
-                *("scale", size, 1),
+                "scale",
+                *(size, 1),
                 purpose="To say whether notionals are in such units",
             )
 
     def _scale_market_values(self, found: dict[str, Floats]) -> None:
-        """`scale` is also that of the market values, unless they were in units all along."""
+        """Apply `scale` to the market values too, unless their size shows that they are in units."""
         if self.scale and "market_value" in self.roles:
             sizes = np.abs(found.get("notional", np.nan)) / self.scale
             ratios = np.abs(self.market_values) / np.where(sizes > 0, sizes, np.nan)
@@ -366,7 +388,10 @@ class Figures:
                 self.market_values = self.market_values * self.scale
 
     def _check_prices(self, prices: Floats, ratios: Floats, label: str) -> None:
-        """`ratios` of market value to face show a size that is a value, and a price in another currency."""
+        """Refuse a size that is really a value, and a price that was converted to another currency.
+
+        `ratios` are market values over face amounts.
+        """
         off_par = (np.abs(prices - 100) > 1) & (ratios > 0)
         self._refuse(
             off_par & (ratios[off_par] == 1).all(),
@@ -382,6 +407,7 @@ class Figures:
                     foreign & ("local" not in price.lower()),
                     f"{price} seems to be converted to the reporting currency, like {label}. Give prices in "
                     "each bond's own currency.",
-                    *("columns", {price: "tag"}),
+                    "columns",
+                    {price: "tag"},
                     purpose="To do without them",
                 )

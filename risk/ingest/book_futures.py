@@ -13,10 +13,10 @@ _ENDS_IN_MONTH = r"[a-z] ?\d{1,4}(\^\d| comdty)?$"
 
 
 def contract_tickers(table: Table, roles: Roles, rows: Mask) -> pd.Series:
-    """For some rows, the cell that says their contract best. NaN if none names a known one.
+    """For some rows, the cell that best names their contract, or NaN if none names a known one.
 
-    That is the ticker, unless only the name or the id has the month. The name also prevails over UB, which
-    is the CME's Ultra bond but Bloomberg's Buxl.
+    That is the ticker, unless only the name or the id gives the month. The name also comes before the ticker
+    UB, which is the Ultra bond at the CME but the Buxl on Bloomberg.
     """
     columns = [*roles.best("ticker"), *roles.every("description", "id")]
     texts = [table.text(column.at).where(rows) for column in columns]
@@ -38,7 +38,7 @@ def contract_tickers(table: Table, roles: Roles, rows: Mask) -> pd.Series:
 
 
 def named_futures(table: Table, roles: Roles) -> Mask:
-    """In a file without types, the rows that count contracts and name one with its month."""
+    """In a file with no types, the rows that have a quantity and name a contract with its month."""
     likely = np.zeros(len(table), dtype=bool)
     if {"quantity", "size"} & set(roles):
         for column in roles.every("ticker", "description", "id"):

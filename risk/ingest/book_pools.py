@@ -17,8 +17,9 @@ _CLOSE = 0.03  # a market value may hold a month's interest
 def current_faces(table: Table, roles: Roles, frame: pd.DataFrame, values: Floats, pools: Mask) -> Floats:
     """The `notional` column, with the original faces of the `pools` scaled to what is outstanding.
 
-    `values` are the file's market values. They give the factor where the file has none, and tell which face
-    a header such as Par stands for.
+    `values` are the file's market values. They imply a factor of 100 * value / (face * price). That is used
+    where the file has no factor, and shows whether a header such as Par means the original or the current
+    face.
     """
     faces, columns = frame["notional"].to_numpy(float, copy=True), roles.every("notional", "size", "quantity")
     factors = _factors(table, pools)
@@ -41,6 +42,7 @@ def current_faces(table: Table, roles: Roles, frame: pd.DataFrame, values: Float
 
 
 def _says(column: FileColumn, face: str) -> bool:
+    """Whether a header names the "original" or the "current" face."""
     return bool(re.search(rf"\b({profile('mortgages')['headers'][face]})\b", words(column.label)))
 
 
@@ -71,7 +73,7 @@ def _require_factors(table: Table, column: FileColumn, lacking: Mask) -> None:
 
 
 def _is_original(table: Table, column: FileColumn, rows: Mask, factors: Floats, implied: Floats) -> bool:
-    """Whether a header that says neither holds original faces, as the market values show."""
+    """Whether a header such as Par holds original faces. The user is asked if market values do not show."""
     if not rows.any():
         return False
     if (valued := rows & (implied > 0) & (factors > 0)).any():

@@ -16,7 +16,7 @@ from risk.ingest.book_words import filled, first_filled, type_named
 from risk.ingest.tenor_labels import bare_number, tenor_in
 from risk.pricing import book_columns
 from risk.tables import Table, mapped, words
-from risk.tables.cells import TEXT, Texts, distinct, has_value, matches, raw
+from risk.tables.cells import TEXT, Texts, all_bytes, distinct, has_value, matches
 from risk.tables.days import iso_dates, looks_like_date, parse_dates
 
 _TOTAL = WORDS["total"]
@@ -24,7 +24,7 @@ _DATED = re.compile(rf"(?i)(?:{either(WORDS['before_date'])})\b[ :,=]*(?=(.{{6,3
 
 
 def positions_only(table: Table, roles: Roles) -> tuple[Table, pd.Series | None]:
-    """The table without totals and section headings, and the heading that each remaining row lies under."""
+    """The table without totals, headings and footers, and the heading that each remaining row lies under."""
     termless = ~filled(table, roles, "maturity")
     summaries = _labelled_totals(table, roles) | _group_totals(table, roles) | _bare_total(table, roles)
     if not termless.any() and not summaries.any():
@@ -60,11 +60,11 @@ def positions_only(table: Table, roles: Roles) -> tuple[Table, pd.Series | None]
 
 
 def _labelled_totals(table: Table, roles: Roles) -> Mask:
-    """Rows called just Total, or "Total bonds" with years for a maturity where other rows have dates."""
+    """The rows called just Total, and those like "Total bonds" whose maturity is an average in years."""
     found = np.zeros(len(table), dtype=bool)
     for at in {c.at for c in roles.best("id", "description")} or {0}:
         texts = table.columns[at].written
-        content = raw(texts).lower()
+        content = all_bytes(texts).lower()
         if b"t" in content and any(stem.encode() in content for stem in WORDS["total_stems"]):
             found |= matches(texts, either(WORDS["only_total"]))
             for column in roles.best("maturity"):
@@ -74,7 +74,7 @@ def _labelled_totals(table: Table, roles: Roles) -> Mask:
 
 
 def _group_totals(table: Table, roles: Roles) -> Mask:
-    """Rows with no id or no price, whose market value is the sum of the rows next to them, or of all."""
+    """The rows with no id or no price whose market value is the sum of their neighbours, or of all rows."""
     found = np.zeros(len(table), dtype=bool)
     marks = (filled(table, roles, name) for name in ("id", "price") if name in roles)
     if "market_value" not in roles or (whole := np.all([~found, *marks], axis=0)).all():
@@ -89,7 +89,7 @@ def _group_totals(table: Table, roles: Roles) -> Mask:
 
 
 def _footers(table: Table, roles: Roles, held: Mask) -> Mask:
-    """Lines of prose under the last row that has a size or a maturity."""
+    """The lines of prose under the last row that has a size or a maturity."""
     found = np.zeros(len(table), dtype=bool)
     tail = np.arange(len(table) - np.argmax(held[::-1]), len(table))[:60]
     kinds = [column.at for column in roles.every("type")]
@@ -101,14 +101,14 @@ def _footers(table: Table, roles: Roles, held: Mask) -> Mask:
 
 
 def _placeholders(table: Table, roles: Roles, empty: Mask) -> Mask:
-    """Rows that hold nothing, and say so with a dash for their size. A blank or #N/A may be a lost figure."""
+    """The rows with a dash for their size. A blank or #N/A does not count, since it may be a lost figure."""
     columns = roles.every("notional", "size", "quantity", "payment") if empty.any() else []
     sizes = [table.columns[column.at].written for column in columns]
     return empty & np.any([matches(size, "^[-\u2013\u2014]+$") for size in sizes], axis=0)
 
 
 def _bare_total(table: Table, roles: Roles) -> Mask:
-    """A last row with no name and at most an average maturity, whose amount is the sum of those above."""
+    """The last row, if its amount is the sum of those above and it has no name and no maturity date."""
     last, end = np.arange(len(table)) == len(table) - 1, table.take(slice(len(table) - 1, len(table)))
     amounts = [c.at for c in roles.best("notional", "size", "market_value")]
     names = [name for name in ("type", "id", "ticker", "description") if name in roles]
@@ -120,13 +120,14 @@ def _bare_total(table: Table, roles: Roles) -> Mask:
 
 
 def refuse_second_table(table: Table, roles: Roles) -> None:
-    """Two tables in a file must not be added up: the second may look through the first, or be of another day.
+    """Refuse a file with two tables. The second may look through the first, or be of another day.
 
-    One shows by a header of its own, by a dated title, or by the same holdings under a repeat of the header.
+    A second table is known by a header of its own, by a dated title, or by the same holdings under a repeat
+    of the header.
     """
     sizes = [table.columns[column.at] for column in roles.best(*SIZE_ROLES)]
     held = np.any([size.filled for size in sizes], axis=0)
-    lettered = [size.written for size in sizes if raw(size.written).translate(None, b"0123456789.,-")]
+    lettered = [size.written for size in sizes if all_bytes(size.written).translate(None, b"0123456789.,-")]
     rows = np.flatnonzero(np.any([~held, *(matches(x, "^[a-z]{2}") for x in lettered)], axis=0))[:2000]
     starts = [at for at, row in zip(rows, table.rows(rows), strict=True) if _is_header(row)]
     if titles := [row[0] for row in table.above[:-1] if row and row[0] and date_in_title(" ".join(row))]:
@@ -146,11 +147,16 @@ def refuse_second_table(table: Table, roles: Roles) -> None:
 
 
 def _is_header(row: list[str]) -> bool:
+    """Whether a row names three or more different roles."""
     return len({found[0] for cell in row if cell[:1].isalpha() and (found := role_of(cell))}) > 2
 
 
 def find_dates(table: Table, roles: Roles, priced: Mask) -> tuple[dict[str, pd.Series], date | None]:
-    """The book's date columns, and its own date. All are read with the day first, or none is."""
+    """The table's date columns, and the date of its holdings.
+
+    All are read with the day first, or none is. In the rows that will be `priced`, a cell that is no date
+    stays as text, for the book to take as a tenor or to refuse.
+    """
     columns = {
         name: first_filled(table, roles[name])
         for name in (*book_columns("date"), "as_of", "workout")
@@ -177,7 +183,7 @@ def find_dates(table: Table, roles: Roles, priced: Mask) -> tuple[dict[str, pd.S
 
 
 def _parsed_together(table: Table, coded: dict[str, tuple[Texts, Ints]]) -> dict[str, Floats]:
-    """For each column, the date of each of its spellings (NaT for a tenor), and NaT for an empty cell."""
+    """For each column, the date of each distinct cell, or NaT for a tenor, and a last NaT for blanks."""
     if not coded:
         return {}
     dated = {name: is_date(spellings) for name, (spellings, _) in coded.items()}
@@ -197,7 +203,7 @@ def _parsed_together(table: Table, coded: dict[str, tuple[Texts, Ints]]) -> dict
 
 
 def is_date(spellings: Texts) -> Mask:
-    """Whole dates, as text or a spreadsheet's day numbers. A year or month alone does not fix a payment."""
+    """Which cells are whole dates or spreadsheets' day numbers. A year or a month alone is not one."""
     vague = matches(spellings, r"^(\d{4}|\d{6}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|[a-z]+[-. ]*\d+|\d+ ?q\d)$")
     return looks_like_date(spellings, bare=True) & ~vague
 
@@ -223,6 +229,7 @@ def date_in_title(title: str) -> str | None:
 
 
 def _own_date(table: Table, roles: Roles, column: pd.Series | None, title: pd.Series | None) -> date | None:
+    """The one date of the holdings, from their column or else the title. Several dates are refused."""
     days = [] if column is None else sorted(column.dropna().unique())
     if len(days) > 1:
         label = roles["as_of"][0].label

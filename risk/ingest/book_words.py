@@ -1,4 +1,4 @@
-"""The words in a holdings file's cells: kinds of instrument, directions and coupon frequencies."""
+"""Reads the words in a holdings file's cells: kinds of instrument, directions and coupon frequencies."""
 
 import re
 from functools import partial
@@ -24,7 +24,7 @@ def type_named(text: str) -> str | None:
     ['bond', 'linker', 'mbs', 'future', None]
     """
     plain = "certificates of deposit" if text.strip() == "CDs" else words(text)
-    # The profile's first entry spots what a refusal counts rows as, such as "swap on another index".
+    # The profile's first entry matches our own names for unpriced rows, such as "swap on another index".
     counted_as, *usual = WORDS["types"]
     own = [(each.name, f"^{words(each.name)}$|{each.synonyms}".rstrip("|")) for each in registered_products()]
     return next(
@@ -40,9 +40,9 @@ def find_types(table: Table, roles: Roles, sides: pd.Series) -> pd.Series:
             return written
         spellings = written.dropna().drop_duplicates().reset_index(drop=True)
         kinds = mapped(spellings, lambda text: type_named(text) or ("CD" if text == "CDs" else text))
-        # Whether an agency stands behind a pool is for each row's own name to say.
+        # The type's word is screened alone, to see whether it names something that is not priced. Each row's
+        # own cells will show its agency and its amortisation later, so here they are taken as given.
         guarantor = kinds.isin(["mbs", "agency_cmbs"]).map({True: "UMBS", False: ""})
-        # So is whether it gives the terms that its word calls for, if the file has columns for them.
         terms = {"type": kinds, "name": spellings, "agency": guarantor}
         if filled(table, roles, "amortisation", "notional_schedule").any():
             terms["amortisation"] = "linear"
@@ -64,14 +64,14 @@ def find_types(table: Table, roles: Roles, sides: pd.Series) -> pd.Series:
 
 
 def named(table: Table, roles: Roles, kind: str) -> Mask:
-    """The rows whose name, id or ticker matches this pattern of the profile."""
+    """The rows whose name, id or ticker matches the pattern under this key of `book_words.toml`."""
     columns = roles.every("description", "id", "ticker")
     found = [matches(table.cells(column.at).text, either(WORDS[kind])) for column in columns]
     return np.any([np.zeros(len(table), dtype=bool), *found], axis=0)
 
 
 def first_filled(table: Table, columns: list[FileColumn]) -> Texts:
-    """The best column's cells. Unless it has the role's own name, the next best fill its gaps."""
+    """The best column's cells. Unless its header is the role's own name, the others fill its gaps."""
     texts = table.cells(columns[0].at).text
     for column in columns[1:] if columns[0].rank else []:
         if words(column.label) not in ("term", "date") and not column.units:
@@ -86,7 +86,7 @@ def filled(table: Table, roles: Roles, *names: str) -> Mask:
 
 
 def _implied(table: Table, roles: Roles, sides: pd.Series) -> pd.Series:
-    """Without a type column, the terms that a row states show what it is."""
+    """Each row's type in a file with no type column, from the terms that the row fills."""
     dated, swap = filled(table, roles, "maturity"), sides.isin(["pay", "receive"]).to_numpy()
     shares = ~dated & ~filled(table, roles, "coupon")
     shares &= "ticker" in roles and table.cells(roles["ticker"][0].at).filled
@@ -109,7 +109,10 @@ def _implied(table: Table, roles: Roles, sides: pd.Series) -> pd.Series:
 
 
 def find_sides(table: Table, columns: list[FileColumn]) -> tuple[pd.Series, pd.Series]:
-    """Each row's "pay", "receive" or side of a CDS, and its "long" or "short". A column may hold either."""
+    """Each row's side (pay, receive, or that of a CDS), and its direction (long or short).
+
+    One column may hold both kinds of word.
+    """
     sides = directions = table.blank()
     for column in columns:
         written = table.text(column.at).where(table.has_value(column.at))
@@ -127,7 +130,7 @@ def find_sides(table: Table, columns: list[FileColumn]) -> tuple[pd.Series, pd.S
 
 
 def _side(text: str, label: str) -> str | None:
-    """The header may hold half the answer: Fixed under Pay Leg, or Y under Short."""
+    """The side or direction of one cell. The header may be part of it, as with Fixed under Pay Leg."""
     said = f"{SIDES.get(words(text), words(text))} protection" if "protection" in label else words(text)
     for side, key in (("buy protection", "buys"), ("sell protection", "sells")):
         if re.search(profile("cds")[key], said):

@@ -23,7 +23,7 @@ from risk.ingest.book_columns import (
     Roles,
     checked_mapping,
     find_roles,
-    headed,
+    header_says,
     role_of,
 )
 from risk.ingest.book_figures import Figures, numeric_roles
@@ -48,7 +48,7 @@ from risk.pricing import (
     screen,
 )
 from risk.tables import ReadOptions, Source, Table, mapped, read_tables, words
-from risk.tables.cells import has_value, matches, raw
+from risk.tables.cells import all_bytes, has_value, matches
 
 _SYMBOLS = WORDS["currency_symbols"]
 
@@ -137,7 +137,10 @@ def read_book(
 
 @dataclass(frozen=True)
 class BookReader:
-    """The two steps of `read_book`, with its options checked. A history chooses rows between them."""
+    """The checked options of `read_book`, and its two steps: finding the tables, and making the book.
+
+    The steps are apart so that a history can choose one date's rows between them.
+    """
 
     mapping: ColumnMapping
     options: ReadOptions
@@ -185,8 +188,8 @@ class BookReader:
             )
 
     def book(self, tables: list[Table]) -> Book:
-        """The positions of some tables, which are all of one date."""
-        holdings = [table for table in tables if not is_schedule(table, self.mapping)]
+        """One book from some tables, which are all of one date, and from any filings among their files."""
+        holdings = [table for table in tables if not is_schedule(table, self.mapping)] or tables
         POSITIONS.check(sum(map(len, holdings)), listing((table.name for table in holdings), 3))
         tables = [
             with_sizes_from_weights(table, self.mapping) for table in with_schedules(tables, self.mapping)
@@ -214,6 +217,10 @@ def _book(
     unpriced: dict[str, bool],
     auctions: pd.DataFrame | None,
 ) -> Book:
+    """The book of one table.
+
+    Words are read first, to find what each row is, and then figures. The columns that are left become tags.
+    """
     roles = find_roles(table, mapping)
     refuse_second_table(table, roles)
     table, sections = positions_only(table, roles)
@@ -230,20 +237,13 @@ def _book(
     numeric = {roles[role][0].at: role for role in numeric_roles() if role in roles}
     tags = {name: table.text(at) for at, name in names.items() if at not in numeric}
     tags |= {} if sections is None else {"section": sections}
-    for role, days in dates.items():  # those that stay tags get one spelling, to be compared with maturities
+    for role, days in dates.items():  # a date that stays a tag is respelt, to compare with maturities
         if name := names.get(roles[role][0].at):
             tags[name] = days.astype("str").where(days.notna(), tags[name])
 
     # What a figure means depends on what its row is, so the words are screened before any is read.
     screened = _screen(table, roles, tags | terms, labels)
-    headers = {name: roles[name][0].label for name in roles}
-    headers |= {name: table.header[at] for at, name in names.items()}
-    culprits, reasons = [headers[name] for name in screened.culprits if name in headers], screened.reasons
-    for name in {*screened.culprits} & {*headers} & {*roles}:
-        reasons = reasons.mask(
-            reasons.str.startswith(f"{name} is "), headers[name] + reasons.str[len(name) :]
-        )
-    screened = replace(screened, culprits=culprits, reasons=reasons)
+    screened = _with_file_headers(screened, table, roles, names)
     figures = Figures(table, roles, screened.codes, unit, scale)
     terms |= figures.columns(directions)
     if figures.protection.any():
@@ -255,10 +255,10 @@ def _book(
     tags |= {names[column.at]: figures.market_values for column in roles.best("market_value")}
     for at in figures.used:
         tags.pop(names[at], None)
-    # A column that is a tag on most products keeps only its own header, unless a position here reads it.
-    held = [registered_products()[code] for code in np.flatnonzero(np.bincount(screened.codes + 1)[1:])]
+    # A term of only some products, such as a call date, stays a tag if the file has none of those products.
+    products = [registered_products()[code] for code in np.flatnonzero(np.bincount(screened.codes + 1)[1:])]
     for name in _screened_roles(roles):
-        if not any(product.declares(name) for product in held):
+        if not any(product.declares(name) for product in products):
             terms.pop(name, None)
             tags = {names[c.at]: table.text(c.at) for c in roles[name] if c.at in names} | tags
         elif roles[name][0].label == name:
@@ -270,14 +270,13 @@ def _book(
     pools = screened.types.isin(["mbs", "agency_cmbs"]).to_numpy()
     if pools.any() and "notional" in frame and "notional" not in figures.unread:
         frame["notional"] = current_faces(table, roles, frame, figures.market_values, pools)
-    if (screened.codes < 0).any() or any(product.is_proxy for product in held):
+    if (screened.codes < 0).any() or any(product.is_proxy for product in products):
         frame = _with_proxy_figures(table, frame, names, figures)
     if any(role_of(column.label) is None for column in roles.best("market_value")):  # the user mapped it
         frame["value"] = figures.market_values
     unquoted = frame.filter(["price", "spread", "spread_series"]).isna().to_numpy(bool).all(axis=1)
-    _check_unquoted(
-        table, roles, names, labels, unquoted & figures.debt & ~(np.abs(figures.market_values) > 0)
-    )
+    unvalued = ~(np.abs(figures.market_values) > 0)
+    _check_unquoted(table, roles, names, labels, unquoted & unvalued & figures.debt)
     options: dict[str, Any] = {**unpriced, "lines": table.lines, "labels": labels}
     frame, completed = with_treasury_terms(frame, auctions)
     options |= {} if completed else {"screened": screened}  # completed terms may change a row's type
@@ -285,10 +284,22 @@ def _book(
     return Book(frame, source=table.name, as_of=as_of, notes=notes, **options)
 
 
+def _with_file_headers(screened: Screened, table: Table, roles: Roles, tags: dict[int, str]) -> Screened:
+    """The screening's findings with the file's own headers in place of the book's column names."""
+    headers = {name: roles[name][0].label for name in roles}
+    headers |= {name: table.header[at] for at, name in tags.items()}
+    reasons = screened.reasons
+    for name in {*screened.culprits} & {*roles}:
+        names_column = reasons.str.startswith(f"{name} is ")
+        reasons = reasons.mask(names_column, headers[name] + reasons.str[len(name) :])
+    culprits = [headers[name] for name in screened.culprits if name in headers]
+    return replace(screened, culprits=culprits, reasons=reasons)
+
+
 def _with_proxy_figures(
     table: Table, frame: pd.DataFrame, tags: dict[int, str], figures: Figures
 ) -> pd.DataFrame:
-    """The table with its published durations and the like as numbers, and convexity in the book's unit."""
+    """The positions with published durations and the like as numbers, and convexity in years squared."""
     headers = published_columns(frame)
     frame = frame.assign(**{name: figures.of_tag(at) for at, name in tags.items() if name in headers})
     if (convexity := in_years_squared(frame)) is None:
@@ -298,7 +309,7 @@ def _with_proxy_figures(
 
 
 def _check_protection(table: Table, columns: dict[str, Any], rows: Mask) -> None:
-    """A CDS that only its words call bought protection would be taken as sold."""
+    """Refuse a positive CDS whose name or tags say that it buys protection. It would be taken as sold."""
     positive = rows & (
         pd.to_numeric(pd.Series(columns.get("notional"), range(len(rows))), errors="coerce") > 0
     )
@@ -314,6 +325,7 @@ def _check_protection(table: Table, columns: dict[str, Any], rows: Mask) -> None
 
 
 def _screened_roles(roles: Roles) -> list[str]:
+    """The table's roles that are terms of only some products, such as `call_date`, and tags of others."""
     return [
         name
         for name, column in book_columns().items()
@@ -322,7 +334,10 @@ def _screened_roles(roles: Roles) -> list[str]:
 
 
 def _screen(table: Table, roles: Roles, columns: dict[str, pd.Series], labels: list[str]) -> Screened:
-    """The book's rules on the columns as text. In a fund of linkers, only the title may say what they are."""
+    """Search the columns, as text, for each row's product and for terms that are not priced.
+
+    In a fund of linkers only the title may say what the bonds are, so that is searched too.
+    """
     figures = {
         "inflation": "index_ratio",
         "index_ratio": "index_ratio",
@@ -341,7 +356,7 @@ def _screen(table: Table, roles: Roles, columns: dict[str, pd.Series], labels: l
 
 
 def text_terms(table: Table, roles: Roles) -> dict[str, pd.Series]:
-    """The text columns that need no more than tidying."""
+    """The book's text columns other than type and side. The currency may come from the size's column."""
     found = {}
     for name in set(book_columns("text")) & set(roles) - {"type", "side"}:
         if name in ("id", "ticker"):  # NA is a ticker
@@ -355,7 +370,7 @@ def text_terms(table: Table, roles: Roles) -> dict[str, pd.Series]:
         codes = mapped(found["currency"], lambda code: _SYMBOLS.get(code, code.upper()))  # GBp is not GBP
         found["currency"] = mapped(codes, lambda code: _SYMBOLS.get(code, code.rstrip(".")))
     size = next(iter(roles.best("notional", "size", "payment")), None)
-    if size and "currency" not in found and not raw(table.cells(size.at).written).isascii():
+    if size and "currency" not in found and not all_bytes(table.cells(size.at).written).isascii():
         found["currency"] = mapped(table.text(size.at).str.extract("([£€])")[0], _SYMBOLS.get)
     if size and (stated := re.search(CURRENCIES, size.units)):
         code = stated[0].upper()
@@ -369,7 +384,7 @@ def text_terms(table: Table, roles: Roles) -> dict[str, pd.Series]:
 
 
 def _tag_names(table: Table, roles: Roles, terms: dict[str, pd.Series]) -> dict[int, str]:
-    """By position, a name that no term has for each column that is not among `terms`."""
+    """By position, the tag's name for each column that is not among `terms`. It never is a term's name."""
     used = {roles[name][0].at for name in terms if name in roles and name not in ("type", "side")}
     used |= {column.at for column in roles.best("side") if not column.rank}
     for column in roles.best("type"):  # the file's own word may say more, as Treasury Note does
@@ -388,6 +403,7 @@ def _tag_names(table: Table, roles: Roles, terms: dict[str, pd.Series]) -> dict[
 
 
 def _refuse_unsigned_shorts(table: Table, frame: pd.DataFrame, sections: pd.Series | None) -> None:
+    """Refuse a positive size under a heading such as "Sold short"."""
     if sections is None:
         return
     short = matches(pa.array(sections), WORDS["short_section"])
@@ -400,10 +416,10 @@ def _refuse_unsigned_shorts(table: Table, frame: pd.DataFrame, sections: pd.Seri
 
 
 def _check_unquoted(table: Table, roles: Roles, tags: dict[int, str], labels: list[str], rows: Mask) -> None:
-    """Bonds with no price or spread take their class's spread, which must not contradict the file."""
+    """Refuse a bond that has only a yield or a dirty price. Its class's spread would contradict those."""
     taken = {column.at for column in roles.every(*roles)}
     for at, label in tags.items():
-        if headed("other_quote", label) and label not in labels and at not in taken:
+        if header_says("other_quote", label) and label not in labels and at not in taken:
             quoted = rows & matches(table.cells(at).text, r"^[-+(]?[\d.,]*[1-9]")
             if quoted.any():
                 raise InputError(

@@ -87,6 +87,7 @@ def fetch_holdings(
 def _of_the_fed(
     store: Store, transport: Transport | None, day: datetime.date | None, refresh: bool
 ) -> tuple[bytes, list[str]]:
+    """The Fed's file of holdings and any notes, from the store if they cannot be downloaded."""
     if transport is None:
         refusal = DataUnavailable(
             f"The store in {store.folder} has none of the Fed's holdings{f' up to {day}' if day else ''}. "

@@ -94,7 +94,7 @@ def is_header(label: str) -> bool:
 
 
 def columns_of(table: Table) -> dict[str, int]:
-    """The best column that holds anything, for each role."""
+    """For each role, the position of the likeliest column that is not empty."""
     headers = {at: words(label) for at, label in enumerate(table.header) if table.has_value(at).any()}
     found = {}
     for role, patterns in _LIST["headers"].items():
@@ -110,7 +110,7 @@ def columns_of(table: Table) -> dict[str, int]:
 
 
 def _bonds(table: Table, currency: str | None, unit: str | None) -> pd.DataFrame:
-    """The rows of one table that are fixed-coupon bonds of the three governments."""
+    """The rows of one table that are fixed-coupon bonds of the US, German or UK government."""
     columns = columns_of(table)
     kept = table.has_value(columns["maturity"]) & ~_other_kinds(table)
     priceable = np.any(
@@ -141,9 +141,8 @@ def _other_kinds(table: Table) -> Mask:
     other, found = re.compile(rf"\b({either(_LIST['other_kinds'])})\b"), np.zeros(len(table), dtype=bool)
     for at, label in enumerate(map(words, table.header)):
         if re.fullmatch(_LIST["flag_headers"], label):
-            found |= table.has_value(at) & ~table.text(at).str.fullmatch("(?i)no?|false|[0.,]+").to_numpy(
-                bool
-            )
+            says_no = table.text(at).str.fullmatch("(?i)no?|false|[0.,]+").to_numpy(bool)
+            found |= table.has_value(at) & ~says_no
         elif re.search(_LIST["kind_headers"], label):
             shown = mapped(table.text(at), lambda text: text if other.search(words(text.upper())) else None)
             found |= shown.notna().to_numpy()
@@ -200,11 +199,12 @@ def _first_issues(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _unlabelled(issues: pd.DataFrame) -> Mask:
-    """TIPS and floating-rate notes, which the Treasury's short list of auctions calls notes and bonds.
+    """Which issues are TIPS or floating-rate notes in a list that calls them all notes and bonds.
 
-    TIPS alone mature on the 15th of January, April, July or October after more than three years, or are
-    30-year bonds that settle late in February. A floating-rate note is for two years, like a note of the same
-    maturity, and is sold at par and then twice more.
+    The Treasury's short list of auctions has no coupons or flags, so they are told by their dates. Only TIPS
+    mature on the 15th of January, April, July or October after more than four years, or are 30-year February
+    bonds that do not settle near the 15th. A floating-rate note is for two years, like a fixed note of the
+    same maturity, but is sold at par and then reopened twice.
     """
     issued, maturity = to_days(issues["issued"]), to_days(issues["maturity"])
     unlabelled = (issues["coupon"].isna() & (issues["currency"] == "USD")).to_numpy() & (issued != NO_DAY)

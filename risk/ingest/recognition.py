@@ -1,7 +1,7 @@
 """Tells what a file holds, so that files can be given together without saying which is which.
 
-It goes by the columns, then by titles and the file's name, and only then by the size of the figures. It
-chooses the reader and no more: that reader still checks the whole file.
+It goes by the columns, then by titles and the file's name, and only then by the size of the figures. It only
+chooses the reader, which still checks the whole file.
 """
 
 import re
@@ -35,7 +35,7 @@ from risk.tables.records import under_header
 from risk.tables.sources import read_files
 from risk.tables.vocabulary import patterns
 
-_ROWS, _SERIES = 2000, 200  # that are looked at
+_ROWS, _SERIES = 2000, 200  # the most of each that are looked at
 _TERMS = {"maturity", "type", "coupon", "id", "ticker", "description"}
 _CURRENCIES = set(profile("series")["currencies"])
 _HIGHEST_RATE = 25  # percent
@@ -119,7 +119,7 @@ def curve_name(found: Recognised, file_name: str) -> str:
 
 
 def _past_doubts(read: Callable[[ReadOptions], Any], options: ReadOptions) -> Any:
-    """Any answer about the order of day and month, or the like, shows the same kind of table."""
+    """Call `read`, and give the first answer to each doubt. No answer changes the kind of table."""
     while True:
         try:
             return read(options)
@@ -131,6 +131,7 @@ def _past_doubts(read: Callable[[ReadOptions], Any], options: ReadOptions) -> An
 
 
 def _tried(test: Callable[[Table], Recognised | None], sheet: Table) -> Recognised | None:
+    """What a test finds in a sheet, or None if the sheet is refused."""
     with suppress(InputError):
         return _past_doubts(lambda options: test(replace(sheet, options=options)), sheet.options)
     return None
@@ -147,7 +148,7 @@ def _book_or_benchmark(name: str, reason: str) -> Recognised:
 
 
 def _positions(sheet: Table) -> Recognised | None:
-    """A book, a benchmark or a schedule of payments."""
+    """Recognise a book, a benchmark or a schedule of payments."""
     _, table = under_header(sheet, role_of)
     roles = {found[0]: label for label in reversed(table.header) if (found := role_of(label))}
     sizes, terms = roles.keys() & set(SIZE_ROLES), roles.keys() & _TERMS
@@ -181,6 +182,7 @@ def _surface(sheet: Table) -> Recognised | None:
 
 
 def _list(sheet: Table) -> Recognised | None:
+    """Recognise a list of bonds or of events."""
     with suppress(InputError):
         issues.columns_of(under_header(sheet, issues.is_header)[1])
         return Recognised("issues", "It lists bonds, and has no amounts held.")
@@ -191,7 +193,7 @@ def _list(sheet: Table) -> Recognised | None:
 
 
 def _history(sheet: Table) -> Recognised | None:
-    """Dated series."""
+    """Recognise dated series: by their labels, as a curve, by the titles, or last by their size."""
     if by_year(sheet) is not None:
         return Recognised("cpi", "It has an index by year and month.")
     panel = panels_of([sheet])[0]
@@ -218,7 +220,7 @@ def _history(sheet: Table) -> Recognised | None:
 
 
 def _lists_bonds(sheet: Table) -> bool:
-    """A list of issues has dates and figures too, but each row has an id and a maturity."""
+    """Whether dated rows are really a list of issues, each with an id and a maturity."""
     found = _list(sheet)
     roles = filter(None, map(role_of, under_header(sheet, role_of)[1].header))
     return found is not None and found.table == "issues" and any(role == "id" for role, _, _ in roles)
@@ -278,6 +280,7 @@ def _curve(panel: Panel) -> Recognised | None:
 
 
 def _by_size(panel: Panel, headings: list[Heading]) -> Recognised | None:
+    """A guess from the size of the figures, for series that are named only by a currency or a ticker."""
     names = [heading.name for heading in headings]
     values = panel.frame(headings, list(map(str, range(len(headings)))))[0].to_numpy()
     values = values[~np.isnan(values)]

@@ -1,6 +1,7 @@
-"""Schedules of calls, puts and coupon steps as files lay them out, rewritten as one cell for each bond.
+"""Gathers each bond's calls, puts and coupon steps into one cell, such as `call_schedule`.
 
-They come in a table of their own, as repeats of a bond's row, in numbered columns, or already in one cell.
+A file may give them in a table of their own, as repeats of the bond's row, in numbered columns, or already in
+one cell.
 """
 
 import re
@@ -81,7 +82,7 @@ def _joined(entries: pd.Series, keys: pd.Series | pd.Index) -> pd.Series:
 
 
 def _by_bond(table: Table, roles: list[str], keys: pd.Series) -> Iterator[tuple[str, list[int], pd.Series]]:
-    """For each schedule that the rows give: its name, its columns, and its cell for each key."""
+    """For each schedule that the rows give: its name, the columns that it used, and each bond's cell."""
     for name, (date, value) in _SCHEDULES.items():
         if date in roles or (value in roles and "as_of" in roles):
             date_at = roles.index(date if date in roles else "as_of")
@@ -135,7 +136,10 @@ def _schedule_roles(schedule: Table, roles: list[str], keys: pd.Series) -> list[
 
 
 def _from_table(table: Table, schedule: Table, mapping: ColumnMapping) -> tuple[Table, bool]:
-    """The holdings with what a schedule says of them, and whether it names any."""
+    """The holdings with the terms from a table of schedules, and whether that table names any of them.
+
+    The two are joined on the pair of id, ticker or name columns that matches the most bonds.
+    """
     own, theirs = header_roles(table, mapping), header_roles(schedule, mapping)
     pairs = [
         (_key(_texts(table, here)), _key(_texts(schedule, there)).ffill())
@@ -175,7 +179,7 @@ def _merged(table: Table, roles: list[str], columns: dict[str, pd.Series]) -> Ta
 
 
 def _from_repeats(table: Table, mapping: ColumnMapping) -> Table:
-    """A bond whose row is repeated with only another date and figure is held once."""
+    """The holdings with one row for a bond whose row is repeated with only another date and figure."""
     roles = header_roles(table, mapping)
     if "id" not in roles or not {date for date, _ in _SCHEDULES.values()} & set(roles):
         return table
@@ -203,7 +207,7 @@ def _from_repeats(table: Table, mapping: ColumnMapping) -> Table:
 
 
 def _from_numbered_columns(table: Table, mapping: ColumnMapping) -> Table:
-    """Such as Call Date 1, Call Price 1, Call Date 2."""
+    """The table with schedules in place of columns such as Call Date 1, Call Price 1 and Call Date 2."""
     found: dict[tuple[str, str], int] = {}
     for at, label in enumerate(table.header):
         number = re.search(r"\d+", label)
@@ -223,7 +227,7 @@ def _from_numbered_columns(table: Table, mapping: ColumnMapping) -> Table:
 
 
 def _with_plain_dates(table: Table, mapping: ColumnMapping) -> Table:
-    """Dates inside schedules as year-month-day, and a word for a maturity that stands for none."""
+    """The table with its schedules' dates as year-month-day, and "perpetual" for a maturity in 9999."""
     roles, columns = header_roles(table, mapping), list(table.columns)
     maturities = [at for at, role in enumerate(roles) if role == "maturity"]
     for at in maturities if {"call_date", "call_schedule"} & set(roles) else ():

@@ -50,10 +50,11 @@ def deliverable_issues(auctions: pd.DataFrame) -> pd.DataFrame:
 def with_treasury_terms(
     positions: pd.DataFrame, auctions: pd.DataFrame | None, *, accreted: bool = False
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Positions in which each Treasury has the terms that it lacked, and a note if there was any.
+    """The positions with each Treasury's missing terms filled in, and a note if there were any.
 
-    A term that a row states stays. Only its type gives way, if it is the default one. Where figures are
-    `accreted`, as in a filing, a TIPS has its inflation in its face or its price, and takes no base CPI.
+    A term that a row states is kept, but the default type `bond` gives way to bill, linker or floater. If the
+    figures are `accreted`, as in a filing, a TIPS already has its inflation in its face or its price, and so
+    takes no base CPI.
     """
     if auctions is None or auctions.empty:
         return positions, []

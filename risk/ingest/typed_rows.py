@@ -1,4 +1,4 @@
-"""Positions as text in a grid, and what is typed or pasted there read by the rules of a book's file."""
+"""Shows positions as text in the app's grid, and reads what is typed there as a book's file is read."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,9 +16,9 @@ from risk.ingest.books import text_terms
 from risk.ingest.saving import dates_as_text
 from risk.pricing import book_columns, book_types, registered_products
 from risk.tables import ReadOptions, Table, read_number
-from risk.tables.sources import of_frame
+from risk.tables.sources import frame_as_table
 
-# Someone who types settles a doubt by typing again, where the reader of a file would take an option.
+# A file's reader offers an option to settle a doubt. In a grid, the advice is to type the cell again.
 _RETYPE = {
     "unit": "Write it in full, such as 4.25% for a coupon or 99.5 for a price.",
     "dayfirst": "Write the year first, as in 2031-06-30.",
@@ -42,8 +42,8 @@ def _figure(value: float) -> str:
 def read_typed_rows(typed: pd.DataFrame, held: pd.DataFrame, source: str) -> tuple[pd.DataFrame, pd.Series]:
     """The positions that a grid of text stands for, and which of its rows are new or changed.
 
-    `held` are the positions that it was made from, with their ids in a column. A cell that reads as it did
-    there keeps its exact value, so that an edit of one cell cannot change the meaning of another.
+    `held` are the positions that the grid first showed, with their ids in a column. A cell whose text has not
+    changed keeps its exact value, so that editing one cell cannot change the meaning of another.
     """
     POSITIONS.check(len(typed), source)
     typed = (
@@ -82,7 +82,7 @@ def _number_or_text(text: str) -> Any:
 
 
 def _read_cells(typed: pd.DataFrame, fresh: pd.DataFrame, source: str) -> dict[str, pd.Series]:
-    """By column of a book, the values of its `fresh` cells and of any others that those settle."""
+    """By book column, the values of the `fresh` cells, which were just typed, and of any that they affect."""
     rows = fresh.any(axis=1).to_numpy()
     index = typed.index[rows]
     terms = typed[[name for name, column in book_columns().items() if name in typed and not column.stays_tag]]
@@ -116,4 +116,4 @@ def _read_cells(typed: pd.DataFrame, fresh: pd.DataFrame, source: str) -> dict[s
 
 
 def _table(frame: pd.DataFrame, source: str) -> Table:
-    return of_frame(frame, source, ReadOptions())
+    return frame_as_table(frame, source, ReadOptions())

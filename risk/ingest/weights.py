@@ -1,4 +1,4 @@
-"""Tables with no sizes: benchmarks that give weights, and lists of instruments."""
+"""Gives sizes to tables that have none: benchmarks with weights, and lists of instruments."""
 
 import re
 
@@ -18,7 +18,7 @@ _WEIGHT = re.compile(
     rf"(({_WHOLE}|bench|bm) )?(({_NAMES})s?( in)?( ({_SHARE}))*|{_SHARE})"
     rf"|({_SHARE}|weight)( of| in)?( total| the)? ({_WHOLE}|weight|wgt)( ({_SHARE}))?"
 )
-_FACE = 1e6  # for a weight of 1, so that a stand-in looks like any face amount
+_FACE = 1e6  # for a weight of 1, so that a placeholder looks like any face amount
 
 
 def is_weight(label: str) -> bool:
@@ -27,10 +27,10 @@ def is_weight(label: str) -> bool:
 
 
 def with_sizes_from_weights(table: Table, mapping: ColumnMapping) -> Table:
-    """A table that has weights and no sizes, with stand-ins for them. Any other table is left as it is.
+    """A table that has weights and no sizes, with placeholder sizes. Any other table is left as it is.
 
-    Weights are shares of value, so only a market can turn them into face amounts. They are kept in the tag
-    `VALUE_WEIGHT` until then.
+    Weights are shares of value, so only a market can turn them into face amounts. Until then they are kept in
+    the tag `VALUE_WEIGHT`.
     """
     names = [words(label) for label in table.header]
     found = [at for at, name in enumerate(names) if is_weight(name) and name not in mapping]
@@ -71,6 +71,6 @@ def with_stand_in_sizes(table: Table) -> Table:
         return table
     own = [column.at for column in roles.best("size")]
     sizes = np.where(unsized, f"{_FACE:.0f}", (table.text(own[0]) if own else table.blank()).to_numpy(object))
-    # A value is that of some other size, and would be taken for a price.
+    # A market value beside a placeholder size would imply a false price, so it is dropped.
     dropped = own if sized.any() else [column.at for column in roles.every(*SIZE_ROLES)]
     return with_columns(table, {"position": sizes}, dropped)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from risk.core.arrays import Ints, Mask
 from risk.core.errors import InputError, listing
 from risk.core.limits import DATES, SizeLimit
-from risk.tables.cells import MISSING, TEXT, Cells, joined, matches, spaced
+from risk.tables.cells import MISSING, TEXT, Cells, joined, matches, sample_rows
 from risk.tables.days import looks_like_date
 from risk.tables.delimited import COLUMNS
 from risk.tables.numerals import NUMBER_LIKE
@@ -25,7 +25,7 @@ _EDGE = 45
 
 
 class NoDatedTable(InputError):
-    """A sheet that holds something else, such as notes."""
+    """The refusal of a sheet that holds no dated table, such as a sheet of notes."""
 
 
 def dated_blocks(sheet: Table) -> list[tuple[Table, int]]:
@@ -52,13 +52,13 @@ def dated_blocks(sheet: Table) -> list[tuple[Table, int]]:
             f"{sheet.place} has no column of dates among: {start}. Give a table with a date, such as "
             "2024-08-29, on every row."
         )
-    if not sheet.turned and (beside := _side_by_side(sheet, top, found[0])):
+    if not sheet.transposed and (beside := _side_by_side(sheet, top, found[0])):
         return [(block, 0) for part in beside for block in _split(part, 0, found[1])]
     return [(block, found[0]) for block in _split(sheet, *found)]
 
 
 def _side_by_side(sheet: Table, top: list[list[str]], at: int) -> list[Table]:
-    """Tables that stand next to each other, each with its own dates; none if there is one date column."""
+    """The tables that stand next to each other, each with its own dates. Empty if there is only one."""
     line = next((i for i, row in enumerate(top) if _is_date_name(row[at])), 0)
     label = re.compile(rf"(?i){re.escape(top[line][at])}(\.\d+)?")
     starts = [i for i, name in enumerate(top[line]) if _is_date_name(top[line][at]) and label.fullmatch(name)]
@@ -76,7 +76,7 @@ def _side_by_side(sheet: Table, top: list[list[str]], at: int) -> list[Table]:
 
 
 def _with_row_names(sheet: Table, top: list[list[str]]) -> tuple[Table, list[list[str]]]:
-    """R leaves the column of row names out of the header, which is then one cell short."""
+    """The sheet with its header moved one column right, if R left out the header of its row names."""
     if sheet.widths is None or len(top) < 2 or (sheet.widths[1:] != sheet.widths[0] + 1).any():
         return sheet, top
     series = re.search(r"\d|^[^a-z]+$", top[0][0]) and not _is_date_name(top[0][0])
@@ -87,7 +87,7 @@ def _with_row_names(sheet: Table, top: list[list[str]]) -> tuple[Table, list[lis
 
 
 def _with_joined_date(sheet: Table, top: list[list[str]]) -> tuple[Table, list[list[str]]]:
-    """Columns for year, month and day as one date column."""
+    """The sheet with one date column in place of separate columns for year, month and day."""
     for at, row in enumerate(top):
         names = [cell.lower() for cell in row[:_EDGE]]
         if "year" in names and "month" in names and "date" not in names:
@@ -101,9 +101,12 @@ def _with_joined_date(sheet: Table, top: list[list[str]]) -> tuple[Table, list[l
 
 
 def _date_column(sheet: Table, top: list[list[str]]) -> tuple[int, bool] | None:
-    """The column of dates, and whether its name allows bare numbers as dates."""
+    """The position of the dates, and whether they are bare numbers, such as years or day numbers.
+
+    A bare number counts as a date only under a header that names dates.
+    """
     rows = np.flatnonzero(sheet.counts > 1)
-    rows = rows[spaced(len(rows), 24)]
+    rows = rows[sample_rows(len(rows), 24)]
     positions = range(len(sheet.columns))
     edges = sorted({*positions[:_EDGE], *positions[-_EDGE:]})
     named = [at for at in edges if any(_is_date_name(row[at]) for row in top)]
@@ -125,7 +128,7 @@ def _is_date_name(cell: str) -> bool:
 
 
 def _dates_across(top: list[list[str]]) -> int:
-    """The most dates that one of the first rows holds, where they make up most of it."""
+    """How many different dates lie across one of the first rows, or 0 if no such row ends in dates."""
     for row in top[:12]:
         cells = [cell for cell in row if cell]
         tail = pa.array(cells[-2:], TEXT)
@@ -136,7 +139,7 @@ def _dates_across(top: list[list[str]]) -> int:
 
 
 def _transposed(sheet: Table) -> Table:
-    """Rows as columns. Titles, which fill one cell of their row, stay above."""
+    """The sheet with its rows as columns. Titles, which fill one cell of their row, stay above."""
     wide = sheet.take(sheet.counts > 1)
     titles = [" ".join(filter(None, row)) for row in sheet.rows(np.flatnonzero(sheet.counts[:20] == 1))]
     height, width = len(wide), len(wide.columns)
@@ -146,11 +149,11 @@ def _transposed(sheet: Table) -> Table:
     columns += [cells.take(np.arange(width) * height + at) for at in range(height)]
     above = [[title] + [""] * (len(columns) - 1) for title in titles]
     lines = np.arange(1, width + 1)
-    return replace(sheet, columns=columns, lines=lines, above=above, widths=None, turned=True)
+    return replace(sheet, columns=columns, lines=lines, above=above, widths=None, transposed=True)
 
 
 def _split(sheet: Table, at: int, bare: bool) -> list[Table]:
-    """Runs of dated rows, each with the rows above it. A row of figures without a date is refused."""
+    """A table for each run of dated rows, under its own header. Figures with no date are refused."""
     texts = sheet.columns[at].text
     if len(sheet) > DATES.most:
         DATES.check(pc.count_distinct(texts).as_py() - 1, sheet.place)
@@ -181,7 +184,7 @@ def _split(sheet: Table, at: int, bare: bool) -> list[Table]:
 
 
 def _first_dated(sheet: Table, dated: Mask, at: int) -> int:
-    """The first row of data. A title may start with a date too, but has no figures and no date under it."""
+    """The first row of data. A title may start with a date, but has no figures and no date under it."""
     rows = np.flatnonzero(sheet.counts > 1)
     for row, following in pairwise(rows[np.argmax(dated[rows]) :][:20]):
         if dated[row] and (dated[following] or _figures(sheet.rows(slice(row, row + 1))[0], at)[0]):
@@ -198,7 +201,11 @@ def _figures(row: list[str], at: int) -> tuple[int, int]:
 
 
 def _check_run(sheet: Table, run: Ints, rows: list[list[str]], at: int, followed: bool) -> bool:
-    """Whether these undated rows hold a new header. Figures are passed over only where they are no data."""
+    """Whether a run of undated rows holds a new header.
+
+    A row of figures among them is refused, unless it is part of that header, a footnote or a summary such as
+    an average. `followed` says whether more dated rows come after the run.
+    """
     headed = False
     for i, row in zip(run, rows, strict=True):
         numbers, texts = _figures(row, at)
@@ -215,7 +222,7 @@ def _check_run(sheet: Table, run: Ints, rows: list[list[str]], at: int, followed
 
 
 def _check_first_rows(sheet: Table, rows: Ints, text_rows: dict[int, list[str]], at: int) -> None:
-    """A first data row whose date is mistyped must not pass for part of the header."""
+    """Refuse a first row of data whose date is mistyped, which would otherwise pass for a header."""
     for i in rows[-1:]:
         row = text_rows[int(i)]
         numbers, texts = _figures(row, at)

@@ -1,4 +1,4 @@
-"""A column of cells as its source holds them: text, or numbers that need no parsing."""
+"""A column of cells as its source holds them, and quick operations on Arrow arrays of text."""
 
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
@@ -28,12 +28,12 @@ _ORDINARY |= dict.fromkeys(map(ord, "\xa0\u202f\u2009\u3000"), ord(" "))
 _ORDINARY |= dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"))
 MISSING = profile("tables")["missing"]
 """What publishers write, in lower case, where there is no value."""
-_MOST_KEPT = 20_000  # cells whose matches are kept
+_MOST_CACHED = 20_000  # cells in an array whose matches are cached
 
 
 @dataclass(frozen=True)
 class Cells:
-    """`written` holds the text cells; `stored` holds those kept as numbers, with NaN elsewhere."""
+    """A column. `written` has its text cells, and `stored` those that the source kept as numbers, or NaN."""
 
     written: Texts
     stored: Floats | None = None
@@ -43,7 +43,7 @@ class Cells:
         """From the mixed values of a worksheet or an object column."""
         items = list(objects)
         stored = np.array([item if _is_number(item) else np.nan for item in items], dtype=float)
-        written = [None if _is_number(item) else spell(item) or None for item in items]
+        written = [None if _is_number(item) else cell_text(item) or None for item in items]
         return cls(pa.array(written, TEXT), stored)
 
     @classmethod
@@ -72,7 +72,7 @@ class Cells:
     def filled(self) -> Mask:
         """Which cells hold anything."""
         count = len(self.written)
-        written = flags(self.written.is_valid()) if self.written.null_count else np.ones(count, bool)
+        written = to_mask(self.written.is_valid()) if self.written.null_count else np.ones(count, bool)
         return written if self.stored is None else written | ~np.isnan(self.stored)
 
     @cached_property
@@ -93,7 +93,7 @@ class Cells:
 
 
 def joined(columns: Sequence[Cells]) -> Cells:
-    """Columns end to end, so that one call serves them all."""
+    """Several columns end to end, so that one Arrow call can work on them all."""
     written = pa.concat_arrays([column.written for column in columns])
     if all(column.stored is None for column in columns):
         return Cells(written)
@@ -101,7 +101,7 @@ def joined(columns: Sequence[Cells]) -> Cells:
     return Cells(written, np.concatenate(parts))
 
 
-def spell(item: object) -> str:
+def cell_text(item: object) -> str:
     """A label or cell of any type as trimmed text; empty if it is a missing value."""
     if isinstance(item, str):
         return item.strip() if item.isascii() else _plain(item)
@@ -127,35 +127,36 @@ def _is_number(item: object) -> bool:
     return not isinstance(item, str | np.timedelta64) and isinstance(item, Real | Decimal)
 
 
-def flags(booleans: Any) -> Mask:
+def to_mask(booleans: Any) -> Mask:
     """A pyarrow boolean array as a NumPy mask, false where null."""
     return (booleans.fill_null(False) if booleans.null_count else booleans).to_numpy(zero_copy_only=False)
 
 
 def matches(texts: Texts, pattern: str, *, any_case: bool = True) -> Mask:
-    """Which cells hold the regular expression.
+    """Which cells match a regular expression anywhere in their text.
 
-    Arrow compiles a pattern on each call, and a book is screened again whenever it changes. So the latest
-    answers are kept, under a hash of the cells.
+    Arrow compiles the pattern on each call, which is slow, and a book's cells are searched again whenever the
+    book changes. So the latest answers for small arrays are cached under a hash of their bytes.
     """
     if not len(texts):
         return np.zeros(0, dtype=bool)
     answer: list[Mask] = []
-    if isinstance(texts, pa.Array) and max(len(texts), texts.get_total_buffer_size() / 100) <= _MOST_KEPT:
+    if isinstance(texts, pa.Array) and max(len(texts), texts.get_total_buffer_size() / 100) <= _MOST_CACHED:
         hashes = [sha1(each, usedforsecurity=False).digest() if each else None for each in texts.buffers()]
-        answer = _answer(pattern, any_case, texts.type, texts.offset, len(texts), *hashes)
+        answer = _cache_slot(pattern, any_case, texts.type, texts.offset, len(texts), *hashes)
     if not answer:
-        answer.append(flags(pc.match_substring_regex(texts, pattern, ignore_case=any_case)))
+        answer.append(to_mask(pc.match_substring_regex(texts, pattern, ignore_case=any_case)))
     return answer[0].copy()
 
 
 @lru_cache(4096)
-def _answer(*_: Hashable) -> list[Mask]:
+def _cache_slot(*_: Hashable) -> list[Mask]:
+    """The cache's slot for a key: an empty list at first, into which `matches` puts its answer."""
     return []
 
 
-def raw(texts: Texts) -> bytes:
-    """The bytes of all cells, end to end: a quick way to learn that no cell holds some character."""
+def all_bytes(texts: Texts) -> bytes:
+    """The bytes of all cells, end to end. Searching them is a quick way to rule out some character."""
     _, offsets, data = texts.buffers()
     if not len(texts) or data is None:
         return b""
@@ -164,8 +165,8 @@ def raw(texts: Texts) -> bytes:
 
 
 def trimmed(texts: Texts) -> Texts:
-    """In ordinary characters, without surrounding space, and null where nothing is left."""
-    content = raw(texts)
+    """The cells in ordinary characters and without surrounding space. One that is left empty is null."""
+    content = all_bytes(texts)
     if not content.isascii():
         odd = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
         spellings, codes = distinct(texts.filter(odd))
@@ -180,7 +181,7 @@ def trimmed(texts: Texts) -> Texts:
 def has_value(texts: Texts) -> Mask:
     """Which cells are neither empty nor a mark for a missing value."""
     marks = pc.is_in(pc.ascii_lower(texts), pa.array(MISSING, TEXT))
-    return flags(pc.and_not(texts.is_valid(), marks))
+    return to_mask(pc.and_not(texts.is_valid(), marks))
 
 
 def distinct(texts: Texts) -> tuple[Texts, Ints]:
@@ -189,6 +190,6 @@ def distinct(texts: Texts) -> tuple[Texts, Ints]:
     return coded.dictionary, coded.indices.fill_null(-1).to_numpy()
 
 
-def spaced(count: int, most: int) -> Ints:
-    """Up to `most` row numbers, evenly spread from the first to the last."""
+def sample_rows(count: int, most: int) -> Ints:
+    """Up to `most` row numbers, evenly spaced from the first row to the last."""
     return np.linspace(0, count - 1, min(count, most)).astype(int)

@@ -1,4 +1,8 @@
-"""Dated tables, wide or long, as series with everything that the file says about each."""
+"""Reads dated tables as series, with every label that the file gives each.
+
+A wide table has a column for each series. A long one has a row for each date and series, and key columns that
+say which series a row belongs to.
+"""
 
 import re
 from collections import Counter
@@ -13,10 +17,10 @@ from risk.core.arrays import Floats, Ints
 from risk.core.bundled import profile
 from risk.core.errors import InputError, listing
 from risk.tables.blocks import NoDatedTable, dated_blocks
-from risk.tables.cells import Cells, distinct, has_value, joined, matches, spaced
+from risk.tables.cells import Cells, distinct, has_value, joined, matches, sample_rows
 from risk.tables.days import looks_like_date
 from risk.tables.delimited import CELLS
-from risk.tables.joining import settle
+from risk.tables.joining import merge_repeats
 from risk.tables.numerals import NUMBER_LIKE
 from risk.tables.sources import Source, choose_sheet, read_files
 from risk.tables.table import ReadOptions, Table
@@ -138,7 +142,7 @@ class Panel:
         days, at_day = np.unique(self.days[rows], return_inverse=True)
         groups, at_group = np.unique(self.groups[rows], return_inverse=True)
         CELLS.check(len(days) * len(groups) * len(columns), table.place)
-        slots, kept = settle(at_day * len(groups) + at_group, values, self.days[rows], table)
+        slots, kept = merge_repeats(at_day * len(groups) + at_group, values, self.days[rows], table)
         place = np.searchsorted(columns, [heading.column for heading in headings])
         units = [""] * len(columns)
         for at in np.flatnonzero(percent.any(axis=0)):
@@ -197,7 +201,7 @@ def panels_of(sheets: list[Table], american: Callable[[list[str]], object] | Non
 
 
 def _chosen(blocks: list[tuple[Table, int]]) -> list[tuple[Table, int]]:
-    """Tables stacked in one text file are named by their titles, so that `sheet=` can choose one."""
+    """The tables that `sheet=` chooses. Those stacked in one text file go by their titles."""
     if len(blocks) > 1 and not blocks[0][0].sheet:
         blocks = [(replace(table, sheet=table.title.rpartition("\n")[2][:80]), at) for table, at in blocks]
     if (sheet := blocks[0][0].options.sheet) is None:
@@ -207,7 +211,11 @@ def _chosen(blocks: list[tuple[Table, int]]) -> list[tuple[Table, int]]:
 
 
 def _days(table: Table, at: int, american: Callable[[list[str]], object] | None) -> Floats:
-    """The dates. A doubt is settled by the publisher only if its way gives days of one fortnight."""
+    """The table's dates.
+
+    If the order of day and month is in doubt and the header is an American publisher's, the month is taken to
+    be first, provided that the dates then span under 12 days.
+    """
     try:
         return table.dates([at])[:, 0]
     except InputError as error:
@@ -220,6 +228,7 @@ def _days(table: Table, at: int, american: Callable[[list[str]], object] | None)
 
 
 def _panel(table: Table, at: int, days: Floats) -> Panel:
+    """The series of one table whose dates are in column `at`."""
     used = [i for i, cells in enumerate(table.columns) if i != at and cells.filled.any()]
     used = [i for i in used if i > at or not _counts_rows(table, i)]
     if not used:
@@ -268,7 +277,7 @@ def _counts_rows(table: Table, at: int) -> bool:
 
 
 def _constant(table: Table, at: int, groups: Ints) -> bool:
-    """Whether a text column says one thing of each series, so that it describes the series and not a date."""
+    """Whether a text column has one value for each series, and so describes the series and not a date."""
     spellings, codes = distinct(table.columns[at].text)
     return len(pd.unique(groups * (len(spellings) + 1) + codes + 1)) == groups.max() + 1
 
@@ -311,7 +320,7 @@ def _numeric(table: Table, used: list[int]) -> set[int]:
         batch = used[start : start + 500]
         filled = np.array([table.columns[i].filled for i in batch])
         ends = np.c_[filled.argmax(axis=1), len(table) - 1 - filled[:, ::-1].argmax(axis=1)]
-        rows = np.c_[ends, np.tile(spaced(len(table), 10), (len(batch), 1))]
+        rows = np.c_[ends, np.tile(sample_rows(len(table), 10), (len(batch), 1))]
         places = rows + len(table) * np.arange(len(batch))[:, None]
         texts = joined([table.columns[i] for i in batch]).take(places.ravel()).text
         votes = (2 * matches(texts, NUMBER_LIKE) - has_value(texts)).reshape(rows.shape).sum(axis=1)
@@ -320,14 +329,17 @@ def _numeric(table: Table, used: list[int]) -> set[int]:
 
 
 def _has_figures(table: Table, at: int) -> bool:
-    """A column of figures too odd to pass as numbers is still a series, so that it is refused, not lost."""
-    texts = table.columns[at].take(spaced(len(table), 12)).text
+    """Whether a column holds odd figures. It must count as a series, so that it is refused and not lost."""
+    texts = table.columns[at].take(sample_rows(len(table), 12)).text
     figures = matches(texts, r"^[^a-z]*\d[^a-z]*$|^[-+]?\d+[.,]\d+ ?\W?[a-z]?\W?$")
     return not looks_like_date(texts.filter(figures)).all()
 
 
 def _keys(table: Table, days: Floats, used: list[int], numeric: set[int]) -> tuple[list[int], Ints]:
-    """The columns that tell apart the rows of one date, and the series that each row belongs to."""
+    """The key columns of a long table, and the number of the series that each row belongs to.
+
+    Columns are tried in turn, and one is kept if it tells apart rows that so far share a date and a series.
+    """
     keys: list[int] = []
     groups = np.zeros(len(table), dtype=np.int64)
     if len(used) == 1:
@@ -342,7 +354,7 @@ def _keys(table: Table, days: Floats, used: list[int], numeric: set[int]) -> tup
             continue
         spellings, codes = distinct(table.columns[i].text)
         if i in numeric and i not in named:
-            # Numbers tell series apart only as codes: whole, and called so or coming back on every date.
+            # Numbers are a key only if they are whole, and are called a code or come back on every date.
             recurring = not keys and len(spellings) <= min(len(table) / 2, 3 * len(table) / pairs)
             if not ((recurring or is_called(table.header[i], "code")) and matches(spellings, r"^\d+$").all()):
                 continue
@@ -354,9 +366,9 @@ def _keys(table: Table, days: Floats, used: list[int], numeric: set[int]) -> tup
 
 
 def _in_one_spelling(table: Table, at: int, days: Floats) -> Cells | None:
-    """A column of keys with "aapl" and "AAPL." as the commoner "AAPL"; None if no key has two spellings.
+    """A key column with "aapl" and "AAPL." changed to the commoner "AAPL", or None if nothing changes.
 
-    Spellings that meet on a date are different series.
+    Two spellings that occur on the same date are different series, and are left alone.
     """
     folded = {key: key.lower().rstrip(".") for key in distinct(table.columns[at].text)[0].to_pylist()}
     if len(set(folded.values())) == len(folded):
@@ -373,6 +385,7 @@ def _in_one_spelling(table: Table, at: int, days: Floats) -> Cells | None:
 
 
 def _refuse_mixed_units(table: Table, values: Floats, percent: Floats) -> None:
+    """Refuse a series whose bare numbers are far in size from those with a unit, as 0.04 is from 4%."""
     bare = ~percent & (values != 0) & ~np.isnan(values)
     typical = np.median(np.abs(values[percent])) or 1
     if bare.any() and not 1 / 30 < np.median(np.abs(values[bare])) / typical < 30:

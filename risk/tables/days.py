@@ -1,4 +1,4 @@
-"""Text to dates, in any spelling. Day or month first is inferred only where the dates leave no doubt."""
+"""Parses dates in any usual spelling. The order of day and month is inferred only where it is certain."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.bundled import profile
 from risk.core.errors import InputError
-from risk.tables.cells import TEXT, Texts, distinct, flags, has_value, matches, raw
+from risk.tables.cells import TEXT, Texts, all_bytes, distinct, has_value, matches, to_mask
 
 _MONTHS = {
     name[:length]: number
@@ -29,7 +29,8 @@ _IDEOGRAPHS = str.maketrans("昭平令元年月\u2010\u2011\u2012\u2013\u2014\u2
 
 _TIME = r"(?:t|,? +)\d{1,2}:\d\d[\d:.,]* ?(?:[ap]m)? ?(?:[a-z]{1,4})?(?:[-+]\d\d:?(?:\d\d)?)?"
 _WEEKDAYS, _ORDINALS = "mon|tue|wed|thu|fri|sat|sun", "st|nd|rd|th|er"
-# What is no part of a date, what is kept of it, and the clues without which it need not be looked for.
+# Text to strip from a date. Each entry has a pattern, its replacement, and pieces of text of which a cell
+# must hold one to match. Looking for those first is much quicker than running the pattern.
 _NOISE = (
     (rf"{_TIME}$", "", ":"),
     (rf"^(?:{_WEEKDAYS})[a-z]*\.?,? +", "", _WEEKDAYS),
@@ -61,9 +62,9 @@ _BARE_FORMS = (rf"{_YEAR}(?P<month>){_NO_DAY}", rf"(?P<year>[1-9]\d{{4}})(?:\.\d
 
 
 def looks_like_date(texts: Texts, bare: bool = False) -> Mask:
-    """Which cells are spelt like dates. `bare` also admits years and spreadsheet day numbers."""
+    """Which cells are spelt like dates. `bare` also admits years and spreadsheets' day numbers."""
     found = matches(texts, rf"^({_TRIPLE}|{_COMPACT})({_TIME})?$")
-    rest = np.flatnonzero(~found & flags(texts.is_valid()))
+    rest = np.flatnonzero(~found & to_mask(texts.is_valid()))
     if len(rest):
         spellings, codes = distinct(texts.take(rest))
         found[rest] = _split(spellings, bare)[codes, 1] > 0
@@ -71,7 +72,7 @@ def looks_like_date(texts: Texts, bare: bool = False) -> Mask:
 
 
 def iso_dates(texts: Texts) -> Floats | None:
-    """The cells as datetime64[D] if all are written like 2024-08-29, which is quick to find out."""
+    """The cells as datetime64[D] if all are written like 2024-08-29, and otherwise None."""
     try:
         pc.cast(texts.slice(0, 50), pa.date32())
         return pc.cast(texts, pa.date32()).to_numpy(zero_copy_only=False)
@@ -115,8 +116,8 @@ def parse_dates(
             dayfirst = bool(only_day.any())
         elif matches(spellings.filter(loose), r"^\d+\. ?\d+\.").all():
             dayfirst = True
-        elif not ahead and _even(by_day[present]) != _even(by_month[present]):
-            dayfirst = _even(by_day[present])
+        elif not ahead and _evenly_spaced(by_day[present]) != _evenly_spaced(by_month[present]):
+            dayfirst = _evenly_spaced(by_day[present])
         else:
             raise InputError(
                 f"{quote(differ)} could have the day or the month first, and no other date settles it.",
@@ -139,8 +140,8 @@ def _steps(days: Floats) -> Ints:
     return np.diff(np.sort(days)).astype(int)
 
 
-def _even(days: Floats) -> bool:
-    """Whether these are too many dates, too evenly spaced, to be chance: the first of each month, say."""
+def _evenly_spaced(days: Floats) -> bool:
+    """Whether there are over 12 dates at nearly equal steps, such as the first of each month."""
     steps = _steps(days)
     return len(days) > 12 and bool(steps.max() <= steps.min() + 8)
 
@@ -155,10 +156,13 @@ def _assemble(year: Ints, month: Ints, day: Ints) -> Floats:
 
 
 def _split(spellings: Texts, bare: bool) -> Ints:
-    """Each date's three numbers as written, and 1 if they are known to be year, month and day; or zeros."""
+    """A row for each date: its three numbers as written, and 1 if they are surely year, month and day.
+
+    The row is all zeros for a cell that is no date.
+    """
     texts, forms = _plain(spellings), _FORMS + _BARE_FORMS if bare else _FORMS
-    # Arrow compiles a pattern on each call, so the forms that the first cells have are tried first, and
-    # alone if those are all the cells.
+    # Arrow compiles a pattern on each call, so the forms of the first few cells are tried first. If there
+    # are no other cells, no other form is tried.
     first = texts[: _FEW if len(texts) <= _FEW else 2].to_pylist()
     likely = [form for form in forms if any(map(re.compile(form).fullmatch, first))]
     parts, rows = np.zeros((len(texts), 4), dtype=np.int64), np.arange(len(texts))
@@ -166,7 +170,7 @@ def _split(spellings: Texts, bare: bool) -> Ints:
         found = pc.extract_regex(texts.take(rows), f"^{form}$")
         if found.null_count == len(found):
             continue
-        fitting, found = rows[flags(found.is_valid())], found.drop_null()
+        fitting, found = rows[to_mask(found.is_valid())], found.drop_null()
         year, month, day = (_numbers(found.field(name)) for name in ("year", "month", "day"))
         known, valid = np.ones(len(year), dtype=bool), month != 0
         if form == _TRIPLE:  # 1.2.3 has no year
@@ -183,11 +187,11 @@ def _split(spellings: Texts, bare: bool) -> Ints:
 
 def _plain(texts: Texts) -> Texts:
     """In lower-case ASCII, without a weekday before or a time after."""
-    if not raw(texts).isascii():
+    if not all_bytes(texts).isascii():
         cells = (unicodedata.normalize("NFKD", cell.translate(_IDEOGRAPHS)) for cell in texts.to_pylist())
         texts = pa.array([cell.encode("ascii", "ignore") for cell in cells], TEXT)
     texts = pc.ascii_lower(texts)
-    content = raw(texts).translate(None, b"0123456789/-.").decode()
+    content = all_bytes(texts).translate(None, b"0123456789/-.").decode()
     for noise, kept, clues in _NOISE:
         if any(clue in content for clue in clues.split("|")):
             texts = pc.replace_substring_regex(texts, noise, kept)
@@ -202,7 +206,7 @@ def _numbers(parts: Texts) -> Ints:
             return _ERAS[part[0]] + int(part[1:])
         return int(part) if part.isdigit() else _WORDS.get(part, 0)
 
-    if raw(parts).isdigit():
+    if all_bytes(parts).isdigit():
         return pc.cast(parts, pa.int64()).to_numpy()
     spellings, codes = distinct(parts)
     return np.array([number(part) for part in spellings.to_pylist()])[codes]

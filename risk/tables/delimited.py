@@ -1,4 +1,4 @@
-"""Delimited text to cells, whatever the separator and however ragged the lines."""
+"""Splits delimited text into cells, with any separator and with lines of different lengths."""
 
 import csv
 import re
@@ -13,8 +13,8 @@ from pyarrow import csv as arrow_csv
 from risk.core.arrays import Ints
 from risk.core.errors import InputError
 from risk.core.limits import ASSETS, SizeLimit
-from risk.tables.cells import TEXT, Cells, Texts, raw, trimmed
-from risk.tables.table import ReadOptions, Table, refusing
+from risk.tables.cells import TEXT, Cells, Texts, all_bytes, trimmed
+from risk.tables.table import ReadOptions, Table, as_input_error
 
 COLUMNS = SizeLimit(8 * ASSETS.most, "columns", "Keep only the columns that you need.")
 CELLS = SizeLimit(250_000_000, "cells", "Keep only the rows and columns that you need.")
@@ -26,18 +26,20 @@ def split_text(text: str, name: str, options: ReadOptions) -> Table:
     """Every line of the text as a row of cells."""
     text, separator = _with_plain_separator(text)
     advice = "Check that it is a table."
-    with refusing((csv.Error, pa.ArrowInvalid), f"{name} has an open quote or an overlong cell", advice):
+    with as_input_error(
+        (csv.Error, pa.ArrowInvalid), f"{name} has an open quote or an overlong cell", advice
+    ):
         sizes = Counter(len(row) for row in csv.reader(_sample(text), delimiter=separator))
         usual = max(sizes.most_common(1)[0][0], 1)
         cells, width, widths = _cells(text, separator, usual, len(sizes) > 1, name)
     count = len(cells) // width
     lines = np.arange(1, count + 1)
-    if '"' in text and b"\n" in raw(cells):
+    if '"' in text and b"\n" in all_bytes(cells):
         inside = pc.count_substring(cells, "\n").fill_null(0).to_numpy().reshape(width, count)
         lines += np.cumsum(inside.sum(axis=0)) - inside.sum(axis=0)
         _refuse_open_quote(cells, np.flatnonzero(inside), lines, separator, name)
     if "'" in text or "=" in text:
-        cells = _unguarded(cells)
+        cells = _without_text_marks(cells)
     padded = any(mark in text for mark in ' \t"'.replace(separator, ""))
     if padded or widths is not None or not text.isascii():
         cells = trimmed(cells)
@@ -46,7 +48,7 @@ def split_text(text: str, name: str, options: ReadOptions) -> Table:
 
 
 def _with_plain_separator(text: str) -> tuple[str, str]:
-    """The text with a separator of one byte, as Arrow needs, and no space between that and a quote."""
+    """The text and its separator, in the form that Arrow needs: one byte, with no space before a quote."""
     head = _sample(text)
     separator = _separator(head)
     spaced_quotes = f'{separator} "' in "".join(head)
@@ -62,7 +64,7 @@ def _with_plain_separator(text: str) -> tuple[str, str]:
 
 
 def _sample(text: str) -> list[str]:
-    """The first lines that hold anything: at least a few, however long they are."""
+    """Up to 120 of the first lines that are not empty. If they are very long, only five."""
     lines: list[str] = []
     size = 0
     for found in re.finditer(r"[^\r\n]+", text):
@@ -74,14 +76,18 @@ def _sample(text: str) -> list[str]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The separator that leaves the most cells free of any other."""
+    """The separator that Excel's "sep=" line states, or else the likeliest.
+
+    Each usual separator scores the cells that it makes, less those that still hold another separator. A comma
+    inside a cell does not count against it, since that may be a decimal mark.
+    """
     if stated := re.fullmatch(r'"?sep=([^\w"])"?\s*', lines[0]):
         return stated[1]
     bare = [re.sub(r'"[^"]*"', "q", line[:2000]) for line in lines]
     # A rare mark may be mere text, so it has to split more lines alike than any usual one does.
     for rare in sorted(set(_RARE_SEPARATOR.findall("".join(bare[-5:]))))[:20]:
-        spaced = [" ".join(line.split()) for line in bare]
-        usual = max(_lines_alike(spaced, " "), *(_lines_alike(bare, mark) for mark in _SEPARATORS))
+        single_spaced = [" ".join(line.split()) for line in bare]
+        usual = max(_lines_alike(single_spaced, " "), *(_lines_alike(bare, mark) for mark in _SEPARATORS))
         if _lines_alike(bare, rare) > max(usual, 1, len(bare) / 2):
             return rare
     scores = {}
@@ -96,14 +102,14 @@ def _separator(lines: list[str]) -> str:
 
 
 def _lines_alike(lines: list[str], mark: str) -> int:
-    """The most lines that hold the mark the same number of times."""
+    """The largest number of lines that all hold the mark equally often."""
     return max(Counter(line.count(mark) for line in lines if mark in line[1:]).values(), default=0)
 
 
 def _cells(text: str, separator: str, width: int, ragged: bool, name: str) -> tuple[Texts, int, Ints | None]:
-    """All cells, column after column; the number of columns; and each line's, if they differ.
+    """All cells, column after column; the number of columns; and each line's width, if widths differ.
 
-    Arrow reads the lines of the usual width. The others are split one by one and put back.
+    Arrow reads the lines of the usual width. The others are split one by one and put back in their places.
     """
     COLUMNS.check(width, name)
     data = text.encode(errors="replace") + (b"" if text.endswith("\n") else b"\n")
@@ -130,7 +136,11 @@ def _cells(text: str, separator: str, width: int, ragged: bool, name: str) -> tu
 
 
 def _read(data: bytes, separator: str, width: int, odd: dict[int, str] | None) -> pa.Table:
-    """Lines of another width go into `odd` by number. Without it they raise, but all cores can work."""
+    """Arrow's reading of the lines that have `width` cells.
+
+    Other lines are put into `odd` by their number. If `odd` is None they raise an error, which lets Arrow use
+    every core.
+    """
 
     def set_aside(row: Any) -> str:
         odd[row.number - 1] = row.text  # type: ignore[index]
@@ -154,7 +164,7 @@ def _read(data: bytes, separator: str, width: int, odd: dict[int, str] | None) -
 
 
 def _refuse_open_quote(cells: Texts, broken: Ints, lines: Ints, separator: str, name: str) -> None:
-    """A quote left open swallows the rows after it, which would otherwise vanish into one cell."""
+    """Refuse a cell that holds whole rows, which is what a quote that was left open produces."""
     width = len(cells) // len(lines)
     outside_prose = re.compile(rf"{re.escape(separator)}(?! [^\W\d])")
     for at, cell in zip(broken, cells.take(broken).to_pylist(), strict=True):
@@ -165,8 +175,8 @@ def _refuse_open_quote(cells: Texts, broken: Ints, lines: Ints, separator: str, 
             )
 
 
-def _unguarded(column: Texts) -> Texts:
-    """Without the guards that keep text as text in a spreadsheet: '=1+1 and ="007"."""
+def _without_text_marks(column: Texts) -> Texts:
+    """The cells without the marks that make a spreadsheet keep them as text, as in '=1+1 and ="007"."""
     if not pc.any(pc.or_(pc.starts_with(column, "'"), pc.starts_with(column, '="'))).as_py():
         return column
     return pc.replace_substring_regex(column, r"""^'(['\s]*[-=+@])|^="([^"]*)"$""", r"\1\2")

@@ -1,4 +1,4 @@
-"""Repeated dates within a table, and several tables as one. Different values never merge silently."""
+"""Merges repeated dates, within a table or across tables. Values that differ are never merged silently."""
 
 from collections.abc import Sequence
 
@@ -20,8 +20,12 @@ def _clash(found: str) -> InputError:
     return InputError(f"{found} Correct one.", "duplicates", ("first", "last"), purpose="To keep one of them")
 
 
-def settle(slots: Ints, values: Floats, days: Floats, table: Table) -> tuple[Ints, Floats]:
-    """The slots in order, each with one row of values. Rows that share a slot must agree."""
+def merge_repeats(slots: Ints, values: Floats, days: Floats, table: Table) -> tuple[Ints, Floats]:
+    """The distinct `slots` in order, each with one row of values.
+
+    A slot is a number for a row's date and series. Rows that share one must agree, unless the user said which
+    to keep.
+    """
     order = np.argsort(slots, kind="stable")
     repeated = order[1:][np.diff(slots[order]) == 0]
     if not len(repeated):

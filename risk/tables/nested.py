@@ -1,4 +1,4 @@
-"""JSON and XML feeds to a table: the longest list of flat records in them."""
+"""Reads a JSON or XML feed as a table, by taking the longest list of flat records in it."""
 
 import json
 import re
@@ -9,12 +9,14 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from risk.core.errors import InputError
-from risk.tables.table import refusing
+from risk.tables.table import as_input_error
 
 
 def records_of(text: str, name: str) -> pd.DataFrame:
     """One row for each record, and a column for each of its fields."""
-    with refusing((ValueError, ElementTree.ParseError, RecursionError), f"{name} is not whole JSON or XML"):
+    with as_input_error(
+        (ValueError, ElementTree.ParseError, RecursionError), f"{name} is not whole JSON or XML"
+    ):
         lists = _in_xml(text.strip(), name) if text.lstrip().startswith("<") else _in_json(text)
     records = max(lists, key=lambda rows: sum(map(len, rows)), default=[])
     fields = {field for record in records for field in record}
@@ -41,7 +43,7 @@ def _in_json(text: str) -> list[list[dict[str, Any]]]:
 
 
 def _as_records(item: dict[str, Any]) -> list[dict[str, Any]]:
-    """A table kept as column names beside rows, or as an object with a record under each date."""
+    """The records of an object with column names beside rows, or with a record under each date."""
     names, rows = item.get("column_names", item.get("columns")), item.get("data")
     if isinstance(names, list) and isinstance(rows, list) and "index" not in item:
         return [dict(zip(map(str, names), row, strict=True)) for row in rows if isinstance(row, list)]

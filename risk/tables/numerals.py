@@ -1,4 +1,4 @@
-"""Text to numbers: decimal commas, thousands marks, accounting negatives, signs, units and fractions."""
+"""Parses numbers with decimal commas, thousands marks, accounting negatives, units or fractions."""
 
 import re
 from typing import NamedTuple
@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from risk.core.arrays import Floats, Mask
 from risk.core.errors import InputError
-from risk.tables.cells import TEXT, Texts, distinct, flags, has_value, matches, raw, trimmed
+from risk.tables.cells import TEXT, Texts, all_bytes, distinct, has_value, matches, to_mask, trimmed
 
 _MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹]|USD|EUR|GBP|JPY|CHF|CAD|AUD)"
 _GAPS = " '\u2019_"
-_DRESSED = re.compile(
+_ANY_NUMBER = re.compile(
     rf"(?P<open>\()?\s*(?P<sign>[-+])?\s*{_MONEY}?\s*(?P<inner>[-+(])?\s*"
     rf"(?P<digits>[\d.,](?:[\d.,{_GAPS}]*[\d.,])?)(?P<power>e[-+]?\d{{1,3}})?\s*"
     rf"(?P<unit>%|bps?|k|mm|mn|mio|m|bn)?\s*{_MONEY}?\s*(?P<close>\)\s*%?|-)?",
@@ -44,19 +44,23 @@ def shows_decimal(texts: Texts, mark: str, small: bool = False) -> Mask:
         rf"\d+([{other}{_GAPS}]\d{{2,3}})+{this}\d+",
         rf"\d{{1,3}}({other}\d{{3}}){{2,}}",
     ]
-    dressing = r"[-+(\x{2212}$€£¥ ]*(?:[a-z]{3} )?"
-    return matches(texts, rf"^{dressing}({'|'.join(proofs)})(e[-+]?\d+)?[-) %$€£a-z]*$")
+    prefix = r"[-+(\x{2212}$€£¥ ]*(?:[a-z]{3} )?"
+    return matches(texts, rf"^{prefix}({'|'.join(proofs)})(e[-+]?\d+)?[-) %$€£a-z]*$")
 
 
-def either_way(texts: Texts) -> Mask:
-    """Which cells, like 1.234 and 1,234, depend on the decimal mark without showing it."""
+def is_ambiguous(texts: Texts) -> Mask:
+    """Which cells, such as 1.234 and 1,234, are a different number under each decimal mark."""
     return matches(texts, r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$")
 
 
 def parse_numbers(texts: Texts, decimal: str, style: str = "") -> Parsed:
-    """Read cells with this decimal mark. `style` "amount" allows 5k and 10mm; "price" allows 99-16+.
+    """Read cells with this decimal mark.
 
-    So does "futures", which reads a third digit as the CME writes it.
+    The `style` "amount" allows 5k and 10mm, and "price" allows 32nds, such as 99-16+. So does "futures",
+    which reads a third digit as the CME writes it.
+
+    The work is in three steps, the quickest first: a plain cast, then the usual thousands marks and brackets
+    in Arrow, and then each remaining spelling in Python.
     """
     percent = np.zeros(len(texts), dtype=bool)
     if (values := _plain(texts, decimal)) is not None:
@@ -71,11 +75,11 @@ def parse_numbers(texts: Texts, decimal: str, style: str = "") -> Parsed:
         usual = matches(rest, rf"^(-?\$?{digits}|\(\$?{digits}\))$")
         chosen = rest.filter(usual)
         bare = pc.ascii_trim(pc.replace_substring(chosen, other[-1], ""), "-($%)")
-        negative = flags(pc.or_(pc.starts_with(chosen, "-"), pc.starts_with(chosen, "(")))
+        negative = to_mask(pc.or_(pc.starts_with(chosen, "-"), pc.starts_with(chosen, "(")))
         values[rows[usual]] = np.where(negative, -1, 1) * _plain(bare, decimal)
-        percent[rows] = flags(pc.match_substring(rest, "%"))
+        percent[rows] = to_mask(pc.match_substring(rest, "%"))
         spellings, codes = distinct(rest.filter(~usual))
-        read = np.array([_one(cell, decimal, style) for cell in spellings.to_pylist()]).reshape(-1, 2)
+        read = np.array([_parse_cell(cell, decimal, style) for cell in spellings.to_pylist()]).reshape(-1, 2)
         values[rows[~usual]], percent[rows[~usual]] = read[codes].T
     return Parsed(values, percent, present & ~np.isfinite(values))
 
@@ -118,7 +122,7 @@ def read_number(text: str, what: str, unit: str = "") -> float:
 
 def _plain(texts: Texts, decimal: str) -> Floats | None:
     """The numbers, if every cell is digits with at most a sign, an exponent and the decimal mark."""
-    if raw(texts).translate(None, b"0123456789+-eE" + decimal.encode()):
+    if all_bytes(texts).translate(None, b"0123456789+-eE" + decimal.encode()):
         return None
     try:
         pointed = texts if decimal == "." else pc.replace_substring(texts, ",", ".")
@@ -127,7 +131,7 @@ def _plain(texts: Texts, decimal: str) -> Floats | None:
         return None
 
 
-def _one(cell: str, decimal: str, style: str) -> tuple[float, bool]:
+def _parse_cell(cell: str, decimal: str, style: str) -> tuple[float, bool]:
     """One cell in any spelling: its value (NaN if it is no number) and whether that is in percent."""
     cell = " ".join(cell.translate(_SIGNS).split())
     if len(cell) > 60:
@@ -140,11 +144,11 @@ def _one(cell: str, decimal: str, style: str) -> tuple[float, bool]:
         elif eighths == "8":
             return np.nan, False
         extra = int(eighths.replace("+", "4")) / 8 if eighths else float(f"0.{decimals or 0}")
-        return int(handle) + (int(count) + (_one(part, ".", "")[0] if part else extra)) / 32, False
+        return int(handle) + (int(count) + (_parse_cell(part, ".", "")[0] if part else extra)) / 32, False
     if fraction := _FRACTION.fullmatch(cell.translate(_EIGHTHS).strip()):
         units, above, below = (int(part or 0) for part in fraction.groups())
         return units + above / below if above < below else np.nan, cell.endswith("%")
-    if not (found := _DRESSED.fullmatch(cell)):
+    if not (found := _ANY_NUMBER.fullmatch(cell)):
         return np.nan, False
     whole, _, part = found["digits"].partition(decimal)
     groups = rf"[{_GAPS}{',' if decimal == '.' else '.'}]"

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from risk.core.arrays import Mask
 from risk.core.bundled import profile
 from risk.core.errors import InputError, listing
-from risk.tables.cells import TEXT, flags, matches
+from risk.tables.cells import TEXT, matches, to_mask
 from risk.tables.days import looks_like_date
 from risk.tables.numerals import NUMBER_LIKE
 from risk.tables.sources import Source, choose_sheet, read_files
@@ -117,7 +117,7 @@ def read_tables(
 
 
 def under_header(sheet: Table, known: Known | None) -> tuple[int, Table]:
-    """The rows under the likeliest header, and how many of its names are known."""
+    """How many known names the likeliest header has, and the table under that header."""
     rows = sheet.above + sheet.rows(slice(0, _HEADER_WITHIN))
     if not any(map(any, rows)):
         return 0, replace(sheet.take(np.arange(0)), above=[])
@@ -141,10 +141,8 @@ def under_header(sheet: Table, known: Known | None) -> tuple[int, Table]:
         below = rows[at + 1]
         if all(_UNIT.fullmatch(cell) for cell in below):
             units = [cell.strip("-()[] ") for cell in below]
-            header, last = (
-                [f"{h} ({u})" if u and h else h for h, u in zip(header, units, strict=True)],
-                at + 1,
-            )
+            header = [f"{h} ({u})" if u and h else h for h, u in zip(header, units, strict=True)]
+            last = at + 1
         elif known and not figures[at + 1].any() and (both := _two_lines(header, below, known)):
             header, last = both, at + 1
     body = sheet.take(slice(max(last + 1 - len(sheet.above), 0), len(sheet)))
@@ -152,7 +150,7 @@ def under_header(sheet: Table, known: Known | None) -> tuple[int, Table]:
 
 
 def _two_lines(upper: list[str], lower: list[str], known: Known) -> list[str] | None:
-    """A header written over two rows, such as "Par" above "Value", if several names are known only so."""
+    """The header of two rows, such as "Par" above "Value", if several names are known only when joined."""
     pairs = [f"{a} {b}" for a, b in zip(upper, lower, strict=True) if a and b]
     if sum(bool(known(pair)) for pair in pairs) < max(2, len(pairs) / 2):
         return None
@@ -165,12 +163,12 @@ def _is_title(row: list[str], following: list[str]) -> bool:
 
 
 def _body(table: Table) -> Table:
-    """Without empty rows, repeats of the header, rules, comments and the text under the table."""
+    """The table without empty rows, repeats of its header, ruled lines, comments and footers."""
     if not any(table.header):
         raise InputError(f"{table.place} is empty. Check that it was saved in full.")
     named = [at for at, name in enumerate(table.header) if name]
     first, keep = table.columns[named[0]].text, table.counts > 0
-    suspect = flags(pc.equal(first, table.header[named[0]])) | flags(pc.starts_with(first, "--"))
+    suspect = to_mask(pc.equal(first, table.header[named[0]])) | to_mask(pc.starts_with(first, "--"))
     suspect[:1] = True
     suspects = np.flatnonzero(suspect)
     repeats = []
@@ -193,7 +191,7 @@ def _body(table: Table) -> Table:
 
 
 def _remarks(table: Table, rows: Mask) -> Mask:
-    """Comment lines, and the lines of text after the last row that holds a figure."""
+    """Which rows are comments, or lines of text after the last row that holds a figure."""
     lone = rows & (table.counts == 1)
     remarks = lone & matches(table.columns[0].text, "^#") if lone.any() else lone
     tail = np.flatnonzero(rows)[-_HEADER_WITHIN:]
@@ -213,7 +211,7 @@ def _remarks(table: Table, rows: Mask) -> Mask:
 
 
 def refuse_overflow(table: Table, last: int) -> None:
-    """A line with more cells than the header has its values under the wrong names."""
+    """Refuse a line with more cells than the header, since its values lie under the wrong names."""
     if table.widths is None:
         return
     pushed = np.zeros(len(table), dtype=bool)

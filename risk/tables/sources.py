@@ -1,4 +1,4 @@
-"""Paths, folders, file objects, archives and DataFrames to sheets of cells."""
+"""Opens paths, folders, file objects, archives and DataFrames, and gives their sheets of cells."""
 
 import gzip
 import io
@@ -17,10 +17,10 @@ import pandas as pd
 from risk.core.bundled import profile
 from risk.core.errors import InputError, listing
 from risk.core.limits import MEGABYTES
-from risk.tables.cells import Cells, spell
+from risk.tables.cells import Cells, cell_text
 from risk.tables.delimited import COLUMNS, split_text
 from risk.tables.nested import records_of
-from risk.tables.table import ReadOptions, Table, refusing
+from risk.tables.table import ReadOptions, Table, as_input_error
 from risk.tables.workbooks import DAMAGED_ZIP, read_workbook
 
 One: TypeAlias = str | os.PathLike[str] | bytes | IO[Any] | pd.DataFrame | pd.Series
@@ -96,26 +96,28 @@ def read_text(source: str | os.PathLike[str] | IO[Any]) -> str:
 
 
 def read_files(source: Source, options: ReadOptions) -> Iterator[list[Table]]:
-    """For each file of the source, its sheets with every row still in place."""
+    """For each file of the source, its sheets. Titles, headers and footers are still among the rows."""
     items = source if isinstance(source, list | tuple) else [source]
     if not items:
         raise InputError("The list of files is empty. Name at least one.")
     for item in items:
         if isinstance(item, pd.DataFrame | pd.Series):
-            yield [of_frame(pd.DataFrame(item), str(item.attrs.get("source", "DataFrame")), options)]
+            yield [frame_as_table(pd.DataFrame(item), str(item.attrs.get("source", "DataFrame")), options)]
         else:
             for name, data in file_contents(item):
                 yield from _unpacked(data, name, options)
 
 
-def of_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Table:
-    """A DataFrame as a table, with its index as the first columns unless that only counts rows."""
+def frame_as_table(frame: pd.DataFrame, name: str, options: ReadOptions) -> Table:
+    """A DataFrame as a table. Its index becomes the first columns, unless it only counts the rows."""
     COLUMNS.check(frame.shape[1], name)
+    # Whole numbers above 17,000,000 may be dates, such as 20240829.
     counter = frame.index.dtype.kind in "iu" and frame.index.name is None and not (frame.index > 17e6).any()
     levels = [] if counter else [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]
     columns = [*(pd.Series(level) for level in levels), *(column for _, column in frame.items())]
     above = [
-        [spell(level.name) for level in levels] + [spell(name) for name in frame.columns.get_level_values(i)]
+        [cell_text(level.name) for level in levels]
+        + [cell_text(name) for name in frame.columns.get_level_values(i)]
         for i in range(frame.columns.nlevels)
     ]
     above = [[re.sub(r"^Unnamed: \d+(_level_\d+)?$", "", label) for label in row] for row in above]
@@ -123,7 +125,7 @@ def of_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Table:
 
 
 def choose_sheet(tables: list[Table], sheet: str | int) -> Table:
-    """The table that a name, a part of one or a position stands for."""
+    """The sheet with this name, with this text in its name, or at this position."""
     names = [table.sheet for table in tables]
     if isinstance(sheet, str):
         wanted = sheet.strip().lower()
@@ -153,10 +155,10 @@ def file_contents(given: Any) -> Iterator[tuple[str, bytes | str]]:
     name = os.fsdecode(given)
     if re.match(r"\w{2,}://", name) or "\n" in name or not name:
         raise InputError(f"{name[:60]!r} is not a path. Save the data as a file, or pass a file object.")
-    with refusing((OSError, ValueError), f"Cannot open {name[:300]}", "Check the path."):
+    with as_input_error((OSError, ValueError), f"Cannot open {name[:300]}", "Check the path."):
         files = [path := Path(os.path.expanduser(name))]
         if path.is_dir():
-            files = sorted(file for file in path.iterdir() if _is_data(file.name) and file.is_file())
+            files = sorted(file for file in path.iterdir() if is_data_file(file.name) and file.is_file())
         if not files:
             raise InputError(f"The folder {name} has no data files. They end in {listing(_SUFFIXES, 20)}.")
         for file in files:
@@ -165,13 +167,14 @@ def file_contents(given: Any) -> Iterator[tuple[str, bytes | str]]:
                 yield file.name, stream.read() if file.is_file() else _contents(stream, file.name)
 
 
-def _is_data(name: str) -> bool:
+def is_data_file(name: str) -> bool:
+    """Whether a file in a folder or an archive holds data, by its name. Hidden and lock files do not."""
     return name.lower().endswith(_SUFFIXES) and not name.startswith((".", "~$"))
 
 
 def _contents(stream: Any, name: str) -> bytes | str:
-    """All of a file, from its start so that an upload can be read twice, and never past the limit."""
-    with refusing(DAMAGED_ZIP, f"Cannot read {name}", "Check that it is whole and open."):
+    """A stream's contents, within the size limit. It is rewound, so that an upload can be read twice."""
+    with as_input_error(DAMAGED_ZIP, f"Cannot read {name}", "Check that it is whole and open."):
         if hasattr(stream, "seekable") and stream.seekable():
             stream.seek(0)
         pieces, size = [stream.read(2**24)], 0
@@ -185,7 +188,11 @@ def _contents(stream: Any, name: str) -> bytes | str:
 def _unpacked(
     data: bytes | str, name: str, options: ReadOptions, packed: bool = False
 ) -> Iterator[list[Table]]:
-    """The sheets of a file, or of each file in an archive."""
+    """The sheets of a file, or of each file in an archive.
+
+    The format is told from the first bytes, since names mislead. A file that is itself `packed` in an archive
+    is not unpacked again.
+    """
     if isinstance(data, str):
         yield from _unless_filing(data, name, options)
     elif data.startswith(b"\x1f\x8b") and not packed:
@@ -200,13 +207,13 @@ def _unpacked(
             sheets = [replace(choose_sheet(sheets, options.sheet), options=replace(options, sheet=None))]
         yield sheets
     elif data.startswith(b"PAR1"):
-        yield [of_frame(_parquet(data, name), name, options)]
+        yield [frame_as_table(_parquet(data, name), name, options)]
     else:
         yield from _unless_filing(decode(data, name, options.encoding), name, options)
 
 
 def _unless_filing(text: str, name: str, options: ReadOptions) -> Iterator[list[Table]]:
-    """The table of a text. A fund's filing has none, and goes to the reader that asked for such."""
+    """The table in a text. An N-PORT filing is no table, and goes to `options.on_filing` instead."""
     if not _FILING.search(text, 0, _FILING_WITHIN):
         yield [_of_text(text, name, options)]
     elif options.on_filing:
@@ -217,11 +224,14 @@ def _unless_filing(text: str, name: str, options: ReadOptions) -> Iterator[list[
 
 def _members(data: bytes, name: str) -> list[tuple[str, bytes]] | None:
     """The data files in a zip archive; None if it is a workbook."""
-    with refusing(DAMAGED_ZIP, f"{name} is damaged or locked"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    with (
+        as_input_error(DAMAGED_ZIP, f"{name} is damaged or locked"),
+        zipfile.ZipFile(io.BytesIO(data)) as archive,
+    ):
         MEGABYTES.check(np.ceil(sum(m.file_size for m in archive.infolist()) / 1e6), f"{name}, unpacked")
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             return None
-        paths = [path for path in sorted(archive.namelist()) if _is_data(Path(path).name)]
+        paths = [path for path in sorted(archive.namelist()) if is_data_file(Path(path).name)]
         members = [(Path(p).name, archive.read(p)) for p in paths if "readme" not in p.lower()]
     if not members:
         raise InputError(f"The archive {name} has no data files. They end in {listing(_SUFFIXES, 20)}.")
@@ -232,7 +242,7 @@ def _parquet(data: bytes, name: str) -> pd.DataFrame:
     import pyarrow as pa
     from pyarrow import parquet
 
-    with refusing(
+    with as_input_error(
         (pa.ArrowException, OSError, ValueError, KeyError, TypeError), f"{name} is damaged Parquet"
     ):
         file = parquet.ParquetFile(pa.BufferReader(data))
@@ -243,11 +253,12 @@ def _parquet(data: bytes, name: str) -> pd.DataFrame:
 
 
 def _of_text(text: str, name: str, options: ReadOptions) -> Table:
+    """The table in delimited text, JSON or XML. Other files that arrive as text are refused by kind."""
     text = text.lstrip("\ufeff").rstrip("\x1a\x00")
     start = text[:2000].lstrip().lower()
     if not text or text.isspace():
         raise InputError(f"{name} is empty. Check that it was saved or downloaded in full.")
-    if "\x00" in text:  # fixed-width exports pad cells with it
+    if "\x00" in text:  # some fixed-width exports pad cells with nulls
         text = text.replace("\x00", "") if start.replace("\x00", "").translate(_LAYOUT).isprintable() else ""
     if not text or text.isspace() or start.startswith("%pdf"):
         raise InputError(f"{name} is not text, Excel or Parquet. Save it as CSV in UTF-8.")
@@ -256,5 +267,5 @@ def _of_text(text: str, name: str, options: ReadOptions) -> Table:
     if re.match(r"<(!doctype html|html|head|body|table)|<[?!].*<html", start, re.DOTALL):
         raise InputError(f"{name} is a web page, not a table. Download the data as CSV or Excel.")
     if re.match(r'<\?xml|<[\w:]+[^,;\n]*>\s*<|\[\s*\{|\{\s*"', start):
-        return of_frame(records_of(text, name), name, options)
+        return frame_as_table(records_of(text, name), name, options)
     return split_text(text, name, options)

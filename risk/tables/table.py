@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError, check_choice, unknown
-from risk.tables.cells import TEXT, Cells, Texts, joined, raw, spaced
+from risk.tables.cells import TEXT, Cells, Texts, all_bytes, joined, sample_rows
 from risk.tables.days import parse_dates
-from risk.tables.numerals import Parsed, either_way, parse_numbers, shows_decimal
+from risk.tables.numerals import Parsed, is_ambiguous, parse_numbers, shows_decimal
 from risk.tables.vocabulary import words
 
 Column = int | str
@@ -21,10 +21,10 @@ Column = int | str
 
 
 @contextmanager
-def refusing(
+def as_input_error(
     errors: tuple[type[Exception], ...], cause: str, advice: str = "Save or download it again."
 ) -> Iterator[None]:
-    """Turns these errors of a library that reads a file into an `InputError` that quotes them."""
+    """Turn these errors of a file-reading library into an `InputError` that quotes them."""
     try:
         yield
     except InputError:
@@ -124,7 +124,7 @@ class Table:
         Of a text file; empty for other sources.
     widths : array of int or None
         How many cells each line of a text file has, where that varies.
-    turned : bool
+    transposed : bool
         Whether the rows were the file's columns.
     notes : list of str
         What was inferred or passed over so far.
@@ -138,7 +138,7 @@ class Table:
     sheet: str = ""
     separator: str = ""
     widths: Ints | None = None
-    turned: bool = False
+    transposed: bool = False
     footer: str = ""
     repeats: tuple[int, ...] = ()
     notes: list[str] = field(default_factory=list)
@@ -174,7 +174,7 @@ class Table:
         str
             Such as "book.csv, line 7".
         """
-        unit = "column" if self.turned else "line" if self.separator else "row"
+        unit = "column" if self.transposed else "line" if self.separator else "row"
         return f"{self.place}, {unit} {self.lines[row]}"
 
     @cached_property
@@ -384,19 +384,19 @@ class Table:
         cells = [self.cells(column) for column in columns]
         if self.options.decimal or all(column.written.null_count == len(self) for column in cells):
             return self.options.decimal or "."
-        points, commas = (any(mark in raw(column.written) for column in cells) for mark in (b".", b","))
+        points, commas = (any(mark in all_bytes(column.written) for column in cells) for mark in (b".", b","))
         if not commas and (self.separator == "," or not points):
             return "."
         wanted = _written(cells)
         rates = _written([self.cells(column) for column in small]) if small else wanted[:0]
         for most in (300, len(wanted)):
             for texts, is_small in ((rates, True), (wanted, False)):
-                if mark := _shown(texts.take(spaced(len(texts), most)), is_small):
+                if mark := _proven_mark(texts.take(sample_rows(len(texts), most)), is_small):
                     return mark
-        doubtful = either_way(wanted)
+        doubtful = is_ambiguous(wanted)
         if not doubtful.any():
             return "."
-        if mark := _shown(_written(self.columns), False):
+        if mark := _proven_mark(_written(self.columns), False):
             return mark
         first = int(np.argmax(doubtful))
         if self.separator == "," or not (self.separator or self.sheet or commas):
@@ -436,7 +436,7 @@ def _written(cells: Sequence[Cells]) -> Texts:
     return cells[0].written if len(cells) == 1 else pa.concat_arrays([column.written for column in cells])
 
 
-def _shown(texts: Texts, small: bool) -> str:
-    """The decimal mark that most cells prove; empty if none does."""
+def _proven_mark(texts: Texts, small: bool) -> str:
+    """The decimal mark that most cells prove, or "" if no cell proves either."""
     points, commas = (int(shows_decimal(texts, mark, small).sum()) for mark in ".,")
     return "" if not points + commas else "." if points >= commas else ","

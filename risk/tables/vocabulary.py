@@ -1,4 +1,4 @@
-"""Labels as plain words, and the shipped lists of words that they are compared with."""
+"""Turns labels into plain words, and compares them with the word lists in `data/profiles`."""
 
 import re
 import unicodedata
@@ -42,7 +42,7 @@ def _words(label: str) -> str:
 
 @cache
 def patterns(name: str, section: str) -> dict[str, re.Pattern[str]]:
-    """Each list in a section of a profile as one pattern, which matches whole words."""
+    """Each word list in a section of a profile, as a pattern that matches whole words."""
     lists = profile(name)[section]
     return {key: re.compile(rf"(?<!\w)(?:{'|'.join(forms)})(?!\w)") for key, forms in lists.items()}
 

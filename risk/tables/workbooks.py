@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks to sheets of cells."""
+"""Reads Excel and OpenDocument workbooks into sheets of cells."""
 
 import io
 import re
@@ -10,19 +10,19 @@ import numpy as np
 from risk.core.errors import InputError
 from risk.core.limits import SizeLimit
 from risk.tables.cells import Cells
-from risk.tables.table import ReadOptions, Table, refusing
+from risk.tables.table import ReadOptions, Table, as_input_error
 
 DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
 SHEET_CELLS = SizeLimit(50_000_000, "cells", "Delete stray cells far from the table, or save it as CSV.")
 
 
 def read_workbook(data: bytes, name: str, options: ReadOptions) -> list[Table]:
-    """The visible sheets that hold anything; hidden ones too when a sheet is asked for."""
+    """The visible sheets that are not empty, or every sheet if the user asked for a particular one."""
     import python_calamine as calamine
 
     cause = f"{name} is damaged, locked by a password or not a workbook"
-    with refusing((calamine.CalamineError, *DAMAGED_ZIP), cause, "Save it again as .xlsx or CSV."):
-        data = _prepared(data, name) if data.startswith(b"PK") else data
+    with as_input_error((calamine.CalamineError, *DAMAGED_ZIP), cause, "Save it again as .xlsx or CSV."):
+        data = _with_percent_text(data, name) if data.startswith(b"PK") else data
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
             about.name: book.get_sheet_by_name(about.name, load_merged_cells=False).to_python(
@@ -42,7 +42,7 @@ def read_workbook(data: bytes, name: str, options: ReadOptions) -> list[Table]:
     return [table for table in tables if len(table) or options.sheet is not None]
 
 
-def _prepared(data: bytes, name: str) -> bytes:
+def _with_percent_text(data: bytes, name: str) -> bytes:
     """The workbook with percent-formatted numbers as the text that its user sees.
 
     calamine gives no formats, so 4.25% would come as 0.0425 with no sign of its unit. openpyxl gives them,
@@ -80,13 +80,14 @@ def _percent_styles(styles: str) -> list[str]:
 
 
 def _as_percent(cell: re.Match[bytes]) -> bytes:
+    """The XML of a cell that holds 0.0425, rewritten to hold the text "4.25%"."""
     text = np.format_float_positional(float(cell[2]) * 100, 13, fractional=False, min_digits=None, trim="-")
     text += "0" * (len(text.partition(".")[2]) == 3)  # 4.125 could also be read as thousands
     return b'%b t="str"><v>%b%%</v>' % (cell[1], text.encode())
 
 
 def _check_extent(xml: bytes, name: str) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell in a tiny file could exhaust memory."""
+    """Refuse a sheet whose rectangle is too large. One far-off cell in a tiny file could exhaust memory."""
     filled = rb'<(?:\w+:)?c r="([A-Z]{1,4})(\d{1,10})"[^>/]*>'
     letters, rows = zip(*re.findall(filled, xml) or [(b"", 0)], strict=True)
     last = max(set(letters), key=lambda column: (len(column), column))

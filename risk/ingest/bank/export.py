@@ -20,10 +20,10 @@ from risk.tables import Table, words
 from risk.tables.cells import TEXT, Cells, distinct, matches
 
 RULES = profile("bank_exports")
-SIGNED = {"deposits_taken": -1, "deposits_placed": 1}
-"""Roles that a user may give the balances, to say whose the deposits are."""
+DEPOSIT_SIDES = {"deposits_taken": -1, "deposits_placed": 1}
+"""Roles that a user may give the balances, to say whether the bank owes its deposits or placed them."""
 DATES = ("start", "maturity", "balloon_date", "next_reset", "amortises_to", "interest_only_until")
-_MAPPED_ROLES = {"type": "product", **dict.fromkeys(SIGNED, "notional"), "lifetime_rise": "rate_cap"}
+_MAPPED_ROLES = {"type": "product", **dict.fromkeys(DEPOSIT_SIDES, "notional"), "lifetime_rise": "rate_cap"}
 _RATES = ("coupon", "margin", "rate_cap", "rate_floor", "periodic_cap")
 _PERIOD_UNITS = re.compile(r"( in)? (days|mos?|mths?)$")
 
@@ -41,8 +41,8 @@ def roles_of(label: str) -> dict[str, int]:
 
 
 @cache
-def whole(name: str) -> str:
-    """A pattern of the profile's cells that must fill the cell."""
+def whole_cell(name: str) -> str:
+    """The pattern under this key of the profile's `cells`, made to match a whole cell."""
     return f"^({RULES['cells'][name]})$"
 
 
@@ -54,18 +54,22 @@ class Words:
         plain = pc.replace_substring_regex(pc.utf8_lower(self.written), r"[^\pL\d]+", " ")
         self.plain = pc.utf8_trim_whitespace(plain)
 
-    def saying(self, pattern: str | list[str]) -> Mask:
-        """The rows whose words hold a pattern."""
+    def matching(self, pattern: str | list[str]) -> Mask:
+        """The rows whose words match a pattern, or any of a list."""
         return np.append(matches(self.plain, either(pattern)), False)[self.codes]
 
     def which(self, patterns: list[str]) -> Ints:
-        """The place of the first pattern that each row's words hold, or -1."""
+        """For each row, the position of the first pattern that its words match, or -1."""
         found = np.select([matches(self.plain, each) for each in patterns], range(len(patterns)), -1)
         return np.append(found, -1)[self.codes]
 
 
 class Export:
-    """A table with the column of each role. `mapping` is the user's, and `unit` theirs for rates."""
+    """A bank's table, with the position of each role's column in `at`.
+
+    The roles are the keys of `headers` in `bank_exports.toml`. `candidates` has every column that could have
+    each, the likeliest first. `mapping` and `unit` are the user's `columns=` and `unit=`.
+    """
 
     def __init__(self, table: Table, mapping: ColumnMapping, unit: str | None) -> None:
         self.table, self.mapping, self.unit = table, mapping, unit
@@ -99,11 +103,11 @@ class Export:
         return self.mapping.get(words(self.label(role))) if role in self else None
 
     def note(self, text: str) -> None:
-        """Have results say how the file was read."""
+        """Add a note on how the file was read, which every result repeats."""
         self.table.notes.append(f"{self.table.name}: {text}")
 
     def refuse(self, rows: Mask, cause: str, *choices: dict[str, str], purpose: str = "To say which") -> None:
-        """Raise for the first of some rows. `choices` are mappings of columns that would settle it."""
+        """Refuse the first of some rows, if any. `choices` are values of `columns=` that settle it."""
         if rows.any():
             where = f"{self.table.where(int(rows.argmax()))}: {cause}"
             raise InputError(where, "columns", choices, purpose=purpose) if choices else InputError(where)
@@ -117,8 +121,8 @@ class Export:
         return self._words[at]
 
     def says(self, role: str, name: str) -> Mask:
-        """The rows whose cell holds a pattern of the profile's cells."""
-        return self.words(role).saying(RULES["cells"][name])
+        """The rows whose cell matches the pattern under this key of the profile's `cells`."""
+        return self.words(role).matching(RULES["cells"][name])
 
     def text(self, role: str) -> pd.Series:
         """A role's cells, and NaN where they have no value."""
@@ -188,18 +192,18 @@ class Export:
     def has_no_unit(self, role: str) -> bool:
         """Whether a column of periods has only bare numbers, under a header that gives no unit."""
         units = "years?|yrs?|days|months?|mos?|mths?|warm|wam"
-        return not self.header_has(role, units) and not self.words(role).saying(r"\pL").any()
+        return not self.header_has(role, units) and not self.words(role).matching(r"\pL").any()
 
     @cached_property
     def dates(self) -> dict[str, pd.Series]:
-        """Each role of `DATES` that the file has, as ISO dates or tenors, without its marks for no date."""
+        """The file's columns among `DATES`, as dates or tenors. Fillers such as 12/31/9999 become blank."""
         present = [role for role in DATES if role in self]
         columns = list(self.table.columns)
         for role in present:
             cells, at_once = columns[self.at[role]], self.says(role, "at_once")
             blank = self.says(role, "no_date") | at_once
             columns[self.at[role]] = Cells(pc.if_else(blank, None, cells.text))
-        # The general reader knows book columns alone, so a balloon's date goes by a name that is free.
+        # The general reader knows book columns alone, so a balloon's date is passed to it as an expiry.
         names = {role: "expiry" if role == "balloon_date" else role for role in present}
         roles = Roles({names[role]: [FileColumn(self.at[role], self.label(role), 0, "")] for role in present})
         found, _ = find_dates(

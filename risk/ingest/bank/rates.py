@@ -20,7 +20,7 @@ _PERIODS_IN_DAYS = (30, 90, 180, 365)
 
 
 def coupons(export: Export) -> Floats:
-    """The rates in percent. A file whose rates all look like decimals has to say so."""
+    """The rates in percent. If they all look like decimals, the user is asked for `unit`."""
     values, marked = export.figures("coupon")
     bare = np.abs(values[~marked & (np.abs(values) > 0)])
     if export.unit is None and len(bare) and bare.max() < 0.4 and np.median(bare) < 0.1:
@@ -35,7 +35,7 @@ def rate_columns(export: Export, products: Products, kind: Floats, coupon: Float
         name: np.where(has_type, export.says("rate_type", name), products.named(name))
         for name in ("fixed", "floating")
     }
-    index = export.text("index").mask(export.words("index").saying(f"^({FIXED_RATE.pattern})$"))
+    index = export.text("index").mask(export.words("index").matching(f"^({FIXED_RATE.pattern})$"))
     index = index.mask(export.says("index", "administered"))
     index = index.mask(
         index.isna() & (kind == "loan") & products.name.str.contains("(?i)prime(?! auto)") & ~says["fixed"],
@@ -91,7 +91,7 @@ def with_days(dates: pd.Series, rows: Mask, days: Floats) -> pd.Series:
 
 
 def _margins(export: Export) -> Floats:
-    """In bp. Banks mostly write percent, as they write the rate."""
+    """The margins in bp. A column with no unit is in percent, as is usual, unless a figure is over 20."""
     values, marked = export.figures("margin")
     largest = np.nanmax(np.abs(values[~marked]), initial=0)
     in_percent = export.header_has("margin", "%|pct|percent")
@@ -106,6 +106,7 @@ def _margins(export: Export) -> Floats:
 
 
 def _reset_months(export: Export, rows: Mask) -> Floats:
+    """The months between resets. Bare numbers are in days if any is 30, 90, 180 or 365."""
     months = export.months("reset_frequency", rows)
     if export.has_no_unit("reset_frequency") and np.isin(months, _PERIODS_IN_DAYS).any():
         export.note(f"{export.label('reset_frequency')} was read as in days.")
@@ -122,6 +123,7 @@ def _hybrid_terms(names: pd.Series) -> tuple[Floats, Floats]:
 
 
 def _limits(export: Export, rows: Mask, coupon: Floats) -> Columns:
+    """The caps and floors of some rows, in percent. A lifetime cap may be a rate or a rise in the rate."""
     names = ("rate_cap", "rate_floor", "periodic_cap", "periodic_floor", "first_cap")
     limits = {name: np.where(rows, export.percents(name), np.nan) for name in names}
     for name in {*names} - {"rate_floor"}:

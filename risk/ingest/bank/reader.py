@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from risk.core.arrays import Floats, Mask
 from risk.core.bundled import either
 from risk.dates.days import to_days
-from risk.ingest.bank.export import RULES, SIGNED, Export, roles_of
+from risk.ingest.bank.export import DEPOSIT_SIDES, RULES, Export, roles_of
 from risk.ingest.bank.products import Products, ask_whose, side_column
 from risk.ingest.bank.rates import Columns, coupons, rate_columns
 from risk.ingest.bank.repayment import behaviour_columns, loan_columns, maturities, payments_a_year
@@ -21,7 +21,7 @@ from risk.tables import Table, words
 from risk.tables.cells import Cells
 
 _ACCOUNTS = ("loan", "deposit", "account", "borrowing")
-_MARKS = ("price", "market_value")
+_PRICE_ROLES = ("price", "market_value")
 _KEPT_AS_TAGS = ("rate_type", "status", "non_accrual", "original_rate", "deposit_category")
 
 
@@ -59,41 +59,48 @@ def in_book_columns(
     return table.take(held), mapping, "percent"
 
 
-def _marks(export: Export) -> list[int]:
+def _price_columns(export: Export) -> list[int]:
     """The places of the columns of prices and market values."""
     roles = header_roles(export.table, export.mapping)
-    return [at for at, role in enumerate(roles) if role in _MARKS and export.table.columns[at].has_any]
+    return [at for at, role in enumerate(roles) if role in _PRICE_ROLES and export.table.columns[at].has_any]
 
 
 def _is_bank(export: Export) -> bool:
-    """A file in the book's own columns is none, and nor is a fund's, whose loans and deposits are marked."""
+    """Whether a table is a bank's export of loans and deposits.
+
+    A file in the book's own columns is not. Nor is a fund's, which has prices or market values for its loans.
+    """
     if "notional" not in export:
         return False
     header = words(" ; ".join(export.table.header))
-    stated = side_column(export) is not None or export.mapped_as("notional") in SIGNED
-    telling = stated or bool(re.search(RULES["columns"]["telling"], header))
-    if not stated and not export.header_has("notional", r"\w*bal(ance)?|upb|outstanding") and not telling:
+    stated = side_column(export) is not None or export.mapped_as("notional") in DEPOSIT_SIDES
+    has_bank_header = stated or bool(re.search(RULES["columns"]["telling"], header))
+    if (
+        not stated
+        and not export.header_has("notional", r"\w*bal(ance)?|upb|outstanding")
+        and not has_bank_header
+    ):
         _check_own_deposits(export)
         return False
-    if not telling and (_marks(export) or "coupon" not in export):
+    if not has_bank_header and (_price_columns(export) or "coupon" not in export):
         return False
     return bool(np.isin(Products(export).field("kind", ""), _ACCOUNTS).any())
 
 
 def _check_own_deposits(export: Export) -> None:
-    """In the book's own columns a positive deposit is an asset. Ask, if the file looks like a bank's."""
-    if "product" not in export or not (deposits := export.words("product").saying("^deposits?$")).any():
+    """Ask about positive deposits in a bank-like file with the book's columns, where they are assets."""
+    if "product" not in export or not (deposits := export.words("product").matching("^deposits?$")).any():
         return
-    if _marks(export) or export.words("notional").saying("^$").all():
+    if _price_columns(export) or export.words("notional").matching("^$").all():
         return
     sizes = export.table.parse([export.at["notional"]], export.decimal, "amount", strict=False).values[:, 0]
     behaves = any(role in export for role in ("core", "life", "deposit_category", "early_redemption"))
-    if not (sizes[deposits] < 0).any() and (behaves or export.words("product").saying("^loans?$").any()):
+    if not (sizes[deposits] < 0).any() and (behaves or export.words("product").matching("^loans?$").any()):
         ask_whose(export, deposits & (sizes > 0))
 
 
 def _held(export: Export, products: Products, kind: Floats, balance: Floats) -> Mask:
-    """The rows that are positions. Closed accounts, capital and what bears no interest are not."""
+    """The rows that are positions: all but closed accounts, capital and items that bear no interest."""
     closed, idle = (balance == 0) & (kind != "security"), np.isin(kind, ("other", "capital"))
     products.refuse_unknown((kind == "") & ~closed)
     if closed.any():
@@ -118,9 +125,11 @@ def _columns(
     days = to_days(pd.to_datetime(maturity, format="%Y-%m-%d", errors="coerce"))
     rates = rate_columns(export, products, kind, coupon, days)
     interest = np.abs(balance) * coupon / 100 / np.nan_to_num(frequency, nan=12)
-    idle = loans & (export.says("status", "not_accruing") | export.says("non_accrual", "yes"))
-    if idle.any():
-        export.note(f"{idle.sum():,} of the loans are not accruing, and were given a fixed rate of 0.")
+    not_accruing = loans & (export.says("status", "not_accruing") | export.says("non_accrual", "yes"))
+    if not_accruing.any():
+        export.note(
+            f"{not_accruing.sum():,} of the loans are not accruing, and were given a fixed rate of 0."
+        )
     names = np.select([loans, accounts, kind == "cash"], ["loan", "deposit", "cash"], "")
     start = export.dates.get("start", export.table.blank())
     # A security's origination date may be the day on which the bank bought it.
@@ -128,14 +137,14 @@ def _columns(
     return {
         "type": pd.Series(names, dtype="str").mask(names == "", products.name),
         "notional": balance,
-        "coupon": np.where(idle, 0.0, coupon),
+        "coupon": np.where(not_accruing, 0.0, coupon),
         "start": start.where(own_start | products.name.str.contains("(?i)swap")),
         "maturity": maturity,
         "frequency": frequency,
         "day_count": export.text("day_count")
         .str.replace(r"^36[56] ?/", "ACT/", regex=True)
         .where(kind != "cash"),
-        **{name: pd.Series(column).mask(idle | (kind == "cash")) for name, column in rates.items()},
+        **{name: pd.Series(column).mask(not_accruing | (kind == "cash")) for name, column in rates.items()},
         **loan_columns(export, products, loans, interest, dated),
         **behaviour_columns(export, products, kind, coupon, dated),
     }
@@ -144,20 +153,20 @@ def _columns(
 def _rewritten(
     export: Export, products: Products, columns: Columns, accounts: Mask
 ) -> tuple[Table, ColumnMapping]:
-    """The table with the book's columns in place of those that filled them, and a mapping to match."""
+    """The table with the book's columns in place of those that they came from, and a mapping to match."""
     table, balance = export.table, export.label("notional")
     units = words(balance).removeprefix(without_units(balance))
     used = {at for role, at in export.at.items() if role not in ("id", "product", "side", *_KEPT_AS_TAGS)}
-    header, cells, marks = [], [], _marks(export)
+    header, cells, price_columns = [], [], _price_columns(export)
     mapping: ColumnMapping = {}
     reserved = {words(name) for name in book_columns()}
     for at, label in enumerate(table.header):
         if at in used or not label:
             continue
         column, name = table.columns[at], words(label)
-        if at in marks and (column.valued & accounts).any():
+        if at in price_columns and (column.valued & accounts).any():
             export.note(f"loans and deposits are valued from their terms, and not at their {label}.")
-        if at in marks:
+        if at in price_columns:
             stored = None if column.stored is None else np.where(accounts, np.nan, column.stored)
             column = Cells(pc.if_else(accounts, None, column.written), stored)
         roles = {role for role, places in export.candidates.items() if at in places}

@@ -44,7 +44,7 @@ def _term_ends(export: Export, role: str, rows: Mask) -> tuple[Mask, Ints]:
 
 
 def maturities(export: Export, rows: Mask) -> pd.Series:
-    """Dates or tenors: the balloon's date, else the maturity, else what is left of the term."""
+    """Each row's date or tenor: from its balloon date, maturity, remaining term or original term, in turn."""
     dates = export.dates.get("maturity", export.table.blank())
     balloon = export.days("balloon_date")
     dates = with_days(dates, rows & (balloon != NO_DAY), balloon)
@@ -56,7 +56,7 @@ def maturities(export: Export, rows: Mask) -> pd.Series:
 
 
 def payments_a_year(export: Export, rows: Mask) -> Floats:
-    """Of some rows, and NaN for the others. Interest that is paid at maturity is taken to be yearly."""
+    """The payment frequency of some rows, and NaN for others. Interest at maturity counts as yearly."""
     texts = export.text("frequency").where(rows)
     numbers = pd.to_numeric(texts, errors="coerce").to_numpy(float)
     if export.header_has("frequency", "months?|mos?"):
@@ -73,7 +73,7 @@ def payments_a_year(export: Export, rows: Mask) -> Floats:
 
 
 def loan_columns(export: Export, products: Products, loans: Mask, interest: Floats, dated: Mask) -> Columns:
-    """The book's columns for how loans amortise. `interest` is each one's for a payment, in money."""
+    """The book's columns for how loans amortise. `interest` is one period's, in the unit of the balances."""
     term_loans, blank = loans & dated, export.table.blank()
     stated = export.words("amortisation").which([f"^({each})$" for each in _STYLES.values()])
     if (unread := term_loans & (stated < 0) & (export.words("amortisation").codes >= 0)).any():
@@ -121,7 +121,7 @@ def loan_columns(export: Export, products: Products, loans: Mask, interest: Floa
 
 
 def _shares(export: Export, role: str) -> Floats:
-    """As fractions, from a column in percent or in fractions."""
+    """A role's values as fractions. A column is in percent if it says so or has a figure over 1.5."""
     values, marked = export.figures(role)
     in_percent = export.header_has(role, "%|pct|percent") or np.nanmax(values[~marked], initial=0) > 1.5
     return np.where(marked | in_percent, values / 100, values)
@@ -147,7 +147,7 @@ def behaviour_columns(
     wholesale = products.named("wholesale") | export.says("deposit_category", "wholesale")
     category = np.where(wholesale, "wholesale", products.field("category", ""))
     category = np.where(stated >= 0, np.array(categories)[stated], category)
-    category[(category == "") & export.words("deposit_category").saying("retail|consumer|personal")] = (
+    category[(category == "") & export.words("deposit_category").matching("retail|consumer|personal")] = (
         "retail"
     )
     beta = np.where(account, _shares(export, "beta"), np.nan)

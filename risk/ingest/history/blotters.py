@@ -32,7 +32,11 @@ TRADES = SizeLimit(2_000_000, "trades", "Give a later opening book, and only the
 
 
 class Blotter:
-    """One table of trades. `book` has the terms of each new trade, and `events` has an entry for each row."""
+    """One table of trades. `book` has the terms of each new trade, and `events` an entry for each row.
+
+    `known` are the ids in the opening book and in earlier blotters, and `futures` those of them that are
+    futures.
+    """
 
     def __init__(
         self, table: Table, reader: BookReader, schedules: list[Table], known: set[str], futures: set[str]
@@ -122,7 +126,10 @@ class Blotter:
         return own | (self._targets.isin(ids) | self._securities.isin(ids)).to_numpy()
 
     def events(self, first_row: int) -> list[Event]:
-        """In the order of the file, or its reverse if that runs back in time. Rows count from `first_row`."""
+        """The rows as events, in the file's order, or in reverse if the file runs back in time.
+
+        `first_row` is where this blotter's `book` starts among the positions of the whole history.
+        """
         table, columns = self.table, self._columns
         rows = np.full(len(table), -1)
         if self.book is not None and (lines := self.book.row_names.lines) is not None:
@@ -165,6 +172,7 @@ class Blotter:
         return cells.dropna().to_dict()
 
     def _read_follow_ups(self, product: int) -> pd.DataFrame:
+        """The rows that act on an earlier trade, read as they would be for a position of this product."""
         reader, whole = self._reader, find_roles(self._terms, self._reader.mapping, sized=False)
         table = self._terms.take(self._follow_ups)
         sides, directions = find_sides(table, whole.every("side"))
@@ -202,6 +210,6 @@ def _dealt_price_column(columns: TradeColumns) -> int | None:
 
 
 def _with_sides(table: Table, sides: pd.Series) -> Table:
-    """The table with a column for the sides among its actions. A positive size says buy already."""
+    """The table with a column for the sides found among its actions. Buy is left out, as the default."""
     sides = sides.where(mapped(sides, lambda text: SIDES.get(words(text))) != "long")
     return table if sides.isna().all() else with_columns(table, {"position side": sides})

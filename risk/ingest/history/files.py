@@ -40,13 +40,19 @@ _ORDER_UNKNOWN = r"^\d\d?[-/. ]\d\d?[-/. ]\d"
 
 @dataclass
 class Sheet:
-    """One table of a file. `spellings` are the distinct texts of its own dates, which become `days`."""
+    """One table of a source, and what is known of its dates.
+
+    It is table `number` of the file `place`, and `table` is None if it was not kept in memory. `spellings`
+    are the distinct texts of its holdings' dates, from its title or from `column`, and `traded` those of its
+    trade dates. `days` gives the date of each text. `named` is the date in the file's name, and `series` is
+    that name without the date, which all the files of one desk share.
+    """
 
     place: Any
     number: int
     name: str
     table: Table | None
-    kind: str = "books"  # or "trades", "schedule", or "either" for a list with trade dates
+    kind: str = "books"  # or "trades" or "schedule"; "either" or "unclear" until `Survey.settle` decides
     column: int | None = None
     spellings: list[str] = field(default_factory=list)
     traded: list[str] = field(default_factory=list)
@@ -57,16 +63,16 @@ class Sheet:
 
     @property
     def dates(self) -> list[date]:
-        """The dates of its holdings. One that it states comes before one in its name."""
+        """The dates of its holdings: those that it states, or else the one in its name."""
         return sorted({self.days[text] for text in self.spellings}) or [*filter(None, [self.named])]
 
 
 class Survey:
-    """The tables of a source, with their dates. Files named for a day long after `end` are not opened."""
+    """The tables of a source, with their dates. Files named for days far from those wanted are not opened."""
 
     def __init__(self, source: Any, reader: BookReader, start: date | None, end: date | None) -> None:
         places = list(source) if isinstance(source, list | tuple) else [source]
-        self.reader, self.sheets, self._room = reader, list[Sheet](), _ROWS_KEPT
+        self.reader, self.sheets, self._rows_to_keep = reader, list[Sheet](), _ROWS_KEPT
         self._open: tuple[Any, list[Table]] = None, []
         self._evidence: set[str] = set()
         self._split: tuple[Sheet, Table, dict[date, Ints]] | None = None
@@ -87,7 +93,7 @@ class Survey:
     def _wanted(
         self, files: list[Any], stated: dict[str, date], start: date | None, end: date | None
     ) -> list[Any]:
-        """Without the files whose names show that they are well outside the dates that are wanted."""
+        """The files, less those whose names show that they lie well outside `start` to `end`."""
         if (start is None and end is None) or not all(isinstance(file, str) for file in files):
             return files
         try:
@@ -111,19 +117,23 @@ class Survey:
 
     def _add(self, file: Any) -> None:
         tables = self.reader.tables(file)
-        self._room -= sum(map(len, tables))
+        self._rows_to_keep -= sum(map(len, tables))
         lone = len({table.name for table in tables}) == 1 and isinstance(file, str | os.PathLike)
         for number, table in enumerate(tables):
             sheet = Sheet(
-                file, number, os.fspath(file) if lone else table.name, table if self._room > 0 else None
+                file,
+                number,
+                os.fspath(file) if lone else table.name,
+                table if self._rows_to_keep > 0 else None,
             )
             self.sheets.append(sheet)
             if is_schedule(table, self.reader.mapping):
                 sheet.kind = "schedule"
             else:
-                self._look(sheet, table)
+                self._classify(sheet, table)
 
-    def _look(self, sheet: Sheet, table: Table) -> None:
+    def _classify(self, sheet: Sheet, table: Table) -> None:
+        """Record a table's dates, and whether it lists holdings or trades, as far as it shows that alone."""
         trades = TradeColumns(table, self.reader.mapping)
         roles = trades.roles
         if title := date_in_title(table.title):
@@ -153,7 +163,7 @@ class Survey:
                 sheet.kind, sheet.is_unclear = "unclear", True
 
     def _date_contents(self) -> None:
-        """Read all the files' dates together, so that one of them settles the order of day and month."""
+        """Parse all the files' dates together, so that any of them can settle the order of day and month."""
         owners = {text: sheet for sheet in self.sheets for text in (*sheet.spellings, *sheet.traded)}
         if not owners:
             return
@@ -169,7 +179,7 @@ class Survey:
         self.dayfirst = dayfirst
 
     def _order_of_names(self) -> bool | None:
-        """The one order, if any, in which each file states the date that it is named for."""
+        """Whether the day is first, if only one order gives each file the date that it is named for."""
         sheets = [sheet for sheet in self.sheets if len(sheet.spellings) == 1]
         try:
             named = [day for day, _ in self._names([sheet.name for sheet in sheets])]
@@ -180,6 +190,7 @@ class Survey:
         return fits[0] if len(fits) == 1 else None
 
     def _date_names(self, stated: dict[str, date]) -> None:
+        """Record the date in each file's name. A doubt is kept for later, if a table depends on its name."""
         names = self._all_names if self.passed_over else list(dict.fromkeys(s.name for s in self.sheets))
         needed = any(not sheet.spellings and sheet.name not in stated for sheet in self.sheets)
         try:
@@ -192,11 +203,11 @@ class Survey:
 
     @property
     def has_several_dates(self) -> bool:
-        """Whether the holdings are of more than one date. Files of other names may be parts of one."""
+        """Whether the holdings are of several dates. Files of different series may be parts of one book."""
         sheets = self.of_kind("books")
         if self.doubt and len(sheets) > 1:
             raise self.doubt
-        # A plain date column that no position recurs under may give each one's own date.
+        # If no position recurs from one date to the next, a plain date column may be each position's own.
         stated = {sheet.days[text] for sheet in sheets if not sheet.is_unclear for text in sheet.spellings}
         named = {(sheet.series, sheet.named) for sheet in sheets if sheet.named and not sheet.spellings}
         return len(stated) > 1 or len(named) > len({series for series, _ in named})
@@ -207,9 +218,9 @@ class Survey:
 
     def settle(self, layout: str | None, *, as_history: bool) -> None:
         """Decide for each table that could be either whether it lists holdings or trades."""
-        open_ones = self.of_kind("either", "unclear", "trades" if layout == "books" else "")
+        undecided = self.of_kind("either", "unclear", "trades" if layout == "books" else "")
         if layout == "trades":
-            open_ones += [sheet for sheet in self.of_kind("books") if sheet.traded]
+            undecided += [sheet for sheet in self.of_kind("books") if sheet.traded]
         if layout is None and as_history and (unclear := self.of_kind("unclear")):
             raise InputError(
                 f"{_short(unclear[0].name)}: its dates have few positions in common, so each could give the "
@@ -223,21 +234,21 @@ class Survey:
         apart = all(earlier[1] < later[0] for earlier, later in pairwise(spans))
         apart &= _only_new_trades(lists)
         if layout is None and not apart and len({sheet.named for sheet in lists} - {None}) > 1:
-            open_ones = [s for s in lists if not TradeColumns(self.table(s), self.reader.mapping).has_events]
+            undecided = [s for s in lists if not TradeColumns(self.table(s), self.reader.mapping).has_events]
         alone = not self.of_kind("books") or as_history
         usual = "trades" if as_history and apart and alone and not self._is_snapshot(lists) else "books"
-        for sheet in open_ones:
+        for sheet in undecided:
             sheet.kind = layout or ("books" if sheet.kind == "unclear" else usual)
 
     def _is_snapshot(self, lists: list[Sheet]) -> bool:
-        """Whether lists with trade dates are among dated holdings, as the first of a series of files is."""
+        """Whether tables with trade dates are really holdings: other files are, or it is one dated file."""
         dated = {day for sheet in self.of_kind("books") for day in sheet.dates}
         return len(dated) > 1 or (
             len(lists) == 1 and lists[0].named is not None and not self.of_kind("books")
         )
 
     def table(self, sheet: Sheet) -> Table:
-        """A sheet's cells, with the order of day and month that the other files showed."""
+        """A sheet's table, which is read again if it was not kept in memory."""
         table = sheet.table
         if table is None:
             if self._open[0] is not sheet.place:
@@ -246,7 +257,7 @@ class Survey:
         return replace(table, notes=list(table.notes))
 
     def book(self, tables: list[Table]) -> Book:
-        """The book of some tables. Where they leave the order of day and month open, the others decide."""
+        """The book of some tables. If they leave the order of day and month open, the other files decide."""
         try:
             return self.reader.book([replace(table, notes=list(table.notes)) for table in tables])
         except InputError as error:
@@ -297,10 +308,12 @@ class Survey:
         )
 
     def _is_shared(self, schedule: Sheet, day: date) -> bool:
+        """Whether a file that has only schedules applies on a day: it is undated, or named for that day."""
         on_its_own = not any(sheet.place is schedule.place for sheet in self.of_kind("books"))
         return on_its_own and schedule.named in (None, day)
 
     def _rows_of(self, day: date, sheet: Sheet) -> Table:
+        """A sheet's rows for one date."""
         if len(sheet.dates) == 1 or sheet.column is None:
             return self.table(sheet)
         if self._split is None or self._split[0] is not sheet:
@@ -318,7 +331,7 @@ class Survey:
 
 
 def _only_new_trades(lists: list[Sheet]) -> bool:
-    """Whether no dated file has a trade from before the period that it is named for."""
+    """Whether each dated file has only trades done since the file before it, as daily blotters do."""
     firsts = {s.named: min(s.days[text] for text in s.traded) for s in lists if s.named}
     if len(named := sorted(firsts)) < 2:
         return True
@@ -343,7 +356,11 @@ def _order_shown(texts: list[str]) -> bool | None:
 
 
 def _recurrence(table: Table, roles: Roles, column: int) -> dict[str, float]:
-    """The share of the later dates' rows whose terms, and whose whole row, the date before also has."""
+    """How often a row comes back on the next date, as holdings do and trades do not.
+
+    It gives the share of rows whose "terms" the date before also has, and the share whose size is the same
+    too, under "rows".
+    """
     turn = pd.Series(pd.factorize(table.text(column).ffill())[0])
     terms = [each.at for each in roles.best("id", "ticker", "maturity", "coupon")]
     shares = {}
@@ -368,7 +385,7 @@ def _with_decimal_mark(table: Table, reader: BookReader) -> Table:
 
 
 def _latest(sheets: list[Sheet]) -> list[Sheet]:
-    """Of a series' files that state one date, as those of holidays do, the one that was saved last."""
+    """The last file of each series. Several may state one date, as those saved on holidays do."""
     newest: dict[str, date] = {}
     for sheet in sheets:
         newest[sheet.series] = max(sheet.named or date.min, newest.get(sheet.series, date.min))
@@ -376,7 +393,7 @@ def _latest(sheets: list[Sheet]) -> list[Sheet]:
 
 
 def _refuse_missing_files(by_day: dict[date, list[Sheet]]) -> None:
-    """Where each desk has its own files, a missing one would show as that desk's selling everything."""
+    """Refuse a date on which one desk's file is missing, since the desk would seem to have sold out."""
     dates_with = Counter(name for sheets in by_day.values() for name in {sheet.series for sheet in sheets})
     for (before, had), (day, has) in pairwise(by_day.items()):
         series = {sheet.series for sheet in has}
@@ -391,7 +408,7 @@ def _refuse_missing_files(by_day: dict[date, list[Sheet]]) -> None:
 
 
 def _without_copies(tables: list[Table], books: list[Book], day: date) -> list[Table]:
-    """A second copy of a date's file is passed over, and a second version of it is refused."""
+    """One date's tables without exact copies. Two different versions of one file are refused."""
     kept = [0]
     for at, book in enumerate(books[1:], 1):
         for other in (books[place] for place in kept):

@@ -11,8 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from risk.core.bundled import profile
 from risk.core.errors import InputError
+from risk.tables.sources import is_data_file
 
 _FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
 _YEAR, _SEP = r"(?P<y>(?:19|20)\d\d)", r"[-_./ ]"
@@ -47,28 +47,25 @@ def is_pattern(place: Any) -> bool:
 
 
 def files_of(place: Any, *, deep: bool = True) -> list[Any]:
-    """The files of a pattern, a glob or a folder, in the order of their names. Anything else is one file."""
+    """The files of a pattern, a glob or a folder, in the order of their names. Anything else is one file.
+
+    If `deep`, a folder with no data files of its own gives those of its subfolders.
+    """
     if not isinstance(place, str | os.PathLike):
         return [place]
     path = Path(os.path.expanduser(place))
     if is_pattern(place):
         return list(_matching(str(path)))
     if path.is_dir():
-        suffixes = tuple(profile("tables")["suffixes"])
-        found = (
-            [file for file in path.rglob("*") if deep] if not _has_data(path, suffixes) else path.iterdir()
-        )
-        return sorted(str(file) for file in found if _is_data(file, suffixes)) or [str(path)]
+        found = list(filter(_is_data, path.iterdir()))
+        if deep and not found:
+            found = list(filter(_is_data, path.rglob("*")))
+        return sorted(map(str, found)) or [str(path)]
     return [place] if path.exists() else sorted(glob.glob(str(path), recursive=True)) or [place]
 
 
-def _has_data(folder: Path, suffixes: tuple[str, ...]) -> bool:
-    return any(_is_data(file, suffixes) for file in folder.iterdir())
-
-
-def _is_data(file: Path, suffixes: tuple[str, ...]) -> bool:
-    name = file.name.lower()
-    return name.endswith(suffixes) and not name.startswith((".", "~$", "readme")) and file.is_file()
+def _is_data(file: Path) -> bool:
+    return is_data_file(file.name) and not file.name.lower().startswith("readme") and file.is_file()
 
 
 def _matching(pattern: str) -> dict[str, date | None]:
@@ -139,13 +136,17 @@ def _dates_in(names: list[str], dayfirst: bool | None) -> list[tuple[date | None
             for spelling, first in family
             if None in (first, dayfirst) or first == dayfirst
         ]
-        for at, (day, (start, stop)) in _settled(readings, names).items():
+        for at, (day, (start, stop)) in _best_reading(readings, names).items():
             found[at] = day, names[at][:start] + names[at][stop:]
     return found
 
 
-def _settled(readings: list[dict[int, Any]], names: list[str]) -> dict[int, Any]:
-    """The reading that makes a date of the most names. Of several, the one with by far the closest dates."""
+def _best_reading(readings: list[dict[int, Any]], names: list[str]) -> dict[int, Any]:
+    """Choose among `readings`, each of which gives the dates of some names under one spelling.
+
+    The one that dates the most names wins. In a tie, one wins if its dates lie much closer together, or if
+    the names have dots, which put the day first. Otherwise the user is asked.
+    """
     most = max(map(len, readings))
     whole = [each for at, each in enumerate(readings) if len(each) == most and each not in readings[:at]]
     if len(whole) == 1:

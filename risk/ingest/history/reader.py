@@ -152,7 +152,7 @@ def _read(
 
 
 def _of_filings(reader: BookReader, survey: Survey, as_history: bool) -> Book | BookHistory:
-    """Filings of several dates are a history. Those of one date make one book with any other files."""
+    """A history from filings of several dates, or one book from those of one date and any other files."""
     by_date = defaultdict(list)
     for book in reader.filings.values():
         by_date[book.as_of].append(book)
@@ -193,6 +193,7 @@ def _of_runs(folder: Path) -> BookHistory:
 
 
 def _of_blotters(survey: Survey, opening: Any, options: dict[str, Any]) -> BookHistory:
+    """The history that the blotters' trades make, on top of any opening book."""
     schedules = [survey.table(sheet) for sheet in survey.of_kind("schedule")]
     held = _opening_book(survey, opening, options)
     known = set() if held is None else {*held.stated_ids.dropna(), *held.skipped.index}
@@ -225,6 +226,7 @@ def _ids_of_futures(book: Book) -> set[str]:
 
 
 def _opening_book(survey: Survey, opening: Any, options: dict[str, Any]) -> Book | None:
+    """The book that a blotter starts from: `opening`, or else the holdings among its files."""
     sheets = survey.of_kind("books")
     if len({day for sheet in sheets for day in sheet.dates}) + (opening is not None and bool(sheets)) > 1:
         raise InputError(

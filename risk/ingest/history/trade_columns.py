@@ -31,7 +31,7 @@ def action_named(text: str) -> str | None:
 
 
 class TradeColumns:
-    """The places of a table's columns about its trades. Each is None if the table lacks it."""
+    """The positions of the columns that describe a table's trades. Each is None if the table lacks it."""
 
     def __init__(self, table: Table, mapping: Mapping[str, str | None]) -> None:
         self.table, self.mapping = table, mapping
@@ -50,7 +50,7 @@ class TradeColumns:
         return [at for at in found if self.table.columns[at].has_any]
 
     def find(self, kind: str) -> int | None:
-        """The best column that has one of the profile's headers for a kind."""
+        """The position of the likeliest column for a key of the profile's `headers`."""
         return next(iter(self._every(kind)), None)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Which columns hold payments, once each: no totals, other figures or second view of the same payments."""
+"""Finds the columns of payments, and leaves out totals, other figures and repeats of the same payments."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,7 +22,10 @@ _WORDY = r"^[^#]*[A-Za-z]{4}|^[^#\d]+$|[cCrRlL][pP][iI]"  # and neither an amoun
 
 @dataclass(frozen=True)
 class Amounts:
-    """The column `at`, with `values` by row in money. `rounding` is half of its last digit's worth."""
+    """A column of payments: its position `at`, its header, and its `values` by row, in money.
+
+    `rounding` is half a unit in the last digit that the column shows.
+    """
 
     at: int
     label: str
@@ -32,12 +35,12 @@ class Amounts:
 
     @cached_property
     def outgo(self) -> Floats:
-        """The values, signed so that they add up with those of other columns as a net figure does."""
+        """The values with outflows positive and inflows negative, so that columns add up to a net figure."""
         return self.values * (-1 if (self.values.sum() < 0) != is_inflow(self.label) else 1)
 
 
 def indexation_of(layout: Layout, label: str, stated: str | None) -> Indexation | None:
-    """What a label says, or what the caller says of it."""
+    """The indexation that the caller `stated` for a column, or else the one that its label names."""
     try:
         found = indexation_in(stated or label)
     except InputError as error:
@@ -57,7 +60,7 @@ def _ask(cause: str, label: str, *roles: str) -> InputError:
 def find_amounts(
     layout: Layout, stated: Mapping[str, str], scale: float | None
 ) -> tuple[list[Amounts], list[int]]:
-    """The columns of payments, and those of text that tells their rows apart."""
+    """The columns of payments, and the positions of the text columns that say what each row is."""
     table, used, keys, passed = layout.table, [], [], []
     for at, label in enumerate(layout.labels):
         role = stated.get(words(label))
@@ -99,14 +102,14 @@ def find_amounts(
         for at, own, size in zip(used, values.T, scales, strict=True)
         if own.any()
     ]
-    kept = _once_each(layout, columns)
+    kept = _without_repeats(layout, columns)
     if passed := passed + [each.label for each in columns if not any(each is other for other in kept)]:
         table.notes.append(f"{table.place}: left out as totals or other figures: {listing(passed)}.")
     return kept, keys
 
 
 def _check_gaps(layout: Layout, at: int, values: Floats) -> None:
-    """A blank or a dash is no payment. A mark such as N/A is a payment that nobody knows."""
+    """Refuse an amount such as N/A, which is an unknown payment. A blank or a dash means no payment."""
     table, label = layout.table, layout.labels[at]
     gaps, paid = np.isnan(values), np.flatnonzero(~np.isnan(values))
     if (unknown := gaps & table.text(at).str.contains(r"\w", na=False).to_numpy(bool)).any():
@@ -119,7 +122,7 @@ def _check_gaps(layout: Layout, at: int, values: Floats) -> None:
 
 
 def _scales(layout: Layout, used: list[int], scale: float | None) -> list[float]:
-    """A header's own scale, or else the title's, or else the one that the other headers give."""
+    """Each column's scale: the user's, or else its header's, or else the title's."""
     if scale is not None:
         return [scale] * len(used)
     own = [scale_in(layout.labels[at], is_header=True) for at in used]
@@ -136,12 +139,13 @@ def _scales(layout: Layout, used: list[int], scale: float | None) -> list[float]
 
 
 def _rounding(values: Floats) -> float:
+    """Half a unit in the last decimal place that the values use."""
     digits = next((n for n in range(7) if np.allclose(values, values.round(n), rtol=1e-13, atol=0)), 7)
     return 0.5 * 10.0**-digits
 
 
 def _check_total(layout: Layout, used: list[int], values: Floats, totals: Floats) -> None:
-    """A total that the rows miss shows that some were lost."""
+    """Refuse a column whose rows do not add up to its total, since some rows may have been lost."""
     assert layout.total is not None
     for at, own, total in zip(used, values.T, totals, strict=True):
         slack = _rounding(own) * len(own) + _rounding(np.array([total])) + 1e-4 * np.abs(own).sum()
@@ -153,6 +157,7 @@ def _check_total(layout: Layout, used: list[int], values: Floats, totals: Floats
 
 
 def _add_up(whole: list[Amounts], parts: list[Amounts]) -> bool:
+    """Whether two groups of columns have the same sum on every row, within rounding and up to sign."""
     first, second = (np.sum([each.outgo for each in side], axis=0) for side in (whole, parts))
     slack = sum(each.rounding for each in (*whole, *parts)) + 1e-9 * np.abs(first)
     if slack.max() > 0.05 * np.abs(first).max():  # small whole numbers are not rounded ones
@@ -161,14 +166,15 @@ def _add_up(whole: list[Amounts], parts: list[Amounts]) -> bool:
 
 
 def _is_sum(column: Amounts, others: list[Amounts], at_least: int) -> bool:
-    """Whether it adds up the columns next to it on one side, or all those that share a word with it."""
+    """Whether a column is the sum of all others, of a run beside it, or of those with a word of its name."""
     before, after = [x for x in others if x.at < column.at][::-1], [x for x in others if x.at > column.at]
     groups = [side[:count] for side in (before, after) for count in range(at_least, len(side) + 1)]
     groups += [[x for x in others if word in words(x.label).split()] for word in words(column.label).split()]
     return any(len(group) >= at_least and _add_up([column], group) for group in (others, *groups))
 
 
-def _once_each(layout: Layout, columns: list[Amounts]) -> list[Amounts]:
+def _without_repeats(layout: Layout, columns: list[Amounts]) -> list[Amounts]:
+    """The columns without those that repeat others, so that each payment is counted once."""
     place = layout.table.place
     AMOUNT_COLUMNS.check(len(columns), place)
     totals = [x for x in columns if not x.stated and says("columns", "total", x.label)]
@@ -179,10 +185,10 @@ def _once_each(layout: Layout, columns: list[Amounts]) -> list[Amounts]:
         others = [x for x in kept if x is not column]
         kept = others if not column.stated and _is_sum(column, others, 2) else kept
     # The same payments may be split twice, by indexation and by kind of member. The first counts.
-    saying = [x for x in kept if x.stated or indexation_of(layout, x.label, None)]
-    silent = [x for x in kept if x.at not in {each.at for each in saying}]
-    if saying and silent and len(layout.table) > 1 and _add_up(saying, silent):
-        kept, silent = saying, []
+    with_index = [x for x in kept if x.stated or indexation_of(layout, x.label, None)]
+    without_index = [x for x in kept if x.at not in {each.at for each in with_index}]
+    if with_index and without_index and len(layout.table) > 1 and _add_up(with_index, without_index):
+        kept, without_index = with_index, []
     for total in totals:
         if not _is_sum(total, kept, 1):
             raise _ask(
@@ -192,23 +198,25 @@ def _once_each(layout: Layout, columns: list[Amounts]) -> list[Amounts]:
                 "nominal",
                 "real",
             )
-    vouched = len(kept) == 1 or any(_add_up([total], kept) for total in totals)
-    for column in () if vouched else silent:
+    confirmed = len(kept) == 1 or any(_add_up([total], kept) for total in totals)
+    for column in () if confirmed else without_index:
         if not is_inflow(column.label) and not says("columns", "outflow", column.label):
             cause = f"{place}: nothing shows that {column.label} holds payments."
             raise _ask(cause, column.label, "nominal", "real", IGNORE)
-    if not vouched:
+    if not confirmed:
         _refuse_assumptions(layout, [x for x in kept if not x.stated])
-        _refuse_two_views(layout, [x for x in kept if not x.stated])
+        _refuse_real_and_nominal(layout, [x for x in kept if not x.stated])
     linked = [x for x in columns if (said := indexation_of(layout, x.label, x.stated)) and said.linked_to]
     if linked and not {x.at for x in linked} & {x.at for x in kept}:
         cause = f"{place}: {linked[0].label} is linked, but is the sum of columns that do not say so."
-        raise InputError(cause, "columns", [{x.label: "real" for x in silent}], purpose="If they all are")
+        raise InputError(
+            cause, "columns", [{x.label: "real" for x in without_index}], purpose="If they all are"
+        )
     return kept
 
 
 def _refuse_assumptions(layout: Layout, columns: list[Amounts]) -> None:
-    """Payments run off to nothing. Under a bare "CPI", figures that do not may be a rate or an index."""
+    """Ask about a bare "CPI" whose figures do not run off as payments do. It may be a rate or an index."""
     for column in columns:
         sizes = np.abs(column.values)
         steady = sizes.max() < 3 * sizes.min() or (np.diff(sizes) >= 0).all()
@@ -219,8 +227,8 @@ def _refuse_assumptions(layout: Layout, columns: list[Amounts]) -> None:
             raise _ask(cause, column.label, IGNORE, column.label.removesuffix("%").strip(" ("))
 
 
-def _refuse_two_views(layout: Layout, columns: list[Amounts]) -> None:
-    """A nominal column that is a real one times a rising index may be the same payments again."""
+def _refuse_real_and_nominal(layout: Layout, columns: list[Amounts]) -> None:
+    """Ask about a nominal column that is a real one times a rising index. Both may be the same payments."""
     found = [(x, indexation_of(layout, x.label, None)) for x in columns]
     for real in (x for x, said in found if said and said.linked_to):
         for nominal in (x for x, said in found if not (said and said.linked_to)):

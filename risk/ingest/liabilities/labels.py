@@ -18,9 +18,9 @@ _BEFORE_SCALE = rf"(?:\b(?:{_HEADERS['currencies']}|in)[ _]?|[$€£(\[] ?)['\u2
 
 
 class Indexation(NamedTuple):
-    """The book's `index` for some amounts, "" if they are nominal, and their limits in percent a year.
+    """How some amounts are indexed: `linked_to` an index, or "" if nominal, with limits in percent a year.
 
-    It `lacks_limit` if its label speaks of one, as a bare "LPI" does, and gives no figure.
+    `lacks_limit` is true if the label speaks of a limit but gives no figure, as a bare "LPI" does.
     """
 
     linked_to: str
@@ -39,12 +39,12 @@ def _spaced(text: str) -> str:
 
 
 def is_inflow(label: str) -> bool:
-    """Whether the fund receives such amounts. "Benefits less contributions" it pays."""
+    """Whether the fund receives these amounts. A net figure, such as "Benefits less premiums", is paid."""
     return says("columns", "inflow", label) and not says("columns", "net", label)
 
 
 def kind_of_time(header: str) -> str | None:
-    """A key of the profile's `time`, if the header is one of those."""
+    """The kind of times that a header names: "period", "years", "months" or "date". Otherwise None."""
     text = words(header[:100])
     return next((kind for kind, forms in _WORDS["time"].items() if re.fullmatch(either(forms), text)), None)
 
@@ -76,7 +76,7 @@ def indexation_in(label: str) -> Indexation | None:
 
 
 def _limits(text: str) -> tuple[float | None, float | None]:
-    """In "0% floor 5% cap" each figure comes before its word, and in "floor 0% cap 5%" after it."""
+    """A label's floor and cap. The figure may come first, as in "0% floor", or last, as in "floor 0%"."""
     leading = re.search(rf"\d ?% ?({'|'.join(_LIMIT_WORDS)})\b", text)
     trailing = re.search(rf"({'|'.join(_LIMIT_WORDS)})(?: at| of)?[ _(]*\d", text)
     figure_first = leading and not (trailing and trailing.start() < leading.start() and trailing[1] != "lpi")

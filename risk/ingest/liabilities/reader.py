@@ -109,7 +109,7 @@ def read_liabilities(
     """
     if not isinstance(columns, Mapping | None):
         raise InputError(f"columns is {columns!r}. Give a mapping such as {{'Deferred': 'real'}}.")
-    stated = _Stated(
+    stated = _Options(
         None if valued_on is None else to_day(to_timestamp(valued_on, "valued_on")),
         currency,
         index,
@@ -125,7 +125,7 @@ def read_liabilities(
     files = list(read_files(source, options))
     if (saved := _saved_book(files)) is not None:
         terms = {"curve": curve, "spread": spread, "extrapolation": extrapolation and str(extrapolation)}
-        if stated != _Stated(None, None, None, None, None, None, None, {}) or inflation_vol is not None:
+        if stated != _Options(None, None, None, None, None, None, None, {}) or inflation_vol is not None:
             raise InputError(f"{files[0][0].name} is a book already. Give its terms in its own columns.")
         saved = saved.assign(**{name: given for name, given in terms.items() if given is not None})
         return Book(saved, source=files[0][0].name, labels=_LABELS)
@@ -155,7 +155,9 @@ def read_liabilities(
 
 
 @dataclass(frozen=True)
-class _Stated:
+class _Options:
+    """The user's options, checked."""
+
     valued_on: int | None
     currency: str | None
     index: str | None
@@ -167,7 +169,7 @@ class _Stated:
 
 
 def _number(name: str, given: Any) -> float | None:
-    """The app hands on what was typed."""
+    """An option as a number. It may arrive as text, since the app passes on what was typed."""
     if isinstance(given, str) and re.fullmatch(r"-?\d+(\.\d+)?", given.strip()):
         return float(given)
     return None if given is None else check_float(name, given)
@@ -188,7 +190,7 @@ def _saved_book(files: list[list[Table]]) -> pd.DataFrame | None:
     return rows
 
 
-def _layout(sheets: list[Table], stated: _Stated) -> Layout:
+def _layout(sheets: list[Table], stated: _Options) -> Layout:
     if sheets[0].options.sheet is not None:
         sheets = [choose_sheet(sheets, sheets[0].options.sheet)]
     time = next((label for label, role in stated.columns.items() if role == TIME), None)
@@ -207,6 +209,7 @@ def _layout(sheets: list[Table], stated: _Stated) -> Layout:
 
 
 def _valued_on(layout: Layout) -> int | None:
+    """The table's date as a day number, if its title gives one."""
     text = date_in_title(
         re.sub(r"(?i)\b(?:valuation|valued|prices|money) (?:at|on)\b|(?<!as )\bat\b", "as at", layout.title)
     )
@@ -219,7 +222,7 @@ def _valued_on(layout: Layout) -> int | None:
 
 
 def _groups(layout: Layout, amounts: list[Amounts], keys: list[int]) -> Iterator[tuple[str, Amounts, Any]]:
-    """Each kind of payment with its column and its rows. In a long table, the cells of text say the kind."""
+    """Each kind of payment: its name, its column and its rows. In a long table, text cells name the kind."""
     table = layout.table
     cells = pd.DataFrame({at: table.text(at).fillna("") for at in keys}, range(len(table)))
     groups = cells.groupby(keys, sort=False).indices if keys else {(): np.arange(len(table))}
@@ -231,7 +234,8 @@ def _groups(layout: Layout, amounts: list[Amounts], keys: list[int]) -> Iterator
                 yield f"{text} {column.label}".strip(), column, rows[column.values[rows] != 0]
 
 
-def _rows(layout: Layout, stated: _Stated) -> Iterator[pd.DataFrame]:
+def _rows(layout: Layout, stated: _Options) -> Iterator[pd.DataFrame]:
+    """The book's rows for each kind of payment in one table."""
     amounts, keys = find_amounts(layout, stated.columns, stated.scale)
     groups = [group for group in _groups(layout, amounts, keys) if len(group[2])]
     table = layout.table
@@ -289,8 +293,10 @@ def _currency(layout: Layout, label: str, column: Amounts, row: int) -> str | No
     return next(iter(found), None)
 
 
-def _indexations(layout: Layout, groups: list[tuple[str, Amounts, Any]], stated: _Stated) -> list[Indexation]:
-    """Each group's own, or else that of the table."""
+def _indexations(
+    layout: Layout, groups: list[tuple[str, Amounts, Any]], stated: _Options
+) -> list[Indexation]:
+    """Each kind's indexation: its own, or else that of the title or of the user's options."""
     table, nominal = layout.table, Indexation("")
     said = [indexation_of(layout, label, column.stated) for label, column, _ in groups]
     titled = [line for line in layout.title.splitlines() if says("indexation", "title", line)]
@@ -300,9 +306,9 @@ def _indexations(layout: Layout, groups: list[tuple[str, Amounts, Any]], stated:
         and not any(x and x.linked_to for x in said)
     ):
         general = (indexation_of(layout, titled[0], None) if titled else None) or Indexation("inflation")
-    if silent := [label for (label, *_), own in zip(groups, said, strict=True) if own is None]:
+    if without_index := [label for (label, *_), own in zip(groups, said, strict=True) if own is None]:
         taken = "linked to inflation" if general.linked_to else "nominal, with any increases already in them"
-        table.notes.append(f"{table.place}: taken as {taken}: {listing(silent)}.")
+        table.notes.append(f"{table.place}: taken as {taken}: {listing(without_index)}.")
     found, any_lacks = [], any(own and own.lacks_limit for own in said)
     for (label, *_), own in zip(groups, said, strict=True):
         own = own or general

@@ -74,7 +74,8 @@ def _dates(days: Ints) -> pd.Series:
     return pd.Series(days.astype("datetime64[D]").astype(str), dtype="str")
 
 
-def _say_timing(layout: Layout, timing: str | None) -> float:
+def _share_of_year(layout: Layout, timing: str | None) -> float:
+    """How far through its year a payment falls. If the user did not say, a note states the default."""
     if timing is None:
         place = layout.table.place
         layout.table.notes.append(f"{place}: each year's payments fall in its middle. `timing` moves them.")
@@ -82,8 +83,8 @@ def _say_timing(layout: Layout, timing: str | None) -> float:
 
 
 def _within_years(layout: Layout, starts: Ints, valued_on: int | None, timing: str | None) -> pd.Series:
-    """Dates in the years that follow `starts`. A year that has begun counts from the table's date."""
-    share, ends = _say_timing(layout, timing), add_months(starts, np.full(len(starts), 12))
+    """A date in each year that begins at `starts`. The current year begins at the table's date instead."""
+    share, ends = _share_of_year(layout, timing), add_months(starts, np.full(len(starts), 12))
     if valued_on is not None:
         starts = np.where(ends > valued_on, np.maximum(starts, valued_on), starts)
     return _dates(starts + np.maximum(np.floor(share * (ends - starts)), 1).astype(np.int64))
@@ -92,11 +93,11 @@ def _within_years(layout: Layout, starts: Ints, valued_on: int | None, timing: s
 def _terms(
     layout: Layout, years: Floats, kind: str | None, valued_on: int | None, timing: str | None
 ) -> pd.Series:
-    """Times from the table's date, or else from the day on which the book is valued."""
+    """The maturities for terms in years: dates if the table has a date, and otherwise tenors."""
     table = layout.table
     if kind in ("period", None) and not (years % 1).any():
         from_zero = years.min() == 0
-        years = years - (not from_zero) + _say_timing(layout, timing)
+        years = years - (not from_zero) + _share_of_year(layout, timing)
         if from_zero:
             table.notes.append(f"{table.place}: year 0 is taken as the first year.")
     elif timing and kind == "years":

@@ -10,9 +10,9 @@ from datetime import date, datetime
 
 from risk.core.bundled import profile
 from risk.ingest.nport.document import RULES, Fields, Holding, says
-from risk.ingest.nport.habits import Habits
-from risk.ingest.nport.rows import VALUE, Row, left_out, standing_in
-from risk.pricing import contract_code
+from risk.ingest.nport.rows import Row, as_proxy, left_out
+from risk.ingest.nport.units import FilingUnits
+from risk.pricing import FILED_VALUE, contract_code
 
 _UNDERLYING = {"DIR": "rate", "DCR": "credit", "DFE": "FX", "DE": "equity", "DCO": "commodity"}
 _KINDS = {"FWD": "forward", "FUT": "future", "SWP": "swap", "OPT": "option", "SWO": "option", "WAR": "option"}
@@ -21,10 +21,10 @@ _START_AND_TENOR = re.compile(r"\b(\d\d/\d\d/\d\d)-(\d\d?)Y\b")
 _TENOR = re.compile(r"\b(\d\d?) ?(?:Y|YRS?|YEARS?)\b", re.IGNORECASE)
 _INDEX_MONTHS = re.compile(r"(?<!\d)0*(1|3|6|12)[ -]?M", re.IGNORECASE)
 _CDS = profile("cds")
-_SLACK = 7  # days
+_SLACK = 7  # days by which a start and a tenor may miss the maturity
 
 
-def derivative(holding: Holding, habits: Habits) -> Row:
+def derivative(holding: Holding, units: FilingUnits) -> Row:
     """The row of a holding that has a derivative's terms."""
     terms = holding.derivative
     form = terms.text(*(f"{each}@derivCat" for each in _FORMS)).upper()
@@ -33,13 +33,13 @@ def derivative(holding: Holding, habits: Habits) -> Row:
     if "curPur" in terms and "curSold" in terms:
         row = _fx_forward(terms)
     elif form == "FUT":
-        row = _future(holding, habits)
+        row = _future(holding, units)
     elif form == "SWP" and holding.asset == "DCR":
-        row = _cds(holding, habits)
+        row = _cds(holding, units)
     elif form == "SWP" and holding.asset not in ("DFE", "DE", "DCO"):
-        row = _swap(holding, habits)
+        row = _swap(holding, units)
     elif form in ("SWO", "OPT") and holding.asset == "DIR":
-        row = _swaption(holding, habits)
+        row = _swaption(holding, units)
     if row is None:
         sold = terms.text("writtenOrPur", "payOffProf").lower() in ("written", "short")
         notional = terms.number("notionalAmt")
@@ -48,12 +48,12 @@ def derivative(holding: Holding, habits: Habits) -> Row:
         "sector": RULES["assets"].get(holding.asset, RULES["assets"]["DO"]),
         "currency": _currency(holding),
         "filed as": holding.own.text("title", "name"),
-        VALUE: holding.value,
+        FILED_VALUE: holding.value,
     } | row
 
 
 def _currency(holding: Holding) -> str:
-    """Of its notional. Some filers give dollars as the holding's currency, since its value is in them."""
+    """The currency of its notional. Some filers give dollars for the holding, as its value is in them."""
     return holding.underlying.currency("curCd") or holding.derivative.currency("curCd") or holding.currency
 
 
@@ -78,13 +78,11 @@ def _fx_forward(terms: Fields) -> Row | None:
     }
 
 
-def _future(holding: Holding, habits: Habits) -> Row | None:
+def _future(holding: Holding, units: FilingUnits) -> Row | None:
+    """A known contract, or else a par swap of about the same duration, or None."""
     terms, currency = holding.derivative, _currency(holding)
-    expiry, balance, notional = (
-        terms.day("expDate"),
-        holding.own.number("balance"),
-        terms.number("notionalAmt"),
-    )
+    expiry, notional = terms.day("expDate"), terms.number("notionalAmt")
+    balance = holding.own.number("balance")
     if holding.asset not in ("DIR", "DO", "OTHER") or not expiry or not abs(balance) > 0:
         return None
     sign = -1 if terms.text("payOffProf").lower() == "short" or balance < 0 else 1
@@ -102,15 +100,15 @@ def _future(holding: Holding, habits: Habits) -> Row | None:
         if found := contract_code(text, currency, expiry):
             ticker, face = found
             # A future is settled daily, so the gain that is filed as its value is already in the fund's cash.
-            row = {"type": "future", "ticker": ticker, "name": ticker, VALUE: 0.0}
+            row = {"type": "future", "ticker": ticker, "name": ticker, FILED_VALUE: 0.0}
             return row | {"quantity": sign * _contracts(balance, notional, face)}
     for each in RULES["future"]:
         if each["currency"] == currency and says(" ; ".join(texts), each["words"]):
             size = sign * _contracts(balance, notional, each["face"]) * each["face"]
-            start = expiry if each.get("short_rate") and expiry > habits.as_of else habits.as_of
-            row = _sided(size) | {"type": "swap", "name": "Stand-in for a listed contract", VALUE: 0.0}
+            start = expiry if each.get("short_rate") and expiry > units.as_of else units.as_of
+            row = _sided(size) | {"type": "swap", "name": "Stand-in for a listed contract", FILED_VALUE: 0.0}
             row |= {"start": start, "maturity": f"{each['months']}M"}
-            return standing_in(row, "future", "futures with no model are swaps at par")
+            return as_proxy(row, "future", "futures with no model are swaps at par")
     return None
 
 
@@ -125,7 +123,7 @@ def _sided(size: float) -> Row:
 
 
 def _fixed_leg(terms: Fields) -> tuple[int, float]:
-    """1 if the fund receives the one fixed rate, -1 if it pays it, or else 0; and that rate as filed."""
+    """The fixed leg's sign and its rate as filed. The sign is 1 if received, -1 if paid and 0 if unclear."""
     rates = {
         sign: terms.number(f"{leg}@fixedRt") for sign, leg in ((1, "fixedRecDesc"), (-1, "fixedPmntDesc"))
     }
@@ -144,7 +142,7 @@ def _notional(holding: Holding) -> float:
     return next((abs(amount) for amount in amounts if abs(amount) > 1), math.nan)
 
 
-def _swap(holding: Holding, habits: Habits) -> Row | None:
+def _swap(holding: Holding, units: FilingUnits) -> Row | None:
     terms, currency, notional = holding.derivative, _currency(holding), _notional(holding)
     (sign, rate), maturity = _fixed_leg(terms), terms.day("terminationDt")
     floating = "floatingPmntDesc" if sign > 0 else "floatingRecDesc"
@@ -154,17 +152,17 @@ def _swap(holding: Holding, habits: Habits) -> Row | None:
         return None
     if says(index, "total_return") or says(index, "year_on_year"):
         return None
-    coupon = rate * habits.swap_scale
+    coupon = rate * units.swap_scale
     row: Row = _sided(sign * notional) | {"coupon": coupon, "maturity": maturity}
     row["name"] = f"{row['side'].title()} {currency} {coupon:g}% to {maturity}"
     if says(index, "inflation"):
         # Calibration then puts what has accrued so far into the fixed rate.
-        return row | {"type": "inflation_swap", "start": habits.as_of}
+        return row | {"type": "inflation_swap", "start": units.as_of}
     return row | {"type": "swap", "start": _start(holding, maturity), "index": _index(index, terms, currency)}
 
 
 def _start(holding: Holding, maturity: date) -> date | None:
-    """The form has no place for it, but some titles give it with the tenor."""
+    """A swap's start date, which the form does not ask for. Some titles give it with the tenor."""
     if found := _START_AND_TENOR.search(holding.words):
         try:
             start = datetime.strptime(found[1], "%m/%d/%y").date()
@@ -184,8 +182,11 @@ def _index(text: str, terms: Fields, currency: str) -> str:
     return ""
 
 
-def _swaption(holding: Holding, habits: Habits) -> Row | None:
-    """A put is on the swap as on a bond, and so pays fixed. Filers' own legs often contradict its value."""
+def _swaption(holding: Holding, units: FilingUnits) -> Row | None:
+    """A swaption's row. A put pays fixed, as a put on a bond gains when rates rise.
+
+    The side is not taken from the swap's legs, which filers often give in a way that contradicts its value.
+    """
     terms, swap, text = holding.derivative, holding.underlying, _description(holding)
     expiry, notional, right = terms.day("expDt"), _notional(holding), terms.text("putOrCall").lower()
     is_swaption = "swapDeriv@derivCat" in swap or says(text, "swaptions?")
@@ -194,7 +195,7 @@ def _swaption(holding: Holding, habits: Habits) -> Row | None:
     if not (is_swaption and expiry and notional > 0 and right in ("put", "call")):
         return None
     end = maturity if maturity and (maturity - expiry).days > 31 else tenors and f"{tenors[-1]}Y"
-    strike = swap.number("fixedRecDesc@fixedRt", "fixedPmntDesc@fixedRt") * habits.swap_scale
+    strike = swap.number("fixedRecDesc@fixedRt", "fixedPmntDesc@fixedRt") * units.swap_scale
     if not abs(strike) > 0:
         strike = terms.number("exercisePrice")
         strike *= 100 if abs(strike) < 0.1 else 1
@@ -210,12 +211,12 @@ def _swaption(holding: Holding, habits: Habits) -> Row | None:
         "coupon": strike,
         "expiry": expiry,
         "maturity": end,
-        VALUE: -abs(holding.value) if written else abs(holding.value),
+        FILED_VALUE: -abs(holding.value) if written else abs(holding.value),
     }
 
 
-def _cds(holding: Holding, habits: Habits) -> Row | None:
-    """The seller of protection receives the fixed coupon."""
+def _cds(holding: Holding, units: FilingUnits) -> Row | None:
+    """A credit default swap's row. The side is in its words, or else the seller receives the coupon."""
     terms, reference, notional = holding.derivative, holding.reference, _notional(holding)
     (sign, rate), maturity, text = _fixed_leg(terms), terms.day("terminationDt"), _description(holding)
     sides = {side for side, key in ((1, "sells"), (-1, "buys")) if re.search(_CDS[key], text.lower())}
@@ -227,7 +228,7 @@ def _cds(holding: Holding, habits: Habits) -> Row | None:
     if is_index and not says(name, rf"\w*({_CDS['family']})\w*"):
         name = text
     in_dollars = _currency(holding) == "USD"
-    value = holding.value if in_dollars else habits.local_value(holding)
+    value = holding.value if in_dollars else units.local_value(holding)
     if not in_dollars and holding.currency != _currency(holding):
         value = math.nan
     return {

@@ -27,19 +27,19 @@ _PARTS = {
     "descRefInstrmnt": "reference",
     "nestedDerivInfo": "underlying",
 }
-_PASSED_OVER = {"securityLending", "counterparties", "repurchaseCollaterals", "derivAddlInfo", "returnInfo"}
+_IGNORED = {"securityLending", "counterparties", "repurchaseCollaterals", "derivAddlInfo", "returnInfo"}
 _FUND = ("genInfo", "fundInfo", "signature")
 
 
 class Fields(dict[str, str]):
-    """Texts by element, and by "element@attribute". Blanks are missing, however the filer spells them."""
+    """Texts by element name, and by "element@attribute". Blanks, such as N/A, are left out."""
 
     def text(self, *names: str) -> str:
-        """The first that is given, or ""."""
+        """The text of the first of these fields that is given, or ""."""
         return next((self[name] for name in names if name in self), "")
 
     def number(self, *names: str) -> float:
-        """The first that is given, or NaN."""
+        """The first of these fields that is given, as a number, or NaN."""
         try:
             value = float(self.text(*names).replace(",", ""))
         except ValueError:
@@ -47,7 +47,7 @@ class Fields(dict[str, str]):
         return value if abs(value) < _LARGEST else math.nan
 
     def day(self, *names: str) -> date | None:
-        """The first that is given. A year such as 9999 stands for no date."""
+        """The first of these fields that is given, as a date, or None. A year such as 9999 means no date."""
         try:
             found = date.fromisoformat(self.text(*names)[:10])
         except ValueError:
@@ -55,7 +55,7 @@ class Fields(dict[str, str]):
         return found if found.year in _YEARS else None
 
     def currency(self, *names: str) -> str:
-        """The first that is given, or ""."""
+        """The first of these fields that is given, as a currency code, or ""."""
         code = self.text(*names).upper()
         return RULES["same_currency"].get(code, code)
 
@@ -77,17 +77,17 @@ class Holding:
 
     @cached_property
     def asset(self) -> str:
-        """The form's code, such as DBT."""
+        """The form's code for its asset class, such as DBT."""
         return self.own.text("assetCat", "assetConditional@assetCat").upper()
 
     @cached_property
     def issuer(self) -> str:
-        """The form's code, such as UST."""
+        """The form's code for its kind of issuer, such as UST."""
         return self.own.text("issuerCat", "issuerConditional@issuerCat").upper()
 
     @cached_property
     def currency(self) -> str:
-        """Of its balance."""
+        """The currency of its balance."""
         return self.own.currency("curCd", "currencyConditional@curCd") or "USD"
 
     @cached_property
@@ -97,7 +97,7 @@ class Holding:
 
     @cached_property
     def value(self) -> float:
-        """In dollars, as filed."""
+        """Its value in dollars, as filed."""
         return self.own.number("valUSD")
 
     @cached_property
@@ -117,7 +117,7 @@ class Document:
 
 
 def says(text: str, pattern: str) -> bool:
-    """Whether a text has the words that the profile lists under a key, or else those of a pattern."""
+    """Whether a text has the words under a key of the profile's `words`, or else matches that pattern."""
     return bool(_compiled(pattern).search(text))
 
 
@@ -164,11 +164,11 @@ def _local(tag: Any) -> str:
 
 
 def _gather(parent: Any, parts: dict[str, Fields], part: str) -> None:
-    """Put the texts and attributes under an element among the fields of their parts. The first counts."""
+    """Put the texts and attributes under an element into `parts`. Of a repeated name, the first is kept."""
     fields = parts[part]
     for element in parent:
         tag = _local(element.tag)
-        if tag in _PASSED_OVER:
+        if tag in _IGNORED:
             continue
         for key, given in ((tag, element.text), *((f"{tag}@{name}", text) for name, text in element.items())):
             if given and (given := " ".join(given.split())).upper() not in _BLANK:

@@ -9,11 +9,20 @@ import pandas as pd
 from risk.core.errors import InputError
 from risk.ingest.nport.derivatives import derivative
 from risk.ingest.nport.document import Document, Fields, Holding, parse
-from risk.ingest.nport.habits import Habits
-from risk.ingest.nport.rows import VALUE, Row
+from risk.ingest.nport.rows import Row
 from risk.ingest.nport.securities import security
+from risk.ingest.nport.units import FilingUnits
 from risk.ingest.treasury_terms import with_treasury_terms
-from risk.pricing import HELD_ON, OTHER_ASSETS, Book, Filing, book_columns, book_of_filing, filed_worth
+from risk.pricing import (
+    FILED_VALUE,
+    HELD_ON,
+    OTHER_ASSETS,
+    Book,
+    Filing,
+    book_columns,
+    book_of_filing,
+    filed_worth,
+)
 
 _PERIODS = ("period3Mon", "period1Yr", "period5Yr", "period10Yr", "period30Yr")
 _GRADES = {"investment grade": "creditSprdRiskInvstGrade", "high yield": "creditSprdRiskNonInvstGrade"}
@@ -31,12 +40,12 @@ def read_filing(text: str, name: str, *, proxies: bool = True, auctions: pd.Data
         )
     if not document.holdings:
         raise InputError(f"{name} lists no holdings. Give the filing of a date on which the fund had some.")
-    habits = Habits.of(document.holdings, as_of)
-    frame = _table([_row(holding, habits) for holding in document.holdings])
+    units = FilingUnits.of(document.holdings, as_of)
+    frame = _table([_row(holding, units) for holding in document.holdings])
     frame, completed = with_treasury_terms(frame, auctions, accreted=True)
     net_assets = fund.number("netAssets")
     balances = _balances(frame, fund, as_of)
-    notes = _notes(habits, balances[-1]["notional"] / net_assets if net_assets > 0 else 0.0)
+    notes = _notes(units, balances[-1]["notional"] / net_assets if net_assets > 0 else 0.0)
     frame = pd.concat([frame, _table(balances)], ignore_index=True).assign(**{HELD_ON: str(as_of)})
     order = [each for each in dict.fromkeys([*_FIRST, *book_columns(), *frame.columns]) if each in frame]
     return book_of_filing(
@@ -50,19 +59,19 @@ def read_filing(text: str, name: str, *, proxies: bool = True, auctions: pd.Data
     )
 
 
-def _row(holding: Holding, habits: Habits) -> Row:
+def _row(holding: Holding, units: FilingUnits) -> Row:
     own = holding.own
     if holding.derivative:  # its CUSIP, if it has one, is its reference's
-        return {"id": own.text("other@value", "isin@value", "ticker@value")} | derivative(holding, habits)
-    return {"id": own.text("cusip", "isin@value", "other@value", "ticker@value")} | security(holding, habits)
+        return {"id": own.text("other@value", "isin@value", "ticker@value")} | derivative(holding, units)
+    return {"id": own.text("cusip", "isin@value", "other@value", "ticker@value")} | security(holding, units)
 
 
 def _table(rows: list[Row]) -> pd.DataFrame:
-    """Numbers as floats, and all else as text."""
+    """The rows as a DataFrame, with numbers as floats and all else as text."""
     frame = pd.DataFrame(rows)
     for name in frame.columns[frame.dtypes != np.float64]:
         frame[name] = frame[name].astype("str").replace("", None)
-    return frame.dropna(axis=1, how="all").assign(**{VALUE: frame[VALUE]})
+    return frame.dropna(axis=1, how="all").assign(**{FILED_VALUE: frame[FILED_VALUE]})
 
 
 def _balances(frame: pd.DataFrame, fund: Fields, as_of: date) -> list[Row]:
@@ -73,14 +82,14 @@ def _balances(frame: pd.DataFrame, fund: Fields, as_of: date) -> list[Row]:
     )
     amounts = {"Cash": cash, OTHER_ASSETS: rest} if cash else {OTHER_ASSETS: rest}
     shared = {"type": "cash", "currency": "USD", "sector": "Cash"}
-    return [shared | {"id": name, "name": name, "notional": x, VALUE: x} for name, x in amounts.items()]
+    return [shared | {"id": name, "name": name, "notional": x, FILED_VALUE: x} for name, x in amounts.items()]
 
 
-def _notes(habits: Habits, rest: float) -> list[str]:
+def _notes(units: FilingUnits, rest: float) -> list[str]:
     cases = {
-        "The filing's coupons are decimals, so 0.0425 was read as 4.25%.": habits.coupon_scale != 1,
-        "The filing's swap rates are decimals, so 0.0425 was read as 4.25%.": habits.swap_scale != 1,
-        "The filing's exchange rates are dollars per unit of each currency.": habits.dollars_per_unit,
+        "The filing's coupons are decimals, so 0.0425 was read as 4.25%.": units.coupon_scale != 1,
+        "The filing's swap rates are decimals, so 0.0425 was read as 4.25%.": units.swap_scale != 1,
+        "The filing's exchange rates are dollars per unit of each currency.": units.dollars_per_unit,
         f"{rest:.0%} of the net assets is in no listed holding, and is taken as cash.": abs(rest)
         > _LARGE_REST,
     }
@@ -88,6 +97,7 @@ def _notes(habits: Habits, rest: float) -> list[str]:
 
 
 def _filing(document: Document, name: str, as_of: date) -> Filing:
+    """The fund's name and its own DV01 and CS01, for reconciliation."""
     fund = document.fund
 
     def buckets(fields: Fields, element: str) -> tuple[float, ...]:

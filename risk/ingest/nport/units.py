@@ -1,4 +1,4 @@
-"""The units that differ by filer, which only a whole filing can show."""
+"""Finds the units that a filer uses for rates and exchange rates, which only the whole filing can show."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,8 +12,12 @@ _LEAST_PERCENT = 0.3  # and none that is a decimal lies above this
 
 
 @dataclass(frozen=True)
-class Habits:
-    """A filing's date, what turns its coupons and its swaps' rates into percent, and how it quotes FX."""
+class FilingUnits:
+    """A filing's date and units.
+
+    The scales turn its coupons and its swaps' rates into percent. `dollars_per_unit` is true if its exchange
+    rates are dollars for one unit of a currency, and false if they are units for a dollar.
+    """
 
     as_of: date
     coupon_scale: float
@@ -21,8 +25,8 @@ class Habits:
     dollars_per_unit: bool
 
     @classmethod
-    def of(cls, holdings: list[Holding], as_of: date) -> "Habits":
-        """What most of the holdings show."""
+    def of(cls, holdings: list[Holding], as_of: date) -> "FilingUnits":
+        """The units that most of the holdings show."""
         coupons = (each.debt.number("annualizedRt") for each in holdings if each.debt)
         swaps = (
             legs.number("fixedRecDesc@fixedRt", "fixedPmntDesc@fixedRt")
@@ -47,11 +51,12 @@ class Habits:
         return holding.value / rate if self.dollars_per_unit else holding.value * rate
 
     def years_to(self, day: date) -> float:
-        """From the filing's date."""
+        """The years from the filing's date to a day."""
         return (day - self.as_of).days / 365.25
 
 
 def _scale(rates: Iterable[float]) -> float:
+    """100 if the rates are decimals, and 1 if they are in percent."""
     given = sorted(abs(rate) for rate in rates if abs(rate) > 0)
     is_decimal = given and median(given) < _HIGHEST_DECIMAL and given[len(given) * 9 // 10] < _LEAST_PERCENT
     return 100.0 if is_decimal else 1.0
