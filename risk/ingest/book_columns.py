@@ -35,12 +35,14 @@ SIDES = {word: side for side, spellings in WORDS["sides"].items() for word in sp
 _QUALIFIER = re.compile(rf"(?: (?:{either(_HEADERS['units'], CURRENCIES, *_HEADERS['scales'].values())}))+$")
 
 
+def _cache_key() -> tuple[object, ...]:
+    """The registered products. Headers are cached under them, since a new product brings new headers."""
+    return registered_products()
+
+
 @lru_cache(maxsize=1)
 def _spellings(products: tuple[object, ...]) -> dict[str, tuple[str, int]]:
-    """The role and rank of each known header, without its spaces.
-
-    `products` is only the cache's key, since a new product brings new headers.
-    """
+    """The role and rank of each known header, without its spaces."""
     known = _HEADERS["synonyms"]
     # The book's columns come last, so that they win a header that a helping role also lists.
     synonyms = {role: listed for role, listed in known.items() if role not in book_columns()}
@@ -124,7 +126,7 @@ def with_columns(table: Table, added: Mapping[str, Any], without: Collection[int
 
 def role_of(label: str) -> tuple[str, int, str] | None:
     """A header's role, rank and units, as in `FileColumn`, or None if it has no role."""
-    return _role_of(label, registered_products())
+    return _role_of(label, _cache_key())
 
 
 @lru_cache(maxsize=2048)
@@ -285,7 +287,7 @@ def _resembles(name: str, sample: set[str]) -> tuple[str, bool]:
     """The book column that a header or its values suggest, and whether the header is a misspelling of it."""
     dates = any(re.search(r"^\d|\d\d", cell) for cell in sample)
     fits = {"text": True, "number": _are_figures(sample), "date": dates}
-    spellings = _spellings(registered_products())
+    spellings = _spellings(_cache_key())
     # A product refuses a row that lacks one of its required columns, so their lookalikes may stay tags.
     needed = {
         name for each in registered_products() for name in (each.implied_by, *(c.name for c in each.required))
