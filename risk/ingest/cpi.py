@@ -66,7 +66,7 @@ def read_cpi(
         if frame is None:
             frame = join_panels([panels_of(sheets)], options, _by_date)
             notes += frame.attrs["notes"]
-        frames.append(_named(frame, sheets[0].name, series))
+        frames.append(_index_levels(frame, sheets[0].name, series))
         names.append(sheets[0].name)
     table = join(frames, names, duplicates).dropna(how="all")
     table.attrs = {"source": listing(dict.fromkeys(names), 3), "notes": tuple(notes)}
@@ -79,8 +79,11 @@ def _by_date(panel: Panel) -> pd.DataFrame:
     return panel.frame(list(chosen.values()), list(chosen), small=True)[0]
 
 
-def _named(frame: pd.DataFrame, place: str, series: str | None) -> pd.DataFrame:
-    """The columns of levels, under their indices' own names."""
+def _index_levels(frame: pd.DataFrame, place: str, series: str | None) -> pd.DataFrame:
+    """Keep the columns that hold index levels, and give each its index's standard name, such as USCPI.
+
+    A file with one unnamed column takes the name from `series`, or else from the file's name in `place`.
+    """
     levels = [name for name in frame if not _RATE.search(f"{words(name)} {name}") and not is_look_alike(name)]
     if not levels:
         raise InputError(

@@ -1,4 +1,4 @@
-"""What the figures of a curve give away: that they are no yields, are misplaced, or come from a model."""
+"""Checks on a curve's figures: that they are yields, stand under the right tenors, and share one unit."""
 
 from itertools import combinations
 from math import comb
@@ -8,7 +8,7 @@ import pandas as pd
 
 from risk.core.arrays import Floats
 from risk.core.errors import InputError
-from risk.ingest.units import PERCENT_PER, persistent
+from risk.ingest.units import PERCENT_PER, is_persistent
 from risk.market.tenors import tenor_years
 from risk.tables import Panel
 
@@ -17,7 +17,8 @@ def refuse_look_alike(yields: pd.DataFrame, place: str) -> None:
     """Refuse date x tenor figures that behave like discount factors or like changes."""
     years = np.array(tenor_years(yields.columns))
     last = yields.to_numpy()[-250:, np.argsort(years)]
-    last, years = last[:, ~np.isnan(last).any(axis=0)], np.sort(years)[~np.isnan(last).any(axis=0)]
+    complete = ~np.isnan(last).any(axis=0)
+    last, years = last[:, complete], np.sort(years)[complete]
     if len(years) > 2 and (last > 0).all() and (last < 1.1).all() and (np.diff(last) < 0).mean() > 0.95:
         implied = -np.log(last) / years
         if (np.ptp(implied, axis=1) < 0.06).all() and (last[:, 0] > 0.8).all():
@@ -30,7 +31,7 @@ def refuse_look_alike(yields: pd.DataFrame, place: str) -> None:
             )
     whole = yields.to_numpy()[-250:]
     whole = whole[:, np.isfinite(whole).sum(axis=0) >= 30]
-    if whole.size and 0.25 < np.mean(whole[np.isfinite(whole)] < 0) < 0.75 and not persistent(whole, 0.7):
+    if whole.size and 0.25 < np.mean(whole[np.isfinite(whole)] < 0) < 0.75 and not is_persistent(whole, 0.7):
         raise InputError(
             f"{place}: the values jump about zero from one date to the next, like changes or returns. "
             "Give the levels of the yields.",
@@ -79,7 +80,7 @@ def refuse_change_of_unit(yields: pd.DataFrame, place: str) -> None:
 
 
 def refuse_shifted_rows(yields: pd.DataFrame, panel: Panel) -> None:
-    """Refuse rows that lack a tenor and have closed the gap, so that the blank is at the end of the line.
+    """Refuse rows in which a missing tenor has no empty cell, so that the later yields moved one column left.
 
     `yields` has its columns in the file's order.
     """
@@ -90,7 +91,7 @@ def refuse_shifted_rows(yields: pd.DataFrame, panel: Panel) -> None:
     for row in np.flatnonzero(np.diff(counts)):
         short, full = sorted((row, row + 1), key=counts.__getitem__)
         if packed[short] and (
-            gaps := _closed_gaps(values[short, : counts[short]], values[full, quoted[full]])
+            gaps := _skipped_tenors(values[short, : counts[short]], values[full, quoted[full]])
         ):
             runs = np.cumsum(np.diff(counts, prepend=0) != 0)
             days = yields.index[runs == runs[short]]
@@ -104,10 +105,12 @@ def refuse_shifted_rows(yields: pd.DataFrame, panel: Panel) -> None:
             )
 
 
-def _closed_gaps(short: Floats, full: Floats) -> list[int]:
-    """The places in `full` that `short` plainly lacks, unless they are its last.
+def _skipped_tenors(short: Floats, full: Floats) -> list[int]:
+    """The positions in the row `full` that the row `short` lacks, if its yields were shifted left; else none.
 
-    A true move is smooth along the curve. One between misplaced yields is as uneven as the curve's steps.
+    Each way of matching `short` to some of `full` implies a day's move. A true move is smooth along the
+    curve, while one between misplaced yields is as uneven as the curve's own steps. So the smoothest match is
+    taken, if it is far smoother than reading the row as written.
     """
     straight = full[: len(short)] - short
     uneven = np.abs(np.diff(straight)).sum()
@@ -149,5 +152,6 @@ def is_fitted(yields: pd.DataFrame) -> bool:
     rest = variances[6:].sum() * count / (count - 6) / (tenors - 6)
     # Few tenors or dates cannot show that the rest is no more than rounding.
     noise = max(rest - rounding, 0) + 2 * rounding * np.sqrt(2 / (count - 6) / (tenors - 6))
+    # Noise alone gives components up to the Marchenko-Pastur edge, which is taken off the fifth.
     fifth = variances[4] - rest * (1 + np.sqrt(tenors / count)) ** 2
     return bool(fifth > 16 * noise and fifth > 2.5e-5 * variances[0])

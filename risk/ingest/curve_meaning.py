@@ -1,4 +1,4 @@
-"""What a series is, from what its file says about it: tenor, quote, kind and currency, or a look-alike."""
+"""Reads what a series is from its labels, its table's title and its file's name."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,11 @@ from risk.tables.vocabulary import patterns, words
 
 @dataclass(frozen=True)
 class Meaning:
-    """Each field is empty where the text says nothing, or several things."""
+    """What some text says about a series. A field is empty if the text says nothing of it, or several things.
+
+    `look_alike` names what the series is if it has tenors but is no yield, such as "forward rates". The other
+    fields take the values of the arguments of `read_curves`.
+    """
 
     look_alike: str = ""
     quote: str = ""
@@ -23,17 +27,20 @@ class Meaning:
     compounding: str = ""
 
     def otherwise(self, other: "Meaning") -> "Meaning":
-        """The same, with its gaps filled from a more general text. A stated quote is no look-alike."""
+        """Fill the empty fields from `other`, which comes from more general text, such as a title.
+
+        A series whose own label states par or zero stays a yield, whatever `other` calls it.
+        """
         fields = {name: value or getattr(other, name) for name, value in vars(self).items()}
         return Meaning(**fields | ({"look_alike": self.look_alike} if self.quote else {}))
 
 
-def _said(text: str, section: str) -> list[str]:
+def _all_matches(text: str, section: str) -> list[str]:
     return [name for name, forms in patterns("curves", section).items() if forms.search(text)]
 
 
-def _one(text: str, section: str) -> str:
-    found = _said(text, section)
+def _only_match(text: str, section: str) -> str:
+    found = _all_matches(text, section)
     return found[0] if len(found) == 1 else ""
 
 
@@ -42,20 +49,24 @@ def _of_text(label: str) -> Meaning:
     code = find_code(label)
     prose = re.sub(r"https?://\S+|(?i:changing composition|to change|forward.(look|fill)\w*)", "", label)
     text = code[1].says if code else re.sub(r"(?<=[a-z])(?=\d+[ym])", " ", words(prose))  # fwd10y
-    kinds = _said(text, "kind")
-    mixed = "nominal" in text.split() and "real" in kinds
+    kinds = _all_matches(text, "kind")
+    says_nominal = "nominal" in text.split()
+    if kinds:
+        kind = "" if says_nominal and "real" in kinds else kinds[-1]
+    else:
+        kind = "nominal" if code or says_nominal else ""
     return Meaning(
-        next(iter(_said(text, "look_alike")), ""),
-        _one(text, "quote"),
-        "" if mixed else kinds[-1] if kinds else "nominal" if code or "nominal" in text.split() else "",
-        code[1].currency if code else _one(text, "currency"),
-        _one(text, "unit"),
-        _one(text, "compounding"),
+        look_alike=next(iter(_all_matches(text, "look_alike")), ""),
+        quote=_only_match(text, "quote"),
+        kind=kind,
+        currency=code[1].currency if code else _only_match(text, "currency"),
+        unit=_only_match(text, "unit"),
+        compounding=_only_match(text, "compounding"),
     )
 
 
 def of_heading(heading: Heading) -> Meaning:
-    """What a series' labels say, also where one answers its row's name, as in "Compounding, Annual"."""
+    """What a series' labels say. A label is read with its row's name, as in "Compounding, Annual"."""
     pairs = zip(heading.labels, heading.roles, strict=True)
     said = of_labels(f"{role} {label}" if "compound" in role.lower() else label for label, role in pairs)
     return said.otherwise(Meaning(quote=of_labels(heading.roles).quote))
@@ -74,9 +85,9 @@ def of_title(title: str) -> Meaning:
     lines = [line for line in title.splitlines()[:60] if len(line.split()) <= 16]
     said, coded = [_of_text(line) for line in lines], any(map(find_code, lines))
     fields = {name: {getattr(meaning, name) for meaning in said} - {""} for name in vars(Meaning())}
-    # How rates compound is often told in a long note.
-    told = words(" ".join(re.findall(r"(?i).{0,30}compound.{0,30}", title[:20_000])))
-    fields["compounding"] |= set(_said(told, "compounding"))
+    # How rates compound is often stated in a long note, so that is searched too.
+    remarks = words(" ".join(re.findall(r"(?i).{0,30}compound.{0,30}", title[:20_000])))
+    fields["compounding"] |= set(_all_matches(remarks, "compounding"))
     about = f"{title.lower()} {'rate' if coded else ''}"
     quoted = fields["quote"] and not any(meaning.quote and meaning.look_alike for meaning in said)
     if quoted or not re.search(r"\b(rates?|yields?|curves?|spreads|factors|vols|returns|changes)\b", about):
@@ -88,7 +99,7 @@ def of_title(title: str) -> Meaning:
 
 
 def of_file_name(name: str) -> Meaning:
-    """What a file's name says, which counts only where it is unmistakable."""
+    """What a file's name says. Words such as "real" and "forward" count only in a phrase about rates."""
     text = words(name.rpartition(".")[0] or name)
     said = _of_text(text)
     real = said.kind != "real" or re.search(r"real (yield|rate|curve|spot|par|zero|daily)|tips|link", text)
@@ -99,7 +110,7 @@ def of_file_name(name: str) -> Meaning:
 
 
 def of_layout(names: Iterable[str]) -> Meaning:
-    """The US Treasury's downloads say nothing about themselves, but their headers are unmistakable."""
+    """Recognise the US Treasury's downloads by their headers, since they state no currency or kind."""
     labels, treasury = set(names), profile("curves")["treasury"]
     if labels in map(set, treasury["real"]):
         return Meaning(kind="real", currency="USD")

@@ -1,4 +1,4 @@
-"""One dated table to one curve: which series are its tenors, and what their figures mean."""
+"""Reads one curve from a dated table: which series are its tenors, and what their figures mean."""
 
 import re
 from collections import Counter
@@ -75,7 +75,7 @@ def curve_of(panel: Panel, wanted: CurveOptions) -> CurveTable:
         for heading, tenor in tenors.items()
     ]
     chosen = _one_curve(found, wanted, place)
-    if _repeated(chosen):
+    if _repeated_tenor(chosen):
         raise _several_curves(found, chosen, wanted, place)
     if any(quoted.meaning.kind == "deposit" for quoted in chosen):
         notes.append(f"{place}: deposit rates form the short end of the swap curve, as quoted.")
@@ -113,14 +113,8 @@ def curve_of(panel: Panel, wanted: CurveOptions) -> CurveTable:
         notes.append(f"{place}: read as zero rates, as its name says. Give its quote if they are not.")
     if (wanted.quote or meaning.quote) == "zero" and wanted.kind != "inflation":
         stated = [wanted.compounding or quoted.meaning.compounding for quoted in chosen]
-        for tenor, years, compounding in zip(
-            yields.columns, tenor_years(yields.columns), stated, strict=True
-        ):
-            if times := (1 / years if compounding == "simple" else TIMES_A_YEAR.get(compounding)):
-                yields[tenor] = 100 * times * np.log1p((yields[tenor] / 100 / times).clip(lower=-0.99))
-                notes.append(
-                    f"{place}: zero rates were converted from {compounding} to continuous compounding."
-                )
+        for compounding in _make_continuous(yields, stated):
+            notes.append(f"{place}: zero rates were converted from {compounding} to continuous compounding.")
     elif wanted.compounding:
         raise InputError(
             f"{place}: a compounding was given, which is only for zero rates.",
@@ -129,6 +123,16 @@ def curve_of(panel: Panel, wanted: CurveOptions) -> CurveTable:
             purpose="If these are zero rates",
         )
     return CurveTable(yields, meaning, place, table.sheet, notes)
+
+
+def _make_continuous(yields: pd.DataFrame, compoundings: list[str]) -> list[str]:
+    """Convert each column of zero rates from its compounding, in place. Return those that needed it."""
+    converted = []
+    for tenor, years, compounding in zip(yields, tenor_years(yields.columns), compoundings, strict=True):
+        if times := (1 / years if compounding == "simple" else TIMES_A_YEAR.get(compounding)):
+            yields[tenor] = 100 * times * np.log1p((yields[tenor] / 100 / times).clip(lower=-0.99))
+            converted.append(compounding)
+    return converted
 
 
 def _tenors(panel: Panel, wanted: CurveOptions) -> dict[Heading, Tenor]:
@@ -163,9 +167,8 @@ def _tenors(panel: Panel, wanted: CurveOptions) -> dict[Heading, Tenor]:
     }
     for heading in (heading for heading in panel.headings if heading not in tenors):
         for label in heading.labels:
-            if (lone := re.fullmatch(r"\D+([1-9]\d?|0[1-9])\D*", label)) and without_tenor(
-                label
-            ) in families - {""}:
+            lone = re.fullmatch(r"\D+([1-9]\d?|0[1-9])\D*", label)
+            if lone and without_tenor(label) in families - {""}:
                 bare.setdefault(heading, (float(lone[1]), ""))
     if dated := [n for n, _ in bare.values() if n > 1e7]:
         raise NotACurve(
@@ -174,7 +177,7 @@ def _tenors(panel: Panel, wanted: CurveOptions) -> dict[Heading, Tenor]:
     if bare:
         unit = _bare_unit([n for n, unit in bare.values() if not unit], panel, wanted)
         tenors |= {heading: _of_number(n, own or unit) for heading, (n, own) in bare.items()}
-    tenors = _titled(panel, tenors) or tenors
+    tenors = _tenor_in_title(panel, tenors) or tenors
     if not tenors:
         names = listing(map(panel.own_name, panel.headings), 8)
         raise NotACurve(
@@ -190,8 +193,11 @@ def _of_number(number: float, unit: str) -> Tenor:
     return Tenor.of_years(number / 252) if unit == "B" else parse_tenor(f"{number:.10f}{unit}")
 
 
-def _titled(panel: Panel, tenors: dict[Heading, Tenor]) -> dict[Heading, Tenor]:
-    """The yield whose tenor is in the title or file name. A 30D beside it is a statistic's window."""
+def _tenor_in_title(panel: Panel, tenors: dict[Heading, Tenor]) -> dict[Heading, Tenor]:
+    """The yield column of a file for one tenor, which only its title or its name gives.
+
+    In such a file a label like "30D volatility" names a statistic's window, and not a tenor.
+    """
     levels = [
         h for h in panel.headings if h not in tenors and not h.keys and _PREFERRED[-1].search(words(h.name))
     ]
@@ -234,22 +240,24 @@ def _of_series(found: list[_Series], series: str) -> list[_Series]:
     text = series.lower()
     picked = set(
         [q for q in found if text in map(str.lower, q.heading.labels)]
-        or [q for q in found if text in map(str.lower, _terms(q.heading))]
+        or [q for q in found if text in map(str.lower, _label_words(q.heading))]
         or [q for q in found if any(text in label.lower() for label in q.heading.labels)]
     )
-    # Choosing 1Y over 12M, or "2Y mid" over "2Y bid", keeps the plain tenors that have no such rival.
-    tenors, ours = {q.tenor for q in picked}, {_remainder(q) for q in picked}
-    theirs = {_remainder(q) for q in found if q.tenor in tenors and q not in picked}
+    # The text may only settle a tenor that appears twice, as "2Y mid" does beside "2Y bid". The tenors that
+    # appear once are then kept too, if the rest of their labels is like that of the two.
+    tenors, ours = {q.tenor for q in picked}, {_other_words(q) for q in picked}
+    theirs = {_other_words(q) for q in found if q.tenor in tenors and q not in picked}
     alike = ours & theirs or ({frozenset.intersection(*ours, *theirs)} - theirs if theirs else set())
-    return [q for q in found if q in picked or (q.tenor not in tenors and _remainder(q) in alike)]
+    return [q for q in found if q in picked or (q.tenor not in tenors and _other_words(q) in alike)]
 
 
-def _remainder(quoted: _Series) -> frozenset[str]:
+def _other_words(quoted: _Series) -> frozenset[str]:
+    """The words in a series' labels, apart from its tenor."""
     return frozenset(word for label in quoted.heading.labels for word in without_tenor(label).split())
 
 
 def _yields_only(found: list[_Series], wanted: CurveOptions, place: str) -> list[_Series]:
-    """Without look-alikes, unless the caller has picked the columns."""
+    """Drop the series that are no yields, such as forward rates, unless the caller picked the columns."""
     if wanted.columns is not None:
         return found
     if wanted.series and not (found := _of_series(found, wanted.series)):
@@ -294,13 +302,13 @@ def _one_curve(found: list[_Series], wanted: CurveOptions, place: str) -> list[_
         found = [q for q in found if q.meaning.kind != "deposit" or q.tenor not in swapped]
     if len({q.meaning.quote for q in found} - {""}) > 1:
         found = [q for q in found if q.meaning.quote == ("zero" if wanted.quote in (None, "zero") else "par")]
-    for better in _PREFERRED if _repeated(found) else ():
+    for better in _PREFERRED if _repeated_tenor(found) else ():
         named = [q for q in found if better.search(words(q.heading.labels[0]))]
         found = named if {q.tenor for q in named} == {q.tenor for q in found} else found
     return found
 
 
-def _repeated(found: list[_Series]) -> Tenor | None:
+def _repeated_tenor(found: list[_Series]) -> Tenor | None:
     return next((tenor for tenor, count in Counter(q.tenor for q in found).items() if count > 1), None)
 
 
@@ -308,15 +316,15 @@ def _several_curves(
     found: list[_Series], chosen: list[_Series], wanted: CurveOptions, place: str
 ) -> InputError:
     """The error for series that share a tenor. It offers only those values of `series` that settle it."""
-    twice = _repeated(chosen)
+    twice = _repeated_tenor(chosen)
     rivals = [quoted.heading for quoted in chosen if quoted.tenor == twice][:50]
     choices = []
     for heading in rivals if wanted.columns is None else ():
-        others = {term for rival in rivals if rival != heading for term in _terms(rival)}
-        for text in [*(term for term in _terms(heading) if term not in others), *heading.labels][:12]:
+        others = {term for rival in rivals if rival != heading for term in _label_words(rival)}
+        for text in [*(term for term in _label_words(heading) if term not in others), *heading.labels][:12]:
             with suppress(InputError):
                 left = _one_curve(found, replace(wanted, series=text), place)
-                if not _repeated(left) and heading in [quoted.heading for quoted in left]:
+                if not _repeated_tenor(left) and heading in [quoted.heading for quoted in left]:
                     choices.append(text)
                     break
     message = f"{place} has {twice} more than once: {listing((h.name[:80] for h in rivals), 6)}."
@@ -325,5 +333,5 @@ def _several_curves(
     return InputError(f"{message} Remove one.", "series", choices, purpose="Or, to choose one")
 
 
-def _terms(heading: Heading) -> list[str]:
+def _label_words(heading: Heading) -> list[str]:
     return [term for label in (*heading.keys, *heading.labels) for term in re.split(r"[\s.]+", label)]

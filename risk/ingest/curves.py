@@ -115,7 +115,7 @@ def read_curves(
     changes: dict[str, Any] = {
         name: value for name, value in stated.items() if value not in (None, getattr(source, name))
     }
-    if coupons_per_year is not None:  # also where it equals the usual number, which a market may change
+    if coupons_per_year is not None:  # once stated, a market may not replace it with its currency's
         changes["coupons_per_year"] = coupons_per_year
     if extrapolation is not None:
         changes["extrapolation"] = extrapolation
@@ -140,7 +140,7 @@ def _history(
                 raise
             parts.append(published)
         names.append(sheets[0].name)
-    said = {field: _agreed(parts, field, stated.get(field)) for field in ("quote", "kind", "currency")}
+    said = {field: _shared_value(parts, field, stated.get(field)) for field in ("quote", "kind", "currency")}
     overnight = said["kind"] == "ois" and said["quote"] != "zero"
     times = {TIMES_A_YEAR.get(part.meaning.compounding, 0) for part in parts}
     coupons = times.pop() if times in ({1}, {2}, {4}) and said["quote"] != "zero" else UsualCoupons(2)
@@ -167,8 +167,8 @@ def _history(
     return replace(history, notes=(*history.notes, f"{history.source}: the dates are {history.spacing}."))
 
 
-def _agreed(parts: list[CurveTable], field: str, stated: object) -> str:
-    """What the tables say of their quote, kind or currency. They are one curve only if they agree."""
+def _shared_value(parts: list[CurveTable], field: str, stated: object) -> str:
+    """The quote, kind or currency that the tables state. Tables that disagree are refused."""
     said = {getattr(part.meaning, field): part.place for part in parts}
     if field == "kind" and {"swap", "ois"} & set(said):
         said.pop("deposit", None)
@@ -197,13 +197,13 @@ def _parts(panels: list[Panel], wanted: CurveOptions) -> list[CurveTable]:
         raise refusals[0]
     for field in ("kind", "quote", "currency"):
         parts = [p for p in parts if getattr(p.meaning, field) == getattr(wanted, field)] or parts
-    longest = max(parts, key=_reach)
+    longest = max(parts, key=_longest_tenor)
     parts = [part for part in parts if part is longest or not _covers(longest, part)]
     sheets = list(dict.fromkeys(part.sheet for part in parts))
     if len(sheets) > 1:
         try:
             for field in ("quote", "kind", "currency"):
-                _agreed(parts, field, None)
+                _shared_value(parts, field, None)
             join([part.yields for part in parts], sheets[:1] * len(parts))
         except InputError as error:
             cause = f"{panels[0].table.name} holds several curves: {listing(sheets)}."
@@ -215,12 +215,14 @@ def _parts(panels: list[Panel], wanted: CurveOptions) -> list[CurveTable]:
     return parts
 
 
-def _reach(part: CurveTable) -> float:
+def _longest_tenor(part: CurveTable) -> float:
     return max(tenor_years(part.yields.columns))
 
 
 def _covers(whole: CurveTable, part: CurveTable) -> bool:
-    """Whether `part` is only a closer look at a stretch of the same curve, such as its short end."""
+    """Whether `part` repeats a stretch of `whole`, as a separate sheet for the short end does."""
     ours, theirs = whole.yields.align(part.yields, join="inner")
     apart = (ours - theirs).abs().max(axis=None) if ours.size else 1
-    return bool(len(ours) == len(part.yields) and _reach(whole) > _reach(part) and apart < 1e-3)
+    return bool(
+        len(ours) == len(part.yields) and _longest_tenor(whole) > _longest_tenor(part) and apart < 1e-3
+    )

@@ -60,7 +60,7 @@ def read_events(
 
 
 def is_header(label: str) -> bool:
-    """Whether a list of events may have a column of that name."""
+    """Whether a label is a usual column heading in a list of events."""
     return any(words(label) in names for names in _WORDS["headers"].values())
 
 
@@ -90,7 +90,7 @@ def _rows(table: Table) -> pd.DataFrame:
     cells = {
         role: table.text(columns[role]) if role in columns else table.blank() for role in _WORDS["headers"]
     }
-    # A time may stand beside its date, and a zone beside its time. Midnight is how a bare date is stored.
+    # The time may be in the date's cell, and the zone in the time's. Midnight stands for no time.
     beside_date, alone = (cells[role].str.extract(_CLOCK_TIME) for role in ("date", "time"))
     beside_date = beside_date.mask(beside_date[0].str.fullmatch("0?0:00(:00)?"), axis=0)
     return pd.DataFrame(

@@ -1,4 +1,4 @@
-"""Curves and prices from their publishers, by way of the local store."""
+"""Downloads curves and prices from their publishers, and keeps them in the local store."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ from risk.ingest.downloads.services import SERVICES, Service
 from risk.ingest.downloads.spans import DAY, PUBLICATION_LAG, Span
 from risk.ingest.downloads.store import Entry, Store
 from risk.ingest.downloads.transport import Transport
-from risk.ingest.downloads.updating import updated
+from risk.ingest.downloads.updating import update_history
 from risk.market.history import CurveHistory
 
 CURVE_SOURCES = (*SERVICES, "yahoo")
@@ -149,7 +149,7 @@ class _Request:
             entry = self._stored(name, wanted)
         else:
             base = service.publisher.address(base_url)
-            entry = updated(
+            entry = update_history(
                 self.store, name, service, wanted, self.transport, base, self.refresh, self.progress
             )
         if (yields := wanted.rows(entry.table)).empty:
@@ -194,7 +194,7 @@ class _Request:
         return wanted
 
     def _stored(self, name: str, wanted: Span) -> Entry:
-        """The stored entry, if it has every wanted date. An open end reaches as far as the store does."""
+        """The stored entry, if it has every wanted date. `start` and `end` default to the store's."""
         if not (entry := self.store.read(name)).spans:
             place = f"The store in {self.store.folder}"
             raise DataUnavailable(f"{place} has no {name}. Download it once with the network on.")
@@ -211,7 +211,7 @@ class _Request:
         name = f"prices-{ticker}"
         if self.offline:
             return yahoo.in_whole_units(self._stored(name, wanted))
-        return yahoo.updated(self.store, ticker, wanted, self.transport, self.refresh)
+        return yahoo.update_prices(self.store, ticker, wanted, self.transport, self.refresh)
 
     def _offline_notes(self, table: pd.DataFrame) -> tuple[str, ...]:
         return (f"Taken from the local store without an update: {Span.of(table)}.",) if self.offline else ()

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from risk.market.market import Market
     from risk.pricing import Book, BookHistory
 
-Held = TypeVar("Held", bound="Book | BookHistory")
+Books = TypeVar("Books", bound="Book | BookHistory")
 
 SETTINGS = ("currency", "as_of", "skip_unsupported", "sample", "answers", "credit_rules", "extrapolation")
 READING_OPTIONS = (
@@ -236,9 +236,7 @@ class Inputs(_Tables):
         """
         if self.sample_name is not None:
             return self._sample()
-        self._need_curves()
-        self._need(LIABILITIES if self.liabilities else "book")
-        market = self.load_market(progress)
+        market = self._market_for_book(progress)
         return self.load_book(market.as_of), market
 
     def load_through_time(self, progress: Progress | None = None) -> "tuple[Book | BookHistory, Market]":
@@ -256,10 +254,14 @@ class Inputs(_Tables):
         """
         if self.sample_name is not None:
             return self._sample()
+        market = self._market_for_book(progress)
+        return self.load_books(None, market.as_of if self.book and self.book.is_download else None), market
+
+    def _market_for_book(self, progress: Progress | None) -> "Market":
+        """Load the market, after checking that both curves and positions are named."""
         self._need_curves()
         self._need(LIABILITIES if self.liabilities else "book")
-        market = self.load_market(progress)
-        return self.load_books(None, market.as_of if self.book and self.book.is_download else None), market
+        return self.load_market(progress)
 
     def load_books(self, start: date | None = None, end: date | None = None) -> "Book | BookHistory":
         """The history of books, if the source has several dates or is a blotter, and else the one book.
@@ -292,7 +294,7 @@ class Inputs(_Tables):
         Returns
         -------
         Book or BookHistory
-            The surplus.
+            The assets and the liabilities together.
         """
         return joined(books, self.load_liabilities())
 
@@ -301,11 +303,11 @@ class Inputs(_Tables):
             return self._sample()[0]
         if self.book is None and self.liabilities:
             return None
-        source = self._completing("book")
+        source = self._with_auctions("book")
         for name, day in (("start", start), ("end", end)):
             if day is not None:
                 source = source.with_option(name, day)
-        return self._ruled(source.read("book"))
+        return self._with_credit_rules(source.read("book"))
 
     def load_book(self, on: date | str | None = None) -> "Book":
         """The book alone.
@@ -324,7 +326,7 @@ class Inputs(_Tables):
         book = found = self._assets(when, when)
         if isinstance(found, risk.BookHistory):
             book = risk.pricing.book_on(found, when or found.dates[-1])
-            # Only the earlier files show the day from which a tenor counts.
+            # A maturity such as 10Y counts from the day it first appeared, which only earlier files show.
             if when and len(found) == 1 and "fixed_on" in book.positions:
                 book = risk.pricing.book_on(self._assets(None, when), when)
         whole: Book = self.with_liabilities(book)
@@ -364,7 +366,7 @@ class Inputs(_Tables):
         """
         if self.benchmark is None:
             return None
-        source = self._completing("benchmark")
+        source = self._with_auctions("benchmark")
         if (end := end or self.as_of) and source.workspace is None:
             source = source.with_option("end", end)
         found: Book | BookHistory = source.read("benchmark")
@@ -383,10 +385,13 @@ class Inputs(_Tables):
         Book
             Checked and ready to price.
         """
-        return self._ruled(risk.read_book(path, skip_unsupported=self.skip_unsupported))
+        return self._with_credit_rules(risk.read_book(path, skip_unsupported=self.skip_unsupported))
 
-    def _completing(self, table: str) -> Source:
-        """A book's source. Beside a downloaded market, its files' Treasuries need only a CUSIP."""
+    def _with_auctions(self, table: str) -> Source:
+        """A book's source, with the stored Treasury auctions if the market is a download.
+
+        The auctions supply a Treasury's terms, so that a row needs only its CUSIP.
+        """
         source = self.source_of(table)
         if self.market is None or source.is_download or source.workspace is not None:
             return source
@@ -395,7 +400,7 @@ class Inputs(_Tables):
         auctions, _ = treasury_auctions(None, risk.ingest.Store(self.market.options.get("store")))
         return source.with_option("auctions", auctions) if len(auctions) else source
 
-    def _ruled(self, book: Held) -> Held:
+    def _with_credit_rules(self, book: Books) -> Books:
         ruled: Any = book.with_credit_rules(self.credit_rules) if self.credit_rules else book
         return ruled
 
@@ -467,7 +472,10 @@ class Inputs(_Tables):
     def _fetched(
         self, progress: Progress | None, only: Callable[[str], bool] | None = None
     ) -> dict[str, Any]:
-        """The tables of the downloaded market with the others that are named, by key."""
+        """The downloaded market's tables by key, joined with the user's own. `only` chooses among the keys.
+
+        The book and the benchmark are read first, since their currencies and dates decide what to download.
+        """
         own = {
             key: source.read(key, progress)
             for key, source in self.sources.items()
@@ -476,7 +484,7 @@ class Inputs(_Tables):
         books = []
         for table, load in (("book", self.load_book), ("benchmark", self.load_benchmark)):
             if source := getattr(self, table) or (table == "book" and self.liabilities):
-                # A file's faults are told when it is read for the figures, with the market at hand.
+                # An error in a file is raised later, when the file is read for the analysis.
                 try:
                     books.append(load())
                 except InputError:
@@ -516,7 +524,7 @@ class Inputs(_Tables):
 
     def _sample(self) -> "tuple[Book, Market]":
         book, market = risk.sample(self.sample_name or "")
-        book = self._ruled(book)
+        book = self._with_credit_rules(book)
         if self.currency is None and not self.answers and self.extrapolation is None:
             return book, market.at(self.as_of)
         return book, self.market_of(**by_table(by_key(market)))

@@ -1,4 +1,4 @@
-"""A whole market from free sources, by way of the local store."""
+"""Builds a whole market from free sources, and keeps the downloads in the local store."""
 
 import os
 import time
@@ -15,7 +15,7 @@ from risk.core.errors import DataUnavailable, InputError, check_float, listing
 from risk.core.parallel import Progress
 from risk.dates.days import to_timestamp
 from risk.ingest.downloads import spans
-from risk.ingest.downloads.gathering import HISTORIES, Found, Gatherer, Part
+from risk.ingest.downloads.gathering import HISTORIES, MarketDownloader, Part, StoredHistory
 from risk.ingest.downloads.market_names import market_names, market_of_currency, markets
 from risk.ingest.downloads.spans import Span
 from risk.ingest.downloads.store import Store
@@ -33,8 +33,8 @@ from risk.market.price_indices import find_price_index
 _USUAL_START = date(2007, 1, 1)  # before the financial crisis, for stressed VaR and past episodes
 _BEFORE_A_DATE = timedelta(days=5 * 365)
 _PAST_A_HOLIDAY = timedelta(days=7)
-# A position's terms may reach back to any date of these, and each is one small request.
-_WHOLE = ("fixings", "mortgage_rates", "cpi", "issues")
+# These are downloaded from their start, since a position may need any past value and each is small.
+_FULL_HISTORY = ("fixings", "mortgage_rates", "cpi", "issues")
 
 
 def fetch_market(
@@ -54,8 +54,9 @@ def fetch_market(
 ) -> Market:
     """Download a whole market. Sources are asked side by side, and only for what the local store lacks.
 
-    A source that is down is named in the market's notes. Its second source or its stored data serves if that
-    is recent. Otherwise its table is left out, and the measured defaults serve. A nominal curve has none.
+    A source that is down is named in the market's notes. Its second source or its stored data is used if that
+    is recent. Otherwise its table is left out and analyses use their defaults, except that no market can do
+    without its nominal curve.
 
     Parameters
     ----------
@@ -121,12 +122,17 @@ def market_tables(
     own: Mapping[str, Any] | None = None,
     only: Callable[[str], bool] | None = None,
 ) -> dict[str, Any]:
-    """The tables of `fetch_market`, keyed as `Inputs.sources` is. The first curve has the notes.
+    """The tables of `fetch_market`, keyed as `Inputs.sources` is. The first curve carries the notes.
 
-    The markets of `currencies` are added as far as they can be had. Curves must reach back to `since`, the
-    date of some positions. With no `end`, they need only be current `on` a date, if one is given. The user's
-    `own` tables join the others or take their place. `only` picks keys. Without `all_fx`, only the markets'
-    currencies and those `currencies` have FX rates, so that no other's jumps are put to the user.
+    The arguments from `currencies` on say what a book needs:
+
+    - The markets of `currencies` are added, if they can be downloaded.
+    - Without `all_fx`, only those currencies and the markets' own keep their FX rates, so that the user is
+      not asked about a jump in a currency that is not held.
+    - The curves must reach back to `since`, the date of the positions.
+    - With no `end`, the histories need only be current `on` that date.
+    - The user's `own` tables join the downloaded ones, or replace them.
+    - `only` chooses the keys to download.
     """
     if check_float("time_limit", time_limit) <= 0:
         raise InputError(f"time_limit is {time_limit!r}. Give a number of seconds above 0.")
@@ -138,11 +144,11 @@ def market_tables(
     parts = [part for part in parts if part.key not in own or part.key in _SAME_SERIES]
 
     transport = Transport(timeout, retries, backoff, time.monotonic() + time_limit)
-    # A market takes a holiday for the day before only if it has a later quote.
+    # If `on` is a holiday, `Market` takes the day before, but only if the history goes on past it.
     last = min(period.last + _PAST_A_HOLIDAY, spans.today()) if on and not end else period.last
-    gatherer = Gatherer(Store(store), transport, period.last, last, offline, refresh)
-    tried = dict(zip(parts, gatherer.gather(parts, progress), strict=True))
-    chosen = _chosen(tried, gatherer, since or period.last)
+    downloader = MarketDownloader(Store(store), transport, period.last, last, offline, refresh)
+    tried = dict(zip(parts, downloader.gather(parts, progress), strict=True))
+    chosen = _chosen(tried, downloader, since or period.last)
 
     tables: dict[str, Any] = {
         key: _table(key, found)
@@ -153,10 +159,10 @@ def market_tables(
         kept = {*currencies, *market_of_currency()}
         tables["fx"] = tables["fx"].loc[:, [{pair[:3], pair[3:]} <= kept for pair in tables["fx"]]]
     for key, table in own.items():
-        tables[key] = _joined(key, table, tables[key]) if key in tables else table
+        tables[key] = _with_own_columns(key, table, tables[key]) if key in tables else table
     tables = {key: tables[key] for key in dict.fromkeys([*order, *own]) if key in tables}
     if first := next((key for key in tables if table_of(key) == "curves"), None):
-        notes = (*_notes(tried, chosen, gatherer), *tables[first].notes)
+        notes = (*_notes(tried, chosen, downloader), *tables[first].notes)
         tables[first] = replace(tables[first], notes=notes)
     return tables
 
@@ -207,8 +213,10 @@ def fetch_auctions(
 def treasury_auctions(transport: Transport | None, store: Store) -> tuple[pd.DataFrame, str]:
     """The stored auctions, updated first unless there is no `transport`, and why that failed if it did."""
     today = spans.today()
-    gatherer = Gatherer(store, transport or Transport(1, 0, 0), today, today, transport is None, False)
-    [[found]] = gatherer.gather([Part("issues", ("auctions",), date.min)])
+    downloader = MarketDownloader(
+        store, transport or Transport(1, 0, 0), today, today, transport is None, False
+    )
+    [[found]] = downloader.gather([Part("issues", ("auctions",), date.min)])
     return found.table, found.fault
 
 
@@ -221,20 +229,23 @@ def _period(start: date | str | None, end: date | str | None, since: date | None
 
 
 def _parts(named: list[str], held: list[str], period: Span) -> list[Part]:
-    """The curves first. Only a named market's nominal curve is essential."""
+    """The parts of the `named` markets and of those `held` for a book's currencies, with the curves first."""
     parts = []
     for name in [*named, *held]:
         for at, (curve, choices) in enumerate(markets()[name]["curves"].items()):
             parts.append(Part(curve_key(curve), tuple(choices), period.first, name in named and at == 0))
     for market in [*(markets()[name] for name in [*named, *held]), profile("downloads")["all_markets"]]:
         for table in HISTORY_KINDS:
-            start = date.min if table in _WHOLE else period.first
+            start = date.min if table in _FULL_HISTORY else period.first
             parts += [Part(table, tuple(choices), start) for choices in market.get(table, ())]
     return [part for part in parts if part.is_essential or HISTORIES[part.choices[0]].first < period.last]
 
 
 def _with_curve_named(own: Mapping[str, Any], parts: list[Part]) -> dict[str, Any]:
-    """A curve's key as the market spells it. One with no name takes that of the curve of its kind."""
+    """The user's tables, with each curve under the key of the downloaded curve that it replaces.
+
+    A name matches in any case. A curve with no name replaces the one of its currency and kind.
+    """
     curves = {part.key: HISTORIES[part.choices[0]].terms for part in parts if table_of(part.key) == "curves"}
     spelt = {key.lower(): key for key in curves}
     named = {spelt.get(key.lower(), key): table for key, table in own.items()}
@@ -251,37 +262,42 @@ def _with_curve_named(own: Mapping[str, Any], parts: list[Part]) -> dict[str, An
     return named
 
 
-def _chosen(tried: Mapping[Part, list[Found]], gatherer: Gatherer, since: date) -> dict[Part, Found]:
-    """The latest history that can serve for each part. The nominal curves set the day for the others."""
+def _chosen(
+    tried: Mapping[Part, list[StoredHistory]], downloader: MarketDownloader, since: date
+) -> dict[Part, StoredHistory]:
+    """Choose the most recent usable history for each part.
 
-    def best(part: Part, day: date | None) -> Found | None:
+    The nominal curves come first. The day on which they end is the one on which the others must be current.
+    """
+
+    def best(part: Part, day: date | None) -> StoredHistory | None:
         able = [
             each
             for each in tried[part]
             if len(each.table)
-            and (gatherer.offline or each.is_long_enough(since))
+            and (downloader.offline or each.is_long_enough(since))
             and (day is None or each.is_current(day))
         ]
         return max(able, key=lambda each: (each.last, each.is_complete), default=None)
 
     chosen = {}
     for part in (part for part in tried if part.is_essential):
-        if (found := best(part, None if gatherer.offline else gatherer.day)) is None:
-            raise _no_curve(part, tried[part], gatherer)
+        if (found := best(part, None if downloader.offline else downloader.day)) is None:
+            raise _no_curve(part, tried[part], downloader)
         chosen[part] = found
-    day = min([gatherer.day, *(found.last for found in chosen.values())])
+    day = min([downloader.day, *(found.last for found in chosen.values())])
     others = {
-        part: best(part, day if chosen or not gatherer.offline else None)
+        part: best(part, day if chosen or not downloader.offline else None)
         for part in tried
         if not part.is_essential
     }
     return chosen | {part: found for part, found in others.items() if found}
 
 
-def _no_curve(part: Part, tried: list[Found], gatherer: Gatherer) -> DataUnavailable:
+def _no_curve(part: Part, tried: list[StoredHistory], downloader: MarketDownloader) -> DataUnavailable:
     curve = f"the {short_name(part.key)} curve"
-    if gatherer.offline:
-        place = f"The store in {gatherer.store.folder}"
+    if downloader.offline:
+        place = f"The store in {downloader.store.folder}"
         return DataUnavailable(
             f"{place} lacks {curve} for these dates. Download it once with the network on."
         )
@@ -293,12 +309,12 @@ def _no_curve(part: Part, tried: list[Found], gatherer: Gatherer) -> DataUnavail
             "market's name, as in store:us, or pass offline=True."
         )
     return DataUnavailable(
-        f"There is no market without {curve} up to {gatherer.day}. {_why(tried, False)}{kept}"
+        f"There is no market without {curve} up to {downloader.day}. {_reasons(tried, False)}{kept}"
     )
 
 
-def _why(tried: list[Found], offline: bool) -> str:
-    def reason(found: Found) -> str:
+def _reasons(tried: list[StoredHistory], offline: bool) -> str:
+    def reason(found: StoredHistory) -> str:
         who = "The store" if offline else found.service.title
         return (
             found.fault
@@ -308,20 +324,24 @@ def _why(tried: list[Found], offline: bool) -> str:
     return " ".join(dict.fromkeys(map(reason, tried)))
 
 
-def _notes(tried: Mapping[Part, list[Found]], chosen: Mapping[Part, Found], gatherer: Gatherer) -> list[str]:
-    """A note for each cause and outcome, which names the parts that share them."""
+def _notes(
+    tried: Mapping[Part, list[StoredHistory]],
+    chosen: Mapping[Part, StoredHistory],
+    downloader: MarketDownloader,
+) -> list[str]:
+    """Notes on the parts that failed and what was used instead. Parts that failed alike share a note."""
     shared: dict[tuple[str, str], list[str]] = defaultdict(list)
     for part, found in tried.items():
         used = chosen.get(part)
         if used is None:
             without = profile("downloads")["without"][table_of(part.key)]
-            outcome = f"is left out. {_why(found, gatherer.offline)} {without}"
+            outcome = f"is left out. {_reasons(found, downloader.offline)} {without}"
         elif used.fault:
             held = f"up to {used.last}" if used.is_complete else f"for {Span.of(used.table)}"
             outcome = f"could not be updated, so what is stored {held} serves. {used.fault}"
-        elif used is not found[0] and not gatherer.offline:
+        elif used is not found[0] and not downloader.offline:
             outcome = f"could not be updated from its first source, and is from {used.service.title}. "
-            outcome += _why(found[:1], False)
+            outcome += _reasons(found[:1], False)
         else:
             continue
         shared[part.key, outcome].append(part.choices[0])
@@ -330,7 +350,7 @@ def _notes(tried: Mapping[Part, list[Found]], chosen: Mapping[Part, Found], gath
         is_one_of_several = sum(part.key == key for part in tried) > 1
         which = f" ({listing(names, 4)})" if is_one_of_several else ""
         notes.append(f"{_title(key)}{which} {outcome}")
-    if gatherer.offline:
+    if downloader.offline:
         notes.append("The market is taken from the local store without an update.")
     return notes
 
@@ -342,7 +362,7 @@ def _title(key: str) -> str:
     return f"The history of {title if title[1].isupper() else title.lower()}"
 
 
-def _table(key: str, found: list[Found]) -> CurveHistory | pd.DataFrame:
+def _table(key: str, found: list[StoredHistory]) -> CurveHistory | pd.DataFrame:
     """The histories as `Market` takes them."""
     source = listing(dict.fromkeys(each.service.title for each in found))
     if table_of(key) == "curves":
@@ -359,7 +379,8 @@ def _table(key: str, found: list[Found]) -> CurveHistory | pd.DataFrame:
     return table
 
 
-# What a column stands for, in the tables where a user's columns join those that are downloaded.
+# In these tables a user's columns join the downloaded ones. Two columns are the same series if the function
+# gives the same value for their names.
 _SAME_SERIES: dict[str, Callable[[str], object]] = {
     "fx": str.upper,
     "spreads": lambda name: (
@@ -370,7 +391,7 @@ _SAME_SERIES: dict[str, Callable[[str], object]] = {
 }
 
 
-def _joined(key: str, own: pd.DataFrame, fetched: pd.DataFrame) -> pd.DataFrame:
+def _with_own_columns(key: str, own: pd.DataFrame, fetched: pd.DataFrame) -> pd.DataFrame:
     """The user's columns, and the downloaded ones that stand for something else."""
     taken = [_SAME_SERIES[key](name) or name for name in own]
     others = [name for name in fetched if (_SAME_SERIES[key](name) or name) not in taken]

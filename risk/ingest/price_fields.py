@@ -43,7 +43,7 @@ def has_bars(panel: Panel) -> bool:
 
 
 def closing_prices(panel: Panel, ticker: str | None) -> tuple[dict[str, Heading], dict[str, dict]]:
-    """Each ticker's best price series; and the "currency" and "splits" that the table gives, by ticker."""
+    """Choose each ticker's price series. Also return the "currency" and "splits" that the table states."""
     table = panel.table
     columns = _assets_or_fields(panel)
     if not all(column.ticker for column in columns):
@@ -71,13 +71,17 @@ def _rank(column: _PriceColumn) -> tuple[int, bool]:
 
 
 def _assets_or_fields(panel: Panel) -> list[_PriceColumn]:
-    """The columns that say something of an asset. Those left out are noted."""
+    """Decide whether the headings are assets or fields such as Close, and return the columns to use.
+
+    The columns that are left out are named in the table's notes.
+    """
     table, every = panel.table, _columns(panel.headings)
     splits = [column for column in every if column.field == "split" and column.ticker]
     columns = [column for column in every if not (column.field == "split" and column.ticker)]
     fields = [column for column in columns if column.field]
     prices = [column for column in fields if column.field in _PRICES]
-    # LOW and OPEN are also tickers, so fields count only where they fill much of the header or are sure.
+    # LOW and OPEN are also tickers. So headings are taken as fields only if there are `many` of them, or if
+    # it is `sure`: the table is long, or it has a price beside a word that is never a ticker, such as Volume.
     like_tickers = len(fields) < 3 and all(c.heading.labels == (c.label.upper(),) for c in fields)
     many = 2 * len(fields) >= len(columns) if prices else 2 * len(fields) > len(columns) and not like_tickers
     named = any(not c.ticker and is_called(c.label, "never_asset", "series") for c in fields)
@@ -106,11 +110,11 @@ def _field(label: str) -> str:
 
 
 def _columns(headings: list[Heading]) -> list[_PriceColumn]:
-    """Each series' field and ticker. C and V are tickers, unless with O, H, L and little else."""
+    """Each series' field and ticker. C and V are tickers, unless the header is mostly O, H, L and C."""
     names = {heading.labels[0].lower() for heading in headings if heading.labels}
     spelt = _PROFILE["initials"] if set("ohlc") <= names and len(names) <= 10 else {}
     if {"bid", "ask", "high", "low"} <= names and not any(_field(name) in _PRICES for name in names):
-        spelt = {"bid": "Close"}  # as a terminal closes an exchange rate
+        spelt = {"bid": "Close"}  # a terminal's closing exchange rate is its bid
     return [_column(heading, spelt) for heading in headings]
 
 
@@ -123,7 +127,9 @@ def _column(heading: Heading, spelt: dict[str, str]) -> _PriceColumn:
     if fields := sorted(filter(_field, labels), key=str.isupper):
         pairs = zip(heading.labels, heading.roles, strict=True)
         named = (
-            label for label, role in pairs if label in labels and label != fields[0] and _names(label, role)
+            label
+            for label, role in pairs
+            if label in labels and label != fields[0] and _is_ticker(label, role)
         )
         ticker = " ".join(keys) or next(named, "")
         return _PriceColumn(heading, _field(fields[0]), fields[0], _BRACKETED.sub("", ticker))
@@ -134,7 +140,7 @@ def _column(heading: Heading, spelt: dict[str, str]) -> _PriceColumn:
     return _PriceColumn(heading, "", "", heading.name)
 
 
-def _names(label: str, role: str) -> bool:
+def _is_ticker(label: str, role: str) -> bool:
     """Whether a label above a field, in a row that is called `role`, is the asset's ticker."""
     if not any(map(str.isalnum, label)) or is_called(label, "never_asset", "series"):
         return False

@@ -63,7 +63,7 @@ def read_prices(
         _refuse_other_than_prices(frame, any(marked), panel)
         return frame
 
-    return _gather(source, ReadOptions(dayfirst, decimal, sheet, duplicates, encoding), prices)
+    return _read_and_join(source, ReadOptions(dayfirst, decimal, sheet, duplicates, encoding), prices)
 
 
 def read_returns(
@@ -109,7 +109,7 @@ def read_returns(
             panel.table.notes.append(f"{panel.table.name}: returns in {found} were converted to decimals.")
         return frame / np.where(np.array(marked) != "", 100, 100 / PERCENT_PER[found])
 
-    return _gather(source, ReadOptions(dayfirst, decimal, sheet, duplicates, encoding), returns)
+    return _read_and_join(source, ReadOptions(dayfirst, decimal, sheet, duplicates, encoding), returns)
 
 
 def read_series(
@@ -154,7 +154,7 @@ def read_series(
     def series(panel: Panel) -> pd.DataFrame:
         return series_frame(panel, series_by_name(panel), unit, written_in)
 
-    return _gather(source, ReadOptions(dayfirst, decimal, sheet, duplicates, encoding), series)
+    return _read_and_join(source, ReadOptions(dayfirst, decimal, sheet, duplicates, encoding), series)
 
 
 def series_by_name(panel: Panel) -> dict[str, Heading]:
@@ -219,13 +219,16 @@ def read_macro(
                     scenarios[panel.days.max()] = label
         return frame
 
-    frame = _gather(source, ReadOptions(dayfirst, decimal, sheet, duplicates, encoding), series)
+    frame = _read_and_join(source, ReadOptions(dayfirst, decimal, sheet, duplicates, encoding), series)
     frame.attrs |= {"transforms": transforms, "scenario": scenarios[max(scenarios)] if scenarios else None}
     return frame
 
 
 def _by_name(panel: Panel, role: str | None = None) -> dict[str, Heading]:
-    """A table's series. Of a long table only the figure of a `role`, such as a rate beside its volume."""
+    """A table's series by name.
+
+    A long table may have several figures for each, such as a rate and a volume. The one for `role` is kept.
+    """
     long = [heading for heading in panel.headings if heading.keys and heading.labels]
     if named := [heading for heading in long if role and is_called(heading.labels[0], role, "series")]:
         panel = replace(panel, headings=named)
@@ -237,7 +240,9 @@ def _by_name(panel: Panel, role: str | None = None) -> dict[str, Heading]:
     return dict(zip(names, panel.headings, strict=True))
 
 
-def _gather(source: Source, options: ReadOptions, read: Callable[[Panel], pd.DataFrame]) -> pd.DataFrame:
+def _read_and_join(
+    source: Source, options: ReadOptions, read: Callable[[Panel], pd.DataFrame]
+) -> pd.DataFrame:
     """Apply `read` to each dated table of the source and join the results, with their source and notes."""
     return join_panels(read_panels(source, options), options, read, source)
 
@@ -248,7 +253,10 @@ def join_panels(
     read: Callable[[Panel], pd.DataFrame],
     source: object = None,
 ) -> pd.DataFrame:
-    """The same for tables that are found already. DataFrames in their `source` pass on their facts."""
+    """Apply `read` to each file's dated tables and join the results, with their source and notes.
+
+    If `source` holds DataFrames, the currencies and splits in their `attrs` are passed on.
+    """
     frames: list[pd.DataFrame] = []
     places, notes, files = [], [], []
     items = source if isinstance(source, list | tuple) else [source]
@@ -266,7 +274,7 @@ def join_panels(
             places.append(table.place)
             notes += table.notes
         if len(panels) > 1 and not panels[0].table.separator:
-            _refuse_rival_sheets(frames[-len(panels) :], panels, options)
+            _refuse_conflicting_sheets(frames[-len(panels) :], panels, options)
     said += [frame.attrs for frame in frames]
     frame = join(frames, places, options.duplicates)
     ASSETS.check(frame.shape[1], listing(files, 3))
@@ -289,7 +297,7 @@ def _repeats(panel: Panel, earlier: Panel) -> bool:
     return bool(shared) and bool(np.isin(panel.days, earlier.days).any())
 
 
-def _refuse_rival_sheets(frames: list[pd.DataFrame], panels: list[Panel], options: ReadOptions) -> None:
+def _refuse_conflicting_sheets(frames: list[pd.DataFrame], panels: list[Panel], options: ReadOptions) -> None:
     sheets = [panel.table.sheet for panel in panels]
     try:
         join(frames, sheets, options.duplicates)
@@ -310,7 +318,7 @@ def _frame(panel: Panel, chosen: dict[str, Heading]) -> tuple[pd.DataFrame, list
 
 
 def _by_ticker(said: list[dict], place: str) -> dict[str, dict]:
-    """The "currency" and "splits" of several tables as one. Each is there only if some table has it."""
+    """Merge the "currency" and "splits" of several tables. A key is left out if no table has it."""
     currencies: dict[str, str] = {}
     splits: dict[str, dict[str, float]] = {}
     for attrs in said:

@@ -12,7 +12,7 @@ _PRIME = 6.75
 
 
 class _Vintages:
-    """Makes business that was written at the Treasury yields of its day."""
+    """Makes loans, bonds and deposits whose coupons follow the Treasury yields of the day they were made."""
 
     def __init__(self, yields: pd.DataFrame, seed: int) -> None:
         self.yields, self.random = yields, np.random.RandomState(seed)
@@ -20,9 +20,10 @@ class _Vintages:
     def written(
         self, name: str, millions: float, months: int, tenor: str, over: float, ages: range, **terms: object
     ) -> list[Row]:
-        """A position for each of `ages` in months, with a term of `months`, at `over` points above `tenor`.
+        """One position for each of `ages` in months, which together add up to about `millions`.
 
-        A term that is a `DateOffset` counts from the position's start.
+        Each runs for `months`, and pays `over` percentage points above the yield at `tenor` on its start
+        date. A value in `terms` that is a `DateOffset` counts from that date.
         """
         rows: list[Row] = []
         sizes = self.random.uniform(0.6, 1.4, len(ages))

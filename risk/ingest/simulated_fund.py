@@ -14,12 +14,8 @@ _SECTORS = (
     "Industrial",
 )
 _ISSUERS_A_SECTOR, _BONDS_AN_ISSUER = 5, 3
-_RATINGS = {
-    "AA": (0.1, 55),
-    "A": (0.42, 85),
-    "BBB": (0.42, 130),
-    "BB": (0.06, 240),
-}  # share, and spread in bp
+# Each rating's share of the issuers, and its spread in bp.
+_RATINGS = {"AA": (0.1, 55), "A": (0.42, 85), "BBB": (0.42, 130), "BB": (0.06, 240)}
 
 # Each pool's programme, term in years, coupon, year of issue, and current face in millions.
 _POOLS = [
@@ -32,7 +28,7 @@ _POOLS = [
 
 
 def simulate_fund(seed: int) -> pd.DataFrame:
-    """Its positions by id, at spreads, so that they can be valued on any date of the sample."""
+    """The fund's positions by id. They have spreads and no prices, so they can be valued on any date."""
     random = np.random.RandomState(seed)  # NumPy keeps this generator's stream the same in every release
     sleeves = {
         "Treasuries": _treasuries(random),

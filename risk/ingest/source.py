@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _WORKSPACE = "workspace:"
 _DOWNLOADS = ("fetch:", "store:")
 _REMOTE = (*_DOWNLOADS, _WORKSPACE)
-_KEPT_SECONDS = 300  # for which a fund's holdings, once read, serve the rest of a job
+_HOLDINGS_SECONDS = 300  # for which a fund's holdings are reused
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,7 +227,10 @@ class Source:
         return market_tables(names, **options) if what == "market" else market_table(what, names, **options)
 
     def _fund(self) -> "Book":
-        """A job reads its book for the currencies and again for the figures, and asks the SEC only once."""
+        """Download a fund's holdings, or reuse those that were just read.
+
+        A job reads its book twice, for its currencies and then for the figures, and should ask the SEC once.
+        """
         from risk.dates.days import to_timestamp
 
         how, _, ticker = self.places[0].partition(":")
@@ -239,7 +242,7 @@ class Source:
         read_at, asked, book = self._holdings.get(key, (0.0, day, None))
         if (
             book is None
-            or time.monotonic() - read_at > _KEPT_SECONDS
+            or time.monotonic() - read_at > _HOLDINGS_SECONDS
             or not (book.as_of or day) <= day <= asked
         ):
             book = risk.fetch_holdings(ticker, day if days else None, **{"offline": how == "store"} | options)
@@ -275,13 +278,14 @@ def needs_of(books: "list[Any]") -> dict[str, Any]:
     return {
         "currencies": codes,
         "since": min((book.as_of for book in books if book.as_of), default=None),
-        # A filing states the currency of every position. A file's shares may have that of their exchange.
+        # A filing states every position's currency. In a file a share may take that of its exchange, which
+        # is not known yet, so every FX rate is kept.
         "all_fx": not books or not all(book.filing for book in books),
     }
 
 
 def is_download(place: object) -> bool:
-    """Whether a place names a download, and no file."""
+    """Whether a place names a download, such as "fetch:ust", and not a file."""
     return isinstance(place, str) and place.startswith(_DOWNLOADS)
 
 
@@ -292,7 +296,7 @@ def _check_options(table: str, options: Mapping[str, Any], reader: Any, but: str
 
 
 def _matches(pattern: Path) -> list[str]:
-    """The files that match. A folder that exists is taken as it is spelt, brackets and all."""
+    """The files that match a pattern. Brackets in the name of a folder that exists are not a pattern."""
     folder = glob.escape(str(pattern.parent)) if pattern.parent.is_dir() else pattern.parent
     return sorted(glob.glob(os.path.join(folder, pattern.name)))
 

@@ -16,6 +16,7 @@ _SPELT = _PROFILE["numbers"]
 _COUNT = r"(?<!\d)(?<!\d[.,])(\d{1,5}(?:[.,]\d{1,12})?)"
 _LENGTH = re.compile(rf"{_COUNT}[-_. ]{{0,3}}({_UNIT})(?![^\W\d_])")
 _UNIT_FIRST = re.compile(rf"(?:^|[_ ])(y|yr|years?|m|months?)[_ ]?{_COUNT}$")
+# Digits and letters that only look like a tenor, because they are part of a code or a year.
 _IN_CODES = re.compile(
     r"(?<=[a-z])\d+[adjw]\b|\d[adjmw]\d|\dy\d+(?![\d ]*m)|"
     rf"(?<![\d.,])(?!1[0-8]\d\d ?({_UNITS['M']})\b)\d{{4,}}(?! ?d)"

@@ -1,4 +1,4 @@
-"""Percent or decimal, inferred only where the figures leave no doubt; and figures that are not yields."""
+"""Infers whether figures are in percent, decimals or bp, and refuses to guess where they could be either."""
 
 import numpy as np
 import pandas as pd
@@ -24,10 +24,11 @@ def doubt(
 
 
 def yield_unit(yields: pd.DataFrame, stated: str, published: bool, place: str) -> str:
-    """The unit of date x tenor yields.
+    """Infer the unit of date x tenor yields.
 
-    `stated` is what the file's text says, and `published` that its labels are those of a publisher who
-    uses percent. Either may have outlived a division by 100, so the figures are asked first.
+    `stated` is the unit that the file's text names. `published` says that its labels are those of a publisher
+    who uses percent. A user may have divided the figures by 100 and kept the labels, so the figures count for
+    more than either.
     """
     values = yields.to_numpy()
     quoted = values[~np.isnan(values)]
@@ -41,7 +42,7 @@ def yield_unit(yields: pd.DataFrame, stated: str, published: bool, place: str) -
     moves = np.abs(np.diff(values, axis=0))
     moves = moves[moves > 0]
     years = np.array(tenor_years(yields.columns))[~np.isnan(values).all(axis=0)]
-    fine = _is_fine(quoted)
+    fine = _has_many_decimals(quoted)
     # In percent, these would hug zero from two years to ten, or be quoted finely and yet barely move.
     hugs_zero = years.min() <= 2 and years.max() >= 10 and high < 0.2
     still = len(moves) >= 10 and np.median(moves) < 0.0012
@@ -65,7 +66,7 @@ def return_unit(returns: pd.DataFrame, stated: str, place: str) -> str:
     found = values[np.isfinite(values) & (values != 0)]
     if not len(found):
         return "decimal"
-    drifting = len(values) >= 10 and persistent(values, 0.15)
+    drifting = len(values) >= 10 and is_persistent(values, 0.15)
     if drifting or (len(found) >= 10 and found.min() > 0 and np.median(found) > 0.8):
         raise InputError(
             f"{place}: the values change little from date to date, like prices or rates rather than returns. "
@@ -85,7 +86,10 @@ def return_unit(returns: pd.DataFrame, stated: str, place: str) -> str:
 
 
 def level_unit(levels: pd.Series, usual: str, place: str) -> str:
-    """The unit of a spread, volatility or fixing that states none: `usual`, unless it is too small."""
+    """The unit of a spread, volatility or fixing whose file states none.
+
+    It is the `usual` unit of its kind. Figures that are too small for that unit are refused as ambiguous.
+    """
     values = levels.dropna().to_numpy()
     highest = np.abs(values).max(initial=0)
     if usual == "bp" and is_in_percent(levels):
@@ -95,18 +99,18 @@ def level_unit(levels: pd.Series, usual: str, place: str) -> str:
     small = highest < 10 or (np.median(np.abs(values)) < usually and highest < 100 and (values % 1).any())
     if usual == "bp" and highest and small:
         raise doubt(place, f"figures of {levels.name}", values[-1], ("bp", *_USUAL), "written_in")
-    if usual == "percent" and 0 < highest < 0.2 and _is_fine(values) and values.min() > -0.03:
+    if usual == "percent" and 0 < highest < 0.2 and _has_many_decimals(values) and values.min() > -0.03:
         raise doubt(place, f"figures of {levels.name}", values[-1], option="written_in")
     return usual
 
 
-def _is_fine(values: Floats) -> bool:
+def _has_many_decimals(values: Floats) -> bool:
     """Whether figures have more than three decimals, as rates in percent seldom do."""
     return bool(np.mean(np.abs(values * 1000 - np.rint(values * 1000)) > 1e-4) > 0.3)
 
 
-def persistent(values: Floats, share: float) -> bool:
-    """Whether steps are small beside the values, as with levels and unlike changes."""
+def is_persistent(values: Floats, share: float) -> bool:
+    """Whether the mean step is under `share` of the mean value, as for levels and unlike changes."""
     steps = np.abs(np.diff(values, axis=0))
     steps, sizes = steps[np.isfinite(steps)], np.abs(values[np.isfinite(values)])
     return not len(steps) or bool(steps.mean() < share * sizes.mean())

@@ -1,4 +1,4 @@
-"""Finds the row of a market's calendar that a date stands for, and says what is not quoted on it."""
+"""Finds the row of a market's calendar for a date, and notes the series that were not quoted on it."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -9,7 +9,7 @@ from risk.core.errors import InputError, listing
 from risk.market.moves.joint import STALE_AFTER, JointTable
 
 _LATE_ROWS = 5
-_MOST_CARRIED = 2  # long tenors; a last row that lacks more is still being published
+_MOST_MISSING = 2  # long tenors; a last row that lacks more is still being published
 
 
 def row_on(days: np.ndarray, when: date, source: str) -> int:
@@ -26,19 +26,23 @@ def row_on(days: np.ndarray, when: date, source: str) -> int:
 
 
 def last_whole_row(table: JointTable, row: int) -> int:
-    """The latest row up to `row` in which no curve's long end is to come. After a week it has stopped."""
+    """The latest row up to `row` on which every curve has been published in full.
+
+    A row is incomplete if it lacks all of a curve's three longest tenors. Tenors that have not been quoted
+    for a week have been discontinued, and do not count.
+    """
     rows = slice(max(row - _LATE_ROWS, 0), row + 1)
     recent = ~np.isnan(table.levels[rows, : table.others.start]) & ~table.estimated[rows]
     whole = np.ones(len(recent), dtype=bool)
     for name in table.years:
         quoted = recent[:, table.columns[name]]
         if (live := np.flatnonzero(quoted.any(axis=0))).size:
-            whole &= quoted[:, live[-_MOST_CARRIED - 1 :]].any(axis=1)
+            whole &= quoted[:, live[-_MOST_MISSING - 1 :]].any(axis=1)
     return row - int(whole[::-1].argmax())
 
 
 def unquoted_notes(table: JointTable, row: int) -> Iterator[str]:
-    """A note for the levels of a row that are earlier ones, and another for those that are estimates."""
+    """Notes on the series whose level on a row is an earlier quote, or is estimated from other tenors."""
     carried = (table.seen[row] < table.weekdays[row]) & ~np.isnan(table.levels[row])
     for marked, how in (
         (carried, "their last level"),

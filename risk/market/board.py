@@ -32,7 +32,7 @@ _BUTTERFLIES = (
     ("2Y", "10Y", "30Y"),
     ("5Y", "10Y", "30Y"),
 )
-_LONGEST_CLOSURE = pd.Timedelta(days=5)  # a curve from further before a period's start is of another period
+_LONGEST_CLOSURE = pd.Timedelta(days=5)  # a period's opening quote may be this much before its start
 
 
 @dataclass(frozen=True, repr=False, eq=False)

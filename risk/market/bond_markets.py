@@ -37,7 +37,11 @@ class Government:
 
 
 class UsualCoupons(int):
-    """Coupons a year that nobody stated, which therefore follow a curve's currency and name."""
+    """A default number of coupons a year.
+
+    The type marks that the user did not state it, so a market may replace it once it knows the curve's
+    issuer.
+    """
 
 
 @cache
@@ -56,9 +60,10 @@ def governments() -> tuple[Government, ...]:
 
 @cache
 def curve_governments(currency: str, name: str = "", source: str = "") -> tuple[int, ...]:
-    """The governments whose bonds have no credit spread over a curve, the main one first.
+    """The governments whose bonds have no credit spread over a curve, as positions in `governments()`.
 
-    That is the one which the curve's name or else its source names, or the benchmark issuers of its currency.
+    If the curve's name or its source names one government, it is that one. Otherwise they are the benchmark
+    issuers of its currency, the main one first.
     """
     local = {place: each for place, each in enumerate(governments()) if each.currency == currency}
     for text, shortest in ((name, 2), (source, 4)):  # in a title, "at" and "it" are not countries

@@ -56,7 +56,11 @@ class _Segment:
         self._by_order = {0: self._amounts}
 
     def solve(self, rate: Floats, known: Floats, logs: Floats, step: Floats) -> tuple[Floats, Floats, Floats]:
-        """The step that makes known + sum(amount * term) zero, or NaN, with features and later amounts."""
+        """Solve known + sum(amount * term) = 0 for the step, starting from `step`, by Halley's method.
+
+        Return the step, which is NaN where there is no solution, and two arrays whose product is the value of
+        this segment's terms in each later pillar's equation: the `_features`, and the amounts on them.
+        """
         if len(self.along) == 1 and not len(self.earlier):  # one payment, so a logarithm solves it
             term = known / (-self.own[0, 0] - rate * self.own[1, 0])
             return np.log(term) / self.along[0], term[None], self._amounts[6:]
@@ -82,10 +86,11 @@ class _Segment:
         return step, features, amounts[6:]
 
     def _features(self, step: Floats, crossing: Floats | None) -> tuple[Floats, Floats]:
-        """Rows, and amounts that turn them into sums of terms: powers of the step if they are cheaper.
+        """Return `features` and `amounts`, such that amounts @ features gives the sums of amount * term.
 
-        exp(along * x) is the sum of along**j / j! * x**j. So a sum over many payments is a polynomial in x
-        whose coefficients are the same in every scenario, and a few powers replace an exponential for each.
+        The features are the terms themselves or, where that is cheaper, powers of the step. exp(along * x) is
+        the sum of along**j / j! * x**j. So a sum over many payments is a polynomial in x whose coefficients
+        are the same in every scenario, and a few powers replace an exponential for each payment.
         """
         order, direct = 0, len(self.along)
         if len(step) > 64 and direct > len(self.earlier) + 1:
@@ -143,11 +148,11 @@ class Bootstrap:
             self._discounting = interpolation(discount_pillars, pay)
             self._weights -= interpolation(pillars, end)
             reach = np.where(t != end, end, 0)
-        self._level = np.where(reach == 0, -1, locate(pillars, reach)[0])  # the segment that settles it
+        self._segment_of = np.where(reach == 0, -1, locate(pillars, reach)[0])  # -1 if it has no unknown
 
     @cached_property
     def _segments(self) -> list[_Segment]:
-        level, count = self._level, len(self._amounts)
+        level, count = self._segment_of, len(self._amounts)
         # With L_k = L_(k-1) + x, a term's log is L_(k-1) + along * x + `earlier` @ L. For a plain payment
         # `earlier` is all zero.
         rows = np.arange(len(level))
@@ -190,14 +195,14 @@ class Bootstrap:
         """
         scenarios = rates.shape[1]
         given = np.zeros((0, scenarios)) if discount_logs is None else discount_logs
-        if scenarios == 1 and (found := self._at_once(rates[:, 0], guess[:, 0], given[:, 0])) is not None:
-            return found[:, None], np.array([SOLVED])  # a quarter of the array calls
+        if scenarios == 1 and (found := self._solve_one(rates[:, 0], guess[:, 0], given[:, 0])) is not None:
+            return found[:, None], np.array([SOLVED])  # for one curve this takes a quarter of the array calls
         logs = np.empty((len(given) + len(rates), scenarios))
         logs[: len(given)] = given
         failed = np.full(scenarios, SOLVED)
         # Rows 2k and 2k + 1 gather the value of pillar k's known fixed amounts, and of its coupons at a rate
         # of 1.
-        settled = self._level < 0
+        settled = self._segment_of < 0
         amounts = self._amounts[:, :, settled].reshape(2 * len(rates), -1)
         if discount_logs is None:
             sums = np.repeat(amounts.sum(axis=1, keepdims=True), scenarios, axis=1)
@@ -235,20 +240,20 @@ class Bootstrap:
         to_rates, to_discount_logs : array
             To each decimal rate, and to each log discount factor of the curve that discounts.
         """
-        terms, annuities = self._valued(rates, logs, discount_logs)
+        terms, annuities = self._term_values(rates, logs, discount_logs)
         to_inputs = np.hstack([np.diag(annuities), terms @ self._discounting])
         both = -np.linalg.solve(terms @ self._weights, to_inputs)
         return both[:, : len(rates)], both[:, len(rates) :]
 
-    def _valued(self, rates: Floats, logs: Floats, discount_logs: Floats) -> tuple[Floats, Floats]:
+    def _term_values(self, rates: Floats, logs: Floats, discount_logs: Floats) -> tuple[Floats, Floats]:
         """The value of each term in each equation, and each equation's derivative to its own rate."""
         valued = self._amounts * np.exp(self._weights @ logs + self._discounting @ discount_logs)
         return valued[:, 0] + rates[:, None] * valued[:, 1], valued[:, 1].sum(axis=1)
 
-    def _at_once(self, rates: Floats, logs: Floats, discount_logs: Floats) -> Floats | None:
-        """One curve by Newton's method on all its pillars together, or None if that does not settle."""
+    def _solve_one(self, rates: Floats, logs: Floats, discount_logs: Floats) -> Floats | None:
+        """Solve one curve by Newton's method on all its pillars together. None if that does not converge."""
         for _ in range(8):
-            terms, _ = self._valued(rates, logs, discount_logs)
+            terms, _ = self._term_values(rates, logs, discount_logs)
             to_logs = terms @ self._weights
             if not (np.diag(to_logs) > 1e-6).all():
                 return None

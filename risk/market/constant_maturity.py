@@ -8,14 +8,16 @@ from risk.core.errors import check_choice
 from risk.market.bootstrap import SOLVED, Bootstrap
 from risk.market.moves.arithmetic import interpolated
 from risk.market.pillars import SIMPLE_UP_TO, bond_equations, interpolation, tenor_dates
-from risk.market.returns import Moves
+from risk.market.returns import PeriodYields
 from risk.market.tenors import Tenor, tenor_years
 
 PARTS = ("total", "carry", "roll", "price")
 _ANY_DAY = 11337  # 2001-01-15. One schedule serves every date, so that all are bootstrapped at once.
 
 
-def total_returns(moves: Moves, part: str, coupons_per_year: int | None, scale: float = 1.0) -> pd.DataFrame:
+def total_returns(
+    moves: PeriodYields, part: str, coupons_per_year: int | None, scale: float = 1.0
+) -> pd.DataFrame:
     """Returns, as fractions, of a new bond at each maturity, bought at a period's start and sold at its end.
 
     The bond is at par, or is a zero-coupon bond if `coupons_per_year` is None. `scale` turns quotes into
@@ -36,9 +38,8 @@ def total_returns(moves: Moves, part: str, coupons_per_year: int | None, scale: 
             return np.expm1(bought * (held + left) - sold * left)
         gain = 0 if rates is None else (bought - sold) * _annuities(rates, moves, coupons_per_year)
         bond = (1 + gain) * (1 + sold / coupons_per_year) ** (coupons_per_year * held)
-        return (
-            np.where(moves.years <= SIMPLE_UP_TO, (1 + bought * (held + left)) / (1 + sold * left), bond) - 1
-        )
+        bill = (1 + bought * (held + left)) / (1 + sold * left)
+        return np.where(moves.years <= SIMPLE_UP_TO, bill, bond) - 1
 
     start, end = moves.curves
     with np.errstate(all="ignore"):
@@ -48,7 +49,7 @@ def total_returns(moves: Moves, part: str, coupons_per_year: int | None, scale: 
     return moves.table(returns)
 
 
-def _annuities(rates: Floats, moves: Moves, coupons_per_year: int) -> Floats:
+def _annuities(rates: Floats, moves: PeriodYields, coupons_per_year: int) -> Floats:
     """The value of 1 a year until each maturity, on each row's bootstrapped par curve; NaN if it has none."""
     step = 1 / coupons_per_year
     schedules = [np.arange(years, 1e-9, -step).round(9) for years in moves.years]
@@ -58,6 +59,7 @@ def _annuities(rates: Floats, moves: Moves, coupons_per_year: int) -> Floats:
     distinct = np.diff(tenor_dates(_ANY_DAY, tuple(moves.quoted)), prepend=0) > 0
     annuities = np.full((len(rates), len(schedules)), np.nan)
     known = ~np.isnan(rates) & distinct
+    # Dates that quote the same tenors are bootstrapped together.
     patterns = pd.Series([row.tobytes() for row in known], dtype=object)
     for rows in patterns.groupby(patterns).indices.values():
         quoted = known[rows[0]]

@@ -169,7 +169,7 @@ class Curve:
 
     @property
     def discount_jacobian(self) -> Floats:
-        """The same change per unit of each log discount factor of `depends_on`, with the quotes held."""
+        """Like `jacobian`, but per unit of each log discount factor of `depends_on`, at fixed quotes."""
         return self._jacobians[1]
 
     def log_changes(self, shocks: Floats, discount_changes: Floats | None = None) -> tuple[Floats, Ints]:
@@ -255,7 +255,7 @@ class Curve:
         """Discount factors for day numbers."""
         ahead = np.maximum(days - self.day, 0)
         span = ahead.max(initial=0) + 1
-        if len(ahead) > span:
+        if len(ahead) > span:  # more payments than days, so each day is discounted once
             return np.exp(self.log_discount(np.arange(span)))[ahead]
         return np.exp(self.log_discount(ahead))
 
@@ -265,7 +265,7 @@ class Curve:
         return -100 * self.log_discount(times * 365) / times
 
     def keeping(self, tenors: tuple[str, ...]) -> "Curve":
-        """The curve on those of its tenors that are among `tenors`."""
+        """The same curve with only those of its tenors that are among `tenors`."""
         keep = [i for i, tenor in enumerate(self.tenors) if tenor in tenors]
         if not keep:
             raise InputError(f"Curve {self.name} has no tenor quoted on both dates. Choose other dates.")

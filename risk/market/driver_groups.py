@@ -1,4 +1,4 @@
-"""Labels that stand for several drivers, so that one scenario serves any book in any market."""
+"""Labels that stand for several drivers, so that one scenario can be applied to any book in any market."""
 
 from collections.abc import Collection, Sequence
 

@@ -33,7 +33,7 @@ class Fixings:
     published : Series or None
         In percent, by date of fixing.
     open_questions : tuple
-        The screen's doubts about those. One stops only a position that reads its dates.
+        Unanswered questions about the published fixings. Each stops only a position that uses its dates.
     others : mapping by Index
         The `published` and `open_questions` of the indices that have fixings but no curve.
     """
@@ -46,7 +46,7 @@ class Fixings:
     others: Mapping[Index, tuple[pd.Series, tuple[OpenQuestion, ...]]] = field(default_factory=dict)
 
     def of(self, index: Index) -> "Fixings":
-        """Those of an index that this curve projects: its own, or one that has no curve."""
+        """The fixings of an index that this curve projects: its own, or one that has no curve."""
         if index == self.index:
             return self
         published, doubts = self.others.get(index, (None, ()))
@@ -97,6 +97,7 @@ class Fixings:
         return np.array([self._implied(day, row) for day, row in zip(distinct, rows, strict=True)])[place]
 
     def _implied(self, day: int, quotes: Floats) -> float:
+        """A term index's rate in percent from one day's quotes: the deposit's, or else the forward."""
         index, years = self.index, self._years
         if self.quote == "swap" and (own := quotes[(years == index.months / 12) & ~np.isnan(quotes)]).size:
             return float(own[0])
@@ -138,8 +139,9 @@ def fixing_columns(fixings: pd.DataFrame, indices: Mapping[str, Index]) -> dict[
     Returns
     -------
     dict of curve name to column
-        A secondary index takes only a column with its name. The main overnight one also takes its curve's
-        or its currency's, or the only column that is left in a market of one currency.
+        A term or secondary index takes only a column with its own name. A currency's main overnight index
+        also takes a column named after its curve or its currency. In a market of one currency it takes a
+        lone overnight column of any name.
     """
     named = {column: find_index(column) for column in fixings if fixings[column].count()}
     overnight = [

@@ -124,7 +124,7 @@ class CurveHistory(Result):
         return spacing_of(self.dates)
 
     def screened(self) -> tuple[pd.DataFrame, ScreenResult]:
-        """The yields that analyses use, on trading days and without bad values, and what the screen found."""
+        """The yields that analyses use, without filled days or bad quotes, and what the screen found."""
         name, table = self.currency or "curve", traded(self.yields, RATES, self.currency)
         found = screened({name: table}, table.index[-1], self.answers)
         return found.mended.get(name, table), found
@@ -190,7 +190,7 @@ class CurveHistory(Result):
             If a maturity is beyond the curve, or the history is not as frequent as asked.
         """
         moves = yield_moves(self.screened()[0], tenors, frequency, extrapolate, self.source)
-        return self._sourced(yield_changes(moves, relative))
+        return self._with_source(yield_changes(moves, relative))
 
     def returns(
         self,
@@ -230,8 +230,8 @@ class CurveHistory(Result):
         if self.quote == "swap":
             index = self.index or overnight_index(self.currency or "USD")
             scale = 365 / 360 if index.fixed_day_count == ACT_360 else 1
-            return self._sourced(total_returns(moves, part, index.fixed_frequency, scale))
-        return self._sourced(
+            return self._with_source(total_returns(moves, part, index.fixed_frequency, scale))
+        return self._with_source(
             total_returns(moves, part, self.coupons_per_year if self.quote == "par" else None)
         )
 
@@ -272,7 +272,7 @@ class CurveHistory(Result):
 
     @property
     def curve_options(self) -> dict[str, Any]:
-        """The keywords that one day's curve takes from its history."""
+        """The keyword arguments that a `Curve` of one day takes from its history."""
         return {"index": self.index, "extrapolation": self.extrapolation}
 
     def labelled_yields(self) -> pd.DataFrame:
@@ -281,7 +281,7 @@ class CurveHistory(Result):
         meaning = " ".join(filter(None, [self.currency, kind, quote]))
         return self.yields.rename(columns=lambda tenor: f"{meaning} {tenor} (%)")
 
-    def _sourced(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _with_source(self, table: pd.DataFrame) -> pd.DataFrame:
         table.attrs = {"source": self.source, "simulated": self.simulated, "currency": self.currency}
         return table
 

@@ -1,7 +1,7 @@
 """The kinds of history that a market holds beside its curves.
 
-A row here gives `Inputs` a table, the commands a flag, a config a key and the app an upload, and has reports
-check the history's age. Importing this module is quick, since `risk --help` needs it.
+Adding a row here gives `Inputs` a table, the commands a flag, a config a key and the app an upload, and makes
+reports check the history's age. Importing this module is quick, since `risk --help` needs it.
 """
 
 from typing import NamedTuple

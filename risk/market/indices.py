@@ -60,7 +60,7 @@ class Index:
 
     @property
     def is_secondary(self) -> bool:
-        """Whether it is any other than the overnight rate at which its currency's swaps are discounted."""
+        """Whether it is not its currency's main overnight rate, at which swaps are discounted."""
         return self != overnight_index(self.currency)
 
     @property
@@ -143,7 +143,7 @@ def find_index(text: str) -> Index | None:
     >>> find_index("EURIBOR"), find_index("SOFR 3M"), find_index("USCPI")
     (None, None, None)
     """
-    # The first substitution parts a tenor from a name that follows it, as in 6MEURIBOR.
+    # Put a space between a tenor and a name that follows it, as in 6MEURIBOR.
     text = re.sub(r"(?<=\dM)(?=[ET][A-Z]{3})", " ", text.upper())
     tenors = {int(count) * {"M": 1, "Y": 12}.get(unit[0], 1 / 30) for count, unit in _TENOR.findall(text)}
     words = re.findall(r"[\w€]+", _TENOR.sub(" ", text).replace("_", " "))

@@ -1,4 +1,4 @@
-"""A price index on one snapshot: as published, and elsewhere at the inflation that curves imply."""
+"""A price index as known on one date: its published levels, and elsewhere the inflation that curves imply."""
 
 from dataclasses import dataclass
 
@@ -15,8 +15,8 @@ from risk.market.tenors import tenor_years
 class IndexPath:
     """A reference index through time, from no data after the snapshot's `known` day.
 
-    Outside its published history, each day adds that day's breakeven rate. So the growth over two periods is
-    that over both, whichever day it is seen from, and P&L adds up.
+    Outside its published history, the index grows each day at that day's breakeven rate. So the growth over
+    two periods in turn is the growth over the whole, whichever day it is seen from, and daily P&L adds up.
 
     Attributes
     ----------
@@ -37,7 +37,7 @@ class IndexPath:
 
     @property
     def history(self) -> ReferenceIndex | None:
-        """What the market has of the index."""
+        """The market's history of the index, if it has one."""
         return self.snapshot.cpi.get(self.index.name) if self.index else None
 
     @property
@@ -76,7 +76,7 @@ class IndexPath:
         return growth
 
     def _breakevens(self, days: Ints) -> Floats:
-        """Continuous rates at the curve's shortest tenor, since its rates before that are not quoted."""
+        """Each day's continuous breakeven rate, at the shortest tenor that the curve quoted on that day."""
         years, quotes, row = self._quotes(self.curve, days)
         shortest = np.isnan(quotes).argmin(axis=1)
         own = quotes[np.arange(len(quotes)), shortest][row]
@@ -85,7 +85,8 @@ class IndexPath:
         if not self.nominal:
             return np.zeros(len(days))
         tenor, (years, quotes, row) = years[shortest][row], self._quotes(self.nominal, days)
-        # Each day's nearest quoted tenors on either side, or its nearest twice beyond its ends.
+        # Interpolate the nominal yield between the nearest quoted tenors on either side. Where one side has
+        # none, both picks are the nearest tenor, so the curve is flat there.
         gap = np.where(np.isnan(quotes[row]), np.nan, years - tenor[:, None])
         distance = np.nan_to_num(np.abs(gap), nan=np.inf)
         below, above = ((distance + 1e3 * wrong_side).argmin(axis=1) for wrong_side in (gap > 0, gap < 0))

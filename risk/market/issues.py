@@ -17,9 +17,10 @@ _ADVICE = "Load the list with risk.read_issues."
 
 
 def checked_issues(issues: object, source: str = "Market") -> pd.DataFrame:
-    """The list with all its columns, in the order of the dates from which its issues count.
+    """Check a list of bonds, and return it with every column, indexed and sorted by date.
 
-    That date is the index. It is the issue date, or failing one the date in the given index.
+    The date is the first on which a bond may be in a basket. It is the issue date or, if that is blank, the
+    later of the dated date and the date in the given index.
     """
     if not isinstance(issues, pd.DataFrame) or not {"coupon", "maturity"} <= set(issues.columns):
         raise InputError(f"{source}: issues is not a table with a coupon and a maturity. {_ADVICE}")

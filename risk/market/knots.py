@@ -33,10 +33,10 @@ class Knots:
         if choice == FLAT_ZERO:
             self.days = np.append(pillar_days, 2 * pillar_days[-1])
         elif choice and choice.is_smith_wilson:
-            self._converge(choice, day, years)
+            self._add_smith_wilson_tail(choice, day, years)
         self.has_tail = len(self.days) > self.liquid
 
-    def _converge(self, choice: Extrapolation, day: int, years: Floats) -> None:
+    def _add_smith_wilson_tail(self, choice: Extrapolation, day: int, years: Floats) -> None:
         llp = choice.llp or years[-1]
         self.liquid = int(np.searchsorted(years, llp + 1e-9))
         # Bills barely move the tail, and their close dates would make its equations nearly singular.
@@ -78,7 +78,7 @@ class Knots:
         return tail
 
     def changes(self, changes: Floats) -> Floats:
-        """The same for every knot."""
+        """Knot x scenario: `tail_changes`, under the changes of the liquid pillars."""
         return np.vstack([changes[: self.liquid], self.tail_changes(changes)]) if self.has_tail else changes
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Labels such as `vol:USD`, and codes such as `fx_forward`, in a reader's words."""
+"""Turns labels such as `vol:USD`, and codes such as `fx_forward`, into words for screens and reports."""
 
 import re
 from functools import lru_cache
@@ -26,7 +26,7 @@ _CODES = {
 }
 _SHORT_CODES = {"cashflow": "cash flow", "cds": "CDS", "frn": "FRN", "fx": "FX", "mbs": "MBS"}
 _TENOR = r"\d+(?:\.\d+)?[DWMY](?:\d+M)?"
-# A name is one word, but for a currency's class or swaps, a term index, and a class that a fund implies.
+# A series' name is one word, except for names like "EUR IG", "USD swap", "EURIBOR 6M" and "IG from LQD".
 _NAME = (
     r"(?:[A-Z]{3} (?:swap|IG|HY|emerging|mortgage|agency|municipal|government)\b"
     rf"|(?:TERM )?[A-Z]+ {_TENOR}\b|[\w^](?:[\w.:&/=-]*\w)?)(?: from [A-Z]+\b)?"

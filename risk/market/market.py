@@ -131,20 +131,20 @@ class Market:
             check_choice(
                 "argument of Market", name, [*HISTORY_KINDS, "currency", "as_of", "answers", "extrapolation"]
             )
-        self._set = CurveSet(curves, currency, has_fx=histories.get("fx") is not None)
-        self._curves = {name: _private(c, c.answers) for name, c in self._set.histories.items()}
+        self._curve_set = CurveSet(curves, currency, has_fx=histories.get("fx") is not None)
+        self._curves = {name: _copy_of(c, c.answers) for name, c in self._curve_set.histories.items()}
         if extrapolation is not None:
             for history in self._curves.values():
                 chosen = history.extrapolation or Extrapolation.of(extrapolation).for_kind(history.kind)
                 vars(history).update(extrapolation=chosen)
-        self.currencies, self.assumed = ReadOnlyDict(self._set.currencies), self._set.assumed
+        self.currencies, self.assumed = ReadOnlyDict(self._curve_set.currencies), self._curve_set.assumed
         own = [
             replace(answer, series=RiskFactor.of_column(name, answer.series, len(self._curves) > 1).label)
             for name, history in self._curves.items()
             for answer in history.answers
         ]
-        self.answers = read_answers([*own, *map(self._on_node, read_answers(answers))])
-        self._notes = [*self._set.notes, *_extrapolation_notes(self._curves)]
+        self.answers = read_answers([*own, *map(self._with_node_label, read_answers(answers))])
+        self._notes = [*self._curve_set.notes, *_extrapolation_notes(self._curves)]
         self.currency: str = (currency or next(iter(self.currencies.values()))).upper()
         histories["prices"] = prices
         self._series = {
@@ -166,10 +166,12 @@ class Market:
             raise InputError(
                 f"{self._first.source}: dates must lie from 1900 to 2250. Check the date column."
             )
-        self._given = self._driver_tables()
-        self._calendar = joint_calendar([self._given[n] for n in self._curves], self._given.get(EQUITY.name))
+        self._unscreened_tables = self._driver_tables()
+        self._calendar = joint_calendar(
+            [self._unscreened_tables[n] for n in self._curves], self._unscreened_tables.get(EQUITY.name)
+        )
         self._days = self._calendar.to_numpy("datetime64[D]")
-        self._joined = self._join(self._given)
+        self._unscreened_joint = self._join(self._unscreened_tables)
         self._tenors = {name: history.tenors for name, history in self._curves.items()}
         self._indices = {n: c.index or overnight_index(self.currencies[n]) for n, c in self._curves.items()}
         fixings = self._series.get(FIXING.table, pd.DataFrame())
@@ -190,11 +192,11 @@ class Market:
         self._sealed = True
 
     def __setattr__(self, name: str, value: object) -> None:
-        self._check_open(name)
+        self._refuse_if_sealed(name)
         super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
-        self._check_open(name)
+        self._refuse_if_sealed(name)
         super().__delattr__(name)
 
     def at(self, as_of: date | str | None) -> "Market":
@@ -215,7 +217,7 @@ class Market:
         InputError
             If a date is outside the history, or in a gap.
         """
-        return self._changed(as_of)
+        return self._copy_with(as_of)
 
     def answering(self, answers: Iterable[Any]) -> "Market":
         """The same market, with further answers about doubtful quotes.
@@ -235,26 +237,26 @@ class Market:
         InputError
             If one cannot be read.
         """
-        further = map(self._on_node, read_answers(answers))
-        return self._changed(self._chosen, answers=read_answers([*self.answers, *further]))
+        further = map(self._with_node_label, read_answers(answers))
+        return self._copy_with(self._requested_date, answers=read_answers([*self.answers, *further]))
 
     def padded(self) -> "Market":
-        """The same market, on whose every date today's book can be valued.
+        """The same market with its gaps filled, so that today's book can be valued on any of its dates.
 
-        Before a series starts it stands at its first level, and in a gap at its last. It has no moves there,
+        A series takes its first level before it starts, and its last level in a gap. It has no moves there,
         and is in no forecast until it has a history. Backtests and walk-forward tests use this.
         """
-        return self._changed(self._chosen, is_padded=True)
+        return self._copy_with(self._requested_date, is_padded=True)
 
     @property
     def curves(self) -> dict[str, CurveHistory]:
         """The curve histories as given, by name, each with the answers about its own quotes."""
-        return ReadOnlyDict({name: _private(c, self._answers_on(name)) for name, c in self._curves.items()})
+        return ReadOnlyDict({name: _copy_of(c, self._answers_on(name)) for name, c in self._curves.items()})
 
     def default_curves(self, currency: str, kind: str) -> list[str]:
         """The curves that suit a position which names none.
 
-        A term index's curve serves only if the currency has no other.
+        A term index's curve is chosen only if the currency has no other.
 
         Parameters
         ----------
@@ -268,7 +270,7 @@ class Market:
         list of str
             Their names: none, one, or several that are equally suited.
         """
-        return self._set.defaults(currency, kind)
+        return self._curve_set.defaults(currency, kind)
 
     def index_curves(self, index: Index) -> tuple[str, str]:
         """The curves that price a position on a term index.
@@ -288,7 +290,7 @@ class Market:
         InputError
             If the market lacks either.
         """
-        return self._set.of_index(index)
+        return self._curve_set.of_index(index)
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:
@@ -404,7 +406,7 @@ class Market:
             label = RiskFactor.of_column(factor.name, str(tenor), not lone).label
         found = known.get(str(label).strip()) or known.get(str(label).strip().lower())
         if found is None and factor and factor.kind == VOL:
-            found = self._node(factor.label.partition(":")[2], known)
+            found = self._find_node(factor.label.partition(":")[2], known)
         if found is None:
             raise unknown(f"risk driver on {self.as_of}", label, dict.fromkeys(known.values()))
         return found
@@ -471,7 +473,7 @@ class Market:
             [f"Market of {listing(self._curves)}: {len(self.drivers):,} drivers", *self.provenance.lines()]
         )
 
-    def _node(self, name: str, known: dict[str, str]) -> str | None:
+    def _find_node(self, name: str, known: dict[str, str]) -> str | None:
         """The label of a volatility that may have no history, from a name such as "USD" or "1Yx10Y"."""
         nodes = self.memo("nodes", lambda: _spellings(self.snapshot().volatilities.labels()))
         label = self._node_label(name).lower()
@@ -482,17 +484,17 @@ class Market:
             name = quote._replace(currency=quote.currency or next(iter(self.currencies.values()))).label
         return RiskFactor(VOL, name).label
 
-    def _on_node(self, answer: Answer) -> Answer:
-        """An answer may name a volatility as its file does, such as vol:1Yx10Y."""
+    def _with_node_label(self, answer: Answer) -> Answer:
+        """The answer, with a volatility's name such as vol:1Yx10Y turned into its driver's label."""
         name = column_in(VOL.name, answer.series)
         return replace(answer, series=self._node_label(name)) if find_quote(name) else answer
 
-    def _check_open(self, name: str) -> None:
+    def _refuse_if_sealed(self, name: str) -> None:
         if "_sealed" in vars(self):
             advice = "Use market.at(date)" if name == "as_of" else "Make a new risk.Market"
             raise ReadOnlyMarket(f"A market does not change, so its {name} cannot be set. {advice} instead.")
 
-    def _changed(self, as_of: date | str | None, **changes: object) -> "Market":
+    def _copy_with(self, as_of: date | str | None, **changes: object) -> "Market":
         other = copy.copy(self)
         del vars(other)["_sealed"]
         vars(other).update(changes)
@@ -523,6 +525,7 @@ class Market:
         )
 
     def _driver_tables(self) -> dict[str, pd.DataFrame]:
+        """Each history that moves in scenarios, on its own trading days, by curve name or kind."""
         given = {name: history.yields for name, history in self._curves.items()}
         given |= {k.name: self._series[k.table] for k in SERIES_KINDS.values() if k.table in self._series}
         usual = {
@@ -545,7 +548,7 @@ class Market:
         return tables
 
     def _join(self, tables: Mapping[str, pd.DataFrame]) -> JointTable:
-        curves_of = partial(self._set.defaults, kind="nominal")
+        curves_of = partial(self._curve_set.defaults, kind="nominal")
         return JointTable.of(with_implied_spreads(tables, curves_of), self._calendar)
 
     def _step_notes(self) -> list[str]:
@@ -578,8 +581,9 @@ class Market:
         return row_on(self._days, to_timestamp(when).date(), self._first.source)
 
     def _set_date(self, as_of: date | str | None) -> None:
+        """Set `as_of` and all that depends on it. With no date, take the curves' last complete one."""
         self._memo: dict[Hashable, Any] = {}
-        self._chosen, self.date_was_chosen = as_of, as_of is not None
+        self._requested_date, self.date_was_chosen = as_of, as_of is not None
         self._date_notes: list[str] = []
         self._screen(self._last_row() if as_of is None else self.row_of(as_of))
         if as_of is not None and np.isnan(self._levels[self._row, : self._table.others.start]).all():
@@ -603,15 +607,15 @@ class Market:
         self._date_notes += unquoted_notes(self._table, self._row)
 
     def _screen(self, row: int) -> None:
-        """Take this row's date, and mend the values that are known by then to be wrong."""
+        """Make this row's date `as_of`, and screen the histories with the quotes known by then."""
         self._row = row
         self.as_of: date = self._calendar[row].date()
         fixings = {FIXING.name: self._series["fixings"]} if "fixings" in self._series else {}
-        self.screened = screened(self._given | fixings, self._calendar[row], self.answers)
+        self.screened = screened(self._unscreened_tables | fixings, self._calendar[row], self.answers)
         mended, self._date_notes = dict(self.screened.mended), list(self.screened.notes)
         rates = mended.pop(FIXING.name, fixings.get(FIXING.name))
-        self._tables = self._given | mended
-        self._table = self._join(self._tables) if mended else self._joined
+        self._tables = self._unscreened_tables | mended
+        self._table = self._join(self._tables) if mended else self._unscreened_joint
         self._fixings: dict[str, Fixings] = {}
         others = {
             index: (rates[column].dropna(), self.screened.open_on(RiskFactor(FIXING, column).label))
@@ -660,7 +664,9 @@ class Market:
                 curves[name] = Curve(name, day, tenors, quotes, *terms, **history.curve_options)
         for name, curve in curves.items():
             if curve.is_projection:
-                curves[name] = replace(curve, discount_curve=curves.get(self._set.discounting(name) or ""))
+                curves[name] = replace(
+                    curve, discount_curve=curves.get(self._curve_set.discounting(name) or "")
+                )
         held = live[table.others]
         others = dict(zip(table.labels[table.others][held], levels[table.others][held].tolist(), strict=True))
         volatilities = Volatilities(day, curves, others, self._realised, self._quotes, self._vols.fits_sabr)
@@ -672,7 +678,7 @@ for _name in HISTORY_KINDS:
     setattr(Market, _name, property(partial(Market._history, name=_name), doc=HISTORY_KINDS[_name].title))
 
 
-def _private(history: CurveHistory, answers: tuple[Answer, ...]) -> CurveHistory:
+def _copy_of(history: CurveHistory, answers: tuple[Answer, ...]) -> CurveHistory:
     """A copy whose yields can be edited without touching the original's."""
     other = copy.copy(history)
     vars(other).update(yields=history.yields.copy(deep=False), answers=answers)

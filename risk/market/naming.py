@@ -1,4 +1,4 @@
-"""The name and currency of each of a market's curves, and the positions that each serves."""
+"""Settles the name, currency and index of each of a market's curves, and which positions each one prices."""
 
 import re
 from collections.abc import Mapping
@@ -53,10 +53,10 @@ class CurveSet:
         for name, history in zip(self.currencies, named.values(), strict=True):
             if name in self.assumed:
                 self.notes.append(f"{history.source} does not say its currency; {default} is assumed.")
-            self.histories[name] = self._settled(name, history)
+            self.histories[name] = self._completed(name, history)
 
-    def _settled(self, name: str, history: CurveHistory) -> CurveHistory:
-        """A curve may learn its index, its currency or its issuer only from the market that it joins."""
+    def _completed(self, name: str, history: CurveHistory) -> CurveHistory:
+        """The history with the index, kind and coupon frequency that follow from its name and currency."""
         currency, index = self.currencies[name], find_index(name) or history.index
         if history.kind == "inflation" or (find_price_index(name) and history.kind != "real"):
             return self._of_inflation(name, history)
@@ -83,7 +83,7 @@ class CurveSet:
         return history
 
     def _of_inflation(self, name: str, history: CurveHistory) -> CurveHistory:
-        """A curve that is named after a price index is of its swaps, unless it is of real yields."""
+        """Read a curve that is named after a price index as that index's zero-coupon swap rates."""
         if history.kind != "inflation":
             if history.quote == "zero":
                 cause = f"Market: curve {name} is named after a price index, but was read as zero yields."
@@ -98,7 +98,7 @@ class CurveSet:
         return is_swap_curve(name, self.histories[name])
 
     def defaults(self, currency: str, kind: str) -> list[str]:
-        """See `Market.default_curves`. The kinds stand in for each other, within their `family`."""
+        """See `Market.default_curves`. If no curve is of the wanted kind, one of its `family` is taken."""
         names = [
             name
             for name, history in self.histories.items()
@@ -110,7 +110,7 @@ class CurveSet:
         return [name for name, index in indices.items() if not (index and index.is_secondary)] or names
 
     def overnight(self, currency: str) -> list[str]:
-        """The curves that could be a currency's overnight one. One named after the index comes alone."""
+        """The curves that could be a currency's overnight curve. One named after the index wins."""
         names = [name for name in self.defaults(currency, "swap") if not self.histories[name].is_projection]
         return self._named_after(overnight_index(currency)) or list(filter(self._is_swap_curve, names))
 

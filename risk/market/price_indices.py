@@ -14,8 +14,8 @@ from risk.core.bundled import profile
 from risk.core.errors import InputError, listing
 from risk.dates.days import NO_DAY, to_days
 
-_LONGEST_GAP = 2  # months: a longer one is a fault of the file, and no lapse of the publisher
-_MODERN = 3652  # 1980, before which old series have steps of any size
+_LONGEST_GAP = 2  # months; a publisher never skips more, so a longer gap is a fault in the file
+_MODERN = 3652  # the day number of 1980-01-01, before which steps of any size are accepted
 _LARGEST_STEP = 0.08  # in a month: a larger one is a change of base, or a rate of inflation
 
 
@@ -98,7 +98,7 @@ def find_price_index(text: str) -> PriceIndex | None:
 
 
 def is_unnamed(text: str) -> bool:
-    """Whether a text, such as CPI or a blank, leaves it to the currency to say which index it means."""
+    """Whether a text, such as "CPI" or a blank, does not say which country's index it means."""
     return bool(re.fullmatch(profile("price_indices")["unnamed"], _letters(text)))
 
 
@@ -118,7 +118,7 @@ class ReferenceIndex:
     levels : array
         By day.
     published, reach : array of int
-        By month: the day from which its figure may be used, and the last day that it settles.
+        By month: the day from which its figure may be used, and the last day whose level it determines.
     """
 
     first: int
@@ -220,7 +220,7 @@ def _from_months(
     figures = np.full(len(months), np.nan)
     figures[given - given[0]] = values
     for text, figure in index.first_published.items():
-        # On another base the figure would be far off.
+        # Bonds keep the figure as first published. A series on another base is left alone.
         figures[(months == _month(text)) & (np.abs(figures / figure - 1) < 0.002)] = figure
     # Some files fill a month that was never published with a guess of their own.
     figures[np.isin(months, lapses) & (months > given[0] + 12)] = np.nan

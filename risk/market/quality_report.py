@@ -18,7 +18,14 @@ from risk.market.credit.units import spreads_in_bp
 from risk.market.history import CurveHistory
 from risk.market.history_kinds import HISTORY_KINDS
 from risk.market.market import Market
-from risk.market.quality.findings import Finding, absences, grouped, subject, suspects, when_of
+from risk.market.quality.findings import (
+    Finding,
+    date_range_text,
+    gap_findings,
+    merge_findings,
+    quote_findings,
+    series_text,
+)
 from risk.market.quality.questions import Question, read_answers
 from risk.market.quality.screen import screened
 from risk.market.risk_factors import (
@@ -46,14 +53,8 @@ _SERIES = {kind.table: kind for kind in (*SERIES_KINDS.values(), FIXING) if kind
 _RECENT_ROWS = 260
 _SLOW_DECAY = 0.98  # a day's weight in a slow volatility forecast falls by this each day
 _MOST_WARNINGS = 5
-_LINE_COLOURS = (
-    theme.BLUE,
-    theme.GREEN,
-    theme.SKY,
-    theme.PINK,
-    theme.GREY,
-    theme.YELLOW,
-)  # unlike the markers'
+# Red and orange are kept for the markers.
+_LINE_COLOURS = (theme.BLUE, theme.GREEN, theme.SKY, theme.PINK, theme.GREY, theme.YELLOW)
 _MARKERS = {
     "error": {"color": theme.RED, "symbol": "x", "size": 10},
     "warning": {"color": theme.ORANGE, "symbol": "circle-open", "size": 10, "line": {"width": 2}},
@@ -156,7 +157,7 @@ class DataQuality(Result):
         for severity, marker in _MARKERS.items():
             if marked := [f for f in found if f.severity == severity]:
                 x, y = frame.index[[f.first for f in marked]], [filled[f.first, f.columns[0]] for f in marked]
-                texts = theme.texts(f"{subject(frame.columns, f)} {f.detail}" for f in marked)
+                texts = theme.texts(f"{series_text(frame.columns, f)} {f.detail}" for f in marked)
                 chart.add_scatter(
                     x=x, y=y, hovertext=texts, name=f"{severity}s", mode="markers", marker=marker
                 )
@@ -177,7 +178,7 @@ class DataQuality(Result):
         """
         rows = self.findings[self.findings["severity"].isin(list(severities))]
         return [
-            f"{row.severity}: {row.table}, {when_of(row.first, row.last)}: {row.series} {row.detail}."
+            f"{row.severity}: {row.table}, {date_range_text(row.first, row.last)}: {row.series} {row.detail}."
             for row in rows.itertuples()
         ]
 
@@ -223,7 +224,7 @@ def check_data(
     InputError
         If no table is given, or one is not of numbers by date.
     """
-    given = _gathered(
+    given = _tables_to_check(
         data, {check_choice("table", name, HISTORY_KINDS): table for name, table in series.items()}
     )
     as_of = as_of or (data.as_of if isinstance(data, Market) else None)
@@ -233,10 +234,10 @@ def check_data(
     for name, (kind, original) in given.items():
         table, repeats = _prepared(original, name, kind, end)
         tables[name], in_units[name] = table, spreads_in_bp(table) if kind == SPREAD else table
-        found[name] = grouped([*repeats, *suspects(in_units[name], kind), *absences(table)])
+        found[name] = merge_findings([*repeats, *quote_findings(in_units[name], kind), *gap_findings(table)])
         for f in found[name]:
             first, last = table.index[f.first], table.index[f.last]
-            rows.append((f.severity, f.problem, name, subject(table.columns, f), first, last, f.detail))
+            rows.append((f.severity, f.problem, name, series_text(table.columns, f), first, last, f.detail))
     rows.sort(key=lambda row: (SEVERITIES.index(row[0]), -row[5].toordinal()))
     facts = [vars(each) if isinstance(each, CurveHistory) else each.attrs for each in originals.values()]
     provenance = Provenance(
@@ -258,10 +259,10 @@ def check_data(
 
 
 def recent_warnings(market: Market, drivers: Iterable[str] | None = None) -> list[str]:
-    """Sentences that name the quotes of `drivers` which are stale on `market.as_of`, or lately jumped.
+    """Warnings about those of `drivers` that are stale on `market.as_of`, or that lately jumped.
 
-    These are taken as real. A jump is named while it adds a tenth to a slow forecast of variance, and
-    not if the rest of the market shared it.
+    The quotes are used as given. A jump is named for as long as it adds a tenth to a slow forecast of
+    variance, unless the neighbouring tenors shared it.
     """
     held = frozenset(market.drivers if drivers is None else drivers)
     return list(market.memo(("recent warnings", held), lambda: _recent_warnings(market, held)))
@@ -278,10 +279,14 @@ def _recent_warnings(market: Market, held: frozenset[str]) -> list[str]:
             continue
         if kind != RATES:  # a tenor is judged by its neighbours, held or not
             table, labels, wanted = table.loc[:, wanted], labels[wanted], wanted[wanted]
-        found = [f._replace(columns=tuple(c for c in f.columns if wanted[c])) for f in suspects(table, kind)]
-        for f in grouped([f for f in found if f.columns and _distorts(f, kind, len(table) - 1 - f.last)]):
-            when = when_of(*table.index[[f.first, f.last]])
-            text = f"Suspect data, {when}: {subject(labels, f)} {f.detail}."
+        found = [
+            f._replace(columns=tuple(c for c in f.columns if wanted[c])) for f in quote_findings(table, kind)
+        ]
+        for f in merge_findings(
+            [f for f in found if f.columns and _distorts(f, kind, len(table) - 1 - f.last)]
+        ):
+            when = date_range_text(*table.index[[f.first, f.last]])
+            text = f"Suspect data, {when}: {series_text(labels, f)} {f.detail}."
             warnings.append((-table.index[f.last].toordinal(), text))
     texts = [text for _, text in sorted(warnings)]
     if (rest := len(texts) - _MOST_WARNINGS) > 0:
@@ -297,7 +302,7 @@ def _distorts(finding: Finding, kind: Kind, age: int) -> bool:
 
 
 def _fx_drivers(pairs: pd.DataFrame, currency: str) -> pd.DataFrame:
-    """Exchange rates as a market holds them, so that an answer serves there too; or else as they are."""
+    """Exchange rates named as a market names them, so that one answer suits both. Unknown pairs are kept."""
     try:
         rates = fx_rates(pairs.where(pairs > 0), currency.upper())
     except InputError:
@@ -305,7 +310,7 @@ def _fx_drivers(pairs: pd.DataFrame, currency: str) -> pd.DataFrame:
     return pairs if rates.empty else rates
 
 
-def _gathered(data: object, series: Mapping[str, Any]) -> dict[str, tuple[Kind, Any]]:
+def _tables_to_check(data: object, series: Mapping[str, Any]) -> dict[str, tuple[Kind, Any]]:
     """Each table's kind and contents, by its name."""
     if isinstance(data, Market):
         data, series = data.curves, {**{name: getattr(data, name) for name in _SERIES}, **series}

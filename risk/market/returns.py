@@ -26,11 +26,11 @@ from risk.market.series import checked
 from risk.market.tenors import parse_tenor, tenor_years
 
 SPANNING = "spans_holidays"
-"""The key in a table's `attrs` which says that a return after a short blank spans that blank too."""
+"""A key in the `attrs` of returns. If true, the return after a holiday's blank covers the holiday too."""
 
 
 @dataclass(frozen=True)
-class Moves:
+class PeriodYields:
     """Yields in percent at both ends of each period, period x maturity; NaN where the move is unknown.
 
     `curves` has the quotes at the two ends, on those of the `quoted` tenors that both ends have.
@@ -52,7 +52,7 @@ class Moves:
 
 def yield_moves(
     yields: pd.DataFrame, tenors: Sequence[str] | None, frequency: str | None, extrapolate: bool, source: str
-) -> Moves:
+) -> PeriodYields:
     """A history's yields at chosen maturities, paired across each period.
 
     A tenor of the history keeps its own quotes and gaps. Any other is interpolated.
@@ -77,10 +77,10 @@ def yield_moves(
         for end, curve in zip((before, after), curves, strict=True):
             end[:, other] = interpolated(curve, quoted, years[other], extrapolate)
     days = (dates[1:] - dates[:-1]).days.to_numpy()
-    return Moves(dates[1:], days, labels, years, before, after, yields.columns, curves)
+    return PeriodYields(dates[1:], days, labels, years, before, after, yields.columns, curves)
 
 
-def yield_changes(moves: Moves, relative: bool) -> pd.DataFrame:
+def yield_changes(moves: PeriodYields, relative: bool) -> pd.DataFrame:
     """Changes in bp, or as fractions of a starting yield that is above zero."""
     change = moves.after - moves.before
     if relative:
@@ -131,9 +131,9 @@ def price_returns(
 def screened_prices(
     prices: pd.DataFrame, answers: tuple[Answer, ...] = ()
 ) -> tuple[pd.DataFrame, ScreenResult]:
-    """A user's prices on the days when they traded, as the screen leaves them, and what it found.
+    """A user's prices without filled days and bad quotes, and the result of screening them.
 
-    Earlier answers about them may travel in `prices.attrs["answers"]`.
+    Answers about doubtful quotes come from `answers` and from `prices.attrs["answers"]`.
     """
     table = checked(prices, "prices", positive=True).dropna(how="all")
     if table.empty:
@@ -171,7 +171,7 @@ def returns_of(
 
 
 def holidays_in(table: pd.DataFrame) -> Mask:
-    """Blanks that are holidays: those that a single daily move may span."""
+    """Mark the blanks that are holidays: those between two quotes that are at most three weekdays apart."""
     weekday = table.notna().mul(weekday_numbers(table.index), axis=0).where(table.notna())
     return (table.isna() & (weekday.bfill() - weekday.ffill() <= HOLIDAY_SPAN)).to_numpy()
 

@@ -52,7 +52,7 @@ class Kind:
 
     @property
     def words(self) -> tuple[str, ...]:
-        """Everything that a scenario may call all of the kind, in lower case."""
+        """Every word by which a scenario may name the whole kind, in lower case."""
         return tuple(dict.fromkeys([self.name, self.plural.lower(), *self.synonyms]))
 
 

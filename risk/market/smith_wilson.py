@@ -24,7 +24,7 @@ from risk.config.extrapolation import Extrapolation
 from risk.core.arrays import Floats
 
 LEAST_SHARE = 1e-4
-"""Of Q(U). A forward rate more than a stated alpha above the UFR would take Q below zero."""
+"""The floor on Q(t) / Q(U). A forward rate more than a stated alpha above the UFR would take it below 0."""
 
 _LEAST_ALPHA, _MOST_ALPHA = 0.05, 1.0
 _TOLERANCE = 1e-4  # between the forward rate at the convergence point and the UFR

@@ -59,7 +59,7 @@ class Snapshot:
     cpi: Mapping[str, ReferenceIndex] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        # However the curves were rolled or cut, a term index's curve is discounted on this snapshot's own.
+        # A copy with rolled or shortened curves must link each term index to its own overnight curve.
         curves = dict(self.curves)
         for name, curve in self.curves.items():
             linked = curve.discount_curve

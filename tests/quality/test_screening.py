@@ -9,7 +9,7 @@ import pytest
 
 import risk
 from risk.ingest.inputs import Inputs
-from risk.market.quality.doubts import doubts
+from risk.market.quality.doubts import find_doubts
 from risk.market.quality.screen import screened
 from risk.market.quality.steps import THRESHOLDS
 from risk.market.risk_factors import FIXING, KINDS, RATES
@@ -225,7 +225,7 @@ def test_a_doubtful_fixing_stops_only_the_books_that_accrue_on_it(lasts):
 def test_every_kind_has_its_own_thresholds_and_a_new_one_has_none():
     assert set(THRESHOLDS) == {kind for kind in (*KINDS.values(), FIXING) if kind.table}
     with pytest.raises(KeyError, match="commodity"):
-        doubts(TABLES["USD"], replace(RATES, name="commodity"))
+        find_doubts(TABLES["USD"], replace(RATES, name="commodity"))
 
 
 @pytest.mark.parametrize("pair", ["EURUSD", "USDEUR", "DEXUSEU"])

@@ -1,1 +1,1 @@
-"""What `fetch_curves` and `fetch_prices` stand on: the services, the transport and the local store."""
+"""The parts behind the `fetch_` functions: each publisher's requests, the transport and the local store."""

@@ -13,13 +13,13 @@ import pandas as pd
 from risk.core.errors import DataUnavailable, InputError
 from risk.ingest.downloads import soma, spans
 from risk.ingest.downloads.edgar import Edgar, has_contact
-from risk.ingest.downloads.gathering import HISTORIES, Gatherer, Part
+from risk.ingest.downloads.gathering import HISTORIES, MarketDownloader, Part
 from risk.ingest.downloads.store import Store
 from risk.ingest.downloads.transport import PUBLISHERS, Publisher, Transport
 
 _FUND = "AGG"
-_REPLIES = 3  # time-outs that the whole test of a service may take
-_HISTORIES = {
+_TIMEOUTS_ALLOWED = 3  # the whole test of a service may take so many times `timeout`
+_TITLES = {
     "ust": "Treasury par yields",
     "ust-real": "Treasury real yields",
     "fred": "Treasury yields, second source",
@@ -63,12 +63,12 @@ def check_services(*, contact: str | None = None, timeout: float = 30.0) -> pd.D
     InputError
         If `timeout` is not valid, or a variable that names a mirror is not a web address.
     """
-    transport = Transport(timeout, 0, 0).limited(_REPLIES)
+    transport = Transport(timeout, 0, 0).limited(_TIMEOUTS_ALLOWED)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         store = Store(folder)
         tests: dict[str, tuple[Publisher, Callable[[], tuple[str, str]]]] = {
             title: (HISTORIES[name].publisher, partial(_history, name, store, transport))
-            for name, title in _HISTORIES.items()
+            for name, title in _TITLES.items()
         }
         tests["The Fed's holdings"] = soma.FED, partial(_soma, transport)
         tests["Funds' filings"] = PUBLISHERS["sec"], partial(_filings, store, transport, contact)
@@ -90,7 +90,9 @@ def _row(publisher: Publisher, test: Callable[[], tuple[str, str]]) -> tuple[obj
 def _history(name: str, store: Store, transport: Transport) -> tuple[str, str]:
     today = spans.today()
     start = today - timedelta(days=2 * HISTORIES[name].lag)
-    [[found]] = Gatherer(store, transport, today, today, False, False).gather([Part(name, (name,), start)])
+    [[found]] = MarketDownloader(store, transport, today, today, False, False).gather(
+        [Part(name, (name,), start)]
+    )
     if found.fault:
         raise DataUnavailable(found.fault)
     if found.table.empty:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from xml.etree import ElementTree
 
 from risk.core.errors import DataUnavailable, InputError, listing
-from risk.ingest.downloads.store import HOLDINGS, JUST_NOW, Store
+from risk.ingest.downloads.store import FRESH_SECONDS, HOLDINGS, Store
 from risk.ingest.downloads.transport import (
     PUBLISHERS,
     Refused,
@@ -33,13 +33,13 @@ _FUND_LIST, _COMPANY_LIST = "company_tickers_mf.json", "company_tickers.json"
 _LIST_LIFE = 7 * 86_400  # seconds
 _BETWEEN_REQUESTS = 0.125  # seconds; the SEC allows ten a second
 _HEAD = 100_000  # bytes, within which a filing states its series and its date
-_LATEST_FILING = timedelta(days=200)  # after its period. The rule is 60 days
+_LATEST_FILING = timedelta(days=200)  # from a period's end to its filing, at most. The SEC allows 60 days
 _SERIES_ID = r"S\d{9}"
 _ATOM = "{http://www.w3.org/2005/Atom}"
-_TURN = threading.Lock()  # the SEC's limit is on the user, not on each call
+_REQUEST_LOCK = threading.Lock()  # the SEC's limit is on the user, not on each call
 
 
-class Filed(NamedTuple):
+class FilingEntry(NamedTuple):
     """An entry of EDGAR's list of a fund's filings."""
 
     accession: str
@@ -49,12 +49,15 @@ class Filed(NamedTuple):
 
 
 def has_contact(contact: str | None) -> bool:
-    """Whether one is given, here or in the environment."""
+    """Whether the user gave a name and an email, in `contact` or in the environment."""
     return bool(contact or os.environ.get(CONTACT_VARIABLE))
 
 
 def user_agent(contact: str | None) -> str:
-    """What the SEC asks to be told. No message repeats it, since messages reach logs and reports."""
+    """The User-Agent header that the SEC requires, with the user's name and email.
+
+    No error repeats the contact, since errors reach logs and reports.
+    """
     given = contact or os.environ.get(CONTACT_VARIABLE, "")
     plain = unicodedata.normalize("NFKD", str(given)).encode("ascii", "ignore").decode()
     text = " ".join(plain.split())
@@ -79,9 +82,9 @@ def fund_name(given: object) -> str:
 
 
 class Edgar:
-    """EDGAR by way of the store. With no `transport` it is the store alone.
+    """Reads filings from EDGAR and keeps them in the store. With no `transport` it reads only the store.
 
-    `notes` say where stored data had to serve.
+    `notes` tell the user when a stored filing was used without an update.
     """
 
     def __init__(self, store: Store, transport: Transport | None, contact: str | None, refresh: bool) -> None:
@@ -110,30 +113,31 @@ class Edgar:
         """The series id that a ticker stands for, or the CIK of a fund that has no series."""
         if re.fullmatch(_SERIES_ID, name):
             return name
-        # A name that a list of last week lacks may be a new fund's.
-        for life in (_LIST_LIFE, JUST_NOW):
-            classes = self._list(_FUND_LIST, life, name, _share_classes)
+        # A ticker that the stored list lacks may be a new fund's, so a fresh list is tried next.
+        for life in (_LIST_LIFE, FRESH_SECONDS):
+            classes = self._ticker_list(_FUND_LIST, life, name, _share_classes)
             if name.isdecimal():
                 return _only_series(name, [row for row in classes if row[0] == int(name)])
             if found := [series for _, series, *names in classes if name in names]:
                 return found[0]
-            if cik := self._list(_COMPANY_LIST, life, name, _companies).get(name.replace(".", "-")):
+            if cik := self._ticker_list(_COMPANY_LIST, life, name, _companies).get(name.replace(".", "-")):
                 return f"{cik:010d}"
         raise InputError(
             f"The SEC lists no fund with the ticker {name}. Check the spelling, or give its series id (such "
             "as S000004362) or its CIK. Funds outside the US file no N-PORT: give their holdings file."
         )
 
-    def _list(self, file: str, life: float, fund: str, read: Callable[[Any], Reply]) -> Reply:
+    def _ticker_list(self, file: str, life: float, fund: str, read: Callable[[Any], Reply]) -> Reply:
+        """One of the SEC's lists of tickers, parsed by `read`. It is renewed after `life` seconds."""
         name = f"edgar-{file}"
         stored = self.store.read_document(name)
         if self.transport and (self.refresh or self.store.age(name) > life):
             try:
-                values = self._ask(Transport.get_json, f"files/{file}")
+                values = self._request(Transport.get_json, f"files/{file}")
                 with in_known_layout(SEC.title):
                     found = read(values)
             except DataUnavailable:
-                if stored is None or life == JUST_NOW:
+                if stored is None or life == FRESH_SECONDS:
                     raise
             else:
                 self.store.write_document(name, json.dumps(values).encode())
@@ -143,10 +147,11 @@ class Edgar:
         return read(json.loads(stored))
 
     def _downloaded(self, name: str, fund: str, day: date | None) -> bytes:
+        """Find the filing for the last period up to `day`, and download it unless it is stored."""
         catalogue = f"edgar-periods-{fund}"
         known = json.loads(self.store.read_document(catalogue) or b"{}")
         periods, stored = known.setdefault("periods", {}), known.setdefault("stored", {})
-        best: tuple[str, Filed] | None = None
+        best: tuple[str, FilingEntry] | None = None
         filings = self._filings(name, fund)
         # The list gives the day of filing, not the period, and an old period may be amended at any time.
         for filed in filings:
@@ -168,17 +173,17 @@ class Edgar:
         document = f"{HOLDINGS}{fund}-{period}"
         is_stored = stored.get(period) == filed.accession and not self.refresh
         if not (is_stored and (content := self.store.read_document(document))):
-            self.store.write_document(document, content := self._ask(_whole_filing, _path(filed)))
+            self.store.write_document(document, content := self._request(_get_filing, _path(filed)))
             stored[period] = filed.accession
         self.store.write_document(catalogue, json.dumps(known).encode())
         return content
 
-    def _filings(self, name: str, fund: str) -> list[Filed]:
+    def _filings(self, name: str, fund: str) -> list[FilingEntry]:
         """The fund's filings and amendments, the last filed first."""
         document = f"edgar-filings-{fund}"
-        is_new = self.refresh or self.store.age(document) > JUST_NOW
+        is_new = self.refresh or self.store.age(document) > FRESH_SECONDS
         query = f"action=getcompany&CIK={fund}&type=NPORT-P&output=atom&count=100"
-        feed = self._ask(_whole_feed, f"cgi-bin/browse-edgar?{query}") if is_new else None
+        feed = self._request(_get_feed, f"cgi-bin/browse-edgar?{query}") if is_new else None
         with in_known_layout(SEC.title):
             filings = _entries(feed or self.store.read_document(document) or b"")
         if feed:
@@ -188,6 +193,7 @@ class Edgar:
                 f"{name} has filed no N-PORT. Companies, money market funds and most unit trusts do not, and "
                 "a new fund's first comes up to five months after it opens. Give its holdings file."
             )
+        # A trust files for all its funds on one day, so most of its days of filing have several.
         days = Counter(filed.filed for filed in filings if not filed.is_amendment)
         if fund.isdecimal() and 2 * len(days) <= days.total():
             raise InputError(
@@ -195,18 +201,18 @@ class Edgar:
             )
         return filings
 
-    def _period(self, filed: Filed, fund: str) -> str:
-        """The date of a filing's holdings, from its first lines. Empty if they are another series'."""
-        head = self._ask(_head_of_filing, _path(filed))
+    def _period(self, filed: FilingEntry, fund: str) -> str:
+        """The date of a filing's holdings, from its first lines. Empty if the filing is another series'."""
+        head = self._request(_get_filing_head, _path(filed))
         series = _field("seriesId", head)
         return _field("repPdDate", head) if fund.isdecimal() or series in (fund, "") else ""
 
-    def _ask(self, get: Callable[[Transport, str, str], Reply], path: str) -> Reply:
+    def _request(self, get: Callable[[Transport, str, str], Reply], path: str) -> Reply:
         transport, url = self.transport, f"{SEC.address()}/{path}"
         assert transport is not None
 
         def in_turn() -> Reply:
-            with _TURN:
+            with _REQUEST_LOCK:
                 time.sleep(_BETWEEN_REQUESTS)
             return get(transport, url, SEC.title)
 
@@ -260,7 +266,7 @@ def _only_series(cik: str, classes: list[tuple[int, str, str, str]]) -> str:
     return next(iter(series), f"{int(cik):010d}")
 
 
-def _entries(feed: bytes) -> list[Filed]:
+def _entries(feed: bytes) -> list[FilingEntry]:
     filings = []
     for entry in ElementTree.fromstring(feed).iter(f"{_ATOM}content"):
         facts = {item.tag.removeprefix(_ATOM): (item.text or "").strip() for item in entry}
@@ -268,11 +274,11 @@ def _entries(feed: bytes) -> list[Filed]:
             # Only digits are taken from the link, so that a reply cannot send the contact elsewhere.
             [(cik, accession)] = re.findall(r"/data/(\d+)/(\d{18})/", facts["filing-href"])
             filed = date.fromisoformat(facts["filing-date"])
-            filings.append(Filed(accession, int(cik), filed, facts["filing-type"].endswith("/A")))
+            filings.append(FilingEntry(accession, int(cik), filed, facts["filing-type"].endswith("/A")))
     return sorted(filings, key=lambda each: (each.filed, each.is_amendment, each.accession), reverse=True)
 
 
-def _path(filed: Filed) -> str:
+def _path(filed: FilingEntry) -> str:
     return f"Archives/edgar/data/{filed.cik}/{filed.accession}/primary_doc.xml"
 
 
@@ -281,7 +287,7 @@ def _field(tag: str, head: bytes) -> str:
     return found[1].decode() if found else ""
 
 
-def _whole_feed(transport: Transport, url: str, title: str) -> bytes:
+def _get_feed(transport: Transport, url: str, title: str) -> bytes:
     feed = transport.get(url, title)
     if b"<!ENTITY" in feed:
         raise Refused(f"{title} sent something other than a list of filings.")
@@ -292,7 +298,7 @@ def _whole_feed(transport: Transport, url: str, title: str) -> bytes:
     return feed
 
 
-def _head_of_filing(transport: Transport, url: str, title: str) -> bytes:
+def _get_filing_head(transport: Transport, url: str, title: str) -> bytes:
     if not _field("repPdDate", head := transport.get_bytes(url, title, _HEAD)):
         raise TransientError(f"{title} sent a filing without its date, or only part of it. Try again later.")
     with in_known_layout(title):
@@ -300,7 +306,7 @@ def _head_of_filing(transport: Transport, url: str, title: str) -> bytes:
     return head
 
 
-def _whole_filing(transport: Transport, url: str, title: str) -> bytes:
+def _get_filing(transport: Transport, url: str, title: str) -> bytes:
     if not re.search(rb"</(\w+:)?edgarSubmission>", (content := transport.get(url, title))[-2000:]):
         raise cut_off(title)
     return content

@@ -1,4 +1,4 @@
-"""Updates the histories of a market side by side, and chooses which of them can serve."""
+"""Downloads a market's histories in parallel, and falls back on a second source where the first fails."""
 
 import threading
 import time
@@ -16,23 +16,23 @@ from risk.ingest.downloads import yahoo
 from risk.ingest.downloads.series import SERIES
 from risk.ingest.downloads.services import SERVICES, Service
 from risk.ingest.downloads.spans import DAY, Span
-from risk.ingest.downloads.store import JUST_NOW, Entry, Store
+from risk.ingest.downloads.store import FRESH_SECONDS, Entry, Store
 from risk.ingest.downloads.transport import PUBLISHERS, NoAnswer, Transport
-from risk.ingest.downloads.updating import updated
+from risk.ingest.downloads.updating import update_history
 
 STORED_CURVE_AGE = 2
-"""Weekdays by which a stored curve may be behind and still serve: today and a holiday."""
+"""Weekdays by which a curve that failed to update may be behind and still be used: today and a holiday."""
 
 _AT_ONCE = 4  # histories of one publisher
 _SHORTEST_CURVE = timedelta(days=730)
-_GRACE = 1.0  # seconds for a download that is out of time to say so itself
+_GRACE = 1.0  # seconds past its deadline, in which a download can raise its own, more exact error
 
 
 class YahooIndex(Service):
     """An index on Yahoo Finance. It is stored as any ticker is."""
 
     def download(self, transport: Transport, base: str, window: Span, part: str) -> Entry:
-        """Its closes."""
+        """Download its closing levels."""
         return yahoo.download(self.series, window, transport)
 
 
@@ -45,9 +45,10 @@ HISTORIES: dict[str, Service] = {
 
 @dataclass(frozen=True)
 class Part:
-    """A curve, or some columns of another table. Any of its `choices` of history gives it, the best first.
+    """One piece of a market: a curve, or some columns of another table.
 
-    `key` is as in `Inputs.sources`. Without a part that `is_essential` there is no market.
+    `choices` names the histories that can supply it, the best first. `key` is its table, as in
+    `Inputs.sources`. If a part that `is_essential` cannot be had, the whole download fails.
     """
 
     key: str
@@ -57,8 +58,11 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    """What the store has of a history, with no gap, and the `fault` that kept it from being updated."""
+class StoredHistory:
+    """The latest unbroken stretch of a history in the store.
+
+    It `is_complete` if it reaches back as far as was asked. `fault` says why its update failed, if it did.
+    """
 
     name: str
     table: pd.DataFrame
@@ -80,33 +84,33 @@ class Found:
         return Span(self.last + DAY, day).weekdays
 
     def is_current(self, day: date) -> bool:
-        """Whether it is recent enough to describe a day."""
+        """Whether it is recent enough to be used on `day`."""
         is_stored_curve = self.fault and self.name in SERVICES
         return self.weekdays_behind(day) <= (STORED_CURVE_AGE if is_stored_curve else self.service.lag)
 
     def is_long_enough(self, since: date) -> bool:
-        """Whether a curve of which only the latest years arrived can give a forecast and reach a date."""
+        """Whether it can be used. A partial curve must span two years and reach back to `since`."""
         if self.is_complete or self.name not in SERVICES:
             return True
         return len(self.table) > 0 and Span.of(self.table).first <= min(since, self.last - _SHORTEST_CURVE)
 
 
-class Gatherer:
-    """The histories up to `end` that describe a `day`, from the store. Unless `offline` it is updated."""
+class MarketDownloader:
+    """Updates the stored histories up to `end`, for a market on `day`. If `offline`, it only reads them."""
 
     def __init__(
         self, store: Store, transport: Transport, day: date, end: date, offline: bool, refresh: bool
     ) -> None:
         self.store, self.transport, self.day, self.end = store, transport, day, end
         self.offline, self.refresh = offline, refresh
-        self._turns = {publisher: threading.Semaphore(_AT_ONCE) for publisher in PUBLISHERS.values()}
-        self._silent: dict[str, str] = {}
+        self._slots = {publisher: threading.Semaphore(_AT_ONCE) for publisher in PUBLISHERS.values()}
+        self._unreachable: dict[str, str] = {}
 
-    def gather(self, parts: Sequence[Part], progress: Progress | None = None) -> list[list[Found]]:
-        """For each part, what was found of the choices that were tried."""
+    def gather(self, parts: Sequence[Part], progress: Progress | None = None) -> list[list[StoredHistory]]:
+        """For each part, the stored history of every source that was tried, in order."""
         pool = ThreadPoolExecutor(max(len(parts), 1))
         try:
-            futures = [pool.submit(self._tried, part) for part in parts]
+            futures = [pool.submit(self._try_sources, part) for part in parts]
             for done, future in enumerate(as_completed(futures), 1):
                 future.result()
                 if progress:
@@ -115,7 +119,7 @@ class Gatherer:
             pool.shutdown(wait=False)
         return [future.result() for future in futures]
 
-    def _tried(self, part: Part) -> list[Found]:
+    def _try_sources(self, part: Part) -> list[StoredHistory]:
         found = []
         for at, name in enumerate(part.choices):
             wanted = Span(max(part.start, HISTORIES[name].first), self.end)
@@ -132,22 +136,22 @@ class Gatherer:
         service, entry = HISTORIES[name], _entry_name(name)
         base, missing = service.publisher.address(), wanted.less(self.store.read(entry).spans)
         is_unpublished = all(Span(span.first, self.end).weekdays <= service.lag for span in missing)
-        if not self.refresh and (not missing or (is_unpublished and self.store.age(entry) < JUST_NOW)):
+        if not self.refresh and (not missing or (is_unpublished and self.store.age(entry) < FRESH_SECONDS)):
             return ""
         transport = replace(self.transport, deadline=time.monotonic() + seconds)
 
         def update() -> None:
-            with self._turns[service.publisher]:
-                if base in self._silent and not is_essential:
-                    raise DataUnavailable(self._silent[base])
+            with self._slots[service.publisher]:
+                if base in self._unreachable and not is_essential:
+                    raise DataUnavailable(self._unreachable[base])
                 try:
                     if isinstance(service, YahooIndex):
-                        yahoo.updated(self.store, service.series, wanted, transport, self.refresh)
+                        yahoo.update_prices(self.store, service.series, wanted, transport, self.refresh)
                     else:
-                        updated(self.store, entry, service, wanted, transport, base, self.refresh)
+                        update_history(self.store, entry, service, wanted, transport, base, self.refresh)
                 except DataUnavailable as error:
                     if isinstance(error.__cause__, NoAnswer):
-                        self._silent[base] = str(error.__cause__)
+                        self._unreachable[base] = str(error.__cause__)
                     raise
 
         try:
@@ -160,15 +164,17 @@ class Gatherer:
             return str(error.__cause__ if isinstance(error.__cause__, DataUnavailable) else error)
         return ""
 
-    def _stored(self, name: str, wanted: Span, fault: str) -> Found:
+    def _stored(self, name: str, wanted: Span, fault: str) -> StoredHistory:
         entry = self.store.read(_entry_name(name))
         span = max((span for span in entry.spans if span.first <= wanted.last), default=None)
         if span is None:
-            return Found(name, Entry().table, False, fault)
+            return StoredHistory(name, Entry().table, False, fault)
         table = Span(max(span.first, wanted.first), min(span.last, wanted.last)).rows(entry.table)
         if isinstance(HISTORIES[name], YahooIndex):
             table = table.set_axis([name], axis=1)
-        return Found(name, table.dropna(how="all"), not Span(wanted.first, span.first - DAY).weekdays, fault)
+        return StoredHistory(
+            name, table.dropna(how="all"), not Span(wanted.first, span.first - DAY).weekdays, fault
+        )
 
 
 def _entry_name(name: str) -> str:

@@ -33,5 +33,5 @@ def market_names(given: object) -> list[str]:
 
 
 def is_about_a_fault(note: str) -> bool:
-    """Whether a market's or a book's note says that a download failed, which belongs on a first screen."""
+    """Whether a market's or a book's note says that a download failed. Reports show such notes first."""
     return bool(re.match(r"The [^.]+ (could not be updated|is left out\.)", note))

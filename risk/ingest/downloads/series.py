@@ -17,14 +17,17 @@ _PAGE, _MOST_PAGES = 10_000, 50
 
 
 class Series(Service):
-    """A series a request. It may begin late, as spreads do of which only three years are published."""
+    """A history that takes one request for each series.
+
+    Unlike a curve, it may start later than was asked: FRED gives only three years of some spreads.
+    """
 
     def parts(self, window: Span) -> list[str]:
         """The publisher's codes."""
         return list(self.series)
 
     def download(self, transport: Transport, base: str, window: Span, part: str) -> Entry:
-        """One series as it is published. A reply that ends early settles no date after its last."""
+        """Download one series. If the reply ends early, the dates after it are asked for again next time."""
         with in_known_layout(self.title):
             table = self._table(transport, base, window, part).dropna(how="all")
         table = window.rows(check_figures(table, self.title))
@@ -92,7 +95,7 @@ class Auctions(Series):
     """Every auction of a Treasury security by its date, with its terms."""
 
     def parts(self, window: Span) -> list[str]:
-        """One list has every field."""
+        """One request gives every field."""
         return [""]
 
     def _table(self, transport: Transport, base: str, window: Span, code: str) -> pd.DataFrame:

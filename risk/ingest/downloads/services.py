@@ -1,4 +1,4 @@
-"""The publishers of yield curves: what to ask each for, and how to tell that its reply is whole."""
+"""The publishers of yield curves: what to ask each for, and how to check that its reply is complete."""
 
 import io
 import re
@@ -57,7 +57,7 @@ class Service(ABC):
 
     @abstractmethod
     def download(self, transport: Transport, base: str, window: Span, part: str) -> Entry:
-        """One request's figures, checked to be whole."""
+        """Send one request, and return its figures once they are checked to be complete."""
 
     def _yields(self, body: bytes, name: str = "the reply") -> pd.DataFrame:
         if not body.strip():
@@ -69,7 +69,7 @@ class Service(ABC):
         except InputError as error:
             raise Refused(f"{self.title} sent something other than a yield curve: {error.cause}") from error
 
-    def _check_reach(self, found: Span, asked: Span, what: str = "", closed: int = HOLIDAY_SPAN) -> None:
+    def _check_span(self, found: Span, asked: Span, what: str = "", closed: int = HOLIDAY_SPAN) -> None:
         """Refuse a reply that lacks more at either end than holidays or the lag in publishing explain."""
         before, after = Span(asked.first, found.first - DAY), Span(found.last + DAY, asked.last)
         if before.weekdays > closed or (after.weekdays > closed and not after.recent):
@@ -80,7 +80,7 @@ class Service(ABC):
 
 
 class Treasury(Service):
-    """A year a request, as CSV, or from the XML feed if the CSV address is refused."""
+    """The US Treasury. It serves one year in each request, as CSV or else from its XML feed."""
 
     def windows(self, missing: list[Span]) -> list[Span]:
         """Whole calendar years."""
@@ -100,12 +100,16 @@ class Treasury(Service):
         if window.recent and not _FIGURE.search(body):
             return Entry()
         yields = self._yields(body)
-        self._check_reach(found := Span.of(yields), window)
+        self._check_span(found := Span.of(yields), window)
         return Entry(window.rows(yields), (window.settled(found.last),))
 
 
 class Fred(Service):
-    """A series a request. Holidays and years without quotes have blank rows, which show the reply's reach."""
+    """FRED. It serves one tenor in each request.
+
+    Holidays and years without quotes come as blank rows, so the listed dates show whether a reply is
+    complete.
+    """
 
     def parts(self, window: Span) -> list[str]:
         """The series that had begun by the window's end."""
@@ -120,7 +124,7 @@ class Fred(Service):
         blank = part.encode() in body[:100] and not _FIGURE.search(body) and (len(listed) or not due.weekdays)
         yields = Entry().table if blank else window.rows(self._yields(body))
         found = Span.of(listed.to_series()) if len(listed) else window if blank else Span.of(yields)
-        self._check_reach(found, due, f" of {part}")
+        self._check_span(found, due, f" of {part}")
         return Entry(yields, (window.settled(found.last),))
 
 
@@ -138,12 +142,12 @@ class Ecb(Service):
             )
         reaches = {tenor: Span.of(yields[tenor].dropna()) for tenor in self.series}
         for tenor, found in reaches.items():
-            self._check_reach(found, window, f" of {tenor}")
+            self._check_span(found, window, f" of {tenor}")
         return Entry(window.rows(yields), (window.settled(min(found.last for found in reaches.values())),))
 
 
 class Monthly(Service):
-    """Two files: one of this month, and a large one of all earlier months, which is asked for if needed."""
+    """A publisher with a small file for this month and a large archive, which is fetched only if needed."""
 
     def download(self, transport: Transport, base: str, window: Span, part: str) -> Entry:
         """The window's rows from either file or both."""
@@ -152,7 +156,7 @@ class Monthly(Service):
         if window.last >= month - OVERLAP:  # on a month's first days the small file still has the last one
             tables = self._tables(transport, f"{base}/{self.series['month']}", window)
         begins = Span.of(tables[0]).first if tables else window.last + DAY
-        # A window begins with an overlap, which is not worth the large file.
+        # A window starts with some days that are stored already. Those alone do not justify the archive.
         if tables and not Span(window.first + OVERLAP, begins - DAY).weekdays:
             window = Span(max(window.first, min(begins, window.first + OVERLAP)), window.last)
         else:
@@ -161,12 +165,12 @@ class Monthly(Service):
         yields = window.rows(yields[~yields.index.duplicated(keep="last")].sort_index())
         if yields.empty or yields.index.diff().max() > pd.Timedelta(days=_LONGEST_CLOSURE):
             raise TransientError(f"{self.title} sent files that lack part of {window}. Try again later.")
-        self._check_reach(found := Span.of(yields), window, closed=2 * HOLIDAY_SPAN)
+        self._check_span(found := Span.of(yields), window, closed=2 * HOLIDAY_SPAN)
         return Entry(yields, (window.settled(found.last),))
 
     @abstractmethod
     def _tables(self, transport: Transport, url: str, window: Span) -> list[pd.DataFrame]:
-        """The yields in one of the files. None if it has no row yet."""
+        """The tables of yields in one of the files. The list is empty if the file has no rows yet."""
 
 
 class Mof(Monthly):
@@ -210,7 +214,7 @@ class Valet(Service):
         bonds = window.rows(bonds.dropna(how="all"))
         if bonds.empty or bonds.shape[1] < len(self.series["bonds"]):
             raise TransientError(f"{self.title} sent a partial reply. Try again later.")
-        self._check_reach(found := Span.of(bonds), window)
+        self._check_span(found := Span.of(bonds), window)
         try:
             bills = valet_table(transport, base, ",".join(self.series["bills"]), window, self.title)
         except Refused:  # the bonds make a curve without them
@@ -220,7 +224,7 @@ class Valet(Service):
 
 
 def valet_table(transport: Transport, base: str, names: str, window: Span, title: str) -> pd.DataFrame:
-    """Some of the Bank of Canada's series by their codes. They follow the reply's descriptions."""
+    """Some of the Bank of Canada's series by their codes. The reply's header of descriptions is skipped."""
     url = f"{base}/observations/{names}/csv?start_date={window.first}&end_date={window.last}"
     return dated_csv(transport.get(url, title).partition(b'"OBSERVATIONS"')[2].strip(), title)
 
@@ -243,8 +247,8 @@ def check_figures(table: pd.DataFrame, title: str) -> pd.DataFrame:
     return table
 
 
-def joined(parts: list[Entry]) -> Entry:
-    """A window's parts side by side, up to the last date that all of them have settled."""
+def join_replies(parts: list[Entry]) -> Entry:
+    """Join the replies for one window by date, up to the last date that all of them cover."""
     if not all(part.spans for part in parts):
         return Entry()
     span = min((part.spans[0] for part in parts), key=lambda span: span.last)

@@ -7,7 +7,7 @@ from datetime import date
 import pandas as pd
 
 from risk.core.errors import InputError
-from risk.ingest.downloads.store import HOLDINGS, JUST_NOW, Store
+from risk.ingest.downloads.store import FRESH_SECONDS, HOLDINGS, Store
 from risk.ingest.downloads.transport import PUBLISHERS, Refused, TransientError, Transport, in_known_layout
 
 NAME = "SOMA"
@@ -32,7 +32,7 @@ _HEADINGS = {
 def downloaded(
     store: Store, transport: Transport, day: date | None, refresh: bool
 ) -> tuple[bytes, list[str]]:
-    """The last weekly holdings up to a day as CSV, with a note if some kinds of them could not be had."""
+    """The last weekly holdings up to a day as CSV, and a note if agency debt and CMBS could not be had."""
     week = _week(store, transport, day, refresh)
     document = f"{HOLDINGS}{NAME}-{week}"
     if not refresh and (content := store.read_document(document)):
@@ -64,7 +64,7 @@ def weeks(transport: Transport, which: str) -> list[str]:
 def _week(store: Store, transport: Transport, day: date | None, refresh: bool) -> str:
     which = "list" if day else "latest"
     document = f"soma-dates-{which}"
-    if refresh or store.age(document) > JUST_NOW:
+    if refresh or store.age(document) > FRESH_SECONDS:
         store.write_document(
             document, json.dumps(transport.retrying(lambda: weeks(transport, which))).encode()
         )

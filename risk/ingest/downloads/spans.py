@@ -9,7 +9,7 @@ import pandas as pd
 
 DAY = timedelta(days=1)
 OVERLAP = 10 * DAY
-"""Asked for again beside missing dates: it brings revisions, and makes an empty reply a sure fault."""
+"""Stored days that are asked for again with each gap. They bring revisions, and no good reply is empty."""
 
 PUBLICATION_LAG = 5
 """Weekdays for which the latest data may still be unpublished."""
@@ -41,7 +41,7 @@ class Span(NamedTuple):
 
     @property
     def recent(self) -> bool:
-        """Whether none of it need have been published yet."""
+        """Whether all of it is so recent that it may not have been published yet."""
         return Span(self.first, today()).weekdays <= PUBLICATION_LAG
 
     def widened(self) -> "Span":
@@ -53,11 +53,14 @@ class Span(NamedTuple):
         return table.loc[pd.Timestamp(self.first) : pd.Timestamp(self.last)]
 
     def settled(self, latest: date) -> "Span":
-        """What a reply that ends on `latest` settles: all of this span, unless more may yet be published."""
+        """The part of this span that need not be asked for again, after a reply that ends on `latest`.
+
+        That is all of it, unless its last days are so recent that they may yet be published.
+        """
         return Span(self.first, min(latest, self.last)) if Span(self.last, self.last).recent else self
 
     def less(self, spans: Iterable["Span"]) -> list["Span"]:
-        """The stretches with a weekday in them that lie outside `spans`."""
+        """The parts of this span that `spans` do not cover, other than weekends."""
         left, start = [], self.first
         for span in sorted(spans):
             left.append(Span(start, min(span.first - DAY, self.last)))
@@ -66,7 +69,7 @@ class Span(NamedTuple):
 
 
 def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
-    """The same dates in as few spans as can hold them, in order."""
+    """Join the spans that overlap or touch, and put them in order."""
     joined: list[Span] = []
     for span in sorted(spans):
         if joined and span.first <= joined[-1].last + DAY:

@@ -27,8 +27,8 @@ from risk.ingest.downloads.spans import Span, merged
 
 FORMAT_VERSION = 1
 HOLDINGS = "holdings-"
-JUST_NOW = 600
-"""Seconds for which a publisher is not asked again whether it has something newer."""
+FRESH_SECONDS = 600
+"""Seconds after a download during which the publisher is not asked for anything newer."""
 
 _HEADER = b"eigenrisk"
 _WAIT_SECONDS = 900

@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 Reply = TypeVar("Reply")
 
 _LONGEST_PAUSE = 30.0
-_PATIENCE = 5  # time-outs that a whole reply may take
+_TIMEOUTS_PER_REPLY = 5  # a whole reply may take so many times `timeout`
 _WEB_PAGE = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
 
 
 class TransientError(DataUnavailable):
-    """A failure that another try may not meet. `pause` is the seconds that the service asks for."""
+    """A failure that may pass, so the request is tried again. `pause` is the seconds the service asks for."""
 
     def __init__(self, message: str, pause: float = 0.0) -> None:
         super().__init__(message)
@@ -93,10 +93,11 @@ PUBLISHERS = {name: Publisher(**facts) for name, facts in profile("downloads")["
 
 @dataclass(frozen=True)
 class Transport:
-    """`timeout` is the seconds of silence to allow. Retries wait `backoff` seconds, doubling each time.
+    """Sends requests, with time-outs and retries.
 
-    Nothing is waited for after `deadline`, a time of `time.monotonic`. `headers` go to the host that is
-    asked and to no other: with them a redirect elsewhere is refused.
+    `timeout` is the seconds of silence to allow. The first retry waits `backoff` seconds, and each later one
+    twice as long. Nothing is waited for after `deadline`, a time of `time.monotonic`. `headers` may hold the
+    user's contact, so a request that has them follows no redirect to another host.
     """
 
     timeout: float
@@ -132,7 +133,7 @@ class Transport:
     @property
     def seconds_left(self) -> float:
         """The time that one whole reply may still take."""
-        return max(min(_PATIENCE * self.timeout, self.deadline - time.monotonic()), 0.0)
+        return max(min(_TIMEOUTS_PER_REPLY * self.timeout, self.deadline - time.monotonic()), 0.0)
 
     def get(self, url: str, service: str) -> bytes:
         """The whole text at `url`, in one try. Messages name only the host: a URL may hold a secret."""
@@ -144,11 +145,11 @@ class Transport:
         return body
 
     def get_bytes(self, url: str, service: str, most: float = math.inf) -> bytes:
-        """A reply that the caller checks to be whole. Reading stops once `most` bytes have come."""
+        """The reply's bytes, which the caller must check to be complete. Reading stops at `most`."""
         return self._reply(url, service, most)[0]
 
     def get_json(self, url: str, service: str) -> Any:
-        """The values in a reply of JSON."""
+        """The reply, parsed as JSON."""
         body = self.get_bytes(url, service)
         try:
             return json.loads(body)

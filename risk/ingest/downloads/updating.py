@@ -1,11 +1,11 @@
-"""Brings a stored history up to date. Only what it lacks is asked for, and is kept as it comes."""
+"""Brings a stored history up to date. Only missing dates are asked for, and each reply is stored at once."""
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from risk.core.errors import DataUnavailable, listing
 from risk.core.parallel import Progress, run_tasks
-from risk.ingest.downloads.services import Service, joined
+from risk.ingest.downloads.services import Service, join_replies
 from risk.ingest.downloads.spans import Span
 from risk.ingest.downloads.store import Entry, Store
 from risk.ingest.downloads.transport import Transport
@@ -13,7 +13,7 @@ from risk.ingest.downloads.transport import Transport
 _REQUESTS_AT_ONCE = 4
 
 
-def updated(
+def update_history(
     store: Store,
     name: str,
     service: Service,
@@ -23,7 +23,7 @@ def updated(
     refresh: bool = False,
     progress: Progress | None = None,
 ) -> Entry:
-    """What the store holds under `name`, once the `wanted` dates have been downloaded, newest first."""
+    """Download the `wanted` dates that the store lacks under `name`, newest first. Return all it holds."""
 
     def ask(request: tuple[Span, str]) -> Entry:
         return transport.retrying(lambda: service.download(transport, base, *request))
@@ -36,7 +36,7 @@ def updated(
         try:
             replies = run_tasks(ask, requests, pool, progress)
             for window in windows:
-                if (newer := joined(list(islice(replies, len(service.parts(window)))))).spans:
+                if (newer := join_replies(list(islice(replies, len(service.parts(window)))))).spans:
                     entry = entry.updated(newer)
                     store.write(name, entry)
         except DataUnavailable as error:

@@ -64,8 +64,8 @@ def in_whole_units(entry: Entry) -> Entry:
     return replace(entry, table=entry.table / units, currency=currency)
 
 
-def updated(store: Store, ticker: str, wanted: Span, transport: Transport, refresh: bool) -> Entry:
-    """A ticker's closes, once the store has those that are wanted."""
+def update_prices(store: Store, ticker: str, wanted: Span, transport: Transport, refresh: bool) -> Entry:
+    """Download the `wanted` closes that the store lacks for a ticker, and return all that it holds."""
     with store.locked(name := f"prices-{ticker}"):
         entry = in_whole_units(store.read(name))
         if refresh or wanted.less(entry.spans):
@@ -122,7 +122,10 @@ def _entry(ticker: str, span: Span, history: pd.DataFrame, listing: Mapping[str,
 
 
 def _complete(asked: Span, reach: Span, listing: Mapping[str, Any]) -> Span:
-    """The dates that a reply settles. If it falls short of the share's life, the rest is asked for again."""
+    """The dates that need not be asked for again.
+
+    If the reply starts after the share was listed, or ends before it last traded, that leaves out the rest.
+    """
     listed = max(asked.first, _day(listing.get("firstTradeDate")) or reach.first)
     traded = min(asked.last, _day(listing.get("regularMarketTime")) or asked.last)
     starts_late = Span(listed, reach.first - DAY).weekdays > PUBLICATION_LAG

@@ -1,4 +1,4 @@
-"""A table of quotes as a layout gives it, and the rules that settle its model and its unit."""
+"""One table of volatility quotes, and the rules that infer its model and its unit."""
 
 import re
 from dataclasses import dataclass
@@ -20,17 +20,21 @@ FIGURES = SizeLimit(20_000_000, "dates times quotes", "Keep the smile on the lat
 
 _LOGNORMAL = re.compile(r"\b(log ?normal|black|s?ln ?vols?|s?ln)\b")
 _NORMAL = re.compile(r"(?<!log )\b(normal|bachelier|n ?vols?|bp ?vols?|norm)\b")
-# The usual size of a normal volatility as each unit writes it. Between these, a lognormal one is as likely.
+# The range of the median quote in each unit. `_PLAINLY_NORMAL` is the part of the normal range that is
+# taken as normal when the file names no model. Outside it, a lognormal volatility is as likely.
 _PLAINLY_NORMAL = {"decimal": (0.0005, 0.04), "percent": (0.6, 3.0), "bp": (45.0, 1000.0)}
 _NORMAL_SIZES = {"decimal": (0.0005, 0.04), "percent": (0.05, 4.0), "bp": (10.0, 1000.0)}
 _LOGNORMAL_SIZES = {"decimal": (0.03, 3.0), "percent": (3.0, 500.0)}
 _HIGHEST_NORMAL = 5  # percent; a usual volatility above it can only be lognormal
-_STRAY = 25  # times the day's usual quote, or that fraction of it
+_LOWEST_RATIO, _HIGHEST_RATIO = 1 / 25, 25 / 3  # of a quote to the day's median
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Date x quote `values` as written, with NaT for no date. `model` and `unit` are what the file says."""
+    """One table of quotes. `values` is date x quote as written, and its date is NaT if the file gives none.
+
+    `model` and `unit` are what the file states, or empty.
+    """
 
     place: str
     quotes: list[Quote]
@@ -49,7 +53,11 @@ class Block:
         values: Floats,
         **said: str,
     ) -> "Block":
-        """From figures, each with its row of `table`, its date and its place among `quotes`."""
+        """Make one from a list of `values`.
+
+        Each value has its row of `table` in `rows`, its date in `days`, and its position in `quotes` in
+        `codes`.
+        """
         places: dict[Quote, int] = {}
         codes = np.array([places.setdefault(quote, len(places)) for quote in quotes])[codes]
         known = ~np.isnan(values)
@@ -66,7 +74,7 @@ class Block:
             raise InputError(
                 f"{table.where(rows[at])}: {list(places)[codes[at]].label} is {values[at]:g}, but an "
                 f"earlier line gives {wide[at_date[at], codes[at]]:g}. Correct one, or add the date, "
-                "currency or strike that parts them.",
+                "currency or strike that tells them apart.",
                 "duplicates",
                 ("first", "last"),
                 purpose="To keep one of them",
@@ -90,17 +98,17 @@ def in_market_units(
     `model` and `unit` are the user's, which outrank the file's.
     """
     quotes, values = list(block.quotes), block.values.to_numpy(copy=True)
-    lots: dict[tuple[str, bool, bool], list[int]] = {}
+    groups: dict[tuple[str, bool, bool], list[int]] = {}
     for column, quote in enumerate(quotes):
         if quote.point in PARAMETERS:
             quotes[column] = quote._replace(is_black=quote.is_black or (model or block.model) == LOGNORMAL)
         elif not np.isnan(values[:, column]).all():
-            lots.setdefault((quote.currency, quote.is_cap, quote.is_black), []).append(column)
-    for (_, _, is_black), columns in lots.items():
+            groups.setdefault((quote.currency, quote.is_cap, quote.is_black), []).append(column)
+    for (_, _, is_black), columns in groups.items():
         centre = [column for column in columns if quotes[column].point == ATM]
         size = float(np.nanmedian(values[:, centre or columns]))
         own_model = LOGNORMAL if is_black else model or block.model
-        own_model, own_unit = _meaning(size, own_model, unit or block.unit, block.place)
+        own_model, own_unit = _model_and_unit(size, own_model, unit or block.unit, block.place)
         wanted = "bp" if own_model == NORMAL else "percent"
         values[:, columns] = np.round(values[:, columns] * PERCENT_PER[own_unit] / PERCENT_PER[wanted], 10)
         for column in columns:
@@ -108,13 +116,13 @@ def in_market_units(
         notes.append(
             f"{block.place}: read as {own_model} volatilities in {own_unit.replace('decimal', 'decimals')}."
         )
-        _add_spreads(block, quotes, values, columns, notes)
-        _refuse_strays(block, quotes, values, columns, wanted)
+        _add_atm_to_smile(block, quotes, values, columns, notes)
+        _refuse_outliers(block, quotes, values, columns, wanted)
     return quotes, values
 
 
-def _meaning(size: float, model: str, unit: str, place: str) -> tuple[str, str]:
-    """The model and the unit of volatilities of this usual size, given those that are stated."""
+def _model_and_unit(size: float, model: str, unit: str, place: str) -> tuple[str, str]:
+    """Infer the model and the unit of volatilities whose median is `size`, where they are not stated."""
     found = f"{place}: the volatilities are about {size:.4g}"
     if not model and unit:
         model = LOGNORMAL if unit != "bp" and size * PERCENT_PER[unit] > _HIGHEST_NORMAL else NORMAL
@@ -141,15 +149,18 @@ def _meaning(size: float, model: str, unit: str, place: str) -> tuple[str, str]:
     raise InputError(f"{found}, and nothing says whether they are normal or lognormal.", "model", possible)
 
 
-def _add_spreads(
+def _add_atm_to_smile(
     block: Block, quotes: list[Quote], values: Floats, columns: list[int], notes: list[str]
 ) -> None:
-    """Turn a smile that is quoted as spreads over the at-the-money volatility into whole ones, in place."""
+    """If the smile is quoted as differences from the at-the-money volatility, add that to it in place.
+
+    Quotes are taken as differences if their median is under half of that at the money.
+    """
     centres = {quotes[column]: column for column in columns if quotes[column].point == ATM}
     wings = [column for column in columns if quotes[column].point == OFFSET]
-    if not (centres and wings) or np.nanmedian(values[:, wings]) > 0.5 * np.nanmedian(
-        values[:, [*centres.values()]]
-    ):
+    if not (centres and wings):
+        return
+    if np.nanmedian(values[:, wings]) > 0.5 * np.nanmedian(values[:, list(centres.values())]):
         return
     for column in wings:
         if (centre := centres.get(quotes[column]._replace(point=ATM, strike=0.0))) is None:
@@ -161,13 +172,16 @@ def _add_spreads(
     notes.append(f"{block.place}: the smile was read as spreads over the volatilities at the money.")
 
 
-def _refuse_strays(block: Block, quotes: list[Quote], values: Floats, columns: list[int], unit: str) -> None:
-    """A quote in another unit than the rest, or a zero for a blank, would misprice the options near it."""
+def _refuse_outliers(
+    block: Block, quotes: list[Quote], values: Floats, columns: list[int], unit: str
+) -> None:
+    """Refuse a quote far from the day's median, which is in another unit or is a zero for a blank."""
     own = values[:, columns]
     rows = np.flatnonzero(~np.isnan(own).all(axis=1))
     usual = np.nanmedian(own[rows], axis=1)[:, None]
-    if (stray := np.argwhere((own[rows] * _STRAY < usual) | (own[rows] > _STRAY / 3 * usual))).size:
-        row, column = stray[0]
+    is_outlier = (own[rows] < _LOWEST_RATIO * usual) | (own[rows] > _HIGHEST_RATIO * usual)
+    if is_outlier.any():
+        row, column = np.argwhere(is_outlier)[0]
         day = block.values.index[rows[row]]
         when = "" if pd.isna(day) else f" on {day:%Y-%m-%d}"
         raise InputError(

@@ -69,7 +69,7 @@ def keyed_block(sheet: Table, series: str | None) -> Block | None:
 
 
 def _of_series(keys: list[re.Match[str]], series: str | None, place: str) -> Mask:
-    """The keys to read, where a currency has surfaces on several indices."""
+    """Mark the keys to read. Where a currency has surfaces on several indices, `series` chooses one."""
     names: dict[tuple[object, str], set[str]] = {}
     for key in keys:
         if not key["shift"]:

@@ -63,7 +63,7 @@ def length_in(text: str, per_year: int | None = None) -> str:
 
 
 def _strike_parts(text: str) -> re.Match[str] | None:
-    """Any ATM, the sign, the figure and the unit. Accountants' (50) and 50- are -50."""
+    """Match a strike label. The groups are "atm", the sign, the figure and the unit. (50) and 50- are -50."""
     return _STRIKE.fullmatch(re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text.lower()))
 
 
@@ -76,11 +76,11 @@ def is_strike(text: str) -> bool:
 def strikes_in(
     texts: Sequence[str], role: str, unit: str, place: str, *, is_cap: bool
 ) -> list[tuple[str, float]]:
-    """For each label `ATM`, `OFFSET` or `STRIKE`, and the strike or the distance in percent.
+    """Parse some strike labels. Each gives `ATM`, `OFFSET` or `STRIKE`, and its figure in percent.
 
-    The labels are read together. They are distances if the column's `role` says so, if one has a plus sign,
-    or if a swaption's lie on both sides of zero. Their `unit`, if neither they nor their header state one,
-    follows from their size.
+    The labels are read together. They are offsets from the forward rate if the column's `role` says so, if
+    one has a plus sign, or if a swaption's lie on both sides of zero. If neither the labels nor their header
+    state a `unit`, it is inferred from their size.
     """
     found = []
     for text in texts:

@@ -49,7 +49,11 @@ _DATED_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?(0\d|1[0-2])[-_.]?([0-3]\
 
 @dataclass(frozen=True)
 class _Header:
-    """The columns of a table by their roles. `across` says what heads those of `figures`, if anything."""
+    """A table's header, and what each column holds.
+
+    `roles` gives the columns that describe a row, such as its "expiry" or "date". `figures` lists the columns
+    of quotes. `across` is what their headings are: "tenor", "strike", "parameter", or "" for a plain value.
+    """
 
     labels: list[str]
     roles: dict[str, int]
@@ -140,7 +144,7 @@ def _date_in(text: str) -> str | None:
 
 
 def _refuse_figures(rows: Table) -> None:
-    """Rows between and under the tables may hold text, but no quotes."""
+    """Refuse a row of quotes among `rows`, which lie outside the tables and should hold only text."""
     numbers = sum((matches(column.text, NUMBER_LIKE) for column in rows.columns), np.zeros(len(rows), int))
     for at in np.flatnonzero((numbers > 0) & (rows.counts > 1) & (2 * numbers >= rows.counts - 1)):
         cells = list(filter(None, rows.rows(slice(at, at + 1))[0]))
@@ -152,7 +156,7 @@ def _refuse_figures(rows: Table) -> None:
 
 
 def _first_header(rows: list[list[str]]) -> tuple[int, int, _Header] | None:
-    """The place of the first header among some rows, that of the first row under it, and its columns."""
+    """Find the first header among some rows. Return its row, its first row of quotes, and itself."""
     units = [any(row) and all(map(_UNIT.fullmatch, row)) for row in rows]
     wide = [at for at, row in enumerate(rows) if any(row[1:]) and not units[at]]
     for at, first in pairwise(wide):
@@ -170,7 +174,7 @@ def _first_header(rows: list[list[str]]) -> tuple[int, int, _Header] | None:
 
 
 def _header(labels: list[str], first: list[str]) -> _Header | None:
-    """The roles of a row's cells, if it heads quotes by expiry and tenor of which `first` is a row."""
+    """Read `labels` as the header of quotes whose first row is `first`, or return None if it is not one."""
     roles: dict[str, int] = {}
     for at, (label, cell) in enumerate(zip(labels, first, strict=True)):
         role = role_of(label)
@@ -206,7 +210,7 @@ def _header(labels: list[str], first: list[str]) -> _Header | None:
 
 @dataclass(frozen=True, eq=False)
 class _Layout:
-    """One table, under its own `title` and under the `heading` of the sheet's first."""
+    """One table of quotes. `title` is the text above it, and `heading` that above the sheet's first table."""
 
     table: Table
     header: _Header
@@ -214,7 +218,7 @@ class _Layout:
     heading: str
 
     def block(self) -> Block:
-        """Its quotes."""
+        """Parse its quotes."""
         table, columns = self.table, self._figures
         parsed = table.parse(columns, table.decimal_mark(columns, columns))
         values, marked = parsed.values.copy(), parsed.percent & ~np.isnan(parsed.values)
@@ -233,7 +237,7 @@ class _Layout:
             unit = "percent"
         model = next(filter(None, map(model_in, [*headers, *self._texts])), "")
         if any(model_in(kind) for kind in self._distinct("kind")):
-            model = NORMAL  # those that are not have been marked
+            model = NORMAL  # a column gives each row's model, and `_of_row` marks the lognormal ones
         codes, quotes = self._quotes()
         cells = (codes[:, None] * len(columns) + np.arange(len(columns))).ravel()
         rows = np.repeat(np.arange(len(table)), len(columns))
@@ -251,7 +255,7 @@ class _Layout:
 
     @cached_property
     def _own_text(self) -> str:
-        """What parts this table from others in its file."""
+        """The text that tells this table from others in its file: its corner, last title line and sheet."""
         return f"{self._texts[0]}\n{self.title.rpartition(chr(10))[2]}\n{self.table.sheet}"
 
     @cached_property
@@ -311,7 +315,10 @@ class _Layout:
         return np.full(len(table), np.datetime64("NaT", "D"))
 
     def _quotes(self) -> tuple[Ints, list[Quote]]:
-        """A code for each row, and for each code in turn the quote of each column of figures."""
+        """Number the distinct rows, and describe the quote in each of their columns of figures.
+
+        The first result is each row's number. The second lists the quotes of row 0, then of row 1, and so on.
+        """
         roles = {role: at for role, at in self.header.roles.items() if role not in ("date", "unit")}
         cells = pd.DataFrame({role: self.table.text(at).fillna("") for role, at in roles.items()})
         codes = cells.groupby(list(roles), sort=False).ngroup().to_numpy()
@@ -332,7 +339,11 @@ class _Layout:
         return codes, self._with_strikes(by_row, records)
 
     def _across(self, by_row: list[Quote]) -> str:
-        """Bare numbers over a single column of lengths are tenors in years, unless the table is of caps."""
+        """What the headings of the figures are.
+
+        Bare numbers such as 2 and 10 were taken for strikes. If the rows give no tenor they are tenors in
+        years, unless the table is of caps.
+        """
         labels = [self.header.labels[at] for at in self._figures]
         in_years = all((bare_number(label) or 0) >= 1 for label in labels)
         bare = self.header.across == "strike" and in_years and not by_row[0].tenor
@@ -343,7 +354,7 @@ class _Layout:
         )
 
     def _of_row(self, cells: dict[str, str], row: int) -> Quote:
-        """What a row's own labels say, and the title where they do not."""
+        """The quote that a row's `cells` describe. The title supplies a missing currency or shift."""
         header, place = self.header, self.table.where(row)
         quote = find_quote(cells.get("pair", "")) or Quote("", "", "")
         lengths = [
@@ -406,7 +417,11 @@ class _Layout:
         ]
 
     def _of_grid(self, by_row: list[Quote], labels: list[str]) -> list[Quote]:
-        """Expiries are on the axis that goes below a year, else on the one that the corner names first."""
+        """The quote of each cell of a grid, row by row.
+
+        Expiries are on the axis that has lengths under a year. If both or neither do, they are the rows,
+        unless the corner names the tenor first.
+        """
         across = [length_in(label, 1) for label in labels]
         down_is_short, across_is_short = (
             min(parse_tenor(label).years for label in axis) < 1
@@ -426,7 +441,10 @@ class _Layout:
         return [quote._replace(expiry=expiry, tenor=tenor, is_cap=False) for quote, (expiry, tenor) in pairs]
 
     def _as_cap(self, quote: Quote) -> Quote:
-        """A cap's longer length is its maturity. A table with one length and strikes can only be of caps."""
+        """Read a row as a cap, whose maturity is the longer of its lengths and whose index has the shorter.
+
+        A table with strikes and only one length can only be of caps.
+        """
         named = role_of(self.header.labels[self.header.key])
         has_strikes = self.header.across == "strike" or "strike" in self.header.roles
         if not quote.is_cap and (named == "expiry" or not has_strikes):

@@ -23,7 +23,7 @@ from risk.tables.dated import panels_of
 from risk.tables.sources import choose_sheet, read_files
 
 _SMILES = ("quotes", "sabr")
-_USUAL_BP = 20  # from which a dated series is in bp, as for any other series
+_LEAST_BP = 20  # a history whose median reaches this is in bp, as in `read_series`
 
 
 def read_vols(
@@ -107,7 +107,7 @@ def read_vols(
     notes: list[str] = []
 
     def named(block: Block) -> pd.DataFrame:
-        return _named(block, model, written_in, shift, currency, notes)
+        return _labelled_quotes(block, model, written_in, shift, currency, notes)
 
     def by_date(panel: Panel) -> pd.DataFrame:
         headings = series_by_name(panel)
@@ -191,14 +191,14 @@ def _history(panel: Panel, headings: dict[str, Heading]) -> Block:
     first = next(iter(headings))
     brackets = re.findall(r"[(\[].*?[)\]]", first)
     unit = "percent" if any(marked) else of_labels([*brackets, *texts[:-1]]).unit
-    # A name that is lognormal has marked its own quote, and says nothing of the others.
+    # The model comes from the text around the table. A heading that says "black" marks only its own column.
     model = next(filter(None, map(model_in, texts)), "")
-    if not model and not unit and (model_in(first) == NORMAL or values.median(axis=None) >= _USUAL_BP):
+    if not model and not unit and (model_in(first) == NORMAL or values.median(axis=None) >= _LEAST_BP):
         model = NORMAL
     return Block(panel.table.place, quotes, values, model, unit)
 
 
-def _named(
+def _labelled_quotes(
     block: Block,
     model: str | None,
     unit: str | None,
@@ -206,7 +206,7 @@ def _named(
     currency: str | None,
     notes: list[str],
 ) -> pd.DataFrame:
-    """A table of quotes under their own names, with what the user says where the file is silent."""
+    """A block as date x quote label, in bp or percent. The user's options fill in what the file lacks."""
     quotes, values = in_market_units(block, model, unit, notes)
     names = []
     for quote in quotes:

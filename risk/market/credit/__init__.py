@@ -1,4 +1,4 @@
-"""Credit classes, and the risk factor that serves each of them in a market.
+"""Credit classes, and the risk factor that moves each of them in a market.
 
 `CreditMarket.of(snapshot)` says which driver moves a class, a rating or a sector on that date, where its
 moves come from, and at what level it stands. The figures and the vocabulary are in

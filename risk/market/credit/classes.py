@@ -27,12 +27,12 @@ class OwnMoves(NamedTuple):
 
 @dataclass(frozen=True)
 class CreditClass:
-    """A class of spread, with the figures that serve where a market has no history of it.
+    """A class of credit spread, with the defaults that are used where a market has no history of it.
 
     Attributes
     ----------
     name, title : str
-        How a label writes it, and how a screen does.
+        Its name in a driver's label, and its name on a screen.
     proportional : bool
         Whether a spread moves in proportion to its level. The sizes below are then percent, and otherwise bp.
     level, floor : float
@@ -72,17 +72,17 @@ class CreditClass:
         return float(_PROFILE["ratings"].get(self.name, {}).get(rating, self.level))
 
     def moving_spread(self, spread: Floats, duration: Floats) -> Floats:
-        """The spreads, in bp, to which the moves of a proportional class's positions are in proportion.
+        """The spread in bp that each position's moves are proportional to, in a proportional class.
 
-        That is a position's own spread, but no less than the floor. A distressed bond's spread says little,
-        since it grows without limit as maturity nears. Its spread times its `duration` (in years) is capped,
-        so that it moves by a share of its price.
+        That is the position's own spread, but no less than the floor. A distressed bond's spread says little,
+        since it grows without limit as maturity nears. So its spread times its `duration` in years is capped,
+        which makes it move by a share of its price.
         """
         cap = _DISTRESSED["duration_times_spread"] / np.maximum(np.abs(duration), 1e-3)
         return np.clip(spread, self.floor, np.maximum(cap, _DISTRESSED["spread"]))
 
     def own_moves(self, spread: Floats, duration: Floats) -> OwnMoves:
-        """The sizes of the own moves of positions with these spreads (bp) and spread durations (years)."""
+        """The issuer, sector and rating volatilities of positions, from their spreads in bp and durations."""
         usual = np.full(np.shape(spread), float(self.issuer))
         if not self.proportional:
             return OwnMoves(usual, np.zeros_like(usual), np.zeros_like(usual))

@@ -1,15 +1,18 @@
 """Spread histories implied from the prices of bond funds. Each day's figure uses no later price.
 
-A fund's return, less its carry and what rates explain, over its spread duration, is its spread's move.
+Take a fund's return, less its carry and the part that rates explain. That, over its spread duration and with
+the opposite sign, is the move of its spread.
 
-That move also holds the fund's premium to its bonds, and its later closing time. Such noise reverses within
-days, so monthly moves are right and daily ones too large. Averaging the path exponentially leaves monthly
-moves nearly whole. If it is a random walk of variance q plus noise whose changes have variance r q, a weight
-a on the latest day leaves daily moves of variance q a (1 + r a) / (2 - a). The weight is set to make that the
-share of q which the class's own index shows, with r measured on earlier days.
+The move is noisy, because the fund trades at a premium to its bonds and closes later than they do. The noise
+reverses within days, so monthly moves are right and daily ones are too large. An exponential average of the
+path removes it and leaves monthly moves nearly whole. Let the path be a random walk with daily variance q,
+plus noise whose changes have variance r q. A weight a on the latest day then leaves daily moves of variance q
+a (1 + r a) / (2 - a). The weight is chosen so that this is the same share of q as in the class's own index,
+with r measured on earlier days.
 
-Prices give no level. It starts at the class's usual one and follows the moves. Since spreads move in
-proportion to their level, it is also drawn slowly to that at which the moves are the class's usual share.
+Prices do not give the spread's level. It starts at the class's usual level and follows the moves. Spreads
+move in proportion to their level, so the size of recent moves also implies a level, towards which it is
+slowly drawn.
 """
 
 from collections.abc import Callable, Mapping
@@ -30,15 +33,17 @@ _FUNDS = profile("credit")["funds"]
 _MONTH, _FORTNIGHT, _WEEK = 21, 10, 5  # business days
 _NOISE_HALF_LIFE, _DURATION_HALF_LIFE, _LEVEL_MEMORY = 500, 125, 500  # business days
 _PRIOR = 60  # business days of evidence that a starting value counts for
-_MEAN_SIZE = 0.72 * 1.2  # a Student t's mean size in deviations, times a fund's excess over its index
+# The mean absolute value of a Student t with unit variance, times how much more a fund moves than its index.
+_MEAN_SIZE = 0.72 * 1.2
 
 
 def with_implied_spreads(
     tables: Mapping[str, pd.DataFrame], curves_of: Callable[[str], list[str]]
 ) -> Mapping[str, pd.DataFrame]:
-    """A market's tables, with a spread for each class of which its prices hold a fund.
+    """Add a spread history to a market's tables for each credit class that has a bond fund among the prices.
 
-    `curves_of` gives the names of a currency's government curves. Of two funds, the older serves.
+    `curves_of` gives the names of a currency's government curves. Of two funds of one class, the one with the
+    longer history is used.
     """
     prices = tables.get(EQUITY.name, pd.DataFrame())
     order = list(_FUNDS)
@@ -69,13 +74,17 @@ def excess_moves(ticker: str, prices: pd.Series, yields: pd.DataFrame) -> pd.Ser
     elapsed = np.diff(both.index.to_numpy("datetime64[D]")).astype(float) / 365
     carry = (rate[:-1] + profile("credit")["fund_carry"][fund["class"]]) * elapsed
     returns, changes, duration = 1e4 * np.diff(np.log(price)) - carry, np.diff(rate), fund["duration"]
-    to_rates = _duration(returns, changes, duration, _days(both)) if fund["class"] == "mortgage" else duration
+    to_rates = (
+        _duration(returns, changes, duration, _days_per_step(both))
+        if fund["class"] == "mortgage"
+        else duration
+    )
     return pd.Series(np.append(0, -(returns + to_rates * changes) / duration), both.index)
 
 
 def implied_spread(moves: pd.Series, own: CreditClass) -> pd.Series:
     """The spread in bp that a fund's `excess_moves` imply for its class."""
-    days, path = _days(moves), moves.cumsum()
+    days, path = _days_per_step(moves), moves.cumsum()
     fortnight = max(round(_FORTNIGHT / days), 1)
     usual = _MEAN_SIZE * own.deviation[1] / 100 * np.sqrt(fortnight * days / _FORTNIGHT)
     suggested = (path.diff(fortnight).abs() / usual).tolist()  # NaN at first, which suggests nothing
@@ -95,7 +104,7 @@ def implied_spread(moves: pd.Series, own: CreditClass) -> pd.Series:
     return pd.Series(levels, path.index)
 
 
-def _days(table: pd.Series | pd.DataFrame) -> float:
+def _days_per_step(table: pd.Series | pd.DataFrame) -> float:
     return BUSINESS_DAYS[spacing_of(table.index)]
 
 
@@ -112,6 +121,7 @@ def _weights(path: pd.Series, own: CreditClass, days: float) -> Floats:
     seen = days * np.arange(len(path))
     noise *= seen / (seen + _PRIOR)
     share = min(_MONTH * (own.deviation[0] / own.deviation[2]) ** 2, 1) if days == 1 else 1
+    # The positive root a of a (1 + noise * a) / (2 - a) = share.
     return 4 * share / (1 + share + np.sqrt((1 + share) ** 2 + 8 * share * noise))
 
 

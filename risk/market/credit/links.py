@@ -1,4 +1,8 @@
-"""Drivers whose moves follow from those of others: a class's dispersion, and a swap spread between curves."""
+"""Drivers whose moves are weighted sums of other drivers' moves.
+
+A credit class's dispersion is its spread's move in percent of its level. A swap spread is the move of the
+swap curve less that of the government curve.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,11 +15,11 @@ from risk.market.risk_factors import BASIS, DISPERSION, RiskFactor
 from risk.market.snapshot import Snapshot
 
 Links = dict[str, dict[str, float]]
-"""For each driver that follows others, its move as weights on theirs."""
+"""For each linked driver, the weights on other drivers' moves that give its own."""
 
 
 def links_of(snapshot: Snapshot, drivers: Sequence[str]) -> Links:
-    """Those of `drivers` that follow others, at the levels of this snapshot."""
+    """The linked drivers among `drivers`, with their weights at this snapshot's levels."""
     links: Links = {}
     for label in drivers:
         kind = RiskFactor.parse(label).kind
@@ -28,13 +32,13 @@ def links_of(snapshot: Snapshot, drivers: Sequence[str]) -> Links:
 
 
 def inputs_of(drivers: Sequence[str], links: Links) -> list[str]:
-    """The drivers that follow no others, and then the legs of those that do."""
+    """The drivers to look up: those that are not linked, and the legs of those that are."""
     legs = (leg for own in links.values() for leg in own)
     return list(dict.fromkeys([*(label for label in drivers if label not in links), *legs]))
 
 
 def with_linked(start: Snapshot, drivers: Sequence[str], find: Callable[[list[str]], Floats]) -> Floats:
-    """The moves of `drivers` (the last axis) from `start`, where `find` gives those of a market's own."""
+    """The moves of `drivers` from `start`, along the last axis. `find` gives those that are not linked."""
     if not (links := links_of(start, drivers)):
         return find(list(drivers))
     labels = inputs_of(drivers, links)
@@ -44,5 +48,5 @@ def with_linked(start: Snapshot, drivers: Sequence[str], find: Callable[[list[st
 
 
 def observed_move(today: Snapshot, start: Snapshot, end: Snapshot, drivers: Sequence[str]) -> Floats:
-    """`today.move`, with the drivers that follow others as well. NaN where a move cannot be observed."""
+    """`today.move`, extended to linked drivers. NaN where a move cannot be observed."""
     return with_linked(start, drivers, partial(today.move, start, end))

@@ -15,10 +15,10 @@ _IMPLIED = re.compile(r"(.+) from (.+)")
 
 
 class SeriesName(NamedTuple):
-    """What a spread history stands for. Parts that its name leaves open are empty.
+    """What a spread history's name says about it. A part that the name does not give is empty.
 
-    `usual` is its usual level in bp, and `fund` the column of prices that implies it. It is `narrow` if
-    it covers only some maturities, or only part of a class that is not split by rating.
+    `usual` is its usual level in bp. `fund` is the column of prices from which it is implied, if it is. It is
+    `narrow` if it covers only some maturities, or only part of a class that is not split by rating.
     """
 
     credit_class: str
@@ -83,7 +83,7 @@ def read_name(name: str) -> SeriesName | None:
 
 @lru_cache(maxsize=1024)
 def broad_sector(sector: str) -> str:
-    """The word by which series' names know a position's sector, such as "financial" for "Banking"."""
+    """A position's sector as the names of spread histories write it, such as "financial" for "Banking"."""
     found, _ = _take(" ".join(re.findall(r"[a-z]+", sector.lower())), _WORDS["sectors"])
     return next(iter(found), "")
 

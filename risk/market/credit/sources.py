@@ -1,4 +1,4 @@
-"""Which driver serves each credit class in a market on one day, and at what level."""
+"""Chooses the driver of each credit class in a market on one day, and gives its level."""
 
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
@@ -17,7 +17,7 @@ from risk.market.snapshot import Snapshot
 HISTORY, FUND, CURVES, DEFAULTS = "history", "ETF", "curves", "defaults"
 
 _SWAP_SPREAD_YEARS = 10
-_KEPT: "WeakKeyDictionary[Snapshot, CreditMarket]" = WeakKeyDictionary()
+_BY_SNAPSHOT: "WeakKeyDictionary[Snapshot, CreditMarket]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class CreditDriver:
 
 
 class CreditMarket:
-    """The credit classes as one snapshot shows them, so with nothing from a later date. `of` makes one.
+    """The credit classes on one snapshot's date, using no later data. `of` makes one.
 
     Attributes
     ----------
@@ -95,9 +95,9 @@ class CreditMarket:
 
     @staticmethod
     def of(snapshot: Snapshot) -> "CreditMarket":
-        """The one that is kept for as long as the snapshot lives."""
-        if (kept := _KEPT.get(snapshot)) is None:
-            kept = _KEPT[snapshot] = CreditMarket(snapshot)
+        """The snapshot's credit market, which is made once and cached for as long as the snapshot lives."""
+        if (kept := _BY_SNAPSHOT.get(snapshot)) is None:
+            kept = _BY_SNAPSHOT[snapshot] = CreditMarket(snapshot)
         return kept
 
     def driver(
@@ -141,7 +141,8 @@ class CreditMarket:
     def level(self, credit_class: str, currency: str = "USD", rating: str = "", sector: str = "") -> float:
         """The spread in bp that a position of this description is likely to have on the day.
 
-        It is its rating's usual spread, times how wide the nearest history stands against its own usual one.
+        It is the usual spread of its rating, scaled by the nearest history's level over that history's usual
+        one.
         """
         own = CLASSES[credit_class]
         nearest = self._nearest(own, currency, rating, broad_sector(sector))
@@ -178,16 +179,17 @@ class CreditMarket:
         return CreditDriver(factor.label, own, currency, CURVES if legs else DEFAULTS, 0.0, legs=legs)
 
     def _corporate(self, own: CreditClass, currency: str) -> CreditDriver | None:
-        """The corporate history of a currency that shows how wide a class without its own stands."""
+        """The corporate history whose level scales that of a class which has no history in this currency."""
         first, second = ("IG", "HY") if own.name in ("IG", "sovereign") else ("HY", "IG")
         return self._nearest(CLASSES[first], currency, "", "") or self._nearest(
             CLASSES[second], currency, "", ""
         )
 
     def _nearest(self, own: CreditClass, currency: str, rating: str, sector: str) -> CreditDriver | None:
-        """Its own sector's history, then its rating's, then the whole class's, then the closest rating's.
+        """The history of a class that best matches a position, or None if the class has none.
 
-        One that a fund's prices imply comes last.
+        The order is its sector's, its rating's, the whole class's, and then the closest rating's. A history
+        that is implied from a fund's prices comes last.
         """
         if not (held := self._by_class.get((own.name, currency))):
             return None

@@ -1,6 +1,7 @@
-"""When each market closes and on which days it trades, which settle the move that an event falls in.
+"""Each market's closing time and trading days, which decide the day's move that an event falls in.
 
-A clock is a currency, or for a share listed outside the US the part of the world in which it closes.
+A *clock* names the market whose hours apply to a driver. It is a currency or, for FX rates and for shares
+listed outside the Americas, a region such as "Europe".
 """
 
 from functools import cache, lru_cache
@@ -22,7 +23,7 @@ _FIRST_TRADING_DAY = int(to_days("1899-01-01"))
 
 
 def clock_of(label: str, currencies: dict[str, str]) -> str:
-    """The clock of a driver, in a market whose curves have these `currencies`, the first being its own."""
+    """The clock of a driver. `currencies` has each curve's currency, and the first is the default."""
     factor, home = RiskFactor.parse(label), next(iter(currencies.values()))
     if factor.kind == RATES:
         return currencies.get(factor.name, home)

@@ -17,7 +17,7 @@ _RECENT = 24  # dates from which a kind's frequency is taken
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """The dates of one kind of event, in order, and the last day up to which they are complete.
+    """The dates of one kind of event, in order. The list is complete up to the day `known_until`.
 
     `times` and `zones` are "" for an event without a time, which counts on its own date in every market.
     """
@@ -50,9 +50,10 @@ class Schedule:
         return self._arrivals[clock]
 
     def counts(self, clock: str, closes: Ints) -> Floats:
-        """How many fall between each of the days `closes` and the next.
+        """The number of events between each of the days `closes` and the next.
 
-        Past `known_until` it is the number to be expected, so that unknown dates are not taken for none.
+        Past `known_until` it is the expected number at the recent frequency, since an unknown date is not the
+        same as no event.
         """
         known = np.searchsorted(np.sort(self.arrivals(clock)), closes, side="right")
         return np.diff(known + self.per_day * np.maximum(closes - self.known_until, 0))
@@ -76,7 +77,7 @@ class EventCalendar:
 
     @property
     def kinds(self) -> list[str]:
-        """Their names."""
+        """The name of each kind of event."""
         return list(self.schedules)
 
     def marks(self, clock: str, closes: Ints) -> Floats:
@@ -89,7 +90,7 @@ class EventCalendar:
         return np.concatenate([each.counts(clock, np.array([day, last])) for each in self.schedules.values()])
 
     def between(self, clocks: list[str], day: int, last: int) -> list[tuple[int, str]]:
-        """The date and kind of each event that falls in that move, in any of these markets, in order."""
+        """The date and kind of each event between the closes of `day` and `last` in any of these markets."""
         found = set()
         for kind, schedule in self.schedules.items():
             for arrivals in map(schedule.arrivals, clocks):

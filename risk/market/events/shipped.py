@@ -19,7 +19,7 @@ def shipped_kinds() -> dict[str, dict[str, Any]]:
 
 
 def kind_key(name: str) -> str:
-    """What all spellings of a kind share. For a shipped kind that is its name, so "FOMC" gives "Fed"."""
+    """A key that all spellings of a kind share. For a shipped kind it is the name, so "FOMC" gives "Fed"."""
     key = re.sub(r"[\s_-]+", " ", name).strip().casefold()
     named = (kind for kind, entry in shipped_kinds().items() if key in (kind.casefold(), *entry["words"]))
     return next(named, key)

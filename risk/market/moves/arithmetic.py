@@ -9,7 +9,7 @@ from risk.core.arrays import Floats, Ints, Mask
 from risk.market.moves.spacing import HOLIDAY_SPAN
 from risk.market.risk_factors import RATES, Kind
 
-_FROZEN_TENORS = 4  # fewer may all stand still by chance
+_LEAST_FROZEN_TENORS = 4  # fewer may all stand still by chance
 
 
 def difference(before: Any, after: Any, kind: Kind) -> Any:
@@ -30,7 +30,11 @@ def compounded(sums: Floats, kind: Kind) -> Floats:
 
 
 def stretched(moves: Floats, factor: Floats, kind: Kind) -> Floats:
-    """Each row of moves times its `factor`. No price falls below zero, and a factor of 1 changes no digit."""
+    """Scale each row of moves by its `factor`.
+
+    Prices are scaled in logarithms, so none falls below zero. A row whose factor is 1 is left exactly as it
+    is.
+    """
     if not (rows := factor != 1).any():
         return moves
     moves = moves.copy()
@@ -85,8 +89,8 @@ def on_every_tenor(moves: Floats, years: Floats) -> Floats:
     return moves
 
 
-def carried(yields: Floats, years: Floats, most: int) -> Floats:
-    """Yields in which a blank is the quote before it, moved with its neighbours, for up to `most` rows."""
+def fill_blank_tenors(yields: Floats, years: Floats, most: int) -> Floats:
+    """Fill each blank yield with the one before it plus its neighbours' move, for up to `most` rows."""
     blank = np.isnan(yields)
     rows = 1 + np.flatnonzero((blank[1:] & ~blank[:-1]).any(axis=1))
     if not len(rows):
@@ -105,12 +109,13 @@ def carried(yields: Floats, years: Floats, most: int) -> Floats:
 
 
 def frozen(moves: Floats) -> Mask:
-    """A dead feed's days, which would pass for calm ones, and the move that catches up after them.
+    """Mark the rows on which a curve's feed had stopped updating, and the move that catches up afterwards.
 
-    A curve counts as dead from the third day running on which it repeats in full, if it ever moved.
+    Such rows would otherwise pass for calm days. A feed counts as stopped from the third day running on which
+    the whole curve repeats, provided that the curve had moved before.
     """
     moved = (np.abs(moves) > 0).any(axis=1)
-    repeats = ~moved & ((moves == 0).sum(axis=1) >= _FROZEN_TENORS) & np.logical_or.accumulate(moved)
+    repeats = ~moved & ((moves == 0).sum(axis=1) >= _LEAST_FROZEN_TENORS) & np.logical_or.accumulate(moved)
     dead = np.arange(len(moves)) - latest_marked(~repeats) >= HOLIDAY_SPAN
     dead[1:] |= dead[:-1].copy()
     return dead

@@ -1,4 +1,4 @@
-"""The one rule for a missing move: what its peers explain, or else a move from another day."""
+"""Estimates a missing move, by regression on series of its kind (its peers) or else from another day."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -17,13 +17,16 @@ MEMORY = 4000
 """The most periods that a forecast or a regression looks back."""
 
 _ENOUGH_MOVES = 20  # from which a series' own slope needs no prior
-_CLOSEST, _CANDIDATES, _MOVES_EACH = 4, 12, 30
-_MOSTLY = 0.8
-_MOST_PEERS = 128  # whose mean is the market; more add time and nothing else
+_CLOSEST = 4  # the most single peers in a regression
+_CANDIDATES = 12  # the most correlated peers, from which those are chosen
+_MOVES_EACH = 30  # moves that a series needs for each single peer
+_MOST_OF = 0.8  # the share of some periods in which a peer must be quoted to cover them
+_MOST_PEERS = 128  # in the peers' mean, which more would hardly change
 _MOVES_FOR_DRIFT = 500  # a shorter history's mean return is luck, and is not carried to other days
 _SEARCHED_CELLS, _SEARCHED_ROWS = 100_000, 250
 _STALE_RUN = 5  # unchanged quotes in a row
-_STALE_DRIFT = {RATES: 10, EQUITY: 2, FX: np.inf, SPREAD: 10, VOL: 10}  # how far peers must move meanwhile
+# How far the peers must move during such a run, in the kind's unit. An exchange rate may be pegged.
+_STALE_DRIFT = {RATES: 10, EQUITY: 2, FX: np.inf, SPREAD: 10, VOL: 10}
 
 
 def mean_of_others(moves: Floats) -> Floats:
@@ -35,7 +38,11 @@ def mean_of_others(moves: Floats) -> Floats:
 
 
 def slopes_on(peers: Floats, moves: Floats, weights: Floats, ages: Floats) -> Floats:
-    """Each tenor's slope on its `peers` column, drawn towards one. `weights` are `ages` where it moved."""
+    """Each tenor's weighted least-squares slope on its column of `peers`, shrunk towards one.
+
+    `ages` has each period's weight. `weights` is the same by period and tenor, but zero where a move is
+    missing.
+    """
     prior = PRIOR_MOVES * (ages @ peers**2) / ages.sum() + np.finfo(float).tiny
     weighted = weights * peers
     return ((weighted * moves).sum(axis=0) + prior) / ((weighted * peers).sum(axis=0) + prior)
@@ -43,7 +50,7 @@ def slopes_on(peers: Floats, moves: Floats, weights: Floats, ages: Floats) -> Fl
 
 @dataclass(frozen=True, eq=False)
 class PeerFit:
-    """What peers explain of each move, period x series, and how many coefficients each series took."""
+    """The moves that peers explain, period x series, and the number of coefficients for each series."""
 
     explained: Floats
     coefficients: Ints
@@ -89,22 +96,25 @@ def regressed(moves: PeerMoves, columns: Ints, known: Mask) -> PeerFit:
             rows[:-MEMORY] = False
         count, gaps = int(np.count_nonzero(rows)), ~quoted[column]
         closest = (
-            k for k in alike[place] if k != column and _covers(quoted[k], gaps) and _covers(quoted[k], rows)
+            k
+            for k in alike[place]
+            if k != column and _is_mostly_quoted(quoted[k], gaps) and _is_mostly_quoted(quoted[k], rows)
         )
         predictors = [mean]
         for other in islice(closest, min(_CLOSEST, count // _MOVES_EACH)):
             own, seen = series[other], quoted[other]
             predictors.append(
-                own if seen.all() else np.where(seen, own, _fitted(own, [mean], rows & seen)[0])
+                own if seen.all() else np.where(seen, own, _least_squares(own, [mean], rows & seen)[0])
             )
-        explained[:, place], counts[place] = _fitted(series[column], predictors, rows)
+        explained[:, place], counts[place] = _least_squares(series[column], predictors, rows)
     return PeerFit(explained, counts)
 
 
 def bridged(moves: Floats, closed: Mask, kind: Kind) -> Floats:
-    """Moves in which the one after `closed` days, which spanned them, gives up what stands in on those days.
+    """Take the estimated moves on `closed` days out of the first real move after them.
 
-    So the series still ends at its next real quote.
+    That real move spans the closed days too. Without this they would count twice, and the series would not
+    end at its real quote.
     """
     if not closed.any():
         return moves
@@ -122,10 +132,11 @@ def bridged(moves: Floats, closed: Mask, kind: Kind) -> Floats:
 
 
 def donors(lacking: Mask, usable: Mask, days: Ints) -> tuple[Ints, Floats]:
-    """For each `lacking` period, a `usable` one whose move it borrows, and a sign for that move.
+    """For each `lacking` period, choose a `usable` one whose move it borrows, and a sign for that move.
 
-    The latest borrows the latest, and so on back and round again, so all are used equally. The signs are
-    fixed by the date and even out, so a short history's trend is not repeated.
+    The latest lacking period borrows the latest usable one, the one before borrows the one before, and so on,
+    starting again when they run out. So all are used equally. The signs are random but fixed by the date, so
+    a short history's trend is not repeated and every run gives the same result.
     """
     recent = np.flatnonzero(usable)
     if (recent >= len(usable) - MEMORY).sum() >= _ENOUGH_MOVES:
@@ -136,14 +147,17 @@ def donors(lacking: Mask, usable: Mask, days: Ints) -> tuple[Ints, Floats]:
 
 
 def ever_still(moves: Floats) -> Mask:
-    """The columns that stood still for long enough to be tested by `stale`."""
+    """Mark the columns that have ever been unchanged for long enough to need the test in `stale`."""
     still = moves == 0
     runs = [still[back : len(still) - _STALE_RUN + back + 1] for back in range(_STALE_RUN)]
     return np.logical_and.reduce(runs).any(axis=0) if len(moves) >= _STALE_RUN else still.any(axis=0)
 
 
 def stale(moves: Floats, peers: Floats, kind: Kind) -> Mask:
-    """Quotes that have stood still while their peers moved on. A price that never moved is a peg."""
+    """Mark the quotes that have stayed unchanged while their peers moved.
+
+    A share price that has never moved is taken to be fixed, and is not marked.
+    """
     row = np.arange(len(moves))[:, None]
     changed = np.maximum(latest_marked(moves != 0), 0)
     path = np.cumsum(peers, axis=0)
@@ -152,23 +166,24 @@ def stale(moves: Floats, peers: Floats, kind: Kind) -> Mask:
     return still & np.logical_or.accumulate(np.abs(moves) > 0, axis=0) if kind == EQUITY else still
 
 
-def _covers(quoted: Mask, periods: Mask) -> bool:
-    return bool(np.count_nonzero(quoted & periods) >= _MOSTLY * np.count_nonzero(periods))
+def _is_mostly_quoted(quoted: Mask, periods: Mask) -> bool:
+    return bool(np.count_nonzero(quoted & periods) >= _MOST_OF * np.count_nonzero(periods))
 
 
 def _covering_means(zeroed: Floats, present: Floats, columns: Ints) -> Floats:
     """`columns` x period: the mean move of the series that were quoted through most of that column's gaps.
 
-    A mean of all would be of many series where it is fitted, and of few where it is used.
+    The mean of all series would not do. It would be of many series where the regression is fitted and of few
+    where it is used, and so would have another variance there.
     """
     gaps, best = 1 - present[columns], np.arange(len(zeroed))
     if len(best) > _MOST_PEERS:
         best = np.argsort(-present.sum(axis=1), kind="stable")[:_MOST_PEERS]
         zeroed, present = zeroed[best], present[best]
     others = best != columns[:, None]
-    covering = others & (gaps @ present.T >= _MOSTLY * gaps.sum(axis=1, keepdims=True))
+    covering = others & (gaps @ present.T >= _MOST_OF * gaps.sum(axis=1, keepdims=True))
     means = np.full(gaps.shape, np.nan)
-    for chosen in (covering, others):  # the mean of all serves where no covering series moved
+    for chosen in (covering, others):  # the mean of all is used where no covering series moved
         if (wanted := np.isnan(means)).any():
             counts = chosen.astype(np.float32) @ present
             np.divide(chosen.astype(float) @ zeroed, counts, out=means, where=wanted & (counts > 0))
@@ -185,7 +200,7 @@ def _most_alike(zeroed: Floats, present: Floats, columns: Ints) -> Ints:
     return np.take_along_axis(best, np.take_along_axis(unlike, best, axis=1).argsort(axis=1), axis=1)
 
 
-def _fitted(target: Floats, given: list[Floats], rows: Mask) -> tuple[Floats, int]:
+def _least_squares(target: Floats, given: list[Floats], rows: Mask) -> tuple[Floats, int]:
     """Least squares over `rows`. While they are few, the slope on the first predictor is drawn to one."""
     if not (count := np.count_nonzero(rows)):
         return given[0], 0

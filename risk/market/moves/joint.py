@@ -10,7 +10,13 @@ import pandas as pd
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.dates.days import EARLIEST, to_days
-from risk.market.moves.arithmetic import carried, difference, latest_marked, on_every_tenor, one_period
+from risk.market.moves.arithmetic import (
+    difference,
+    fill_blank_tenors,
+    latest_marked,
+    on_every_tenor,
+    one_period,
+)
 from risk.market.moves.spacing import (
     HOLIDAY_SPAN,
     spacing_of,
@@ -24,15 +30,20 @@ from risk.market.tenors import tenor_years
 STALE_AFTER = 7
 """Weekdays for which a series' last value stands while its market is closed."""
 
-_CARRIED_DAYS = 5  # after which a tenor has stopped
+_CARRIED_DAYS = 5  # after which a blank tenor is taken to be discontinued
 _SKIPPING = 10  # steps for which a table that skipped dates is expected to go on doing so
 
 
 @dataclass(frozen=True, eq=False)
 class JointTable:
-    """Date x driver `levels`, and the weekday on which each was last `seen`. Curves come first.
+    """The levels of all drivers on the market's calendar, as date x driver arrays. Curves come first.
 
-    `estimated` marks the curves' levels that are an earlier quote moved with its neighbours.
+    `seen` is the number of the weekday on which each level was quoted, which is earlier than its date if the
+    series' market was closed. `estimated` marks the yields that were blank and were filled from their
+    neighbours.
+
+    `columns` has the columns of each curve or kind, and `others` those after the curves. `years` has each
+    curve's maturities, and `own_dates` each table's dates before it was joined.
     """
 
     dates: pd.DatetimeIndex
@@ -149,7 +160,7 @@ def carried_yields(yields: pd.DataFrame) -> pd.DataFrame:
     That lasts for five days, or for one period of a weekly or slower history.
     """
     most = _CARRIED_DAYS if spacing_of(yields.index) == "daily" else 1
-    levels = carried(yields.to_numpy(), np.array(tenor_years(yields.columns)), most)
+    levels = fill_blank_tenors(yields.to_numpy(), np.array(tenor_years(yields.columns)), most)
     return pd.DataFrame(levels, yields.index, yields.columns, copy=False)
 
 

@@ -1,4 +1,4 @@
-"""A history's dates: on which the market traded, how far apart they are, and which are one period apart."""
+"""The dates of a history: its frequency, its trading days, and the length of each step between them."""
 
 import numpy as np
 import pandas as pd
@@ -25,15 +25,15 @@ BUSINESS_DAYS = {name: PERIODS_PER_YEAR["daily"] / periods for name, periods in 
 """From one date to the next, by spacing."""
 _CALENDAR_PERIODS = {"weekly": "W-SUN", "monthly": "M", "quarterly": "Q", "yearly": "Y"}
 
-# Long steps that holidays cannot explain: over so many among so many steps. The Treasury, gilt, euro, JGB and
+# Holidays cannot explain over 4 long steps in 10, 8 in 60 or 20 in 250. The Treasury, gilt, euro, JGB and
 # Canadian histories have at most 3 in 10 and 6 in 60.
 _TOO_MANY = ((4, 10), (8, 60), (20, 250))
-_FIRST_STEPS = 30  # which are judged together, as no forecast rests on fewer
+_FIRST_STEPS = 30  # these are judged together, which is no look-ahead since a forecast needs as many
 _LONGEST_STEP = 10  # periods; any longer step is a gap
 
 _SAMPLE = 8  # columns that are compared first, which spares a pass over thousands of prices
-_WIDE_CURVE = 6  # tenors, too many to stand still together by chance, again and again
-_HABIT, _YEAR = 3, 260  # so many repeats within so many rows are a habit of filling
+_WIDE_CURVE = 6  # tenors; so many do not often stay unchanged together by chance
+_LEAST_REPEATS, _YEAR = 3, 260  # so many repeats within a year's rows show that the source fills holidays
 
 
 def weekdays_between(dates: pd.Index) -> Ints:
@@ -117,10 +117,10 @@ def periods(
 
 
 def traded(table: pd.DataFrame, kind: Kind, currency: str | None = None) -> pd.DataFrame:
-    """A table without the rows that only repeat the last close over a weekend or a holiday.
+    """Drop the rows that only repeat the last close over a weekend or a holiday.
 
-    A weekend on which anything moved is kept. So is a longer run of repeated weekdays, which is a dead feed
-    or a peg. Only curves and share prices are searched for holidays.
+    A weekend on which anything moved is kept. So is a longer run of repeated weekdays, which is a feed that
+    stopped or a peg. Only curves and share prices are searched for holidays.
     """
     values, days = table.to_numpy(), to_days(table.index)
     repeats = _repeats(values)
@@ -128,14 +128,14 @@ def traded(table: pd.DataFrame, kind: Kind, currency: str | None = None) -> pd.D
         return table
     weekend = table.index.day_of_week >= 5
     filled = repeats & weekend
-    brief = _brief(repeats, ~weekend)
+    brief = _short_runs(repeats, ~weekend)
     quotes = np.zeros(len(values), dtype=int)
     quotes[brief] = (~np.isnan(values[brief])).sum(axis=1)
     if kind == EQUITY:
         filled |= brief & ((quotes > 1) | np.logical_or.accumulate(filled))
     elif kind == RATES and brief.any():
         wide = quotes >= _WIDE_CURVE
-        filled |= wide & (np.convolve(wide, np.ones(_YEAR))[: len(wide)] >= _HABIT)
+        filled |= wide & (np.convolve(wide, np.ones(_YEAR))[: len(wide)] >= _LEAST_REPEATS)
         rows = np.flatnonzero(brief & (days >= EARLIEST) & (days <= LATEST))
         filled[rows] |= calendar((currency or "USD").upper()).advance(days[rows]) != days[rows]
     return table[~filled] if filled.any() else table
@@ -152,7 +152,7 @@ def _repeats(values: Floats) -> Mask:
     return repeats
 
 
-def _brief(repeats: Mask, weekday: Mask) -> Mask:
+def _short_runs(repeats: Mask, weekday: Mask) -> Mask:
     """Repeated weekdays in runs that are no longer than a holiday, after which the quotes moved on."""
     run = np.cumsum(~repeats)
     length = np.bincount(run, repeats & weekday)[run]

@@ -1,1 +1,1 @@
-"""The screen on every history, what it finds, and the questions that it asks."""
+"""Screens histories for bad quotes, corrects those that are certain, and asks the user about the rest."""

@@ -1,9 +1,11 @@
-"""Finds quotes that may not be what the market traded at, and the day on which each doubt arose.
+"""Finds suspect quotes in a history, and the day on which each became suspect.
 
-A large move is no evidence by itself, as crises have them too. It counts against a quote only if the tenors
-beside it stayed still, if it has the ratio of a split or of another unit, if a later quote takes it back
-almost exactly, or if no market of its kind has moved so far. Every test looks back only, so one scan of
-a whole history gives what was known on each of its days.
+A large move is no evidence by itself, as crises have them too. A quote is suspect only if the neighbouring
+tenors did not move with it, if it has the ratio of a split or of another unit, if a later quote reverses it
+almost exactly, or if no market of its kind has moved so far.
+
+Each `Doubt` records the row on which every piece of its evidence arrived. So one scan of a whole history
+gives what was known on each of its days, and a backtest uses no later quote.
 """
 
 from collections.abc import Iterator
@@ -24,11 +26,14 @@ NEVER = 2**31
 
 
 class Doubt(NamedTuple):
-    """Something odd about a column's quotes from row `first` on, and how the case went as rows came in.
+    """A suspect quote in `column` at row `first`, and the rows on which later quotes settled it.
 
-    It is a question from row `asked`, is known to be wrong from row `certain`, and is taken as real from row
-    `confirmed`. On row `back` the series returned to its old level. `shift` is the jump that an answer may
-    undo: a factor if `scaled`, and otherwise a difference. `size` is in multiples of the usual move.
+    It is a question for the user from row `asked`, is known to be wrong from row `certain`, and is taken as
+    real from row `confirmed`. On row `back` the series returned to its old level. Each is `NEVER` if it does
+    not happen.
+
+    `shift` is the jump that an answer may undo: a factor if `scaled`, and otherwise a difference. `size` is
+    the move in multiples of the usual one.
     """
 
     problem: str
@@ -43,22 +48,23 @@ class Doubt(NamedTuple):
     confirmed: int = NEVER
     back: int = NEVER
 
-    def told(self, dates: pd.Index, now: int) -> str:
-        """The `detail`, with the return to the old level if that has come by row `now`."""
+    def description(self, dates: pd.Index, now: int) -> str:
+        """The `detail`, with the date of the return to the old level if that has come by row `now`."""
         returned = self.first < self.certain and self.back <= now
         return self.detail + (f", taken back on {dates[self.back]:%Y-%m-%d}" if returned else "")
 
 
 _UNUSUAL, _JUMP = 8, 12  # times the usual size
 _LONE_FLOOR, _BILL_FLOOR, _FIRST_BILL_FLOOR = 25, 45, 90  # bp beyond the neighbours' moves
-_NEW_BENCHMARK, _LONE_EXTREME = 45, 80  # bp: a change of benchmark bond moves one tenor by up to the first
+_NEW_BENCHMARK = 45  # bp by which a change of benchmark bond may move one tenor
+_LONE_EXTREME = 80  # bp, from which no later quote confirms a tenor's lone move
 _SOON = 3  # quotes within which a spike is taken back
-_HELD = 5  # later quotes that confirm a jump
+_CONFIRMING_QUOTES = 5  # later quotes that confirm a jump
 _LEAST_PEERS = 4  # shares whose median shows what the market did
 
 
-def doubts(table: pd.DataFrame, kind: Kind) -> list[Doubt]:
-    """What is odd in a date x series table of one kind."""
+def find_doubts(table: pd.DataFrame, kind: Kind) -> list[Doubt]:
+    """Scan a date x series table of one kind for suspect quotes."""
     values, zeros = table.to_numpy(), _false_zeros(table, kind)
     found = []
     for column, first, last in runs(zeros):
@@ -70,7 +76,7 @@ def doubts(table: pd.DataFrame, kind: Kind) -> list[Doubt]:
         {(row, column): factor for row, column, factor in recorded_splits(table)} if kind == EQUITY else {}
     )
     with np.errstate(divide="ignore", invalid="ignore"):
-        return [*found, *_odd_moves(Steps(table.mask(zeros) if found else table, kind), splits)]
+        return [*found, *_suspect_moves(Steps(table.mask(zeros) if found else table, kind), splits)]
 
 
 def _false_zeros(table: pd.DataFrame, kind: Kind) -> Mask:
@@ -92,7 +98,7 @@ def _false_zeros(table: pd.DataFrame, kind: Kind) -> Mask:
 
 
 def _unit_jumps(steps: Steps) -> Mask:
-    """Jumps of 50 times or more, which only a change of unit makes. A share does fall so far."""
+    """Mark jumps of 50 times or more, which only a change of unit makes. Shares are tested apart."""
     if steps.kind == EQUITY:
         return np.zeros_like(steps.values, dtype=bool)
     ratios = steps.values / steps.earlier
@@ -104,7 +110,7 @@ def _unit_jumps(steps: Steps) -> Mask:
     return jumped
 
 
-def _odd_moves(steps: Steps, splits: dict[tuple[int, int], float]) -> Iterator[Doubt]:
+def _suspect_moves(steps: Steps, splits: dict[tuple[int, int], float]) -> Iterator[Doubt]:
     """The doubts about moves, by row. `splits` has the new price over the old at each split on record."""
     lone, rescaled = steps.lone_moves() if steps.kind == RATES else {}, _unit_jumps(steps)
     marked = rescaled | (np.abs(steps.moves) >= steps.thresholds.spike)
@@ -128,7 +134,7 @@ def _odd_moves(steps: Steps, splits: dict[tuple[int, int], float]) -> Iterator[D
             or move.by_size()
         )
         if doubt and not doubt.asked == doubt.back == NEVER:
-            # A slip within a slip ends with the outer one.
+            # A bad quote within a stretch of bad quotes ends when that stretch does.
             doubt = doubt._replace(
                 back=min([doubt.back, *(end for end in returns.get(column, ()) if end > row)])
             )
@@ -154,7 +160,7 @@ class _Move:
         return self.row + 1 + np.flatnonzero(~np.isnan(self.steps.values[self.row + 1 :, self.column]))
 
     def recorded(self, factor: float) -> Doubt | None:
-        """A split on record counts only if the jump is there, since prices may be adjusted already."""
+        """Test a split on record. It counts only if the jump is there, as prices may be adjusted."""
         jump = 100 * np.log(factor)
         if (rest := abs(self.move - jump)) >= abs(self.move):
             return None
@@ -169,17 +175,17 @@ class _Move:
         factor = factor or float(
             min(UNITS, key=lambda unit: abs(np.log10(unit) - abs(power))) ** np.sign(power)
         )
-        back = self._back(powers, 0.15 * abs(power))
+        back = self._reversal_row(powers, 0.15 * abs(power))
         doubt = self._doubt("jump of 100 times", ", as if its unit changed", shift=factor, scaled=True)
-        return doubt._replace(back=back, certain=self._soon(back))
+        return doubt._replace(back=back, certain=self._if_soon(back))
 
     def lone(self, lone: LoneMove) -> Doubt | None:
-        """A tenor's move that its neighbours did not share."""
+        """Test a tenor's move that its neighbours did not share. Bills need a larger move than bonds."""
         excess, first_bill = lone.excess / self.widening, lone.bill and lone.at_end
         floor = _FIRST_BILL_FLOOR if first_bill else _BILL_FLOOR if lone.bill else _LONE_FLOOR
         if lone.excess < (6.5 if first_bill else 2.5) * self.usual:
             return None
-        if first_bill:  # near a debt limit or in a squeeze it jumps alone for weeks
+        if first_bill:  # near a debt limit or in a squeeze, the shortest bill jumps alone for weeks
             lately = self.steps.recent(np.array([self.row]), np.array([self.column]), 20)
             if lone.excess < 1.5 * np.nanmax(lately, initial=0) and excess < self.steps.thresholds.jump:
                 return None
@@ -187,35 +193,40 @@ class _Move:
             return None
         own = self.steps.moves[:, self.column] - mean_of_known(self.steps.moves[:, list(lone.beside)])
         doubt = self._doubt("jump", " that the tenors beside it did not share", shift=own[self.row] / 100)
-        room = 0.3 * abs(own[self.row])
+        tolerance = 0.3 * abs(own[self.row])
         if excess < floor:  # too small to ask about, unless the next quote takes it back
-            back = self._back(own, room, 1)
+            back = self._reversal_row(own, tolerance, 1)
             return None if back == NEVER else doubt._replace(asked=NEVER, back=back)
         confirmed = NEVER
         if excess < max(_LONE_EXTREME, 1.5 * floor):
-            confirmed = self._after(1 if excess < _NEW_BENCHMARK else _HELD)
-        back = self._back(own, room, None if confirmed == NEVER else _HELD)
-        sure = back == self._after(1) and lone.excess >= 4 * self.usual
+            confirmed = self._row_after(1 if excess < _NEW_BENCHMARK else _CONFIRMING_QUOTES)
+        back = self._reversal_row(own, tolerance, None if confirmed == NEVER else _CONFIRMING_QUOTES)
+        sure = back == self._row_after(1) and lone.excess >= 4 * self.usual
         return doubt._replace(confirmed=confirmed, back=back, certain=back if sure else NEVER)
 
     def by_size(self) -> Doubt | None:
-        """A move that is too large for its market, or a large one that is taken back."""
+        """Test for a move that is too large for its market, or a large one that is soon reversed."""
         steps, limits = self.steps, self.steps.thresholds_at(self.row, self.column)
-        reach, moves = abs(self.move) / self.widening, steps.moves[:, self.column]
-        doubt = self._share_jump() if steps.kind == EQUITY else self._jump(limits, reach)
+        daily_size, moves = abs(self.move) / self.widening, steps.moves[:, self.column]
+        doubt = self._share_jump() if steps.kind == EQUITY else self._jump(limits, daily_size)
         if doubt and doubt.problem == "jump of 100 times":
             return doubt
         back = NEVER
         if doubt:
-            back = self._back(moves, 0.2 * abs(self.move), None if doubt.confirmed == NEVER else _HELD)
-        elif reach >= limits.spike and self.size >= (limits.spike_size if reach < 3 * limits.spike else 6):
-            # A real squeeze unwinds too, but seldom to where it began. An overnight rate's nearly does.
-            room = max(2 * self.usual, 0 if steps.kind == FIXING else 0.15 * abs(self.move))
-            back = self._back(moves, room, _SOON)
+            back = self._reversal_row(
+                moves, 0.2 * abs(self.move), None if doubt.confirmed == NEVER else _CONFIRMING_QUOTES
+            )
+        elif daily_size >= limits.spike and self.size >= (
+            limits.spike_size if daily_size < 3 * limits.spike else 6
+        ):
+            # A real squeeze unwinds too, but seldom exactly. One in an overnight rate nearly does, so a
+            # fixing must come back more exactly to be suspect.
+            tolerance = max(2 * self.usual, 0 if steps.kind == FIXING else 0.15 * abs(self.move))
+            back = self._reversal_row(moves, tolerance, _SOON)
         if back != NEVER:
-            certain = self._soon(back) if reach >= limits.extreme and self.size >= _JUMP else NEVER
+            certain = self._if_soon(back) if daily_size >= limits.extreme and self.size >= _JUMP else NEVER
             return (doubt or self._doubt("spike", "", asked=NEVER))._replace(back=back, certain=certain)
-        if not doubt and self.size >= _JUMP and reach >= limits.spike:
+        if not doubt and self.size >= _JUMP and daily_size >= limits.spike:
             return self._doubt("large move", ", taken as real", asked=NEVER)
         return doubt
 
@@ -225,45 +236,49 @@ class _Move:
             if round(max(factor, 1 / factor)) in UNITS:
                 return self.rescaled(factor)
             return self._doubt("split", f", almost exactly that of a {split_name(factor)}", shift=factor)
-        if self.move >= self.steps.thresholds.jump * self.widening:  # it can lose nearly all, but not gain so
+        # A share can lose nearly all its value in a day, so only a rise is suspect.
+        if self.move >= self.steps.thresholds.jump * self.widening:
             return self._doubt("jump", ", far beyond a real day's")
         return None
 
-    def _jump(self, limits: Thresholds, reach: float) -> Doubt | None:
+    def _jump(self, limits: Thresholds, daily_size: float) -> Doubt | None:
         inverse = self.steps.kind == FX and abs(100 * np.log(self.old * self.new)) < 3 * self.usual
         if inverse and self.size >= _UNUSUAL:
             return self._doubt("jump", ", as if it were quoted upside down")
-        if reach < limits.jump or self.size < (_UNUSUAL if reach >= limits.extreme else _JUMP):
+        if daily_size < limits.jump or self.size < (_UNUSUAL if daily_size >= limits.extreme else _JUMP):
             return None
-        extreme = reach >= limits.extreme or not 1 / 5 < self.new / (self.old or np.inf) < 5
+        extreme = daily_size >= limits.extreme or not 1 / 5 < self.new / (self.old or np.inf) < 5
         if not extreme and self.steps.market(self.row, self.column, 1) / self.move >= 0.25:
             return None
         return self._doubt(
-            "jump", ", far beyond a real day's", confirmed=NEVER if extreme else self._after(_HELD)
+            "jump",
+            ", far beyond a real day's",
+            confirmed=NEVER if extreme else self._row_after(_CONFIRMING_QUOTES),
         )
 
     def _doubt(self, problem: str, why: str, **fields: Any) -> Doubt:
         """A doubt that is a question from the move's own row, unless `fields` say otherwise."""
         scaled = self.steps.thresholds.logarithmic
-        told = f"{100 * np.expm1(self.move / 100):+,.1f}%" if scaled else f"{self.move:+,.0f} bp"
+        moved = f"{100 * np.expm1(self.move / 100):+,.1f}%" if scaled else f"{self.move:+,.0f} bp"
         times = f"{self.size:,.0f} times the usual size"
-        detail = f"is {self.new:g} after {self.old:g}, a move of {told} ({times}){why}"
+        detail = f"is {self.new:g} after {self.old:g}, a move of {moved} ({times}){why}"
         shift = self.new / self.old if scaled else self.new - self.old
         return Doubt(problem, self.column, self.row, detail, self.size, shift, scaled, self.row)._replace(
             **fields
         )
 
-    def _back(self, moves: Floats, room: float, within: int | None = None) -> int:
-        """The first later row whose move undoes this one in a single step, give or take `room`."""
+    def _reversal_row(self, moves: Floats, tolerance: float, within: int | None = None) -> int:
+        """The first later row whose move undoes this one in a single step, give or take `tolerance`."""
         rows, move = self.later[:within], moves[self.row]
         steps = moves[rows]
         left = np.minimum(np.abs(move + steps), np.abs(move + steps.cumsum()))
-        undone = rows[(left <= room) & (-steps / move > 0.7)]
+        undone = rows[(left <= tolerance) & (-steps / move > 0.7)]
         return int(undone[0]) if len(undone) else NEVER
 
-    def _after(self, quotes: int) -> int:
+    def _row_after(self, quotes: int) -> int:
         """The row by which so many further quotes have come."""
         return int(self.later[quotes - 1]) if quotes <= len(self.later) else NEVER
 
-    def _soon(self, back: int) -> int:
+    def _if_soon(self, back: int) -> int:
+        """The row `back` if it is within the next three quotes, and else `NEVER`."""
         return back if back in self.later[:_SOON] else NEVER

@@ -1,4 +1,4 @@
-"""What is odd in one table: doubtful quotes, stale runs and missing dates, and how each is put into words."""
+"""The findings of `check_data` in one table: suspect quotes, stale runs and missing dates."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ import pandas as pd
 from risk.core.errors import listing
 from risk.market.moves.arithmetic import runs
 from risk.market.moves.spacing import HOLIDAY_SPAN, follows, spacing_of, weekdays_between
-from risk.market.quality.doubts import NEVER, doubts
+from risk.market.quality.doubts import NEVER, find_doubts
 from risk.market.risk_factors import FIXING, Kind
 
 _LONG_GAP = 10  # weekdays, which is more than any market's holidays
-_MEMORY = 60  # quotes on each side of a run that show the series' habit
+_MEMORY = 60  # quotes on each side of a run, from which the odds of an unchanged quote are estimated
 _STALE_ODDS = 1e-7
 
 
@@ -30,8 +30,8 @@ class Finding(NamedTuple):
     size: float = np.inf
 
 
-def grouped(found: list[Finding]) -> list[Finding]:
-    """Findings of one problem on the same dates as one, with the detail of the largest."""
+def merge_findings(found: list[Finding]) -> list[Finding]:
+    """Merge the findings of one problem on the same dates, and keep the detail of the largest."""
     groups = defaultdict(list)
     for finding in found:
         groups[finding.severity, finding.problem, finding.first, finding.last].append(finding)
@@ -39,21 +39,21 @@ def grouped(found: list[Finding]) -> list[Finding]:
     return [group[0]._replace(columns=tuple(c for f in group for c in f.columns)) for group in ranked]
 
 
-def subject(labels: pd.Index, finding: Finding) -> str:
-    """The series of a finding, as the subject of its detail."""
+def series_text(labels: pd.Index, finding: Finding) -> str:
+    """Name a finding's series, to start the sentence that its `detail` ends."""
     names = labels[list(finding.columns)]
     if len(names) == len(labels) > 1 and finding.problem in ("gap", "stale", "duplicate date"):
         return "every series"
     return names[0] + (f" (like {listing(names[1:], 5)})" if len(names) > 1 else "")
 
 
-def when_of(first: pd.Timestamp, last: pd.Timestamp) -> str:
+def date_range_text(first: pd.Timestamp, last: pd.Timestamp) -> str:
     """One date, or the first and the last."""
     return f"{first:%Y-%m-%d}" + (f" to {last:%Y-%m-%d}" if last > first else "")
 
 
-def absences(table: pd.DataFrame) -> Iterator[Finding]:
-    """What a table lacks: dates, a series' early or late years, and stretches between. Not holidays."""
+def gap_findings(table: pd.DataFrame) -> Iterator[Finding]:
+    """Find missing dates, series that start late or end early, and blanks longer than a holiday."""
     dates, every = table.index, tuple(range(table.shape[1]))
     daily, steps = spacing_of(dates) == "daily", weekdays_between(dates)
     uncounted = "the move across is not counted as one period's"
@@ -77,10 +77,10 @@ def absences(table: pd.DataFrame) -> Iterator[Finding]:
             yield Finding(severity, "gap", *cells, f"is blank on {last - first + 1:,} dates; {uncounted}")
 
 
-def suspects(table: pd.DataFrame, kind: Kind) -> list[Finding]:
-    """The screen's doubts as they stand on the table's last row, and its stale runs."""
+def quote_findings(table: pd.DataFrame, kind: Kind) -> list[Finding]:
+    """The suspect quotes as known on the table's last row, and its stale runs."""
     found, now, values = [], len(table) - 1, table.to_numpy(dtype=float, copy=True)
-    for doubt in doubts(table, kind):
+    for doubt in find_doubts(table, kind):
         problem, first, returned = doubt.problem, doubt.first, doubt.back != NEVER
         last = doubt.back - 1 if returned else first
         if problem == "jump of 100 times" and not returned:
@@ -96,13 +96,13 @@ def suspects(table: pd.DataFrame, kind: Kind) -> list[Finding]:
             severity = "note" if doubt.asked == NEVER else "warning"
         if severity == "error":
             values[first : last + 1, doubt.column] = np.nan
-        detail = doubt.told(table.index, now)
+        detail = doubt.description(table.index, now)
         found.append(Finding(severity, problem, (doubt.column,), first, last, detail, doubt.size))
     return found if kind == FIXING else [*found, *_stale_runs(pd.DataFrame(values))]
 
 
 def _stale_runs(table: pd.DataFrame) -> Iterator[Finding]:
-    """Runs of equal values that the series' own habit of standing still does not explain."""
+    """Find runs of equal values that are too long for chance, given how often the series is unchanged."""
     moves = (table - table.ffill().shift()).to_numpy()
     still, quoted = moves == 0, ~np.isnan(moves)
     copied = (still == quoted).all(axis=1) & (still.sum(axis=1) >= 6)
@@ -111,6 +111,7 @@ def _stale_runs(table: pd.DataFrame) -> Iterator[Finding]:
             columns = tuple(np.flatnonzero(still[first]).tolist())
             yield Finding("warning", "stale", columns, first, last, "repeats the row before in full")
             quoted[first : last + 1] = still[first : last + 1] = False
+    # Only columns with a run of four need the slower test below.
     long = still[3:] & ~(quoted & ~still)[:-3] & ~(quoted & ~still)[1:-2] & ~(quoted & ~still)[2:-1]
     for column in np.flatnonzero(long.any(axis=0)).tolist():
         rows = np.flatnonzero(quoted[:, column])

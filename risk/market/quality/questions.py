@@ -1,4 +1,4 @@
-"""Quotes that may be slips, and the user's answers about them.
+"""Questions about quotes that may be errors, and the user's answers.
 
 Importing this module is quick, since configs and commands read answers before any data loads.
 """
@@ -88,8 +88,8 @@ class Question:
     text : str
         A sentence that names the quote and says what is doubtful about it.
     actions : tuple of str
-        The answers that fit. The first takes the quote as given, and the second takes it as the slip that
-        it looks like.
+        The answers that fit. The first takes the quote as given, and the second corrects the error that
+        it most looks like.
     """
 
     series: str

@@ -1,4 +1,4 @@
-"""Sorts a market's quotes, as known on one day, into the real, the mended and those to ask about."""
+"""Decides, as of one day, which of a market's quotes to use, which to correct and which to ask about."""
 
 import math
 import weakref
@@ -15,23 +15,24 @@ import pandas as pd
 
 from risk.core.errors import listing
 from risk.dates.days import to_day
-from risk.market.quality.doubts import NEVER, Doubt, doubts
-from risk.market.quality.findings import when_of
+from risk.market.quality.doubts import NEVER, Doubt, find_doubts
+from risk.market.quality.findings import date_range_text
 from risk.market.quality.questions import Answer, DoubtfulQuotes, Question
 from risk.market.risk_factors import EQUITY, RATES, Kind, RiskFactor, column_in, kind_of_group
 from risk.market.tenors import find_tenor
 
 _MOST_NAMED = 3
-_LONGEST_SLIP = 5  # quotes; a longer stretch is a change of basis, which dropping would not mend
-_LEAST_BEARING = 260  # rows for which any doubtful move bears on today's figures
-_MOST_BEARING = 4000  # rows, which is as far back as a forecast looks
+_LONGEST_ERROR = 5  # quotes; a longer stretch is a change of basis, which dropping would not mend
+_LEAST_RELEVANT_ROWS = 260  # a doubtful move this recent always affects today's figures
+_MOST_RELEVANT_ROWS = 4000  # rows, which is as far back as a forecast looks
 _SLOW_DECAYS = (0.995, 0.9995)  # of the slowest means in the current and through-the-cycle forecasts
 
 
 class Edit(NamedTuple):
-    """Rows `start` to before `stop` of a column are multiplied and added to, or left blank with no `factor`.
+    """A correction to rows `start` up to but not including `stop` of one column.
 
-    `hindsight` says that a later row called for it, so that earlier days saw these rows otherwise.
+    Each value becomes value * `factor` + `addend`, or is left blank if there is no `factor`. `hindsight` says
+    that the correction rests on a later row, so an analysis on an earlier date saw these rows uncorrected.
     """
 
     table: str
@@ -44,16 +45,16 @@ class Edit(NamedTuple):
 
 
 class OpenQuestion(NamedTuple):
-    """A question, and the `first` and `last` dates whose quotes or moves rest on it.
+    """An unanswered question, and the `first` and `last` dates whose quotes or moves depend on the answer.
 
-    It is `bearing` if today's forecasts rest on it too, and `current` if today's level does. It is `lasting`
-    if the series has not come back, so that all its later quotes may be on a wrong basis.
+    It `affects_today` if today's forecasts depend on it too, and is `current` if today's level does. It is
+    `lasting` if the series has not come back, so that all its later quotes may be on a wrong basis.
     """
 
     question: Question
     first: date
     last: date
-    bearing: bool
+    affects_today: bool
     current: bool
     lasting: bool
 
@@ -61,7 +62,7 @@ class OpenQuestion(NamedTuple):
 def require_quotes(about: Iterable[OpenQuestion], first_day: int, last_day: int) -> None:
     """Raise `DoubtfulQuotes` if any of a series' quotes between two day numbers is in doubt.
 
-    Fixings are checked so where they are read, since they are levels of the past and no book's drivers.
+    Fixings are checked this way at the point of use. They are not drivers, so `require_answers` misses them.
     """
     begun = [each for each in about if to_day(each.first) <= last_day]
     if asked := [each.question for each in begun if each.lasting or to_day(each.last) > first_day]:
@@ -77,7 +78,7 @@ class _Note(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ScreenResult:
-    """What the screen makes of a market's tables on one day."""
+    """The result of screening on one day: the corrections, the `open` questions, and notes for the user."""
 
     screen: "Screen"
     edits: tuple[Edit, ...]
@@ -100,7 +101,7 @@ class ScreenResult:
     @property
     def questions(self) -> tuple[Question, ...]:
         """The open questions that are recent enough to bear on today's values and forecasts."""
-        return tuple(each.question for each in self.open if each.bearing)
+        return tuple(each.question for each in self.open if each.affects_today)
 
     def open_on(self, label: str) -> tuple[OpenQuestion, ...]:
         """The open questions about one series, however old."""
@@ -134,7 +135,7 @@ def screened(
 
 
 class Screen:
-    """Every doubt in some tables with the answers about it, from which any day's view is quickly had."""
+    """Every doubt in some tables, with the answers about it. `on` gives the result for any day quickly."""
 
     def __init__(self, tables: Mapping[str, pd.DataFrame], answers: tuple[Answer, ...]) -> None:
         self.tables = dict(tables)
@@ -142,17 +143,17 @@ class Screen:
         self.cases = [
             _Case(name, table, self.label(name, doubt.column), doubt)
             for name, table in self.tables.items()
-            for doubt in _scanned(table, kind_of_group(name))
+            for doubt in _cached_doubts(table, kind_of_group(name))
         ]
-        self._unasked: list[tuple[Answer, Edit | None]] = []
+        self._unmatched: list[tuple[Answer, Edit | None]] = []
         for answer in answers:
-            self._file(answer)
+            self._attach(answer)
 
     def on(self, until: pd.Timestamp) -> ScreenResult:
         """The view from a day, which uses no later quote."""
         rows = {name: int(t.index.searchsorted(until, side="right")) - 1 for name, t in self.tables.items()}
         found = [each for case in self.cases for each in case.on(rows[case.name])]
-        for answer, edit in self._unasked:
+        for answer, edit in self._unmatched:
             if answer.date <= until.date():
                 heading = "Dropped, as answered" if edit else "Answer not used"
                 detail = "" if edit else "is not in doubt, or not the quote that was asked about"
@@ -167,8 +168,8 @@ class Screen:
         """The driver's label for a table's column."""
         return RiskFactor.of_column(name, self.tables[name].columns[column], self._several).label
 
-    def _file(self, answer: Answer) -> None:
-        """Give an answer to the doubts that it is about."""
+    def _attach(self, answer: Answer) -> None:
+        """Attach an answer to the doubts that it is about, or else keep it for a note."""
         day, dropped = pd.Timestamp(answer.date), None
         for name, table in self.tables.items():
             column = _column_of(answer.series, name, table)
@@ -177,8 +178,8 @@ class Screen:
             row = int(table.index.searchsorted(day))
             value = float(table.iat[row, column])
             # Each dividend scales a downloaded history a little, which is no correction.
-            room = 0.05 if name == EQUITY.name else 1e-4
-            if answer.value is not None and not math.isclose(value, answer.value, rel_tol=room):
+            tolerance = 0.05 if name == EQUITY.name else 1e-4
+            if answer.value is not None and not math.isclose(value, answer.value, rel_tol=tolerance):
                 continue
             own = [case for case in self.cases if (case.name, case.doubt.column) == (name, column)]
             about = [case for case in own if case.covers(row, answer.action)]
@@ -188,7 +189,7 @@ class Screen:
                 return
             if answer.action == "drop" and answer.value == value:
                 dropped = Edit(name, column, row, row + 1, False)
-        self._unasked.append((answer, dropped))
+        self._unmatched.append((answer, dropped))
 
 
 class _Case:
@@ -200,17 +201,17 @@ class _Case:
 
     @cached_property
     def _rows(self) -> list[int]:
-        """The rows of the quotes in doubt, as far as a slip could reach and one more."""
+        """The rows of the first few quotes in doubt: one more than a short error can have."""
         quoted = self.table.iloc[self.doubt.first : self.doubt.back, self.doubt.column].notna()
-        return (self.doubt.first + np.flatnonzero(quoted)[: _LONGEST_SLIP + 1]).tolist()
+        return (self.doubt.first + np.flatnonzero(quoted)[: _LONGEST_ERROR + 1]).tolist()
 
     def covers(self, row: int, action: str) -> bool:
-        """Whether an answer about a row is about this doubt. A slip that lasts is asked about each day."""
-        lasting = self.doubt.asked != NEVER and not self._rebases and action in ("accept", "drop")
-        return row == self.doubt.first or (lasting and row in self._rows[:_LONGEST_SLIP])
+        """Whether an answer about a row is about this doubt. A bad level is asked about daily."""
+        lasting = self.doubt.asked != NEVER and not self._is_change_of_basis and action in ("accept", "drop")
+        return row == self.doubt.first or (lasting and row in self._rows[:_LONGEST_ERROR])
 
     @property
-    def _rebases(self) -> bool:
+    def _is_change_of_basis(self) -> bool:
         return self.name == EQUITY.name and self.doubt.problem in ("split", "jump of 100 times")
 
     def on(self, now: int) -> list[Edit | OpenQuestion | _Note]:
@@ -240,22 +241,20 @@ class _Case:
             found += [self._blank(stop, False), self._note("Dropped, as answered", now, stop)]
         if doubt.back <= now or doubt.asked <= now < doubt.confirmed:
             rows = [row for row in self._rows if row <= now]
-            if rows[-1] >= stop or len(rows) > _LONGEST_SLIP:
+            if rows[-1] >= stop or len(rows) > _LONGEST_ERROR:
                 found.append(self._open(now, rows))
         return found
 
     def _open(self, now: int, rows: list[int]) -> OpenQuestion:
+        """The question to ask when row `now` is the latest, with the answers that fit it."""
         doubt, dates, row = self.doubt, self.table.index, self.doubt.first
-        text = f"{self.label} on {dates[row]:%Y-%m-%d} {doubt.told(dates, now)}."
-        short, lasting, unit = (
-            len(rows) <= _LONGEST_SLIP,
-            doubt.back > now,
-            doubt.problem == "jump of 100 times",
-        )
+        text = f"{self.label} on {dates[row]:%Y-%m-%d} {doubt.description(dates, now)}."
+        short, lasting = len(rows) <= _LONGEST_ERROR, doubt.back > now
+        unit = doubt.problem == "jump of 100 times"
         actions: tuple[str, ...]
         if not lasting:
             actions = ("drop",) if short else ("convert", "drop")
-        elif self._rebases:
+        elif self._is_change_of_basis:
             actions = ("convert", "adjust") if unit else ("adjust",)
             if len(rows) == 1:  # a last price ten times too high is likelier a lost decimal point
                 actions = ("drop", *actions) if doubt.shift == 10 else (*actions, "drop")
@@ -269,13 +268,13 @@ class _Case:
         value = float(self.table.iat[row, doubt.column])
         question = Question(self.label, dates[row].date(), value, text, ("accept", *actions))
         last = (rows[-1] if short else doubt.first) if lasting else doubt.back
-        # A move bears on a forecast for as long as it adds a tenth to a slow mean of squares.
+        # An older move still matters while it adds a tenth to an exponentially weighted variance.
         age = now - last
         share = max((1 - decay) * decay**age for decay in _SLOW_DECAYS) * doubt.size**2
-        heavy = share > 0.1 and age <= _MOST_BEARING
-        bearing = age <= _LEAST_BEARING or heavy or (unit and lasting)
+        heavy = share > 0.1 and age <= _MOST_RELEVANT_ROWS
+        affects_today = age <= _LEAST_RELEVANT_ROWS or heavy or (unit and lasting)
         return OpenQuestion(
-            question, dates[doubt.first].date(), dates[last].date(), bearing, short and lasting, lasting
+            question, dates[doubt.first].date(), dates[last].date(), affects_today, short and lasting, lasting
         )
 
     def _blank(self, stop: int, hindsight: bool) -> Edit:
@@ -290,21 +289,23 @@ class _Case:
 
     def _note(self, heading: str, now: int, stop: int | None = None) -> _Note:
         doubt, dates = self.doubt, self.table.index
-        when = when_of(dates[doubt.first], dates[doubt.first if stop is None else min(stop - 1, now)])
-        return _Note(heading, when, f"{self.name} {self.table.columns[doubt.column]}", doubt.told(dates, now))
+        when = date_range_text(dates[doubt.first], dates[doubt.first if stop is None else min(stop - 1, now)])
+        return _Note(
+            heading, when, f"{self.name} {self.table.columns[doubt.column]}", doubt.description(dates, now)
+        )
 
 
 _scans: dict[int, tuple[object, list[Doubt]]] = {}
 
 
-def _scanned(table: pd.DataFrame, kind: Kind) -> list[Doubt]:
-    """A table's doubts, kept for as long as it lives, unless someone corrects it in place."""
+def _cached_doubts(table: pd.DataFrame, kind: Kind) -> list[Doubt]:
+    """A table's doubts. They are cached while the table lives, and found again if it is edited in place."""
     contents = kind, zlib.crc32(table.to_numpy().ravel("K").data), repr(table.attrs.get("splits"))
     if id(table) not in _scans:
         weakref.finalize(table, _scans.pop, id(table), None)
     elif _scans[id(table)][0] == contents:
         return _scans[id(table)][1]
-    found = [doubt for doubt in doubts(table, kind) if doubt.problem != "large move"]
+    found = [doubt for doubt in find_doubts(table, kind) if doubt.problem != "large move"]
     _scans[id(table)] = contents, found
     return found
 

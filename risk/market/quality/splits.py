@@ -15,7 +15,7 @@ UNITS = (100, 1000, 10_000)
 
 _COMMON = (2, 3, 4, 5, 10, 20, *UNITS)
 _RARE = (1.5, 6, 7, 8, 15, 25, 30, 40, 50)
-_CLEAR = 13  # times the usual move. Volatile shares do lose a third in a day
+_LEAST_THREE_FOR_TWO = 13  # times the usual move, since a volatile share can really lose a third in a day
 
 
 def likely_ratio(move: float, market: float, usual: float) -> float | None:
@@ -27,17 +27,17 @@ def likely_ratio(move: float, market: float, usual: float) -> float | None:
         return None
     sign, matches = math.copysign(1, move), []
     for ratio in (*_COMMON, *_RARE):
-        if ratio == 1.5 and (move > 0 or -move < _CLEAR * usual):
+        if ratio == 1.5 and (move > 0 or -move < _LEAST_THREE_FOR_TWO * usual):
             continue
-        # The ratios crowd together, so the rare ones get little room, lest every deep fall be a question.
+        # The ratios crowd together, so the rare ones must match closely, or every deep fall would match one.
         if ratio in UNITS:
-            room = 15.0
+            tolerance = 15.0
         elif ratio in _RARE and move < 0:
-            room = min(max(1.5 * usual, 2), 2.5)
+            tolerance = min(max(1.5 * usual, 2), 2.5)
         else:
-            room = min(max(3 * usual, 4), 6 if ratio == 2 else 10)
+            tolerance = min(max(3 * usual, 4), 6 if ratio == 2 else 10)
         rest = move - sign * 100 * math.log(ratio)
-        if (miss := min(abs(rest), abs(rest - market))) <= room:
+        if (miss := min(abs(rest), abs(rest - market))) <= tolerance:
             matches.append((miss, float(ratio**sign)))
     return min(matches)[1] if matches else None
 

@@ -1,6 +1,7 @@
-"""The steps from quote to quote in a table, and their yardsticks: the usual move, and the neighbours'.
+"""The moves from quote to quote in a table, and what they are judged against.
 
-Nothing at a row uses a later row.
+A move is compared with the series' usual move, with fixed thresholds for its kind, and on a curve with the
+moves of the neighbouring tenors. Nothing at a row uses a later row.
 """
 
 from contextlib import suppress
@@ -23,9 +24,9 @@ from risk.market.tenors import tenor_years
 class Thresholds(NamedTuple):
     """Sizes of a day's move: in bp or, if `logarithmic`, in 100 times the change of the logarithm.
 
-    `typical` is an ordinary move, which stands in until a series has a history of its own. A move that is
-    taken back is a question from `spike`, if it is also `spike_size` times the usual one, and any move is a
-    question from `jump`. From `extreme` neither the company of other series nor later quotes excuse it.
+    `typical` stands in for the usual move until a series has a history. A move that is soon reversed is a
+    question from `spike`, if it is also `spike_size` times the usual one. Any move is a question from `jump`,
+    unless other series moved with it or later quotes confirm it. From `extreme` it is a question even then.
     """
 
     logarithmic: bool
@@ -71,7 +72,11 @@ class LoneMove(NamedTuple):
 
 
 class Steps:
-    """A date x series table's `values`, the quote `earlier` than each, its row `before`, and the `moves`."""
+    """The moves in a date x series table.
+
+    For each of its `values`, `earlier` is the series' previous quote, `before` is that quote's row, and
+    `moves` is the move from it, in the units of `Thresholds`.
+    """
 
     def __init__(self, table: pd.DataFrame, kind: Kind) -> None:
         self.table, self.kind, self.thresholds = table, kind, THRESHOLDS[kind]
@@ -131,7 +136,8 @@ class Steps:
     def lone_moves(self) -> dict[tuple[int, int], LoneMove]:
         """By row and column, each move that a tenor made alone, or in a block of a few neighbours.
 
-        Crises move a curve in one piece, and slips do not.
+        A crisis moves a whole curve, and a typing error does not. For each block of one to four tenors, the
+        `excess` is how far its moves lie outside those of the two nearest tenors.
         """
         moves = self._since_the_row_before()
         rows = np.flatnonzero(np.fmax.reduce(moves, axis=1) - np.fmin.reduce(moves, axis=1) >= _LEAST_EXCESS)
@@ -149,10 +155,10 @@ class Steps:
             right = np.where(last, start - 2, start + width)
             one, other = (np.take_along_axis(packed, side, axis=1) for side in (left, right))
             excess = np.maximum(low - np.maximum(one, other), np.minimum(one, other) - high)
-            # A neighbour that went the other way, as when two cells are swapped, is no company.
-            company = np.maximum(one * np.sign(low), other * np.sign(low))
-            company = np.maximum(company, np.minimum(np.abs(one), np.abs(other)))
-            alone = (excess >= _LEAST_EXCESS) & (excess > 1.5 * company) & (counts >= width + 2)
+            # A neighbour that went the other way, as when two cells are swapped, did not share the move.
+            neighbours = np.maximum(one * np.sign(low), other * np.sign(low))
+            neighbours = np.maximum(neighbours, np.minimum(np.abs(one), np.abs(other)))
+            alone = (excess >= _LEAST_EXCESS) & (excess > 1.5 * neighbours) & (counts >= width + 2)
             alone &= (low * high > 0) & (np.minimum(np.abs(low), np.abs(high)) >= excess / 2)
             for at, place in np.argwhere(alone).tolist():
                 columns = order[at, place : place + width].tolist()

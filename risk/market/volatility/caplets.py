@@ -20,7 +20,7 @@ from risk.market.volatility.formulas import days_in_arrears, solve_rising, time_
 from risk.market.volatility.grid import bracket, fill_along
 from risk.market.volatility.quotes import STRIKE
 
-_LEAST_SHARE, _MOST_SHARE = 0.1, 10  # of the cap's own normal volatility
+_LEAST_SHARE, _MOST_SHARE = 0.1, 10  # bounds on a caplet's volatility, over its cap's normal one
 _NEGLIGIBLE = 1e-14  # a time value per 1 of notional that says nothing of a volatility
 
 
@@ -29,7 +29,7 @@ class CapletSurface:
     """Normal volatilities in bp as period x strike, from the quotes of the day `quoted`.
 
     `middle` is the years to the middle of each period, and `forward` its rate. `unmatched` counts the quotes
-    that were too low beside those of shorter caps.
+    that no caplet volatility could match, because the shorter caps were already worth too much.
     """
 
     quoted: int
@@ -57,7 +57,7 @@ def strip_caps(quoted: int, quotes: pd.DataFrame, curve: Curve) -> CapletSurface
     """Strip caps that start on the curve's spot date. `quotes` has the fields of `Quote` and a `value`.
 
     Caps on an overnight rate pay quarterly. Those on a term index leave out the first period, which is fixed.
-    Quotes at the money serve only if there are none by strike.
+    Quotes at the money are used only if there are none by strike.
     """
     by_strike = (quotes["point"] == STRIKE).any()
     quotes = quotes[quotes["point"] == STRIKE] if by_strike else quotes
@@ -103,9 +103,9 @@ def strip_caps(quoted: int, quotes: pd.DataFrame, curve: Curve) -> CapletSurface
         price = value(whole, strike, quote, is_black)
         target, least = price - value(known, strike, vols[known]), _LEAST_SHARE * usual
         found = solve_rising(partial(value, added, strike), target, least, _MOST_SHARE * usual)
-        told = price > _NEGLIGIBLE
-        vols[added], done = np.where(told, found, usual), count
-        unmatched += int((told & (found < 1.001 * least)).sum())
+        is_informative = price > _NEGLIGIBLE
+        vols[added], done = np.where(is_informative, found, usual), count
+        unmatched += int((is_informative & (found < 1.001 * least)).sum())
     if not done:  # the only cap is one period that is already fixed
         vols[:], done = np.nan, 1
     return CapletSurface(

@@ -38,7 +38,10 @@ def black(forward: Floats, strike: Floats, deviation: Floats, payer: Ints) -> Fl
 
 
 def time_value(forward: Floats, strike: Floats, deviation: Floats, *, is_black: bool = False) -> Floats:
-    """The price of the option that is out of the money, in which no intrinsic value drowns the volatility."""
+    """An option's time value, taken as the price of the out-of-the-money option at its strike.
+
+    Subtracting the intrinsic value from an in-the-money price would lose the digits that fix the volatility.
+    """
     deviation = np.maximum(deviation, TINY)
     if is_black:
         return black(forward, strike, deviation, np.where(strike >= forward, 1, -1))

@@ -88,7 +88,7 @@ class Grid:
         return cls(currency, *axes), places[0] * len(axes[1]) + places[1]
 
     def widened(self) -> "Grid":
-        """With the default nodes that lie beyond its ends, since options there move by another amount."""
+        """The grid with the default nodes beyond its ends added, as options there move differently."""
 
         def wider(own: tuple[str, ...], usual: tuple[str, ...]) -> tuple[str, ...]:
             shorter = [label for label in usual if years_of(label) < years_of(own[0])]
@@ -97,7 +97,7 @@ class Grid:
         return Grid(self.currency, wider(self.expiries, _EXPIRIES), wider(self.tenors, _TENORS))
 
     def filled(self, by_node: Floats) -> Floats:
-        """A table with a row a node, in which rows that are all blank are interpolated along the expiries."""
+        """Interpolate the blank rows of a table along the expiries. The table has a row for each node."""
         by_node, years = by_node.copy(), np.array([years_of(expiry) for expiry in self.expiries])
         blank = np.isnan(by_node.reshape(len(by_node), -1)).all(axis=1).reshape(len(years), -1)
         for column in np.flatnonzero(blank.any(axis=0) & ~blank.all(axis=0)):

@@ -1,4 +1,4 @@
-"""A market's swaption and cap quotes through time, and the part of them that serves on one day."""
+"""A market's swaption and cap quotes through time, and the ones that apply on a given day."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,9 +17,9 @@ from risk.market.volatility.quotes import ATM, Quote
 from risk.market.volatility.swaptions import SwaptionSurface
 
 SERVES_FOR = 14
-"""Calendar days after its date on which a quote still serves."""
+"""Calendar days after its date for which a quote is still used."""
 FEWEST_DATES = 31
-"""Of a surface whose own moves are simulated."""
+"""The dates that a surface needs for its own moves to be simulated."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +56,8 @@ class QuoteHistory:
         return replace(self, days=days, values=values, undated=None)
 
     def latest(self, day: int) -> tuple[int, pd.DataFrame] | None:
-        """The last date that serves on `day`, and each quote's last `value` among the dates that do."""
-        days, values = self._serving(day)
+        """The last date with quotes in the two weeks up to `day`, and each quote's last `value` in them."""
+        days, values = self._recent(day)
         if not len(days):
             return None
         rows = latest_marked(~np.isnan(values))[-1]
@@ -69,10 +69,10 @@ class QuoteHistory:
         return int(days[-1]), self._with(last, wanted)
 
     def swaptions(self, day: int) -> SwaptionSurface | None:
-        """The surface that serves on a day. Its smile may be some days older than its level."""
+        """The swaption surface on a day. Its smile may be some days older than its at-the-money quotes."""
         if not (latest := self.latest(day)):
             return None
-        (quoted, quotes), (_, values) = latest, self._serving(day)
+        (quoted, quotes), (_, values) = latest, self._recent(day)
         model, centre = self._model(values[-1]), (self.quotes["point"] == ATM).to_numpy()
         with_smile = values[~np.isnan(values[:, model & ~centre]).all(axis=1)]
         smiles = self._with(with_smile[-1], model) if len(with_smile) else quotes[:0]
@@ -127,13 +127,13 @@ class QuoteHistory:
     def _has_several_shifts(self) -> bool:
         return self.quotes["shift"].nunique() > 1
 
-    def _serving(self, day: int) -> tuple[Ints, Floats]:
+    def _recent(self, day: int) -> tuple[Ints, Floats]:
         rows = slice(*np.searchsorted(self.days, [day - SERVES_FOR, day + 1]))
         quoted = ~np.isnan(self.values[rows]).all(axis=1)
         return self.days[rows][quoted], self.values[rows][quoted]
 
     def _model(self, values: Floats) -> Mask:
-        """The quotes in the model of one date's values, which is the normal one if it has both."""
+        """Mark the quotes of the model, normal or Black, that one date's `values` use. Normal wins a tie."""
         black = self.quotes["is_black"].to_numpy()
         return black if np.isnan(values[~black]).all() else ~black
 

@@ -1,4 +1,4 @@
-"""The volatility that options take where none is quoted: the one that their curve has lately had."""
+"""The default for options where no volatility is quoted: their curve's recent realised volatility."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,12 +19,12 @@ HALF_LIFE = 60
 """Business days."""
 FEWEST_MOVES = 20
 
-# Implied volatility falls at long expiries, which no yield's own past shows. These are its shares of that at
-# five years, on the 10-year swap: the means of two USD surfaces and a EUR one of 2024.
+# Implied volatility falls at long expiries, which a yield's history cannot show. These are its ratios to the
+# five-year expiry's, on the 10-year swap: the means of two USD surfaces and a EUR one of 2024.
 _LONG_EXPIRIES, _SHARES = (5, 10, 20, 30), (1.0, 0.88, 0.71, 0.63)
 _SHORTEST_HALF_LIFE = 12  # periods, so that a weekly or monthly estimate does not rest on three moves
-_LEAST = 5.0  # bp a year: a pegged yield is quiet, never certain
-_STOPPED = 1.5  # years without a quote, after which a tenor no longer speaks for its part of the curve
+_LEAST = 5.0  # bp a year, since even a pegged yield may move
+_STOPPED = 1.5  # years without a quote, after which a tenor is left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,8 @@ class RealisedVolatility:
     def implied(self, day: int, expiry: Floats, tenor: Floats) -> Floats:
         """The default normal volatility in bp a year, by expiry and tenor in years, from quotes up to `day`.
 
-        The yield at the swap's end serves, since it moves as the forward rate does where that at the swap's
-        tenor may be pegged. The result is NaN until some tenor has `FEWEST_MOVES`.
+        It is based on the yield at expiry plus tenor, which moves as the forward rate does. The yield at the
+        tenor alone may be held still by policy. The result is NaN until some tenor has `FEWEST_MOVES`.
         """
         (days, tenors, volatilities), years = self._history, np.maximum(expiry, 0) + tenor
         row = np.searchsorted(days, day, side="right") - 1

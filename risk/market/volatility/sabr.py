@@ -15,7 +15,7 @@ FEWEST_STRIKES = 3
 
 _LEAST_RATE = 1e-4
 _MOST_RHO = 0.999
-_AT_THE_MONEY = 10  # the weight of the nearest quote, through which a surface then moves the smile
+_AT_THE_MONEY = 10  # the weight of the quote nearest the forward, since a surface anchors the smile there
 
 
 def sabr_volatility(
@@ -58,7 +58,6 @@ def fit_sabr(forward: float, strikes: Floats, years: float, vols: Floats) -> Flo
 
     level = float(np.interp(forward, strikes, vols))
     weights = 1 / np.sqrt(1 + ((strikes - forward) / (2 * level * np.sqrt(years))) ** 2)
-
     weights[np.abs(strikes - forward).argmin()] = _AT_THE_MONEY
 
     def parameters(free: Floats) -> Floats:

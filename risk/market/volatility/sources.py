@@ -60,7 +60,7 @@ class Volatilities:
         return min(own, key=lambda curve: (curve.is_projection, curve.kind != "swap"), default=None)
 
     def swaptions(self, currency: str) -> SwaptionSurface | None:
-        """The currency's swaption surface, if one serves on this day."""
+        """The currency's swaption surface, if it has recent enough quotes."""
         if currency not in self._swaptions:
             history, curve = self.quotes.get((currency, False)), self.curve_of(currency)
             surface = history.swaptions(self.day) if history else None
@@ -72,7 +72,8 @@ class Volatilities:
     def caplets(self, name: str) -> CapletSurface | None:
         """The caplets on the curve of this name, if caps in its currency are quoted on this day.
 
-        Of caps on several indices, those on the curve's own serve, or else those with the most quotes.
+        If caps on several indices are quoted, those on the curve's own index are used, or else the most
+        quoted.
         """
         if name not in self._caplets:
             curve, stripped = self.curves[name], None
@@ -100,7 +101,7 @@ class Volatilities:
         return surface.grid.widened()
 
     def at(self, name: str, expiry: Floats, tenor: Floats, offset: Floats | float = 0.0) -> Floats:
-        """For swaptions on a curve, by expiry and tenor in years and by strike less forward rate in bp."""
+        """Swaption volatilities on a curve, by expiry and tenor in years and strike less forward in bp."""
         curve = self.curves[name]
         expiry, tenor, offset = np.broadcast_arrays(expiry, tenor, offset)
         if surface := self.swaptions(curve.currency):
@@ -157,7 +158,7 @@ class Volatilities:
         return to_date(min(days, key=lambda day: abs(day - self.day))) if days else None
 
     def labels(self) -> list[str]:
-        """Every node on which an option could load, and the label of all of each currency's."""
+        """Every node on which an option could load, and each currency's label for all its nodes."""
         grids = {self.grid(name, caplets=caplets) for name in self.curves for caplets in (False, True)}
         return [label for grid in grids for label in (*grid.labels, RiskFactor(VOL, grid.currency).label)]
 

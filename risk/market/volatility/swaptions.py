@@ -18,7 +18,7 @@ from risk.market.volatility.grid import Grid, NodeTable, bracket, fill_along
 from risk.market.volatility.quotes import ATM, OFFSET, STRIKE
 from risk.market.volatility.sabr import FEWEST_STRIKES, FITTED_SHIFT, PARAMETERS, fit_sabr, sabr_volatility
 
-_LEAST_SHARE = 0.05  # of the at-the-money volatility, which is left however far a smile falls
+_LEAST_SHARE = 0.05  # the floor on a volatility, as a share of that at the money
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,7 @@ class SwaptionSurface:
         return 1e4 * vol
 
     def on_curve(self, curve: Curve, expiry: Floats, tenor: Floats, offset: Floats) -> Floats:
-        """The same for strikes at an `offset` in decimals from a curve's forward rates."""
+        """`volatility` for strikes at an `offset`, in decimals, from a curve's forward rates."""
         relative = isinstance(self.smile, QuotedSmile) and self.smile.is_relative
         if not self.is_black and (self.smile is None or relative):
             return self.volatility(expiry, tenor, 0 * offset, offset)

@@ -1,4 +1,4 @@
-"""A market's table of volatilities, parted into single series and the quotes of surfaces."""
+"""Checks a market's table of volatilities, and splits it into single series and the quotes of surfaces."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -32,9 +32,10 @@ NO_DATE = pd.Timestamp("1700-01-01")
 
 @dataclass(frozen=True, eq=False)
 class VolatilityTable:
-    """`whole` as it was given, its single `series`, and its `quotes` by currency and whether they are caps'.
+    """A market's volatilities: the `whole` table as given, its single `series`, and its surfaces' `quotes`.
 
-    A row whose date is NaT holds quotes that came without a date.
+    `quotes` is keyed by currency and by whether they are caps'. Quotes that came without a date are in the
+    row `NO_DATE` of `whole`.
     """
 
     whole: pd.DataFrame | None = None
