@@ -82,9 +82,11 @@ def test_each_date_has_its_own_shift(shifts):
         assert risk.vol_surface(market).vol("1Y", "10Y") == pytest.approx(expected.iloc[-1], rel=2e-3)
 
 
-def test_black_quotes_past_the_curves_end_are_converted_on_their_own_days_curve():
+@pytest.mark.parametrize("first_30y", [3.0, np.nan])
+def test_black_quotes_past_the_curves_end_are_converted_on_their_own_days_curve(first_30y):
     days = pd.bdate_range(end="2024-06-28", periods=40)
     yields = pd.DataFrame({"1Y": 3.0, "20Y": 3.0, "30Y": np.linspace(3, 4, 40)}, days)
+    yields.iloc[0, -1] = first_30y
     vols = pd.DataFrame({"EUR:20Y:30Y:black": np.linspace(25, 26, 40)}, days)
     market = risk.Market(risk.CurveHistory(yields, quote="zero", currency="EUR"), vols=vols)
     # On the first day the curve is flat. Black's price at the money is F * (2 * N(deviation / 2) - 1).

@@ -98,7 +98,7 @@ def laid_out_blocks(sheet: Table) -> Iterator[Block]:
         keyed = np.array([*map(header.holds_key, spellings), False])[codes]
         # Each unbroken run of rows with an expiry is a table, so those to come can be counted unread.
         to_come = np.count_nonzero(np.diff(keyed[rest.counts > 0].astype(int), prepend=0) == 1)
-        GRIDS.check(tables_read + to_come, sheet.place)
+        GRIDS.check(tables_read + int(to_come), sheet.place)
         end = int(np.append(~keyed & (rest.counts > 0), True).argmax())
         body = replace(rest.take(np.flatnonzero(keyed[:end])), above=[header.labels])
         refuse_overflow(body, max(at for at, label in enumerate(header.labels) if label))

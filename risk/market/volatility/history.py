@@ -1,5 +1,6 @@
 """A market's swaption and cap quotes through time, and the ones that apply on a given day."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from risk.core.arrays import Floats, Ints, Mask
+from risk.core.errors import InputError
 from risk.dates.days import to_days
+from risk.market.bootstrap import SOLVED
 from risk.market.curve import Curve
-from risk.market.moves.arithmetic import latest_marked, on_every_tenor
+from risk.market.moves.arithmetic import latest_marked
+from risk.market.moves.joint import carried_yields
 from risk.market.volatility.formulas import normal_of_black
 from risk.market.volatility.forwards import forward_rates
 from risk.market.volatility.grid import Grid
@@ -91,13 +95,9 @@ class QuoteHistory:
         levels = np.full((len(grid.labels), len(dates)), np.nan)
         if (black := quotes["is_black"].to_numpy()).any() and curve:
             expiry, tenor = (years[nodes[black]] for years in grid.node_years(curve.day))
-            then = yields[list(curve.tenors)].reindex(dates, method="ffill", tolerance=pd.Timedelta(days=7))
-            moves = on_every_tenor(100 * (then.to_numpy() - curve.quotes), curve.years).T
-            changes, _ = curve.log_changes(np.nan_to_num(moves))
-            rates = (
-                forward_rates(curve, expiry, tenor, changes) + quotes["shift"].to_numpy()[black, None] / 100
-            )
-            rates[:, np.isnan(moves).any(axis=0)] = np.nan
+            then = carried_yields(yields).reindex(dates, method="ffill", tolerance=pd.Timedelta(days=7))
+            rates = _past_forward_rates(curve, then, expiry, tenor)
+            rates += quotes["shift"].to_numpy()[black, None] / 100
             converted = normal_of_black(values[:, black].T, rates, rates, expiry[:, None])
             # A node whose shift changed has a column for each shift, which is blank on the other's dates.
             np.fmax.at(levels, nodes[black], np.where(np.isnan(values[:, black].T), np.nan, converted))
@@ -139,3 +139,24 @@ class QuoteHistory:
 
     def _with(self, values: Floats, wanted: Mask) -> pd.DataFrame:
         return self.quotes.assign(value=values)[wanted & ~np.isnan(values)]
+
+
+def _past_forward_rates(curve: Curve, yields: pd.DataFrame, expiry: Floats, tenor: Floats) -> Floats:
+    """Swap x date: forward rates on each row of `yields`, which are quoted as `curve` is. NaN if it is blank.
+
+    Rows that quote the same tenors are bootstrapped together, as moves from a flat curve. A tenor that was
+    first quoted later plays no part in them.
+    """
+    quotes, rates = yields.to_numpy(), np.full((len(expiry), len(yields)), np.nan)
+    patterns, pattern_of_row = np.unique(~np.isnan(quotes), axis=0, return_inverse=True)
+    for number, quoted in enumerate(patterns):
+        if not quoted.any():
+            continue
+        rows = pattern_of_row.ravel() == number
+        own = quotes[np.ix_(rows, quoted)]
+        flat = np.full(own.shape[1], own[0].mean())
+        base = replace(curve, tenors=tuple(yields.columns[quoted]), quotes=flat)
+        with suppress(InputError):  # these tenors make no curve, as bills alone do not under Smith-Wilson
+            changes, failed = base.log_changes(100 * (own - flat).T)
+            rates[:, rows] = np.where(failed == SOLVED, forward_rates(base, expiry, tenor, changes), np.nan)
+    return rates
