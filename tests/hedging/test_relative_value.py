@@ -171,3 +171,19 @@ def test_a_new_tenor_is_named_and_not_scored(treasury):
     assert "30Y" not in result.tenors.index
     assert "Too few quotes to be scored: 30Y." in result.provenance.notes
     assert result.tenors.notna().all().all()
+
+
+def test_bills_that_drift_with_policy_are_not_scored():
+    # A steady rise of the bills alone is a run of hikes that the rest of the curve had already priced.
+    yields, bills = CURVES.yields.copy(), ["1M", "2M", "3M", "4M", "6M"]
+    yields.loc[yields.index[-250:], bills] += np.linspace(0, 4, 250)[:, None]
+    result = rich_cheap(replace(CURVES, yields=yields))
+    assert list(result.tenors.index) == list(result.residuals) == list(yields.columns.drop(bills))
+    assert result.tenors["residual"].abs().max() < 10
+    assert "Not scored, since the factors are fitted from one year out: 1M, 2M" in repr(result)
+
+
+def test_treasury_residuals_after_a_year_of_hikes_are_a_few_bp(treasury):
+    tenors = rich_cheap(risk.Market(treasury, as_of="2023-03-31")).tenors
+    assert tenors.index[0] == "1Y"
+    assert tenors["residual"].abs().max() < 5

@@ -147,6 +147,8 @@ def rich_cheap(
 ) -> RichCheap:
     """How far each yield lies from the factor model on the market's date, and whether such gaps have closed.
 
+    Tenors under one year are not scored, since the factors are not fitted to them.
+
     Parameters
     ----------
     curves : Market, CurveHistory or dict of them
@@ -174,19 +176,23 @@ def rich_cheap(
     """
     config = RelativeValueConfig(window, factors)
     latest = latest_window(curves, curve, config.window)
-    yields, shapes = latest.yields, SHAPES[: config.factors]
-    loadings = latest.loadings.loc[yields.columns].filter(shapes).to_numpy()
-    years = np.array(tenor_years(yields.columns))
-    fitted = fitted_tenors(years, np.zeros(len(years), dtype=int))
-    if not 0 < loadings.shape[1] < fitted.sum():
+    # Only the tenors that the factors were fitted on can be scored. A bill's loadings are regression slopes
+    # of daily moves, and bills hardly move on the day of a policy surprise: they drift to the new rate over
+    # weeks. Over a year those slopes miss most of that drift, which would show as a residual of 100 bp.
+    tenors = latest.loadings.index
+    fitted = tenors[fitted_tenors(np.array(tenor_years(tenors)), np.zeros(len(tenors), dtype=int))]
+    scored = latest.yields.columns.isin(fitted)
+    yields = latest.yields.loc[:, scored]
+    loadings = latest.loadings.loc[yields.columns].filter(SHAPES[: config.factors]).to_numpy()
+    if not 0 < loadings.shape[1] < len(loadings):
         raise InputError(
-            f"Curve {latest.curve} has {loadings.shape[1]} factors on {listing(yields.columns[fitted])}, so "
+            f"Curve {latest.curve} has {loadings.shape[1]} factors on {listing(yields.columns)}, so "
             "there is nothing to compare. Give a moving curve with more tenors, or ask for fewer factors."
         )
     centred = yields - yields.mean()
-    residuals = centred - centred.to_numpy()[:, fitted] @ np.linalg.pinv(loadings[fitted]).T @ loadings.T
+    residuals = centred - centred.to_numpy() @ np.linalg.pinv(loadings).T @ loadings.T
     reversion = Reversion(residuals.to_numpy())
-    today, p_values = reversion.deviation, reversion.p_values(np.arange(len(years)))
+    today, p_values = reversion.deviation, reversion.p_values(np.arange(len(loadings)))
     table = {
         "yield": yields.iloc[-1] / 100,
         "model": (yields.iloc[-1] - today) / 100,
@@ -197,4 +203,6 @@ def rich_cheap(
         "p_value": p_values,
         "stationary": p_values < STATIONARY_AT,
     }
-    return RichCheap(pd.DataFrame(table), residuals, latest.provenance)
+    short = listing(latest.yields.columns[~scored])
+    notes = [f"Not scored, since the factors are fitted from one year out: {short}."] if short else []
+    return RichCheap(pd.DataFrame(table), residuals, latest.provenance.noting(notes))
