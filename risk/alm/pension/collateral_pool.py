@@ -1,23 +1,29 @@
 """The part that each position plays in collateral: what can be posted, at what haircut, and what calls."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from risk.alm.pension.balance_sheet import liabilities_among
 from risk.config.pension import ELIGIBLE, CollateralConfig
 from risk.core.arrays import Floats, Mask
 from risk.core.bundled import profile
-from risk.core.errors import InputError
+from risk.core.errors import InputError, listing
+from risk.dates.days import add_months
 from risk.pricing import BookPricer
 from risk.tables import words
+from risk.tables.cells import has_value
 
 REPO, SHORTS, FREE = "repo", "short positions", "eligible"
 
 _DERIVATIVES = ("is_sided", "is_option", "is_margined", "is_derivative")
 _SECOND_LEGS = ("other_currency", "pay_index")
+_HAIRCUT = r"((repo|collateral|csa) )?haircuts?( in)?( (%|pct|percent|bps?))?"
+_LEAST_HAIRCUT = 0.25  # percent. A smaller one, in a column with none over 1, suggests a column of fractions
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +62,9 @@ class CollateralPool:
         kind[held.is_cash], kind[held.is_counted] = "cash", "equity"
 
         haircut = np.full(len(held), 100.0)
-        band = np.searchsorted(rules["years"], (held.maturity - pricer.snapshot.day) / 365.25)
+        # The middle band includes both its ends: exactly one year, and exactly five.
+        first, last = add_months(np.full(2, pricer.snapshot.day), 12 * np.array(rules["years"]))
+        band = (held.maturity >= first).astype(int) + (held.maturity > last)
         abroad = rules["other_currency"] * ((held.fx != "") & ~held.is_cash)
         for name in list(ELIGIBLE)[: list(ELIGIBLE).index(settings.eligible) + 1]:
             haircut[kind == name] = (np.take(rules["haircuts"][name], band) + abroad)[kind == name]
@@ -89,13 +97,25 @@ class CollateralPool:
 
 def _own_haircuts(pricer: BookPricer) -> Floats:
     """Each position's `haircut` in percent, or NaN. The column is a tag, and so may be text such as 2%."""
-    for name in (name for name in pricer.book.positions if words(name).removesuffix(" %") == "haircut"):
-        cells = pricer.book.positions[name].iloc[pricer.rows].astype("str").fillna("").str.strip(" %")
-        percent = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").to_numpy(float, na_value=np.nan)
-        if (bad := (cells != "").to_numpy(bool) & ~((percent >= 0) & (percent <= 100))).any():
-            raise InputError(
-                f"{pricer.book.source}: the haircut of {pricer.ids[bad][0]} is {cells[bad].iloc[0]!r:.40}. "
-                "Give it in percent, from 0 to 100, where 100 means that it cannot be posted."
-            )
-        return percent
-    return np.full(len(pricer.ids), np.nan)
+    positions, source = pricer.book.positions, pricer.book.source
+    names = [name for name in positions if re.fullmatch(_HAIRCUT, words(name))]
+    if not names:
+        return np.full(len(pricer.ids), np.nan)
+    if len(names) > 1 or words(names[0]).endswith(("bp", "bps")):
+        raise InputError(f"{source} has haircuts under {listing(names)}. Give one column, in percent.")
+    cells = positions[names[0]].iloc[pricer.rows].astype("str").fillna("").str.strip()
+    cells = cells.where(has_value(pa.array(cells)), "")
+    figures = cells.str.replace(r"\s*%$", "", regex=True).str.replace(",", ".")
+    percent = pd.to_numeric(figures, errors="coerce").to_numpy(float, na_value=np.nan)
+    if (bad := (cells != "").to_numpy(bool) & ~((percent >= 0) & (percent <= 100))).any():
+        raise InputError(
+            f"{source}: the haircut of {pricer.ids[bad][0]} is {cells[bad].iloc[0]!r:.40}. "
+            "Give it in percent, from 0 to 100, where 100 means that it cannot be posted."
+        )
+    tiny = (percent > 0) & (percent < _LEAST_HAIRCUT) & ~cells.str.endswith("%").to_numpy(bool)
+    if tiny.any() and np.nanmax(percent) <= 1:
+        raise InputError(
+            f"{source}: the haircut of {pricer.ids[tiny][0]} is {percent[tiny][0]:g}, which looks like a "
+            f"fraction. Write 2 for 2%, or {percent[tiny][0]:g}% if that is what you mean."
+        )
+    return percent
