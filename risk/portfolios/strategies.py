@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from risk.config.portfolios import METHODS
-from risk.core.errors import InputError, check_choice
+from risk.core.errors import InputError, check_choice, listing
 from risk.portfolios.allocation import allocate
 from risk.portfolios.panel import ReturnPanel, by_label
 from risk.portfolios.prediction import signal_portfolios
@@ -48,7 +48,10 @@ def rules_of(strategies: Any, shared: Mapping[str, Any], risk_free: float) -> di
     if isinstance(strategies, str) or callable(strategies):
         strategies = [strategies]
     if isinstance(strategies, list | tuple):
-        strategies = {getattr(one, "__name__", str(one)): one for one in strategies}
+        names = [getattr(one, "__name__", str(one)) for one in strategies]
+        if repeated := [name for name in set(names) if names.count(name) > 1]:
+            raise InputError(f"Two strategies are called {repeated[0]}. Give a dict of them by name.")
+        strategies = dict(zip(names, strategies, strict=True))
     if not isinstance(strategies, Mapping):
         raise InputError(f"strategies is {strategies!r}. Give a list of methods, or a dict of them by name.")
     _check(shared, allocate)
@@ -56,6 +59,10 @@ def rules_of(strategies: Any, shared: Mapping[str, Any], risk_free: float) -> di
     for name, spec in strategies.items():
         options = dict(spec) if isinstance(spec, Mapping) else {"method": spec}
         method = options.pop("method", name)
+        if callable(method) and options:
+            raise InputError(
+                f"{name}: {listing(options)} has no effect on your own function. Apply it in the function."
+            )
         if not callable(method):
             _check(options, _SELECTORS.get(check_choice("strategy", method, STRATEGIES), allocate))
             if method in METHODS and name != BENCHMARK:

@@ -115,3 +115,15 @@ def test_each_window_ends_lag_rows_before_its_trade_however_the_work_is_cut(reba
     assert list(weights.index) == list(returns.index[29 + lag : -1 : rebalance])
     np.testing.assert_allclose(weights["S0"], returns["S0"].shift(lag)[weights.index])
     np.testing.assert_allclose(weights["S1"], returns["S1"].shift(lag + 29)[weights.index])
+
+
+@pytest.mark.parametrize(
+    ("strategies", "cause"),
+    [
+        ([lambda returns: [1, 0], lambda returns: [0, 1]], "Two strategies are called <lambda>"),
+        ({"own": {"method": holding_s1, "max_weight": 0.3}}, "max_weight has no effect"),
+    ],
+)
+def test_no_strategy_or_option_is_dropped(strategies, cause):
+    with pytest.raises(risk.InputError, match=cause):
+        walk_forward(twins(), strategies)
