@@ -62,9 +62,8 @@ class Characteristics(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values, with each side's figures under its name."""
-        return super().to_dict() | plain(
-            {**dict(self.table.items()), "key_rate_durations": self.key_rate_durations}
-        )
+        sides = {name: {**side, "positions": int(side["positions"])} for name, side in self.table.items()}
+        return super().to_dict() | plain({**sides, "key_rate_durations": self.key_rate_durations})
 
     def plot(self) -> "Figure":
         """Key-rate durations, at the tenors that have any."""

@@ -113,7 +113,8 @@ class Reconciliation(Result):
         if self.buckets.empty:
             return self.totals
         filed = self.buckets.xs(TOTAL, level="tenor").rename_axis(self.totals.index.names)
-        return pd.concat([self.totals, filed.assign(unit="per bp").astype({"large": int})])
+        totals = self.totals.astype({"positions": "Int64"})  # the filing's rows have no count
+        return pd.concat([totals, filed.assign(unit="per bp").astype({"large": int})])
 
     def by_tenor(self) -> pd.DataFrame:
         """`buckets` with a column for each tenor, and for each group the filing's row above ours.

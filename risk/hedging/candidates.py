@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from risk.core.errors import InputError, listing
+from risk.core.limits import SizeLimit
 from risk.hedging.request import find_name
+from risk.hedging.settings import setting_of, with_numeric_settings
+from risk.hedging.tickets import book_like
 from risk.ingest.books import BookReader
 from risk.ingest.weights import with_stand_in_sizes
 from risk.market.market import Market
@@ -21,7 +24,9 @@ from risk.tables import Source
 Instruments: TypeAlias = Book | Source | Sequence[str] | None
 
 BENCHMARKS = (2, 5, 10, 30)
-"""Maturities in years."""
+"""The maturities of the default instruments, in years."""
+
+CANDIDATES = SizeLimit(100_000, "candidates", "List only the instruments that you would trade.")
 
 _SLIGHT = 0.01  # the share of gross DV01 under which a second curve, as of discounting, gets no instrument
 _SHORT_DATED = 0.25  # the share of gross DV01 within a year that brings in a short instrument
@@ -35,6 +40,7 @@ def candidates_for(instruments: Instruments, held: BookPricer) -> Book:
             return from_labels(labels, held)
     elif isinstance(instruments, list | tuple | set | pd.Index | np.ndarray):
         labels = [str(label).strip() for label in instruments]
+        CANDIDATES.check(len(labels), "instruments")
         if not labels:
             raise InputError("instruments is empty. Name at least one, or leave it out for the benchmarks.")
         if not all(map(os.path.isfile, labels)):
@@ -47,7 +53,10 @@ def _read(source: Any) -> Book:
     book = source
     if not isinstance(source, Book):
         reader = BookReader.of()
-        book = reader.book([with_stand_in_sizes(table) for table in reader.tables(source)])
+        tables = reader.tables(source)
+        CANDIDATES.check(sum(map(len, tables)), listing((table.name for table in tables), 3))
+        book = reader.book([with_stand_in_sizes(with_numeric_settings(table)) for table in tables])
+    CANDIDATES.check(len(book), book.source)
     if not len(book):
         raise InputError(f"{book.source} holds no instruments. List at least one to hedge with.")
     return book.resized(np.ones(len(book)))
@@ -114,6 +123,9 @@ def from_labels(labels: Sequence[str], held: BookPricer) -> Book:
     if not own:
         return unit_book(rows)
     chosen = _read(held.book.select(list(dict.fromkeys(own))))
+    # Among holdings, a cost is what was paid and a lot is a tax lot. Neither says how to trade.
+    if unrelated := [name for name in chosen.positions if setting_of(name) in ("cost", "lot")]:
+        chosen = book_like(chosen.positions.drop(columns=unrelated), chosen)
     return unit_book(rows) + chosen if rows else chosen
 
 

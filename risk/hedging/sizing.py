@@ -8,6 +8,7 @@ import pandas as pd
 
 from risk.config.hedge import DEFAULT_COST
 from risk.core.arrays import Floats, Ints, Mask
+from risk.core.errors import InputError
 from risk.core.gram import Gram
 from risk.factors.covariance.factored import matrix_root
 from risk.hedging.exposures import Exposures
@@ -15,8 +16,9 @@ from risk.hedging.issuers import IssuerExposures
 from risk.hedging.neutrality import neutrality
 from risk.hedging.optimiser import conflict, least_cost
 from risk.hedging.problem import MOST_DENSE, HedgeProblem, OverLimits, ScenarioPnL
-from risk.hedging.request import Request, by_instrument, holding_limits
+from risk.hedging.request import Request
 from risk.hedging.rounding import in_lots, usual_lot, whole_lots
+from risk.hedging.settings import by_instrument, holding_limits
 from risk.hedging.subsets import best_subset, promising
 from risk.market.risk_factors import RATES
 from risk.var.sampler import Sampler
@@ -197,6 +199,11 @@ def _scenarios(exposures: Exposures, places: Ints | None = None) -> ScenarioPnL:
 
 def _bounds(request: Request, held: Floats, table: pd.DataFrame, lots: Floats) -> tuple[Floats, Floats]:
     """The least and the most that may be traded, in whole lots."""
+    if (stated := np.abs(by_instrument("minimum", None, table, signed=True)) > 0).any():
+        raise InputError(
+            f"{table.index[stated][0]} has a minimum trade, which a hedge cannot apply. Call the column min "
+            "if it is the least to hold, or lot if trades are to be multiples of it."
+        )
     least, most = holding_limits(request.limits, table)
     if request.long_only:
         least = np.maximum(least, np.minimum(held, 0))

@@ -1,18 +1,23 @@
 """Instruments as tickets: terms that mean the same on any later day."""
 
 from collections.abc import Collection
+from typing import Any
 
 import pandas as pd
 
 from risk.config.credit_rules import CreditRule
 from risk.core.arrays import Floats, Mask
 from risk.core.errors import InputError, listing
+from risk.hedging.settings import setting_columns
 from risk.pricing import Book, BookPricer, Pricer, names_issuer, pricer_for
 
-SETTINGS = ["cost", "lot", "min", "max"]
-"""Columns of a table of instruments that say how to trade them."""
-
 _FIRST = ("type", "side", "notional", "quantity", "ticker", "maturity", "coupon")
+
+
+def book_like(positions: pd.DataFrame, book: Book, **changes: Any) -> Book:
+    """A new book with the source, date, labels and credit rules of `book`, but not its net assets."""
+    names = ("source", "as_of", "simulated", "labels", "credit_rules")
+    return Book(positions, **{name: getattr(book, name) for name in names} | changes)
 
 
 def with_fixed_terms(units: BookPricer, credit_rules: tuple[CreditRule, ...] = ()) -> BookPricer:
@@ -26,10 +31,10 @@ def with_fixed_terms(units: BookPricer, credit_rules: tuple[CreditRule, ...] = (
             f"{book.source}: {listing(units.ids[matured])} matured or expired by "
             f"{units.market.as_of}. Take them out of the instruments."
         )
-    frame = units.dated_positions().drop(columns=SETTINGS, errors="ignore")
+    frame = units.dated_positions()
+    frame = frame.drop(columns=setting_columns(frame))
     rules = tuple(dict.fromkeys(credit_rules + book.credit_rules))
-    dated = Book(frame, source=book.source, simulated=book.simulated, labels=book.labels, credit_rules=rules)
-    return pricer_for(dated, units.market)
+    return pricer_for(book_like(frame, book, as_of=None, credit_rules=rules), units.market)
 
 
 def dv01_by_position(pricer: Pricer) -> Floats:
@@ -67,5 +72,4 @@ def tickets(units: BookPricer, sizes: Floats, prefix: str, taken: Collection[str
         turn += 1
         ids = [f"{prefix} {name} ({turn})" for name in frame.index]
     frame = frame.reindex(columns=order).set_axis(pd.Index(ids, name="id", dtype="str"))
-    labels, rules, simulated = units.book.labels, units.book.credit_rules, units.provenance.simulated
-    return Book(frame, source="tickets", simulated=simulated, labels=labels, credit_rules=rules)
+    return book_like(frame, units.book, source="tickets", as_of=None, simulated=units.provenance.simulated)

@@ -15,6 +15,7 @@ from risk.config.hedge import COMPARED
 from risk.config.var import LEAST_MOVES
 from risk.core.arrays import Floats, Mask
 from risk.core.errors import InputError, listing
+from risk.core.limits import SizeLimit
 from risk.core.parallel import Progress
 from risk.core.provenance import Provenance
 from risk.exposure import replay
@@ -32,7 +33,8 @@ from risk.market.moves.spacing import PERIODS_PER_YEAR
 from risk.pricing import Book, BookPricer, Pricer, ResolvedBook, pricer_for
 
 _USUAL_YEARS = 5
-_DURATION_HEDGE = 3652  # days
+_DURATION_HEDGE = 3652  # days: a duration hedge uses the instrument that matures nearest to ten years
+_SIZES = SizeLimit(50_000_000, "sizes", "Rebalance less often, or use fewer instruments or methods.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +169,7 @@ def walk_forward(
     book_at, *others = (partial(_book_at, each, padded) for each in books)
     rows = _rows(held, start, end)
     periods = replay.holding_periods(market.dates, rows, rebalance)
+    _SIZES.check(len(periods) * len(table) * len(requests), "Rebalancing dates x instruments x methods")
     score = partial(_hedged_period, others, table, not_held(units, [held, *pricers[2:]]), requests)
     outcomes = replay.replay(score, {UNHEDGED: book_at}, market, periods, executor, progress)[UNHEDGED]
 

@@ -276,3 +276,15 @@ def test_commands_take_a_benchmark_and_units(tmp_path, capsys):
     duration = printed("characteristics")["active"]["duration"]
     assert printed("exposures", "--units", "bp")["dv01"] == pytest.approx(duration)
     assert "benchmark" not in printed("exposures", "--absolute")
+
+
+def test_counts_are_integers(market):
+    fund, index = treasuries(y2=1e6, y10=1e6), treasuries(y2=1e6, y5=1e6, y10=1e6)
+    found = risk.characteristics(fund, market, benchmark=index).to_dict()
+    assert [repr(found[side]["positions"]) for side in ("portfolio", "benchmark", "active")] == [
+        "2",
+        "3",
+        "-1",
+    ]
+    trades = risk.tracking_trades(fund, index, market).summary()["Tracking trades"]
+    assert repr(trades["Securities held before"]) == "2"

@@ -13,13 +13,14 @@ from risk.core.arrays import Floats
 from risk.core.errors import InputError
 from risk.core.parallel import serial_blas
 from risk.funds.tracking import TrackingError, tracking_error
-from risk.funds.trades.posing import Posed
+from risk.funds.trades.problem import TradeProblem
 from risk.funds.trades.result import TrackingTrades
-from risk.funds.trades.universe import Universe, like
+from risk.funds.trades.universe import Universe
 from risk.hedging.candidates import Instruments, candidates_for
 from risk.hedging.problem import NoHedge
 from risk.hedging.rebalancing.lots import in_whole_lots
 from risk.hedging.rebalancing.search import least_risk, least_trading
+from risk.hedging.tickets import book_like
 from risk.market.market import Market
 from risk.market.risk_factors import FX, RiskFactor
 from risk.pricing import Book, book_on, net_assets, pricer_for
@@ -118,7 +119,7 @@ def tracking_trades(
     listed = None if candidates is None else candidates_for(candidates, before.pricer)
     universe = Universe.of(before.pricer, listed)
     spend, notes = _spending(universe, config)
-    posed = Posed.of(universe, config, spend)
+    posed = TradeProblem.of(universe, config, spend)
     if not universe.listed.any():
         raise NoHedge(
             f"{(listed or benchmark).source} has no security that can be bought. Give other candidates."
@@ -152,7 +153,7 @@ def tracking_trades(
     )
 
 
-def _solved(posed: Posed, target: float | None, traded: Callable[[Floats], _Outcome]) -> _Outcome:
+def _solved(posed: TradeProblem, target: float | None, traded: Callable[[Floats], _Outcome]) -> _Outcome:
     """The trades in lots, the book after them, and its tracking error as `traded` measures it."""
     problem, tried = posed.problem, []
     if target is not None:
@@ -228,14 +229,14 @@ def _tickets(universe: Universe, sizes: Floats, market: Market) -> Book:
     # Each row keeps the date of its own price, and the tickets have none. Adding them to a book then leaves
     # its date, and so its stated net assets, as they are.
     rows = book.resized(sizes).dated(market.as_of).positions[sizes != 0]
-    trades = like(rows, book, source="tickets", as_of=None)
+    trades = book_like(rows, book, source="tickets", as_of=None)
     if abs(spent) >= _CENT:
         trades = trades + _cash_book(round(-spent, 2), market, "Settlement")
         trades.source = "tickets"
     return trades
 
 
-def _shortfall(posed: Posed, x: Floats, config: TrackingTradesConfig, after: TrackingError) -> str:
+def _shortfall(posed: TradeProblem, x: Floats, config: TrackingTradesConfig, after: TrackingError) -> str:
     """Say that the target was not reached, and which limits the trades came up against."""
     problem, limits = posed.problem, []
     if problem.turnover(x) >= 0.95 * problem.most_turnover:

@@ -141,7 +141,7 @@ class TrackingTrades(Result):
             f"Sales ({self.currency})": 0 - values[self.sizes < 0].sum(),
             "Turnover (% of net assets)": 100 * self.turnover,
         }
-        return pd.Series(rows).to_frame("Tracking trades")
+        return pd.Series(rows, dtype=object).to_frame("Tracking trades")
 
     def plot(self) -> "Figure":
         """Contributions to tracking error by factor, before and after."""

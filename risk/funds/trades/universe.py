@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,13 +12,11 @@ from risk.core.gram import Gram
 from risk.factors.covariance import Forecast
 from risk.factors.covariance.factored import matrix_root
 from risk.funds.tracking import annual_forecast
-from risk.hedging.tickets import SETTINGS
+from risk.hedging.settings import setting_columns
+from risk.hedging.tickets import book_like
 from risk.market.risk_factors import ISSUER, RATES
 from risk.pricing import ActivePricer, Book, BookPricer, pricer_for, security_numbers
 from risk.var.sampler import bounded
-
-TRADING_COLUMNS = [*SETTINGS, "minimum"]
-"""Columns of a list of candidates that say how to trade them."""
 
 _BP = 1e4
 _MONTHS, _PAIRS = 12, 512
@@ -39,7 +36,7 @@ class Universe:
     listed : array of bool
         The candidates.
     settings : DataFrame
-        By row: the `TRADING_COLUMNS` that the list of candidates has.
+        By row: any lots and limits that the table of candidates gives.
     names : Series
         The id in that list of each candidate that has another here.
     net_assets : float
@@ -78,17 +75,16 @@ class Universe:
         )
         new = once & (place < 0)
         place[new] = len(held) + np.arange(new.sum())
+        headers = setting_columns(given.book.positions)
         if new.any():
-            further = given.book.positions.iloc[given.rows[new]].drop(
-                columns=TRADING_COLUMNS, errors="ignore"
-            )
+            further = given.book.positions.iloc[given.rows[new]].drop(columns=headers)
             if further.index.isin(both.ids).any():
                 further = further.rename(
                     index=lambda name: f"{name} (candidate)" if name in both.ids else name
                 )
-            both = pricer_for(holdings.book + like(further, given.book), market)
+            both = pricer_for(holdings.book + book_like(further, given.book), market)
         held, standard = (np.pad(sizes, (0, new.sum())) for sizes in (held, standard))
-        table = given.book.positions.iloc[given.rows[once]].filter(TRADING_COLUMNS)
+        table = given.book.positions.iloc[given.rows[once]][headers]
         ids = both.ids[place[once]]
         names, settings = pd.Series(table.index, ids), table.set_axis(ids).reindex(both.ids)
         return cls(both, held, standard, both.ids.isin(ids), settings, names[names != names.index], assets)
@@ -161,11 +157,3 @@ def _convexity(pricer: BookPricer, forecast: Forecast, root: Floats) -> Floats:
     squares = scores[:, first] * scores[:, second]
     features = np.linalg.qr(squares - squares.mean(axis=0))[0].T * np.sqrt(_MONTHS / len(moves))
     return pricer.mean_pnl_by_position(bounded(moves, forecast.one_percent(forecast.drivers)), features).T
-
-
-def like(positions: pd.DataFrame, book: Book, **changes: Any) -> Book:
-    """Rows of a book as one of their own, without the facts of its fund."""
-    shared = {
-        name: getattr(book, name) for name in ("source", "as_of", "simulated", "labels", "credit_rules")
-    }
-    return Book(positions, **shared | changes)

@@ -10,10 +10,11 @@ import pandas as pd
 from risk.config.tracking_trades import TrackingTradesConfig
 from risk.core.arrays import Floats, Ints
 from risk.funds.trades.universe import Universe
+from risk.hedging.candidates import CANDIDATES
 from risk.hedging.problem import OverLimits
 from risk.hedging.rebalancing.lots import Lots
 from risk.hedging.rebalancing.problem import Rebalancing
-from risk.hedging.request import by_instrument, holding_limits
+from risk.hedging.settings import by_instrument, holding_limits
 
 _USUAL_LOT = 1000.0
 _SMALLEST_LOT = 0.01
@@ -22,7 +23,7 @@ _LEAST_VOLATILITY = 1.0  # bp a year
 
 
 @dataclass(frozen=True, eq=False)
-class Posed:
+class TradeProblem:
     """The `problem` on some `rows` of a universe, which can be traded. `increment` is a size of each."""
 
     universe: Universe
@@ -32,10 +33,13 @@ class Posed:
     increment: Floats
 
     @classmethod
-    def of(cls, universe: Universe, config: TrackingTradesConfig, spend: tuple[float, float]) -> "Posed":
+    def of(
+        cls, universe: Universe, config: TrackingTradesConfig, spend: tuple[float, float]
+    ) -> "TradeProblem":
         """`spend` is the least and the most cash that the trades may take, in the reporting currency."""
         terms, is_bond = universe.pricer.positions, universe.is_security
         rows = np.flatnonzero(universe.listed | (is_bond & (universe.held != 0)))
+        CANDIDATES.check(len(rows), "The candidates and the securities held")
         weight, held, listed = (each[rows] for each in (universe.weight, universe.held, universe.listed))
         table, counted = universe.settings.iloc[rows], terms.is_counted[rows]
         least, most = holding_limits(None, table)
