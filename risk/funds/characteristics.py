@@ -121,19 +121,19 @@ def characteristics(book: Book, market: Market, *, benchmark: Book | None = None
 def _figures(pricer: BookPricer, assets: float) -> dict[str, float]:
     rows, held = price(pricer.book, pricer.market), pricer.positions
     dv01, duration = rows["dv01"].to_numpy(), rows["effective_duration"].to_numpy()
-    # A forward purchase is worth nearly nothing, but counts for what it buys.
+    # Weights are DV01 over duration. That is a bond's value, and for a forward purchase that of what it buys.
     value = np.divide(1e4 * dv01, duration, out=pricer.values.copy(), where=np.abs(duration) > 0)
-    # The yield of a bond in distress is a promise that nobody expects to be kept.
+    # A distressed bond is priced on its recovery, so its yield would distort the averages.
     weight = np.where(np.isfinite(duration) & ~held.is_distressed, value, 0.0)
     spread, yields = np.nan_to_num(held.spread), _yields(pricer, rows)
     cs01 = 0 - pricer.delta_along(pricer.unit_shock(SPREAD.name)[None])[:, 0]
     parallel = pricer.unit_shock(RATES.name)
-    curved = pricer.pnl_by_position(np.outer([_BUMP, -_BUMP], parallel), scale_back=True).sum()
+    second_difference = pricer.pnl_by_position(np.outer([_BUMP, -_BUMP], parallel), scale_back=True).sum()
     return {
         "yield": _mean(yields, weight),
         "duration_weighted_yield": _mean(yields, weight * np.nan_to_num(duration)),
         "duration": 1e4 * dv01.sum() / assets,
-        "convexity": curved / assets / (_BUMP / 1e4) ** 2,
+        "convexity": second_difference / assets / (_BUMP / 1e4) ** 2,
         "spread": _mean(spread, weight),
         "spread_duration": 1e4 * cs01.sum() / assets,
         "dts": 100 * cs01 @ np.maximum(spread, 0) / assets,
@@ -164,7 +164,7 @@ def _yields(pricer: BookPricer, rows: pd.DataFrame) -> Floats:
 
 
 def _mean(figures: Floats, weights: Floats) -> float:
-    """NaN where there is nothing to average, or shorts all but cancel the longs."""
+    """The weighted mean. NaN if there is nothing to average, or if shorts nearly cancel the longs."""
     known = np.isfinite(figures)
     total, gross = weights[known].sum(), np.abs(weights[known]).sum()
     return float(figures[known] @ weights[known] / total) if abs(total) > 0.05 * gross else np.nan

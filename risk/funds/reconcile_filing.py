@@ -11,27 +11,30 @@ from risk.pricing import BookPricer, Filing
 
 TOTAL = "Total"
 _GRADES = ("investment grade", "high yield")
-# A currency's DV01 differs much if it does by both of these shares: of its own, and of all currencies'.
+# A difference in a currency's DV01 is large if it is over both these shares: of that DV01, and of the fund's.
 _OF_OWN, _OF_FUND = 0.15, 0.1
-_OF_CS01 = 0.3
+_OF_CS01 = 0.3  # a difference in CS01 is large if it is over this share of the filing's gross CS01
 
 
 def in_buckets(years: Floats, tenors: pd.Index) -> Floats:
-    """Exposure x bucket: linear between two buckets, and all in the nearest beyond the ends."""
+    """Maturity x bucket: each is split linearly between two buckets, or beyond the ends goes to one."""
     points = [parse_tenor(tenor).years for tenor in tenors]
     return np.column_stack([np.interp(years, points, unit) for unit in np.eye(len(points))])
 
 
 def compare_filing(pricer: BookPricer, filing: Filing) -> tuple[pd.DataFrame, list[str]]:
-    """By measure, group and tenor: "published", "ours", "difference" and "large". Also gives notes."""
+    """The filing's DV01 and CS01 beside ours, and notes on how the filing was read.
+
+    The table is by measure, group and tenor, with the columns "published", "ours", "difference" and "large".
+    """
     label = RiskFactor(FX, filing.currency).label
     rate = 1.0 if filing.currency == pricer.snapshot.currency else pricer.snapshot.levels.get(label, np.nan)
     parts, notes = {}, []
-    for measure, filed, work in (("DV01", filing.dv01, _dv01), ("CS01", filing.cs01, _cs01)):
+    for measure, filed, compute in (("DV01", filing.dv01, _dv01), ("CS01", filing.cs01, _cs01)):
         filed = filed[filed.abs().sum(axis=1) > 0] * rate
         if filed.empty:
             continue
-        ours = work(pricer, filed.columns)
+        ours = compute(pricer, filed.columns)
         if (filed * ours).sum().sum() < 0:
             filed = -filed
             notes.append(
@@ -54,14 +57,14 @@ def compare_filing(pricer: BookPricer, filing: Filing) -> tuple[pd.DataFrame, li
 
 
 def no_buckets() -> pd.DataFrame:
-    """The table of a book that is no filing."""
+    """An empty table with the same columns, for a book that is not a filing."""
     index = pd.MultiIndex.from_tuples([], names=["measure", "group", "tenor"])
     table = pd.DataFrame(index=index, columns=["published", "ours", "difference"], dtype=float)
     return table.assign(large=False)
 
 
 def _gross(table: pd.DataFrame) -> float:
-    """The filed buckets without their signs, so that a hedged fund is not measured against nothing."""
+    """The sum of the filed buckets without their signs. A hedged fund's net figure would be no scale."""
     return float(table["published"].drop(TOTAL, level="tenor").abs().sum())
 
 
@@ -70,9 +73,8 @@ def _dv01(pricer: BookPricer, tenors: pd.Index) -> pd.DataFrame:
     delta, found = pricer.delta(), dict[str, Floats]()
     for placed in pricer.curves:
         years = np.array([parse_tenor(tenor).years for tenor in placed.curve.tenors])
-        found[placed.curve.currency] = found.get(placed.curve.currency, 0) - delta[placed.rows] @ in_buckets(
-            years, tenors
-        )
+        currency, dv01 = placed.curve.currency, -delta[placed.rows] @ in_buckets(years, tenors)
+        found[currency] = found.get(currency, 0) + dv01
     return pd.DataFrame(found, tenors).T
 
 
@@ -102,7 +104,11 @@ def _side_by_side(filed: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_both_grades(table: pd.DataFrame, pricer: BookPricer) -> pd.DataFrame:
-    """Only the sum of the grades is judged. Filers differ on counting governments and agencies."""
+    """Add a row for the two grades together, which is the only CS01 that can be called large.
+
+    Filers differ on whether governments, agencies and pools have spread risk. So the filed figure is judged
+    against the range from our CS01 without agencies and pools, to our CS01 plus the DV01 of governments.
+    """
     total = table.xs(TOTAL, level="tenor").drop(columns="large").sum()
     classes = pricer.positions.credit_class
     least = total["ours"] - _by_position(pricer, SPREAD.name)[np.isin(classes, ("agency", "mortgage"))].sum()

@@ -1,4 +1,4 @@
-"""Each position's published figures beside ours, like with like, and which differences are large."""
+"""Compares the figures that a file publishes for each position with ours, and marks large differences."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -39,17 +39,17 @@ _DURATIONS = {
 # a call or of prepayment differ by much more than their arithmetic on fixed payments does.
 _YEARS, _YEARS_WITH_OPTIONS = (0.75, 0.2), (2.0, 0.35)
 _PERCENT, _PERCENT_WITH_OPTIONS = (0.5, 0.1), (1.25, 0.2)
-_OF_PRICE = 0.03
-_LEAST_OF_PRICE = 0.005  # near maturity a few cents of price are a large yield
+_OF_PRICE = 0.03  # for a price or a value
+_LEAST_OF_PRICE = 0.005  # a yield's difference must be worth this much, since near maturity a cent is many bp
 _OF_NOTIONAL, _OF_BOOK = 0.03, 0.001  # for a derivative's value
-_LEAST_INFLATION = 0.75  # percent
-_DISTRESSED_YIELD = 25
-_SAME = 0.03
+_LEAST_INFLATION = 0.75  # percent: linkers' yields that are this far above ours must include inflation
+_DISTRESSED_YIELD = 25  # percent
+_SAME = 0.03  # a figure that was our input is taken to be reproduced if it is this close
 
 
 @dataclass(frozen=True)
 class _Pair:
-    """A column of the file, and each figure of ours that it could be, by title."""
+    """A column of the file (`theirs`), and the `readings`: each figure of ours that its header may mean."""
 
     kind: str
     header: str
@@ -58,7 +58,10 @@ class _Pair:
 
     @property
     def title(self) -> str:
-        """The reading that fits the whole column best. A position never chooses its own."""
+        """The reading that fits the whole column best. The first is kept unless another is clearly better.
+
+        One reading serves all rows, since a position that could choose its own would hide its errors.
+        """
         gaps = {title: pd.Series(np.abs(ours - self.theirs)) for title, ours in self.readings.items()}
         misfit = pd.Series({title: gap.clip(upper=gap.quantile(0.9)).mean() for title, gap in gaps.items()})
         usual = next(iter(self.readings))
@@ -72,9 +75,9 @@ class _Pair:
 
 
 class PositionComparison:
-    """`table` has a row for each position and figure that both sides have, and `notes` say how each was read.
+    """The comparison: `table` has a row for each position and figure, and `notes` say how columns were read.
 
-    Only the positions that are `current`, with figures of the pricer's date, are compared.
+    Only `current` positions are compared: those whose figures have the pricer's date.
     """
 
     def __init__(self, pricer: BookPricer, current: Mask) -> None:
@@ -90,7 +93,7 @@ class PositionComparison:
     def _rows(
         self, pair: _Pair, per_unit: Floats | float, large: Mask | bool, fitted: Mask | bool
     ) -> pd.DataFrame:
-        """`per_unit` is the money that a difference of 1 stands for."""
+        """The rows for one column. `per_unit` turns a difference into money. `fitted` marks our inputs."""
         title = pair.title
         ours = pair.readings[title]
         table = pd.DataFrame(
@@ -169,14 +172,16 @@ class PositionComparison:
             effective = own.durations[_EFFECTIVE]
             if name == "duration" and "modified_duration" in own.published:
                 titles = (_EFFECTIVE, _MACAULAY)
-            # Some files sign a short's duration. Beside a real duration, a linker's others are scaled down.
+            # Some files give a short position a negative duration.
             theirs = np.where((own.worth < 0) & (effective > 0), np.abs(theirs), theirs)
+            # A file with a real duration scales down a linker's other durations, so those are not compared.
             theirs = np.where(real & (name != "real_duration"), np.nan, theirs)
             # A floater or a proxy has no yield to take a duration from. Its effective one stands in, unless
             # a better column has already been set beside that.
             stand_in = np.where(seen | (name == "spread_duration"), np.nan, effective)
             readings = {t: np.where(np.isnan(own.durations[t]), stand_in, own.durations[t]) for t in titles}
-            pair, seen = _Pair("duration", header, theirs, readings), seen | ~np.isnan(theirs)
+            pair = _Pair("duration", header, theirs, readings)
+            seen |= ~np.isnan(theirs)
             large = self._beyond(pair, _YEARS, _YEARS_WITH_OPTIONS) & ~self._distressed()
             fitted = (own.is_proxy | own.end_was_implied) & (pair.least_gap < _SAME * (np.abs(theirs) + 1))
             yield self._rows(pair, own.worth / 100, large, fitted)
@@ -193,12 +198,11 @@ class PositionComparison:
 
 
 def _in_percent(pair: _Pair) -> _Pair:
-    """A whole column may be in decimals or in bp."""
+    """The column in percent. It is in decimals or in bp if it is typically a hundred times off ours."""
     ours = next(iter(pair.readings.values()))
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = pd.Series(np.abs(ours / pair.theirs)).dropna()
-    usual = ratios.median() if len(ratios) else 1
-    return replace(
-        pair,
-        theirs=pair.theirs * (100 if 30 < usual < 300 else 0.01 if 30 < 1 / max(usual, 1e-9) < 300 else 1),
-    )
+    typical = ratios.median() if len(ratios) else 1
+    if 30 < typical < 300:
+        return replace(pair, theirs=pair.theirs * 100)
+    return replace(pair, theirs=pair.theirs * 0.01) if 1 / 300 < typical < 1 / 30 else pair

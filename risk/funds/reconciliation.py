@@ -24,9 +24,9 @@ from risk.pricing import OLDEST_BOOK, Book, BookHistory, BookPricer, Comparable,
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_TOTAL_YEARS, _TOTAL_SHARE = 0.3, 0.15
+_TOTAL_YEARS, _TOTAL_SHARE = 0.3, 0.15  # a difference in average duration is large if it is over both
 _MOST_POINTS = 3000
-_PRICED = "Calibrated figures agree only because they were our input, so they check nothing."
+_CALIBRATED = "Calibrated figures agree only because they were our input, so they check nothing."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,7 +83,7 @@ class Reconciliation(Result):
         ]
 
     def _large_totals(self) -> list[str]:
-        """Differences that are each too small to be large, but all run one way."""
+        """A sentence if the average duration is far off, although no single position is."""
         years = self.totals[(self.totals["unit"] == UNITS["duration"]) & (self.totals["large"] == 0)]
         apart = years[
             years["difference"].abs() > np.maximum(_TOTAL_YEARS, _TOTAL_SHARE * years["published"].abs())
@@ -244,12 +244,12 @@ def reconcile(book: Book | BookHistory, market: Market) -> Reconciliation:
 
 
 def can_reconcile(book: Book) -> bool:
-    """Whether a book publishes any figure beside the prices that we take from it."""
+    """Whether a book's file publishes any figure to compare, other than the prices that are our input."""
     return bool(book.filing) or Comparable.is_possible(book)
 
 
 def reconciliation_caution(book: Book | BookHistory, market: Market) -> str:
-    """What to show before any figure: the large differences, or "". A book that cannot be priced has none."""
+    """A warning on the large differences, to show before other figures. "" if none, or if pricing fails."""
     try:
         return reconcile(book, market).caution if can_reconcile(book_on(book, market.as_of)) else ""
     except InputError:
@@ -275,7 +275,7 @@ def _reconcile(book: Book, today: BookPricer) -> Reconciliation:
         else:
             notes.append("The book is no longer the filing as it was, so its DV01 and CS01 are not compared.")
     if compared.table["calibrated"].any():
-        notes.append(_PRICED)
+        notes.append(_CALIBRATED)
     if near and compared.table.empty and buckets.empty:
         notes.append("The book publishes no price, market value, yield or duration to compare with.")
     found = Reconciliation(compared.table, buckets, replace(pricer.provenance, notes=()))

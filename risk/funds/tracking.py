@@ -1,11 +1,12 @@
-"""Tracking error: the annual standard deviation of a book's return less its benchmark's, as forecast today.
+"""Tracking error: the forecast standard deviation of a year's return on a book less that on its benchmark.
 
-With d the active exposures and S the covariance of a year's moves, its variance is d'S d. Options, calls and
-prepayment add to that, since a book with the benchmark's duration still lags it when rates move far. That
-part is found as tracking error is measured after the event, on monthly returns: the book is revalued in full
-on a month's moves, and twelve times the variance that the first-order P&L leaves out is added.
+With d the active exposures and S the covariance of a year's moves, the first-order variance is d'S d.
+Options, calls and prepayments add to it: a book that is short of convexity lags its benchmark when rates move
+far, even with the same duration. Realised tracking error is usually measured on monthly returns, so this part
+is too. The book is revalued in full on a month's moves, and twelve times the extra variance is added.
 
-A contribution is a covariance with the whole active return, over the tracking error, so contributions add up.
+The contribution of a position or a factor is its covariance with the active return, over the tracking error.
+Contributions therefore add up to the tracking error.
 """
 
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ YEAR = 252
 """Business days."""
 
 MEMORIES = {"current": CURRENT, "through-the-cycle": THROUGH_THE_CYCLE}
-"""`benchmarks/tracking_memory.py` compares them on real curves."""
+"""The covariance models by name. `benchmarks/tracking_memory.py` compares them on real curves."""
 
 _MONTHS = 12
 _PAIRS = 2048  # of opposite scenarios
@@ -171,7 +172,7 @@ class TrackingError(Result):
                 [np.bincount(sources, (x.cs01[:, None] * x.moves.weight).ravel())[1:] for x in risks]
             )
             matrix = matrix + self.forecast.between(own) * losses @ losses.T
-        to_sides = np.array([[1.0, 1.0], [0.0, 1.0]])
+        to_sides = np.array([[1.0, 1.0], [0.0, 1.0]])  # the book is the active position plus the benchmark
         return to_sides @ matrix @ to_sides.T
 
     @property
@@ -227,10 +228,8 @@ class TrackingError(Result):
             Bars in percent of net assets.
         """
         table = self.table(by).sort_values("benchmark", ascending=False)[["portfolio", "benchmark"]]
-        table, colours = (
-            table.rename(columns=str.capitalize),
-            {"Portfolio": theme.BLUE, "Benchmark": theme.GREY},
-        )
+        table = table.rename(columns=str.capitalize)
+        colours = {"Portfolio": theme.BLUE, "Benchmark": theme.GREY}
         title, unit = f"Weights by {by}", "% of net assets"
         chart = bars(table, title, unit, self.provenance, horizontal=True, colours=colours, most=most)
         return chart.update_yaxes(dtick=1)
@@ -287,6 +286,7 @@ def tracking_error(
             parts = parts + _beyond_first_order(pricer, forecast)
             variance = float(parts.sum())
         deviation = np.sqrt(max(variance, 0.0))
+        # This turns a covariance in money into a contribution, as a fraction of net assets.
         share = 1 / (deviation * pricer.provenance.net_assets) if deviation else 0.0
         factors = attribute_pnl(pricer, market, covariances * share, variance * share)
     return TrackingError(
@@ -324,7 +324,7 @@ def _monthly_moves(forecast: Forecast) -> Floats:
 
     root, specific = forecast.root
     draws = ndtri(qmc.Sobol(len(root), seed=0).random(_PAIRS).clip(1e-9, 1 - 1e-9))
-    if 2 * len(root) < _PAIRS:
+    if 2 * len(root) < _PAIRS:  # make the draws' covariance exactly the identity, if there are enough of them
         draws = np.linalg.solve(np.linalg.cholesky(draws.T @ draws / _PAIRS), draws.T).T
     moves = draws @ root
     if specific is not None:

@@ -7,16 +7,18 @@ from statistics import NormalDist
 from risk.core.errors import InputError
 
 CONFIDENCE, HORIZON = 0.99, 20
-"""At which every rule states its limit. The horizon is in business days."""
+"""The measure for which every rule states its limit. The horizon is in business days."""
 
 _LEAST_CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
 class VaRRule:
-    """The `most` that VaR may be, over net assets or, if `is_relative`, over a reference portfolio's VaR.
+    """A regulator's limit on VaR.
 
-    The model needs `years` of history. A rule that `rescales` allows a lower confidence or a shorter horizon.
+    `most` is a share of net assets or, if `is_relative`, a multiple of a reference portfolio's VaR. The model
+    must use `years` of history. A rule that `rescales` allows a lower confidence or a shorter horizon, with a
+    lower limit to match.
     """
 
     title: str
@@ -40,12 +42,10 @@ class VaRRule:
         >>> round(0.2 * RULES["ucits_absolute"].scale(0.95, 20), 3)
         0.141
         """
+        if self.is_relative:
+            return 1.0
         quantile = NormalDist().inv_cdf
-        return (
-            1.0
-            if self.is_relative
-            else quantile(confidence) / quantile(CONFIDENCE) * math.sqrt(horizon / HORIZON)
-        )
+        return quantile(confidence) / quantile(CONFIDENCE) * math.sqrt(horizon / HORIZON)
 
 
 RULES = {
@@ -58,4 +58,4 @@ RULES = {
     "18f4_closed_end_absolute": VaRRule("SEC 18f-4 closed-end absolute VaR", 0.25, False, 3, False),
     "18f4_closed_end_relative": VaRRule("SEC 18f-4 closed-end relative VaR", 2.5, True, 3, False),
 }
-"""By the name of its measure in a limit."""
+"""The rules, by the name that a report's limit gives as its measure."""

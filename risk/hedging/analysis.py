@@ -1,4 +1,9 @@
-"""`hedge`: from a book's risk to the tickets that take it off."""
+"""`hedge`: the trades that reduce a book's risk.
+
+The work goes in four steps. `candidates` turns the instruments into positions of size one. `exposures` puts
+them and the book on the same risk drivers. `sizing` builds and solves the optimisation problem. `tickets`
+writes the sizes as a book.
+"""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
@@ -24,7 +29,7 @@ from risk.market.market import Market
 from risk.pricing import ActivePricer, Book, BookPricer, Pricer, active_pricer, book_on, pricer_for
 from risk.tables import Source
 
-_SURE_GAIN = 0.6  # a fit that leaves less than this share of the risk needs no check
+_SURE_GAIN = 0.6  # trades that leave less than this share of the fitted risk are not checked against VaR
 
 
 @HedgeConfig.document
@@ -131,27 +136,29 @@ def solved_hedge(
     executor: Executor | None = None,
     matching: pd.DataFrame | None = None,
 ) -> Hedge:
-    """The hedge of `held`, which is the book less any benchmark, with the `given` unit positions.
+    """Size a hedge and write its tickets.
 
-    `matching` is name x driver: further moves to which the exposure left must be exactly the target's.
+    `held` prices the book less any benchmark, and `given` prices a size of one of each instrument. Each row
+    of `matching` is a move of the drivers to which the hedged book must have exactly the target's exposure. A
+    liability hedge uses it to fix its hedge ratios.
     """
     market, own = held.market, pricer_for(book, held.market)
-    exposures, sizing, units = _posed(held, given, request, own, matching)
+    exposures, sizing, units = _build_problem(held, given, request, own, matching)
     try:
-        sizes, exact, proven = sizing.solved()
+        sizes, exact, proven = sizing.solve()
     except IllPosed as refusal:
         if matching is not None:  # the caller knows what those moves mean, and so what to advise
             raise
         raise IllPosed(
-            f"{refusal.cause} {_better_set(held, request, sizing)}", also=[LEAST_VARIANCE]
+            f"{refusal.cause} {_suggest_tenors(held, request, sizing)}", also=[LEAST_VARIANCE]
         ) from None
     notes = [*exposures.forecast.notes(), *sizing.notes]
     if not proven:
         notes.append(
             f"This is the best set of {request.best} instruments found; there are too many to try them all."
         )
-    matched = pricer_for(request.target, market) if isinstance(request.target, Book) else None
-    for role, pricer in (("instruments", given), ("target", matched)):
+    target = pricer_for(request.target, market) if isinstance(request.target, Book) else None
+    for role, pricer in (("instruments", given), ("target", target)):
         if pricer and pricer.provenance.left_out:
             notes.append(f"Left out of the {role}: {pricer.provenance.left_out}.")
     if request.horizon > LONGEST_HELD:
@@ -170,23 +177,25 @@ def solved_hedge(
     provenance = held.provenance.noting(notes)
     at_risk = held.book if isinstance(held, ActivePricer) else book
     found = Hedge(book, trades, rounded, unrounded, exposures, sizing, executor, provenance, units, at_risk)
-    if not (why := _why_not_trade(found)):
+    if not (why := _reason_not_to_trade(found)):
         return found
     nothing = tickets(units, np.zeros(len(sizes)), "Hedge")
-    return replace(found, trades=nothing, sizes=rounded * 0 + 0, provenance=provenance.noting([why]))
+    zeros = pd.Series(0.0, rounded.index, name="size")
+    return replace(found, trades=nothing, sizes=zeros, provenance=provenance.noting([why]))
 
 
-def _why_not_trade(found: Hedge) -> str:
-    """Why a hedge gets no tickets, or nothing if it does.
+def _reason_not_to_trade(found: Hedge) -> str:
+    """A sentence on why the trades should not be made, or "" if they should.
 
-    Sizes are fitted on a slower covariance than VaR's and, but for least ES, to first order. So a small
-    fitted gain, or any on options, may be a loss in VaR. Those are revalued before they are offered.
+    Sizes are fitted on a slower covariance than VaR's, and to first order except for least ES. So a small
+    fitted gain, or any gain on a book with options, may turn out to raise VaR. Such trades are checked by
+    full revaluation before they are offered.
     """
     problem, sizes, asked = found.sizing.problem, found.sizes.to_numpy(), found.fitted.request
     if not sizes.any():
         return "No trade lowers the risk with these instruments, limits and lots."
     if problem.neutral or problem.forced.any() or asked.keep or isinstance(asked.target, dict):
-        return ""  # the trades were asked to do something else than lower risk
+        return ""  # these trades have another purpose than lowering risk
     has_options = found.fitted.held.positions.is_option.any() or found.units.positions.is_option.any()
     if problem.risk_left(sizes) < _SURE_GAIN * problem.risk_left(0 * sizes) and not has_options:
         return ""
@@ -211,13 +220,17 @@ def instruments_for(instruments: Instruments, held: BookPricer, request: Request
     return from_labels(benchmarks(held, whole_curve=whole_curve), held)
 
 
-def _posed(
+def _build_problem(
     held: BookPricer,
     given: BookPricer,
     request: Request,
     own: BookPricer,
     matching: pd.DataFrame | None = None,
 ) -> tuple[Exposures, Sizing, BookPricer]:
+    """The exposures, the problem to solve, and the instruments with their terms fixed.
+
+    `own` prices the book without its benchmark, since limits apply to what the book itself holds.
+    """
     if not len(given.ids):
         raise InputError(f"{given.book.source}: the market prices none of the instruments. Give others.")
     units = with_fixed_terms(given, held.book.credit_rules)
@@ -225,24 +238,25 @@ def _posed(
     pricers: list[Pricer] = [held, units, *targets]
     if joined := classified_together([held, units, *targets]):
         pricers = [Pricer(book, held.snapshot) for book in joined]
-    benchmark, new = pricers[2] if targets else None, not_held(units, [held, *targets])
-    exposures = Exposures(held.market, pricers[0], pricers[1], benchmark, request, new)
+    target = pricers[2] if targets else None
+    is_new = not_held(units, [held, *targets])
+    exposures = Exposures(held.market, pricers[0], pricers[1], target, request, is_new)
     owned = None if own is held else own.positions.holdings_of(units.positions)
     return exposures, Sizing.of(exposures, given.book.positions.iloc[given.rows], owned, matching), units
 
 
-def _better_set(held: BookPricer, request: Request, sizing: Sizing) -> str:
-    """Advice that names the quoted tenors with which the same method leaves least risk."""
+def _suggest_tenors(held: BookPricer, request: Request, sizing: Sizing) -> str:
+    """Advice for a neutral hedge that was refused: the quoted tenors with which it leaves the least risk."""
     labels = [held.drivers[on.rows][i] for on in held.curves for i in np.flatnonzero(on.curve.years >= 1)]
     free = Request(request.method, request.factors, request.target, request.keep, horizon=request.horizon)
     if not labels:
         return "Add instruments."
-    _, wider, _ = _posed(held, pricer_for(from_labels(labels, held), held.market), free, held)
-    # As many instruments as there were conditions, or more if further curves now bring their own.
+    _, wider, _ = _build_problem(held, pricer_for(from_labels(labels, held), held.market), free, held)
+    # Each condition of neutrality needs one instrument. The wider set may bring conditions on further curves.
     posed = [(sizing.problem, sizing.problem.usable), (wider.problem, wider.problem.usable[:0])]
     needed = max(len(problem.neutral(chosen).labels) if problem.neutral else 0 for problem, chosen in posed)
     for count in (max(needed, 1), needed + 1, None):
         with suppress(NoHedge):
-            names = np.array(wider.problem.names)[replace(wider, best=count).solved()[1] != 0]
+            names = np.array(wider.problem.names)[replace(wider, best=count).solve()[1] != 0]
             return f"Hedge with {', '.join(names)} instead."
     return "Make fewer factors neutral."

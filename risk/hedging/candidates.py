@@ -28,12 +28,13 @@ BENCHMARKS = (2, 5, 10, 30)
 
 CANDIDATES = SizeLimit(100_000, "candidates", "List only the instruments that you would trade.")
 
-_SLIGHT = 0.01  # the share of gross DV01 under which a second curve, as of discounting, gets no instrument
-_SHORT_DATED = 0.25  # the share of gross DV01 within a year that brings in a short instrument
+# Shares of gross DV01, which is the sum of the key rates without their signs.
+_LEAST_SHARE = 0.01  # a curve that only discounts or projects gets no instrument below this share
+_SHORT_DATED = 0.25  # a short instrument is added if more than this share lies within a year
 
 
 def candidates_for(instruments: Instruments, held: BookPricer) -> Book:
-    """Labels, a book, a table or a file as a book of unit positions."""
+    """Turn labels, a book, a table or a file into a book of unit positions."""
     if isinstance(instruments, str) and not os.path.exists(instruments):
         labels = [label.strip() for label in instruments.split(",")]
         if all(RiskFactor.find(label) or label in held.ids or names_contract(label) for label in labels):
@@ -65,19 +66,25 @@ def _read(source: Any) -> Book:
 def benchmarks(
     held: BookPricer, maturities: Sequence[float] = BENCHMARKS, *, whole_curve: bool = False
 ) -> list[str]:
-    """The quoted tenors nearest to `maturities` on each curve: all, or as far as the book's risk reaches."""
+    """The labels of the default instruments: on each of the book's curves, the tenors nearest `maturities`.
+
+    Unless `whole_curve`, they stop at the first tenor that is as long as the book's risk.
+    """
     labels, terms, delta = [], held.positions, np.abs(held.delta())
     for placed in held.curves:
         name, years, risk = placed.curve.name, placed.curve.years, delta[placed.rows]
-        incidental = risk.sum() < _SLIGHT * (delta @ held.unit_shock("rates")) and name not in terms.curve
+        incidental = (
+            risk.sum() < _LEAST_SHARE * (delta @ held.unit_shock("rates")) and name not in terms.curve
+        )
         if incidental or name not in terms.priced_on:
             continue
         if (index := placed.curve.index) and index.is_term:
-            # Up to its own tenor a term index is quoted by deposits, which fix today and hedge nothing.
+            # The short quotes of a term index are deposits. Their rates fix today, so they hedge nothing.
             years = np.where(np.round(12 * years) > index.months, years, np.inf)
         places = sorted({int(np.abs(np.log(years / maturity)).argmin()) for maturity in maturities})
         if risk.any() and not whole_curve:
-            places = places[: np.searchsorted(places, np.flatnonzero(risk > 1e-4 * risk.sum())[-1]) + 1]
+            longest = np.flatnonzero(risk > 1e-4 * risk.sum())[-1]
+            places = places[: np.searchsorted(places, longest) + 1]
         short = np.where(years <= 1, risk, 0)
         if len(maturities) > 1 and short.sum() > _SHORT_DATED * risk.sum():
             places = sorted({int(short.argmax()), *places})
@@ -93,7 +100,8 @@ def benchmarks(
 
 def from_labels(labels: Sequence[str], held: BookPricer) -> Book:
     """Unit positions for "10Y" (on each held curve), "SOFR:5Y", "equity:SPY", "fx:EUR", "ZNH7" or an id."""
-    market, terms, rows, own = held.market, held.positions, {}, []
+    market, terms = held.market, held.positions
+    rows, held_ids = {}, []
     quoted, several = list(market.snapshot().curves), len(market.curves) > 1
     curves = [on.curve.name for on in held.curves if on.curve.name in terms.priced_on] or quoted
     derivatives = terms.is_sided | terms.is_option
@@ -113,16 +121,16 @@ def from_labels(labels: Sequence[str], held: BookPricer) -> Book:
                 name = RiskFactor.of_column(curve, tenor, several).label
                 rows[name] = par_terms(market, curve, tenor, curve in only_swaps)
         elif label in held.ids:
-            own.append(label)
+            held_ids.append(label)
         else:
             raise InputError(
                 f"instruments: {label!r} is neither a tenor (10Y, SOFR:5Y), a share (equity:SPY), a currency "
                 f"(fx:EUR), a future with its month (ZNH7), a file nor an id of the book "
                 f"({listing(held.ids[:3])}...). Give one of those."
             )
-    if not own:
+    if not held_ids:
         return unit_book(rows)
-    chosen = _read(held.book.select(list(dict.fromkeys(own))))
+    chosen = _read(held.book.select(list(dict.fromkeys(held_ids))))
     # Among holdings, a cost is what was paid and a lot is a tax lot. Neither says how to trade.
     if unrelated := [name for name in chosen.positions if setting_of(name) in ("cost", "lot")]:
         chosen = book_like(chosen.positions.drop(columns=unrelated), chosen)
@@ -130,7 +138,7 @@ def from_labels(labels: Sequence[str], held: BookPricer) -> Book:
 
 
 def unit_book(rows: dict[str, dict[str, Any]]) -> Book:
-    """A book from the terms of each id."""
+    """A book of unit positions, from the columns of each id."""
     return Book(pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="id")), source="benchmarks")
 
 
@@ -146,7 +154,7 @@ def par_terms(market: Market, curve: str, tenor: str, as_swap: bool = False) -> 
             return {"type": "swap", "index": quotes.index.name, **terms}
     elif quotes.kind == "swap" or as_swap:
         return {"type": "swap", **terms}
-    # A par curve's own bonds pay as it says. Any other convention is that of the curve's market.
+    # A par curve states how often its bonds pay. Other conventions are those of the curve's market.
     paying = {"frequency": quotes.coupons_per_year} if quotes.quote == "par" else {}
     if quotes.kind == "real":
         return {"type": "linker", **terms, **paying, "index_ratio": 1.0}

@@ -22,19 +22,25 @@ from risk.market.risk_factors import BASIS, DISPERSION, ISSUER, KINDS, RATES, SP
 from risk.pricing import Pricer
 
 OWN_NOISE = 0.25
-"""How far an instrument's yield moves apart from its curve, in bp a day. A curve's own quotes have none."""
+"""The assumed volatility of an instrument's yield relative to its curve, in bp a day.
 
-_NEAR_PILLAR = 7  # days
+Without it, two nearly identical bonds would seem a riskless pair that the optimiser could lever without end.
+The instruments that define a curve have none.
+"""
+
+_NEAR_PILLAR = 7  # days: a plain instrument that matures this near to a quoted tenor is taken to be its quote
 
 
 class Exposures:
-    """Exposures are P&L in the reporting currency per bp, or per percent of an equity or FX rate.
+    """The sensitivities of a book, its target and the candidates, over one list of risk drivers.
+
+    An exposure is P&L in the reporting currency per +1 bp, or per +1% of a share price or an FX rate.
 
     Parameters
     ----------
     market : Market
         On the day of the hedge.
-    held, units, benchmark : Pricer
+    held, units, target_pricer : Pricer
         The book, a size of one of each candidate, and the target if that is a book.
     request : Request
         What the hedge is to do.
@@ -56,7 +62,7 @@ class Exposures:
     book, target, gap : arrays by driver
         The book's exposure, the exposure to be left, and their difference, which is to be hedged.
     unit : array, candidate x driver
-        For a size of one that is paid for in its own currency.
+        The exposure of a size of one, net of the foreign cash that pays for it.
     forecast : Forecast
         The covariance that hedges are fitted to.
     """
@@ -66,13 +72,13 @@ class Exposures:
         market: Market,
         held: Pricer,
         units: Pricer,
-        benchmark: Pricer | None,
+        target_pricer: Pricer | None,
         request: Request,
         new: Mask,
     ) -> None:
         self.market, self.request = market, request
-        self.held, self.units, self.benchmark = held, units, benchmark
-        pricers = [pricer for pricer in (held, units, benchmark) if pricer]
+        self.held, self.units, self.target_pricer = held, units, target_pricer
+        pricers = [pricer for pricer in (held, units, target_pricer) if pricer]
         kinds = {each.label: each.kind.name for pricer in pricers for each in pricer.risk_factors}
         self.drivers, self._kinds = list(kinds), np.array(list(kinds.values()), dtype=str)
         self._places = {label: place for place, label in enumerate(self.drivers)}
@@ -80,7 +86,7 @@ class Exposures:
         self.curves = {name: self.columns(market.curve_drivers(name)) for name in names}
         self.rates = (self._kinds == RATES.name).astype(float)
         self.own = self._kinds == ISSUER.name
-        self.issuers = IssuerExposures.of(held, units, benchmark, new) if self.own.any() else None
+        self.issuers = IssuerExposures.of(held, units, target_pricer, new) if self.own.any() else None
         stated = {label: vol for pricer in pricers for label, vol in pricer.stated.items()}
         horizon = min(request.horizon, LONGEST_HELD)
         self.forecast = Forecast.of(market, self.drivers, horizon, HEDGE_FITTING, stated, NOISE_FLOOR)
@@ -88,24 +94,28 @@ class Exposures:
         self._settlement = np.zeros((len(units.values), len(self.drivers)))
         paid = settled_abroad(units)
         self._settlement[paid, self.columns(units.positions.fx[paid])] = units.values[paid] / 100
-        self.unit = self._widened(units, units.delta_by_position()) - self._settlement
-        # Of 1 bp of a price. It is the largest exposure, since a forward's two currencies would cancel.
+        self.unit = self._on_all_drivers(units, units.delta_by_position()) - self._settlement
+        # The value of 1 bp of a unit's price. Take the largest exposure: a forward's two would sum to zero.
         prices = [KINDS[name].relative for name in self._kinds]
         self._price_value = np.abs(self.unit).max(axis=1, where=np.array(prices, bool), initial=0) / 100
-        self.book = self._widened(held, held.delta())
-        matched = self._widened(benchmark, benchmark.delta()) if benchmark else np.zeros(len(self.drivers))
-        self._stated_target = self._stated_beside(matched)
+        self.book = self._on_all_drivers(held, held.delta())
+        matched = (
+            self._on_all_drivers(target_pricer, target_pricer.delta())
+            if target_pricer
+            else np.zeros(len(self.drivers))
+        )
+        self._stated_target = self._stated_exposure(matched)
         self.target = self._stated_target + matched
         self.gap = self.book - self.target
 
-    def asked(self, request: Request) -> "Exposures":
-        """The same for a request with the same target and horizon, sharing all that is worked out."""
+    def for_request(self, request: Request) -> "Exposures":
+        """A copy for another request with the same target and horizon, which reuses all the work."""
         other = copy.copy(self)
         other.request = request
         return other
 
     def columns(self, labels: Sequence[str] | Floats) -> Ints:
-        """Where some drivers lie among all."""
+        """The positions of some labels in `drivers`."""
         return np.array([self._places[label] for label in labels], dtype=int)
 
     @cached_property
@@ -113,14 +123,18 @@ class Exposures:
         """The market's named factors."""
         return factor_basis(self.market, self.drivers)
 
-    def _widened(self, pricer: Pricer, delta: Floats) -> Floats:
+    def _on_all_drivers(self, pricer: Pricer, delta: Floats) -> Floats:
         wide = np.zeros((*delta.shape[:-1], len(self.drivers)))
         wide[..., self.columns(pricer.drivers)] = delta
         wide[..., self.own] = 0
         return wide
 
-    def _stated_beside(self, benchmark: Floats) -> Floats:
-        """The part of the target that is given as exposures, or kept from the book."""
+    def _stated_exposure(self, from_book: Floats) -> Floats:
+        """The part of the target that is given as amounts by factor or driver, or is kept from the book.
+
+        `from_book` is the exposure of any target book. A factor's amount is reached by adding a multiple of
+        its row of the projection, which leaves the exposure to every other factor as it is.
+        """
         target, request = np.zeros(len(self.drivers)), self.request
         if not request.keep and not isinstance(request.target, dict):
             return target
@@ -134,14 +148,14 @@ class Exposures:
             except (KeyError, ValueError):
                 known = [*self.basis.factors, *self.drivers]
                 raise unknown("factor or driver in target", name, known) from None
-        loadings, others = self.basis.loadings.to_numpy(), target + benchmark
+        loadings, others = self.basis.loadings.to_numpy(), target + from_book
         amounts |= {place: self.book @ loadings[:, place] for place in self.factor_places(request.keep)}
         for place, amount in amounts.items():
             target += (amount - others @ loadings[:, place]) * self.basis.projection.to_numpy()[place]
         return target
 
     def factor_places(self, names: Sequence[str]) -> list[int]:
-        """Where factors lie in the basis. A bare "twist" stands for that of every curve."""
+        """The positions of some factors in the basis. A bare "twist" means the twist of every curve."""
         places = []
         for name in names:
             labels = {
@@ -160,30 +174,32 @@ class Exposures:
         return sorted(set(places))
 
     @cached_property
-    def _carried(self) -> Mask:
-        """The drivers that any candidate has."""
+    def _traded(self) -> Mask:
+        """Marks the drivers to which some candidate is exposed."""
         return (np.abs(self.unit) > 1e-9 * np.abs(self.unit).max(axis=1, keepdims=True, initial=0)).any(0)
 
     @cached_property
-    def _within_reach(self) -> Mask:
-        """The drivers of a kind that any candidate has. Dispersion is part of its class's spread move."""
+    def _of_traded_kind(self) -> Mask:
+        """Marks the drivers of any kind, such as FX, that some candidate has. Dispersion counts as spread."""
         kinds = np.where(self._kinds == DISPERSION.name, SPREAD.name, self._kinds)
-        return np.isin(kinds, kinds[self._carried])
+        return np.isin(kinds, kinds[self._traded])
 
     @property
     def leaves_credit(self) -> bool:
         """Whether there is spread risk to hedge, and no candidate has any."""
-        return bool(self.gap[(self._kinds == SPREAD.name) & ~self._within_reach].any())
+        return bool(self.gap[(self._kinds == SPREAD.name) & ~self._of_traded_kind].any())
 
     @cached_property
-    def out_of_reach(self) -> Floats:
-        """Exposure to kinds of driver that no candidate has, less its regression on the level of rates.
+    def unhedgeable(self) -> Floats:
+        """The exposure that the hedge does not try to offset.
 
-        It is taken to be independent of the candidates. Fitting bond butterflies to a share's past moves
-        gives large trades that change every month and take off no risk.
+        It is the exposure to kinds of driver that no candidate has, such as shares in a hedge made of bonds,
+        less the part that a regression on the level of rates explains. It is taken to be independent of the
+        candidates. Otherwise the optimiser would fit bond butterflies to a share's past moves, with large
+        trades that change every month and take off no risk.
         """
-        apart = np.where(self._within_reach, 0.0, self.gap)
-        if apart.any() and (traded := self._carried * self.rates).any():
+        apart = np.where(self._of_traded_kind, 0.0, self.gap)
+        if apart.any() and (traded := self._traded * self.rates).any():
             level = np.abs(self.gap) * self.rates
             level = level if level.any() else traded
             covariances = self.forecast.times(level)
@@ -192,7 +208,7 @@ class Exposures:
 
     @cached_property
     def quote_value(self) -> Floats:
-        """What 1 bp of each candidate's quote is worth: of yield or spread, of volatility, or of price."""
+        """The value of 1 bp of each candidate's quoted yield, spread, volatility or price."""
         *yields, vega = (
             np.abs(self.unit @ (self._kinds == kind.name)) for kind in (RATES, SPREAD, BASIS, VOL)
         )
@@ -204,7 +220,7 @@ class Exposures:
 
     @cached_property
     def own_noise(self) -> Floats:
-        """The standard deviation over the horizon of each unit's P&L apart from its drivers."""
+        """The volatility over the horizon of the P&L of each unit that its drivers do not explain."""
         terms, day = self.units.positions, self.units.snapshot.day
         plain = (terms.is_security | terms.is_sided) & (terms.spread_factor == "")
         plain &= terms.start <= day + _NEAR_PILLAR
@@ -215,7 +231,7 @@ class Exposures:
         for placed in self.units.curves:
             near = np.abs(terms.maturity[:, None] - day - placed.curve.pillar_days) <= _NEAR_PILLAR
             near &= (plain & (terms.curve == placed.curve.name))[:, None]
-            noise[near.argmax(axis=0)[near.any(axis=0)]] = 0  # only the first at each pillar is its quote
+            noise[near.argmax(axis=0)[near.any(axis=0)]] = 0  # a tenor has one quote: the first
         return noise
 
     @cached_property
@@ -230,15 +246,15 @@ class Exposures:
         """
         moves = np.where(self.own, 0, moves)
         pnl = self.held.pnl(moves[:, self.columns(self.held.drivers)], scale_back=True)
-        if self.benchmark:
-            pnl = pnl - self.benchmark.pnl(moves[:, self.columns(self.benchmark.drivers)], scale_back=True)
+        if self.target_pricer:
+            pnl = pnl - self.target_pricer.pnl(
+                moves[:, self.columns(self.target_pricer.drivers)], scale_back=True
+            )
         return pnl - moves @ self._stated_target
 
     def unit_pnl(self, moves: Floats, places: Ints | None = None) -> Floats:
         """Scenario x candidate, by full revaluation: all of them, or those at some ascending `places`."""
-        moves, units = (
-            np.where(self.own, 0, moves),
-            self.units if places is None else self.units.select(places),
-        )
+        moves = np.where(self.own, 0, moves)
+        units = self.units if places is None else self.units.select(places)
         pnl = units.pnl_by_position(moves[:, self.columns(units.drivers)], scale_back=True)
         return pnl - moves @ (self._settlement if places is None else self._settlement[places]).T

@@ -1,7 +1,9 @@
-"""Issuer risk in a hedge: the book, its target and the candidates on the same independent sources.
+"""Issuer risk in a hedge.
 
-In VaR one driver stands for all issuers, but its weights suit only the book that they were made for. A hedge
-changes the book, so it goes back to the sources. A candidate touches at most three, so the matrix is sparse.
+A bond's spread moves with its credit class, and also with three independent sources: its issuer, its sector
+and its rating. VaR folds all those sources into one driver, with weights that suit only the book for which
+they were made. A hedge changes the book, so it works on the sources themselves. A candidate is exposed to at
+most three, so the matrix is sparse.
 """
 
 from collections.abc import Sequence
@@ -19,10 +21,11 @@ from risk.pricing import BookPricer, Pricer, ResolvedBook, pricer_for
 
 
 def classified_together(pricers: Sequence[BookPricer]) -> list[ResolvedBook] | None:
-    """Each pricer's `portable` book, with issuers and classes as they are once the books are added up.
+    """The pricers' books, with the issuers and credit classes that they would have as one book.
 
     A CDS may name its issuer by a ticker and give no rating, where the book has both. The hedged book would
-    join them, so the fit has to. None if fewer than two of the books have issuer risk.
+    match the two, so the fit must match them too. The result is None if fewer than two of the books have
+    issuer risk, since there is then nothing to match.
     """
     if sum(pricer.unit_shock(ISSUER.name).any() for pricer in pricers) < 2:
         return None
@@ -48,17 +51,18 @@ class IssuerExposures:
     target: Floats
 
     @classmethod
-    def of(cls, held: Pricer, units: Pricer, benchmark: Pricer | None, new: Mask) -> "IssuerExposures":
+    def of(cls, held: Pricer, units: Pricer, target_pricer: Pricer | None, new: Mask) -> "IssuerExposures":
         """Match the sources of the pricers by name. `new` marks the candidates that no book holds."""
         from scipy.sparse import csr_array
 
-        own = [pricer.own_moves for pricer in (units, held, benchmark) if pricer]
+        own = [pricer.own_moves for pricer in (units, held, target_pricer) if pricer]
         codes, names = pd.factorize(own[0].sources.append([each.sources for each in own[1:]]))
         places = np.split(codes, np.cumsum([len(each.sources) for each in own[:-1]]))
         entries, count = own[0].matrix.tocoo(), len(units.values)
         # A new bond of no known issuer cannot offset the book's, so it gets a source of its own.
         apart = (own[0].pooled & new)[entries.row] & (entries.col == own[0].moves.factor[entries.row, 0])
-        source, width = np.where(apart, len(names) + entries.row, places[0][entries.col]), len(names) + count
+        source = np.where(apart, len(names) + entries.row, places[0][entries.col])
+        width = len(names) + count
         book, *target = (
             np.bincount(place, each.matrix.sum(axis=0), width)
             for each, place in zip(own[1:], places[1:], strict=True)
@@ -67,9 +71,10 @@ class IssuerExposures:
         return cls(unit, book, target[0] if target else np.zeros(width))
 
     def rows(self, places: Ints | None = None) -> Any:
-        """Sparse, with a column for each candidate (or for some) and a last for the book less its target.
+        """Source x position, sparse: a column for each candidate, and then one for the book less its target.
 
-        Its Gram matrix is their daily covariance. The sources that no candidate has share one row.
+        `places` chooses some of the candidates. With this matrix R, their daily covariance is R'R. The
+        sources that no candidate has cannot be hedged, so they are combined in one row.
         """
         from scipy.sparse import bmat
 

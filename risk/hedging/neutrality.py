@@ -12,20 +12,27 @@ from risk.hedging.exposures import Exposures
 from risk.hedging.problem import Neutrality
 from risk.market.risk_factors import RiskFactor
 
-_MATERIAL = 0.2  # of its largest risk to any curve. With less, as to a swap's discount curve, it is no hedge
+# An instrument hedges a curve only if its gross DV01 there is over this share of that on its main curve.
+# So a Euribor swap does not count as a hedge of the curve that discounts it.
+_MATERIAL = 0.2
 
 
 def key_rate_weights(years: Floats, keys: Floats) -> Floats:
-    """Key x year: each maturity's share that falls to each key, by straight lines and flat at the ends."""
+    """Key x year: the share of each maturity that falls to each key maturity.
+
+    A maturity is split linearly between the keys on either side. Beyond the ends it all goes to the nearest.
+    """
     return np.array([np.interp(years, keys, row) for row in np.eye(len(keys))])
 
 
 def neutrality(
     exposures: Exposures, matching: pd.DataFrame | None = None
 ) -> tuple[Callable[[Ints], Neutrality] | None, list[str]]:
-    """The method's conditions as a function of the chosen candidates, and notes on curves that they miss.
+    """The conditions that a hedge must meet exactly, and notes on curves that have no instrument.
 
-    `matching` is name x driver: further moves to which the book less its target must have no exposure.
+    The conditions come as a function of the chosen candidates, since key-rate matching takes its keys from
+    them. They are None if there are none. Each row of `matching` is a further move of the drivers to which
+    the book less its target must have no exposure.
     """
     request, curves = exposures.request, exposures.market.snapshot().curves
     neutral = request.method in ("factor-neutral", "key-rate", "dv01")
@@ -35,8 +42,8 @@ def neutrality(
         name: np.abs(exposures.unit[:, columns]).sum(axis=1) for name, columns in exposures.curves.items()
     }
     largest = np.max(list(gross.values()), axis=0, initial=0)
-    hedges = {name: risk > _MATERIAL * largest for name, risk in gross.items()}
-    tenor_moves, notes = _tenor_moves(exposures, hedges)
+    hedges_curve = {name: risk > _MATERIAL * largest for name, risk in gross.items()}
+    tenor_moves, notes = _tenor_moves(exposures, hedges_curve)
     further = {}
     if matching is not None:
         matching = matching.reindex(columns=exposures.drivers, fill_value=0.0)
@@ -56,7 +63,7 @@ def neutrality(
     def key_rates(chosen: Ints) -> Neutrality:
         directions = {}
         for name, moves in tenor_moves.items():
-            risks = np.abs(exposures.unit[np.ix_(chosen[hedges[name][chosen]], exposures.curves[name])])
+            risks = np.abs(exposures.unit[np.ix_(chosen[hedges_curve[name][chosen]], exposures.curves[name])])
             keys, years = np.unique(risks.argmax(axis=1)), curves[name].years
             for key, weights in zip(keys, key_rate_weights(years, years[keys]), strict=True):
                 directions[f"the {label(name, curves[name].tenors[key])} key rate"] = weights @ moves
@@ -84,7 +91,7 @@ def neutrality(
 def _factor_moves(
     exposures: Exposures, names: list[str], tenor_moves: dict[str, Floats]
 ) -> dict[str, Floats]:
-    """The move of every driver with each named factor of the curves that have an instrument."""
+    """By factor: the move of every driver for 1 bp of its score. Only curves with an instrument count."""
     basis, places = exposures.basis, exposures.factor_places(names)
     loadings = basis.loadings.to_numpy()
     return {
@@ -95,15 +102,16 @@ def _factor_moves(
     }
 
 
-def _tenor_moves(exposures: Exposures, hedges: dict[str, Mask]) -> tuple[dict[str, Floats], list[str]]:
-    """For each curve with an instrument, tenor x driver: how its moves carry to the curves it hedges.
+def _tenor_moves(exposures: Exposures, hedges_curve: dict[str, Mask]) -> tuple[dict[str, Floats], list[str]]:
+    """For each curve with an instrument, tenor x driver: the move of every driver when a tenor rises 1 bp.
 
-    A curve without one is taken to move with the first that has one in the same currency.
+    A curve without an instrument is taken to move with the first curve of the same currency and kind that has
+    one. That is how swaps come to hedge bonds.
     """
     curves, moves, notes = exposures.market.snapshot().curves, {}, []
     family = {name: (curve.currency, curve.kind.replace("swap", "nominal")) for name, curve in curves.items()}
     for name, columns in exposures.curves.items():
-        if hedges[name].any():
+        if hedges_curve[name].any():
             moves[name] = np.equal.outer(columns, range(len(exposures.drivers))).astype(float)
     for name, columns in exposures.curves.items():
         if name not in moves and exposures.gap[columns].any():

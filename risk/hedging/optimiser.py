@@ -1,4 +1,4 @@
-"""Sizes for a given choice of instruments, by convex programming, and the reason when there are none."""
+"""The best sizes for a given choice of instruments, and the explanation when the limits allow none."""
 
 from dataclasses import replace
 
@@ -19,9 +19,9 @@ from risk.hedging.problem import (
 )
 
 MOST_LEVERAGE = 4.0
-"""A neutral hedge may trade this many times the gross DV01 that it hedges; half as many if it adds risk."""
+"""A neutral hedge may trade this many times the gross DV01 that it hedges, or half that if it adds risk."""
 
-_MOST_NAMED = 64
+_MOST_NAMED = 64  # with more candidates, a conflict lists their limits without testing each one
 _RANK = 1e-11  # a smaller singular value of the unit-length conditions counts as zero
 _AT_LIMIT = 1e-7
 
@@ -29,29 +29,32 @@ _AT_LIMIT = 1e-7
 def solve(problem: HedgeProblem, chosen: Ints) -> Floats:
     """The unrounded size of every candidate, when only the `chosen` are traded."""
     scaled = problem.scaled(chosen)
-    found = _among_many(scaled) if isinstance(scaled.matrix, Gram) else _among_few(problem, scaled, chosen)
+    found = (
+        _solve_factored(scaled) if isinstance(scaled.matrix, Gram) else _solve_dense(problem, scaled, chosen)
+    )
     if found is None:
         raise OverLimits("No hedge meets the limits.")
     sizes = np.zeros(len(problem.names))
     found = np.where(np.abs(found) < 1e-10, 0.0, found)
     sizes[chosen] = np.clip(found * scaled.unit, problem.lower[chosen], problem.upper[chosen])
     if scaled.neutral.labels:
-        _refuse_huge(problem, sizes, scaled)
+        _check_leverage(problem, sizes, scaled)
     return sizes
 
 
-def _among_many(problem: ScaledProblem, *, cheapest: bool = False) -> Floats | None:
-    """The sizes of least variance, or of least cost, through the factor structure of the covariance."""
+def _solve_factored(problem: ScaledProblem, *, cheapest: bool = False) -> Floats | None:
+    """The sizes of least variance, or of least cost, for too many candidates to form their covariance."""
     matrix, cross = (None, 0 * problem.cross) if cheapest else (problem.matrix, problem.cross)
     costs = problem.costs, problem.costs
     try:
         found = minimise_factored(matrix, cross, problem.region, costs, problem.budget, float(cheapest))
     except NoSolution as failure:
         raise NoHedge(f"{failure} Or use fewer instruments.") from None
-    return None if found is None else _snapped(problem, found)
+    return None if found is None else _snap_to_bounds(problem, found)
 
 
-def _among_few(problem: HedgeProblem, scaled: ScaledProblem, chosen: Ints) -> Floats | None:
+def _solve_dense(problem: HedgeProblem, scaled: ScaledProblem, chosen: Ints) -> Floats | None:
+    """Solve without limits first. That shows whether neutrality can be reached, and is often the answer."""
     neutral, names = scaled.neutral, [problem.names[i] for i in chosen]
     free = least_squares_neutral(scaled.matrix, scaled.cross, neutral.rows, neutral.exposure)
     if (np.abs(neutral.rows @ free + neutral.exposure) > 1e-9 * (neutral.gross + np.abs(free).sum())).any():
@@ -65,7 +68,11 @@ def _among_few(problem: HedgeProblem, scaled: ScaledProblem, chosen: Ints) -> Fl
 
 
 def least_squares_neutral(matrix: Floats, cross: Floats, rows: Floats, exposure: Floats) -> Floats:
-    """The least x @ matrix @ x + 2 cross @ x among the x that bring rows @ x + exposure nearest to zero."""
+    """Minimise x @ matrix @ x + 2 cross @ x, among the x that bring rows @ x + exposure nearest to zero.
+
+    The SVD of `rows` gives one such x and the null space along which it may move. The variance is then
+    minimised in that null space.
+    """
     if not rows.size:
         return np.linalg.solve(matrix, -cross)
     left, values, right = np.linalg.svd(rows)
@@ -78,7 +85,7 @@ def least_cost(problem: ScaledProblem) -> float | None:
     """The cost in currency of the cheapest neutral sizes within the limits, or None if there are none."""
     size = len(problem.cross)
     if isinstance(problem.matrix, Gram):
-        sizes = _among_many(problem, cheapest=True)
+        sizes = _solve_factored(problem, cheapest=True)
     else:
         sizes = _minimise(problem, np.zeros((size, size)), np.zeros(size), cost_weight=1.0)
     return None if sizes is None else float(problem.costs @ np.abs(sizes)) * problem.cost_unit
@@ -92,7 +99,7 @@ def _least_variance(problem: ScaledProblem, unlimited: Floats) -> Floats | None:
     sizes = _minimise(problem, problem.matrix, problem.cross)
     if sizes is None:
         return None
-    sizes = _snapped(problem, sizes)
+    sizes = _snap_to_bounds(problem, sizes)
     if problem.costs @ np.abs(sizes) > problem.budget - _AT_LIMIT:
         # Once the side of each trade is known, the budget is a linear limit.
         lower = np.where(sizes < 0, region.lower, np.maximum(region.lower, 0))
@@ -104,7 +111,11 @@ def _least_variance(problem: ScaledProblem, unlimited: Floats) -> Floats | None:
 
 
 def _least_shortfall(problem: ScaledProblem, scenarios: ScenarioPnL, start: Floats) -> Floats | None:
-    """Rockafellar and Uryasev's programme, on a growing set of the scenarios that can reach the tail."""
+    """The sizes of least ES, by Rockafellar and Uryasev's linear programme.
+
+    Only scenarios in the tail affect the answer. So the programme starts on a few, and the worst under each
+    solution are added until all of that solution's tail is among them.
+    """
     count, size = scenarios.tail, len(start)
     working = np.zeros(len(scenarios.book), dtype=bool)
     working[:: len(working) // 64] = True
@@ -112,15 +123,15 @@ def _least_shortfall(problem: ScaledProblem, scenarios: ScenarioPnL, start: Floa
     while sizes is not None:
         worst = np.argsort(scenarios.book + scenarios.units @ sizes)
         if sizes is not start and working[worst[:count]].all():
-            return _snapped(problem, sizes)
+            return _snap_to_bounds(problem, sizes)
         working[worst[: 2 * count]] = True
         some = ScenarioPnL(scenarios.book[working], scenarios.units[working], count)
         sizes = _minimise(problem, 1e-9 * np.eye(size), np.zeros(size), scenarios=some)
     return None
 
 
-def _snapped(problem: ScaledProblem, sizes: Floats) -> Floats:
-    """The sizes, with those that all but touch a bound or zero put on it."""
+def _snap_to_bounds(problem: ScaledProblem, sizes: Floats) -> Floats:
+    """Put the sizes that are within rounding of a bound, or of zero, exactly on it."""
     for level in (0.0, problem.lower, problem.upper):
         sizes = np.where(np.abs(sizes - level) < _AT_LIMIT, level, sizes)
     return sizes
@@ -167,7 +178,8 @@ def _minimise(
     return None if found is None else found[:size]
 
 
-def _refuse_huge(problem: HedgeProblem, sizes: Floats, scaled: ScaledProblem) -> None:
+def _check_leverage(problem: HedgeProblem, sizes: Floats, scaled: ScaledProblem) -> None:
+    """Refuse a neutral hedge whose trades are out of all proportion to the risk that they offset."""
     neutral, traded = scaled.neutral, np.abs(sizes - np.clip(0, problem.lower, problem.upper)) * problem.dv01
     adds_risk = problem.variance_left(sizes) > problem.variance
     leverage, worse = (MOST_LEVERAGE / 2, " and add risk") if adds_risk else (MOST_LEVERAGE, "")
@@ -187,7 +199,11 @@ def _refuse_huge(problem: HedgeProblem, sizes: Floats, scaled: ScaledProblem) ->
 
 
 def conflict(problem: HedgeProblem) -> OverLimits:
-    """The error that names limits which cannot hold together, and none that plays no part."""
+    """The error that names a set of limits which cannot all hold.
+
+    Each limit is dropped in turn. If the problem is still infeasible, that limit plays no part and stays
+    dropped. Otherwise it is put back and named.
+    """
     chosen = problem.usable
     scaled, parts = problem.scaled(chosen), []
     for label in scaled.neutral.labels:
@@ -201,10 +217,10 @@ def conflict(problem: HedgeProblem) -> OverLimits:
         parts.append(f"a budget of {problem.budget:,.6g} (at least {needed:,.0f} is needed)")
     else:
         scaled = looser
-    for side, words, endless in (("lower", "at least", -np.inf), ("upper", "at most", np.inf)):
+    for side, words, no_limit in (("lower", "at least", -np.inf), ("upper", "at most", np.inf)):
         for place in np.flatnonzero(np.isfinite(getattr(scaled, side))):
             bounds = getattr(scaled, side).copy()
-            bounds[place] = endless
+            bounds[place] = no_limit
             looser = replace(scaled, **{side: bounds})
             if len(chosen) <= _MOST_NAMED and least_cost(looser) is None:
                 scaled = looser

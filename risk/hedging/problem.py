@@ -12,10 +12,10 @@ from risk.core.gram import Gram
 from risk.core.qp import Region
 
 MOST_DENSE = 1000
-"""Past this many candidates their covariance is held as a `Gram`."""
+"""With more candidates than this, their covariance is held as factor loadings (a `Gram`), not as a matrix."""
 
 LEAST_VARIANCE = Remedy("method", ("min-variance",), "To go as far as these instruments and limits allow")
-"""The way out of a neutrality that cannot be reached."""
+"""The advice for a neutral hedge that cannot be reached."""
 
 _JITTER = 1e-12  # splits a trade evenly between identical instruments
 
@@ -34,7 +34,10 @@ class IllPosed(NoHedge):
 
 @dataclass(frozen=True, eq=False)
 class Neutrality:
-    """Sizes x must give `rows @ x + exposure = 0`. `gross` is each exposure before any netting."""
+    """Conditions on the sizes x: `rows @ x + exposure = 0`, with a label for each row.
+
+    `gross` is each exposure before longs and shorts are netted. It sets the scale for rounding errors.
+    """
 
     labels: list[str]
     rows: Floats
@@ -51,9 +54,10 @@ class Neutrality:
 
 @dataclass(frozen=True, eq=False)
 class ScenarioPnL:
-    """P&L of the book by scenario, and of a unit of each candidate. ES is the mean of the `tail` worst.
+    """The P&L in each scenario of the `book`, and of the `units` of each candidate.
 
-    If `units` has only some of the candidates, `places` lists them in order.
+    ES is the mean loss in the `tail` worst scenarios. If `units` has only some of the candidates, `places`
+    lists them in order.
     """
 
     book: Floats
@@ -68,10 +72,14 @@ class ScenarioPnL:
 
 @dataclass(frozen=True, eq=False)
 class HedgeProblem:
-    """Sizes x, by candidate, leave a variance of `variance + 2 cross @ x + x @ matrix @ x`.
+    """Find the sizes x, by candidate, that minimise `variance + 2 cross @ x + x @ matrix @ x`.
 
-    With `scenarios` their ES is minimised instead. `neutral` gives the conditions on a choice of
-    candidates. `dv01` is the gross key-rate DV01 of a unit, and `book_dv01` that of what is hedged.
+    That is the variance of the hedged P&L: `variance` is the book's, `cross` is each unit's covariance with
+    the book, and `matrix` is the covariance of the units. With `scenarios`, ES is minimised instead.
+
+    Sizes lie between `lower` and `upper`, and `costs @ |x|` is at most `budget`. `neutral` gives any exact
+    conditions for a choice of candidates, and only those that are `offered` may be chosen. `dv01` is the
+    gross key-rate DV01 of each unit, and `book_dv01` is that of the exposure to be hedged.
     """
 
     names: list[str]
@@ -120,8 +128,8 @@ class HedgeProblem:
         return -float(np.partition(pnl, count - 1)[:count].mean())
 
     def scaled(self, chosen: Ints) -> "ScaledProblem":
-        """The problem on some candidates, in numbers near one."""
-        money = self.variance**0.5 or 1.0
+        """The problem for some candidates, rescaled so that the solvers work with numbers near one."""
+        money = self.variance**0.5 or 1.0  # the unit of P&L is the book's standard deviation
         volatility = np.sqrt(self.matrix.diagonal()[chosen])
         unit = money / np.where(volatility > 0, volatility, money)
         if isinstance(matrix := self._part(chosen), Gram):
@@ -153,7 +161,7 @@ class HedgeProblem:
 
 @dataclass(frozen=True, eq=False)
 class ScaledProblem:
-    """A problem in which a size of 1, which is `unit` of a candidate, carries as much risk as the book."""
+    """A `HedgeProblem` in which a size of 1 has the volatility of the book. `unit` is that real size."""
 
     unit: Floats
     matrix: Any  # an array, or a `Gram` past `MOST_DENSE` candidates

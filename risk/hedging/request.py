@@ -1,4 +1,4 @@
-"""What a hedge is asked to do: its options, with books, names and settings by instrument checked."""
+"""The options of a hedge, with its target and the names of its factors checked."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -37,7 +37,7 @@ def _names(what: str, given: Any) -> tuple[str, ...]:
 
 
 def find_name(what: str, name: object, names: Sequence[str]) -> str:
-    """The one of `names` that is `name` as it is written, or else in any case."""
+    """Look a name up in `names`, ignoring case unless that would be ambiguous."""
     spellings = {each.lower(): each for each in names} | {each: each for each in names}
     if (found := spellings.get(str(name), spellings.get(str(name).lower()))) is None:
         raise unknown(what, name, names)

@@ -25,7 +25,7 @@ from risk.hedging.exposures import Exposures
 from risk.hedging.optimiser import least_cost
 from risk.hedging.problem import NoHedge
 from risk.hedging.sizing import Sizing
-from risk.hedging.tickets import dv01_by_position, tickets
+from risk.hedging.tickets import dv01_by_position, tickets, trade_actions
 from risk.pricing import Book, BookPricer, pricer_for
 from risk.tables import write_csv
 from risk.var import VaRResult, value_at_risk
@@ -96,7 +96,7 @@ class Hedge(Result):
     units : BookPricer
         A size of one of each candidate, with its terms fixed.
     at_risk : Book
-        What the figures before and after are of: the book, less any benchmark.
+        The book less any benchmark. The figures before and after the trades are for this book.
     """
 
     book: Book
@@ -180,15 +180,10 @@ class Hedge(Result):
     def tickets(self) -> pd.DataFrame:
         """By ticket: what to do, its size and terms, its model price, DV01 and cost."""
         priced = pricer_for(self.trades, self.fitted.market)
-        terms, table, long = priced.positions, self.trades.positions, priced.positions.size > 0
+        terms, table = priced.positions, self.trades.positions
         costs = (self.sizing.problem.costs * self.sizes.abs())[self.sizes != 0].to_numpy()
-        cds = terms.type == "cds"
         columns = {
-            "action": np.select(
-                [terms.is_sided & long, terms.is_sided, cds & long, cds, long],
-                ["receive", "pay", "sell protection", "buy protection", "buy"],
-                "sell",
-            ),
+            "action": trade_actions(priced, terms.size > 0),
             "size": np.abs(terms.size),
             "type": table["type"],
             "currency": priced.groups("currency"),
@@ -271,16 +266,19 @@ class Hedge(Result):
         check_int("points", points, 2, 200)
         units, target, problem = self.units, self.fitted.request.target, self.sizing.problem
         gap = self.at_risk - target if isinstance(target, Book) else self.at_risk
-        unlimited = self.sizing.within(np.inf)
-        fullest, exact, _ = unlimited.solved()
-        least, most = 0.0, float(max(problem.costs @ np.abs(fullest), problem.costs @ np.abs(exact)))
+        unlimited = self.sizing.with_budget(np.inf)
+        unconstrained, exact, _ = unlimited.solve()
+        least, most = 0.0, float(max(problem.costs @ np.abs(unconstrained), problem.costs @ np.abs(exact)))
         if problem.neutral or problem.forced.any():
             least = least_cost(unlimited.problem.scaled(problem.usable)) or 0.0
+        # The first budget is a little above the least, so that rounding errors leave it feasible.
         budgets = np.unique(np.linspace(min(least * (1 + 1e-4), most), most, int(points)))
         found = {}
         for budget in budgets:
             with suppress(NoHedge):
-                found[budget] = fullest if budget == most else self.sizing.within(budget).solved()[0]
+                found[budget] = (
+                    unconstrained if budget == most else self.sizing.with_budget(budget).solve()[0]
+                )
 
         def point(sizes: Floats) -> tuple[Any, ...]:
             trades = tickets(units, sizes, "Hedge", gap.positions.index)

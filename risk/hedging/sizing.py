@@ -1,4 +1,4 @@
-"""From exposures and a request to the size of each trade."""
+"""Builds a hedge's optimisation problem from its exposures and options, and solves it in whole lots."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +17,7 @@ from risk.hedging.neutrality import neutrality
 from risk.hedging.optimiser import conflict, least_cost
 from risk.hedging.problem import MOST_DENSE, HedgeProblem, OverLimits, ScenarioPnL
 from risk.hedging.request import Request
-from risk.hedging.rounding import in_lots, usual_lot, whole_lots
+from risk.hedging.rounding import default_lot, in_lots, whole_lots
 from risk.hedging.settings import by_instrument, holding_limits
 from risk.hedging.subsets import best_subset, promising
 from risk.market.risk_factors import RATES
@@ -32,9 +32,10 @@ NEGLIGIBLE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Sizing:
-    """A problem with its lots (NaN where the usual one applies), and what was assumed in posing it.
+    """A hedge's `problem`, with its `lots`, the most instruments to use (`best`) and `notes` on assumptions.
 
-    `largest_held` is the book's largest face amount, which keeps the usual lot from shrinking to fit dust.
+    A lot is NaN where the default applies. That default shrinks for small trades, but not in a book of large
+    holdings: `largest_held` is the book's largest face amount.
     """
 
     problem: HedgeProblem
@@ -51,13 +52,14 @@ class Sizing:
         owned: Floats | None = None,
         matching: pd.DataFrame | None = None,
     ) -> "Sizing":
-        """`table` is the candidates by id, with any columns cost, lot, min and max.
+        """Build the problem. `table` is the candidates by id, with any columns of costs, lots and limits.
 
-        Limits apply to what is `owned` of each, which is by default what the hedged book holds. `matching`
-        goes to `neutrality`.
+        Limits apply to the amount `owned` of each candidate plus the trade. By default that amount is what
+        the book being hedged holds. `matching` is as in `neutrality`.
         """
         request, counted = exposures.request, exposures.units.positions.is_counted
         lots = by_instrument("lot", request.lot, table)
+        # One lot for all the instruments is a face amount, so it does not apply to shares and contracts.
         if np.isscalar(request.lot) and request.lot and not counted.all():
             lots[counted] = by_instrument("lot", None, table)[counted]
         lots[counted & np.isnan(lots)] = 1
@@ -75,7 +77,8 @@ class Sizing:
             matrix, cross, variance = moments[:-1, :-1], moments[:-1, -1], float(moments[-1, -1])
         hedged_dv01 = float(np.abs(exposures.gap) @ exposures.rates)
         if matching is not None:
-            # Real yields carry two risks, each with trades of its own, however little of them is left net.
+            # Real yields carry rate risk and inflation risk, and each needs its own trades even if the net
+            # exposure is small. So leverage is judged against the positions' DV01 before netting.
             parallel = exposures.held.unit_shock(RATES.name)[None]
             hedged_dv01 = max(hedged_dv01, float(np.abs(exposures.held.delta_along(parallel)).sum()))
         problem = HedgeProblem(
@@ -98,12 +101,12 @@ class Sizing:
         held = exposures.held.positions
         return cls(problem, lots, request.best, notes, np.abs(held.size[~held.is_counted]).max(initial=0))
 
-    def within(self, budget: float) -> "Sizing":
+    def with_budget(self, budget: float) -> "Sizing":
         """The same with another budget."""
         return replace(self, problem=replace(self.problem, budget=budget))
 
-    def solved(self) -> tuple[Floats, Floats, bool]:
-        """Sizes in lots, the same unrounded, and whether no other choice of instruments can be better."""
+    def solve(self) -> tuple[Floats, Floats, bool]:
+        """The sizes in lots, the unrounded sizes, and whether the choice of instruments is proven best."""
         problem = self.problem
         try:
             exact, proven = best_subset(problem, self.best or len(problem.names))
@@ -111,18 +114,22 @@ class Sizing:
             if least_cost(problem.scaled(problem.usable)) is None:  # not even with every instrument
                 raise conflict(problem) from None
             raise
-        usual = np.isnan(self.lots)
-        lots = np.where(usual, usual_lot(np.abs(exact[usual]).max(initial=self.largest_held)), self.lots)
+        by_default = np.isnan(self.lots)
+        lots = np.where(
+            by_default, default_lot(np.abs(exact[by_default]).max(initial=self.largest_held)), self.lots
+        )
         lower, upper = whole_lots(problem.lower, problem.upper, lots)
-        odd = usual & ((exact <= lower) | (exact >= upper))  # a limit that binds is met exactly
-        lots[odd], lower[odd], upper[odd] = 0, problem.lower[odd], problem.upper[odd]
+        binding = by_default & ((exact <= lower) | (exact >= upper))  # a limit that binds is met exactly
+        lots[binding], lower[binding], upper[binding] = 0, problem.lower[binding], problem.upper[binding]
         sizes = in_lots(replace(problem, lower=lower, upper=upper), exact, lots)
-        # A small trade may be what meets a condition of neutrality.
-        return sizes if problem.neutral else _without_dust(problem, sizes, self.lots != 0), exact, proven
+        # A neutral hedge keeps its small trades, since one of them may be what meets a condition.
+        if not problem.neutral:
+            sizes = _without_tiny_trades(problem, sizes, self.lots != 0)
+        return sizes, exact, proven
 
 
-def _without_dust(problem: HedgeProblem, sizes: Floats, rounded: Mask) -> Floats:
-    """Less the smallest of the `rounded` trades, for as long as their risks add up to next to nothing."""
+def _without_tiny_trades(problem: HedgeProblem, sizes: Floats, rounded: Mask) -> Floats:
+    """Drop the smallest `rounded` trades, while their volatilities add up to a negligible share of risk."""
     risks = np.where(rounded & ~problem.forced, np.abs(sizes) * np.sqrt(problem.matrix.diagonal()), np.inf)
     order, kept = np.argsort(risks, kind="stable"), sizes.copy()
     kept[order[risks[order].cumsum() < NEGLIGIBLE * problem.variance**0.5]] = 0
@@ -131,7 +138,7 @@ def _without_dust(problem: HedgeProblem, sizes: Floats, rounded: Mask) -> Floats
 
 def _moments(exposures: Exposures) -> Floats:
     """The covariance of the P&L of each unit and, last, of the book less its target."""
-    forecast, apart = exposures.forecast, exposures.out_of_reach
+    forecast, apart = exposures.forecast, exposures.unhedgeable
     both = np.vstack([exposures.unit, exposures.gap - apart])
     moments, (noise, held) = forecast.between(both), _own_moves(exposures)
     moments[np.diag_indices(len(both))] += np.append(noise**2, held @ held)
@@ -145,10 +152,10 @@ def _moments(exposures: Exposures) -> Floats:
 
 
 def _factored_moments(exposures: Exposures) -> tuple[Gram, Floats, float]:
-    """The same as the units' loadings, their covariances with the book less its target, and its variance."""
+    """`_moments` in parts: the units' loadings, their covariances with the book, and its variance."""
     from scipy.sparse import csr_array
 
-    forecast, apart, (noise, held) = exposures.forecast, exposures.out_of_reach, _own_moves(exposures)
+    forecast, apart, (noise, held) = exposures.forecast, exposures.unhedgeable, _own_moves(exposures)
     shared = np.vstack([exposures.unit, exposures.gap - apart]) @ matrix_root(forecast.matrix).T
     sparse = csr_array((len(shared), 0))
     if exposures.issuers:
@@ -163,8 +170,8 @@ def _factored_moments(exposures: Exposures) -> tuple[Gram, Floats, float]:
 
 
 def _own_moves(exposures: Exposures) -> tuple[Floats, Floats]:
-    """For each candidate, the P&L of a unit and of the book when it alone moves apart from its curve."""
-    noise, held, target = exposures.own_noise, exposures.holdings, exposures.benchmark
+    """The P&L of a unit of each candidate, and of the book, when it alone moves against its curve."""
+    noise, held, target = exposures.own_noise, exposures.holdings, exposures.target_pricer
     if target and noise.any():
         held = held - target.positions.holdings_of(exposures.units.positions)
     return noise, noise * held
@@ -176,13 +183,17 @@ def _issuer_moves(exposures: Exposures, issuers: IssuerExposures, places: Ints |
 
 
 def _scenarios(exposures: Exposures, places: Ints | None = None) -> ScenarioPnL:
-    """P&L about its mean: scenarios hold the date, so an option's convexity would otherwise look free."""
+    """Simulate the P&L of the book and of each unit, less its mean.
+
+    A scenario moves the market but not the date, so an option gains from convexity and loses no time value.
+    Without removing the mean, buying options would look like free profit.
+    """
     request, tail = exposures.request, 1 - exposures.request.confidence
-    sampler = Sampler.calibrated(exposures.forecast, exposures.gap - exposures.out_of_reach)
+    sampler = Sampler.calibrated(exposures.forecast, exposures.gap - exposures.unhedgeable)
     paths = min(max(_PATHS, round(_LEAST_IN_TAIL / tail)), 8 * _PATHS)
     parts, random = [], np.random.default_rng(request.seed)
     for moves in sampler.scenarios(paths, request.seed):
-        gap = exposures.gap_pnl(moves) - moves @ exposures.out_of_reach
+        gap = exposures.gap_pnl(moves) - moves @ exposures.unhedgeable
         parts.append(np.column_stack([exposures.unit_pnl(moves, places), gap]))
     pnl, (noise, held) = np.vstack(parts), _own_moves(exposures)
     some = np.arange(len(noise)) if places is None else places
@@ -208,7 +219,8 @@ def _bounds(request: Request, held: Floats, table: pd.DataFrame, lots: Floats) -
     if request.long_only:
         least = np.maximum(least, np.minimum(held, 0))
     lower, upper = whole_lots(least - held, most - held, lots)
-    for place in np.flatnonzero((lower > upper) | (lower == np.inf) | (upper == -np.inf))[:1]:
+    if (impossible := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
+        place = impossible.argmax()
         causes = " and long-only" if request.long_only else ""
         lot = f" in lots of {lots[place]:,.6g}" if least[place] <= most[place] else ""
         raise OverLimits(

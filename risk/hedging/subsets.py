@@ -1,4 +1,9 @@
-"""The best n of many instruments: every subset is bounded at once, and only the promising ones are solved."""
+"""Chooses the best n of many instruments, by branch and bound.
+
+A subset's least variance without limits is cheap to find for all subsets at once, and limits can only raise
+it. So it is a lower bound. Subsets are solved in full in the order of their bounds, until no bound is below
+the best variance found. If there are too many for that, a local search swaps one instrument at a time.
+"""
 
 from dataclasses import replace
 from math import comb
@@ -11,12 +16,12 @@ from risk.core.gram import Gram
 from risk.hedging.optimiser import solve
 from risk.hedging.problem import MOST_DENSE, HedgeProblem, IllPosed, NoHedge, OverLimits, ScaledProblem
 
-_MOST_CELLS = 2e7  # numbers held while ranking
-_MOST_SOLVES = 2000
-_MOST_SWAP_CELLS = 2_000_000  # of the matrices of all the swaps that are solved
-_MOST_SHORTFALLS = 128
-_PROMISING = 200
-_PENALTY = 1e4  # on exposure that must be neutral; any value gives a true bound
+_MOST_CELLS = 2e7  # numbers in memory while the subsets are bounded
+_MOST_SOLVES = 2000  # subsets solved in full for least variance
+_MOST_SHORTFALLS = 128  # the same for least ES, which is slower and has no bound
+_MOST_SWAP_CELLS = 2_000_000  # cells in the matrices of all the swaps that are solved
+_PROMISING = 200  # candidates kept out of thousands
+_PENALTY = 1e4  # on exposure that must be neutral. A neutral hedge pays none, so any value gives a true bound
 
 
 def best_subset(problem: HedgeProblem, count: int) -> tuple[Floats, bool]:
@@ -40,9 +45,10 @@ def best_subset(problem: HedgeProblem, count: int) -> tuple[Floats, bool]:
     bounds = unhedged - gains
     search.attempt(usable[subsets[bounds.argmin()]])
     if problem.scenarios is None:
-        open_ = np.flatnonzero(bounds < search.risk**2 / money + 1e-8)
-        subsets, bounds = subsets[open_], bounds[open_] + _price_of_bounds(scaled, subsets[open_])
-    most, proven = _MOST_SOLVES if problem.scenarios is None else _MOST_SHORTFALLS, len(pool) == len(usable)
+        undecided = np.flatnonzero(bounds < search.risk**2 / money + 1e-8)
+        subsets, bounds = subsets[undecided], bounds[undecided] + _cost_of_limits(scaled, subsets[undecided])
+    most = _MOST_SOLVES if problem.scenarios is None else _MOST_SHORTFALLS
+    proven = len(pool) == len(usable)
     for place, row in enumerate(np.argsort(bounds)):
         if problem.scenarios is None and bounds[row] > search.risk**2 / money + 1e-8:
             break
@@ -68,6 +74,7 @@ class _SubsetSearch:
         self.refusal: NoHedge | None = None
 
     def attempt(self, chosen: Ints) -> bool:
+        """Solve one subset, and say whether it is the best so far."""
         try:
             sizes = solve(self.problem, np.sort(chosen))
         except NoHedge as refusal:
@@ -80,7 +87,7 @@ class _SubsetSearch:
         return True
 
     def exchange(self, usable: Ints, scaled: ScaledProblem, unhedged: float) -> None:
-        """Swap one instrument for another for as long as that helps, within the allowance of solutions.
+        """Swap one instrument for another while that helps, up to a fixed number of attempts.
 
         Swaps are tried in the order of their bounds, which come from `scaled` and its `unhedged` variance.
         """
@@ -99,20 +106,29 @@ class _SubsetSearch:
 
 
 def _gains_by_swap(scaled: ScaledProblem, chosen: Ints) -> Floats:
-    """Member x candidate: the variance that a subset removes, without limits, once the two are swapped."""
+    """Member x candidate: the variance that the subset removes if that candidate replaces that member.
+
+    Limits are ignored. Dropping member i gives back size_i^2 / inverse_ii. Adding a candidate then removes
+    its squared covariance with the remaining risk, over the part of its variance that the other members
+    cannot replicate.
+    """
     rows = scaled.matrix[chosen]
     inverse = np.linalg.inv(rows[:, chosen])
     sizes, slopes, own = -inverse @ scaled.cross[chosen], inverse @ rows, inverse.diagonal()[:, None]
-    # What each candidate could still take off, and the variance that it has apart from the other members.
-    reach = scaled.cross + sizes @ rows - slopes * sizes[:, None] / own
+    covariance = scaled.cross + sizes @ rows - slopes * sizes[:, None] / own
     spare = scaled.matrix.diagonal() - (rows * slopes).sum(axis=0) + slopes**2 / own
-    gains = reach**2 / np.maximum(spare, 1e-13) - sizes[:, None] ** 2 / own - scaled.cross[chosen] @ sizes
+    gains = (
+        covariance**2 / np.maximum(spare, 1e-13) - sizes[:, None] ** 2 / own - scaled.cross[chosen] @ sizes
+    )
     gains[:, chosen] = -np.inf
     return gains
 
 
 def _relaxed(problem: HedgeProblem, usable: Ints) -> ScaledProblem:
-    """The problem with neutrality as a penalty if every subset has the same conditions, else without it."""
+    """The problem that gives the bounds, in which a penalty replaces the conditions of neutrality.
+
+    Key-rate conditions differ from subset to subset, so they are dropped instead.
+    """
     if problem.neutral and problem.neutral(usable).labels != problem.neutral(usable[:0]).labels:
         problem = replace(problem, neutral=None)
     scaled = problem.scaled(usable)
@@ -129,25 +145,27 @@ def _shortlist(scaled: ScaledProblem, forced: Floats, count: int) -> Ints:
         room -= 1
     if room == size:
         return np.arange(size)
-    return _taken_first(scaled, forced, room)
+    return _forward_selection(scaled, forced, room)
 
 
 def promising(problem: HedgeProblem, count: int | None) -> Mask:
-    """Of thousands of candidates, those among which to search for the best `count`, or for the least ES."""
+    """Mark the few, out of thousands of candidates, among which to look for the best `count` or least ES."""
     usable, offered = problem.usable, np.zeros(len(problem.names), dtype=bool)
     if count is not None and 2 * count > MOST_DENSE:
         risks = np.abs(solve(problem, usable)) * np.sqrt(problem.matrix.diagonal())
         offered[np.argsort(-np.where(problem.forced, np.inf, risks), kind="stable")[:count]] = True
     else:
         room = min(max(_PROMISING, 2 * (count or 0)), len(usable))
-        offered[usable[_taken_first(problem.scaled(usable), problem.forced[usable], room, bounded=True)]] = (
-            True
-        )
+        selected = _forward_selection(problem.scaled(usable), problem.forced[usable], room, bounded=True)
+        offered[usable[selected]] = True
     return offered | problem.forced
 
 
-def _taken_first(scaled: ScaledProblem, forced: Floats, room: int, *, bounded: bool = False) -> Ints:
-    """Forward selection. If `bounded`, it passes over one that cannot be traded the way that helps."""
+def _forward_selection(scaled: ScaledProblem, forced: Floats, room: int, *, bounded: bool = False) -> Ints:
+    """Choose `room` candidates, each time the one that removes most of the variance left.
+
+    If `bounded`, a candidate is passed over when its limits forbid the side that would help.
+    """
     # A Cholesky factor grows by a row for each one taken, so the whole matrix is never updated.
     size, matrix = len(forced), scaled.matrix
     spare, cross, taken = matrix.diagonal().copy(), scaled.cross.copy(), np.zeros(size, dtype=bool)
@@ -165,7 +183,11 @@ def _taken_first(scaled: ScaledProblem, forced: Floats, room: int, *, bounded: b
 
 
 def _gains(matrix: Floats, cross: Floats, count: int) -> tuple[Ints, Floats]:
-    """Every subset, and the variance that it removes: a Cholesky factor grows by a row for each member."""
+    """Every subset of `count` candidates, and the variance that each removes without limits.
+
+    With L the Cholesky factor of a subset's matrix, that is |L^-1 cross|^2. Subsets that start with the same
+    members share the first rows of L, so they are all built together, one member at a time.
+    """
     size = len(cross)
     subsets, last, gains = np.zeros((1, 0), dtype=int), np.array([-1]), np.zeros(1)
     factor, spare, left = np.zeros((1, 0, size)), matrix.diagonal()[None], cross[None]
@@ -181,8 +203,11 @@ def _gains(matrix: Floats, cross: Floats, count: int) -> tuple[Ints, Floats]:
     return subsets, gains
 
 
-def _price_of_bounds(scaled: ScaledProblem, subsets: Ints) -> Floats:
-    """For each subset, the variance added by obeying just the one limit that costs it most."""
+def _cost_of_limits(scaled: ScaledProblem, subsets: Ints) -> Floats:
+    """For each subset, the variance added by its most costly single limit. This tightens its bound.
+
+    Moving the optimum by d to meet one limit a @ x <= b adds d^2 / (a @ inverse @ a).
+    """
     inverse = np.linalg.inv(scaled.matrix[subsets[:, :, None], subsets[:, None, :]])
     sizes = -np.matvec(inverse, scaled.cross[subsets])
     excess = sizes - np.clip(sizes, scaled.lower[subsets], scaled.upper[subsets])

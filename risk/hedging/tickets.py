@@ -1,8 +1,9 @@
-"""Instruments as tickets: terms that mean the same on any later day."""
+"""Writes sized instruments as tickets: positions whose terms mean the same on any later day."""
 
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from risk.config.credit_rules import CreditRule
@@ -21,9 +22,10 @@ def book_like(positions: pd.DataFrame, book: Book, **changes: Any) -> Book:
 
 
 def with_fixed_terms(units: BookPricer, credit_rules: tuple[CreditRule, ...] = ()) -> BookPricer:
-    """The instruments with dates for tenors, stated coupons, spreads for prices, and curve and currency.
+    """The instruments with their terms fixed, so that they can be priced again on any day.
 
-    They follow `credit_rules`, which are those of the book that they hedge, as well as their own.
+    A tenor becomes a date, a par coupon is stated, a price becomes a spread, and the curve and currency are
+    named. The `credit_rules` of the book that they hedge apply to them, as well as their own.
     """
     book, matured = units.book, units.positions.matured
     if matured.any():
@@ -42,20 +44,27 @@ def dv01_by_position(pricer: Pricer) -> Floats:
     return 0 - pricer.delta_along(pricer.unit_shock("rates")[None])[:, 0]
 
 
+def trade_actions(pricer: Pricer, long: Mask) -> np.ndarray:
+    """The words for each trade: swaps receive or pay, CDS sell or buy protection, and others buy or sell."""
+    swap, cds = pricer.positions.is_sided, pricer.positions.type == "cds"
+    actions = ["receive", "pay", "sell protection", "buy protection", "buy"]
+    return np.select([swap & long, swap, cds & long, cds, long], actions, "sell")
+
+
 def settled_abroad(units: Pricer) -> Mask:
     """Which instruments are paid for in a foreign currency. Foreign cash is bought with the reporting one."""
     return (units.positions.fx != "") & ~units.positions.is_cash
 
 
 def tickets(units: BookPricer, sizes: Floats, prefix: str, taken: Collection[str] = ()) -> Book:
-    """The instruments with a size as a book, under ids that are not `taken`.
+    """A book of the instruments whose size is not zero. Their ids start with `prefix`, and are not `taken`.
 
-    Trades in a foreign currency are settled in it by a cash ticket, so that they change no FX exposure.
+    A trade in a foreign currency comes with a cash ticket that settles it, so that it changes no FX exposure.
     """
     frame = units.book.resized(sizes).positions[sizes != 0]
-    # An id may be all that names the issuer, and tickets get new ones.
-    if (telling := names_issuer(frame.index)).any() and "instrument" not in frame:
-        frame["instrument"] = frame.index.where(telling)
+    # Tickets get new ids, so an id that names the issuer is kept in another column.
+    if (is_issuer := names_issuer(frame.index)).any() and "instrument" not in frame:
+        frame["instrument"] = frame.index.where(is_issuer)
     # A bond of no known issuer offsets a holding only if it can be seen to be the same security.
     if units.unit_shock("issuer").any() and (pooled := units.own_moves.pooled[sizes != 0]).any():
         frame["instrument_id"] = frame.get("instrument_id", frame.index.where(pooled))

@@ -37,7 +37,7 @@ class HedgeTrackRecord(TrackRecord):
     refusals : DataFrame
         The date, method and reason of each hedge that was not made.
     left_out : Series
-        By date, why each other day has no P&L.
+        The reason for each day that has no P&L, by date.
     """
 
     pnl: pd.DataFrame
@@ -73,9 +73,8 @@ class HedgeTrackRecord(TrackRecord):
     def plot(self) -> "Figure":
         """The risk left in each month, on a logarithmic scale."""
         months, unit = self.monthly_risk.to_timestamp(), f"Root mean square P&L ({self.currency})"
-        return self._log_lines(months, "Risk left in each month", unit, colours=_COLOURS).update_yaxes(
-            dtick="D2"
-        )
+        chart = self._log_lines(months, "Risk left in each month", unit, colours=_COLOURS)
+        return chart.update_yaxes(dtick="D2")
 
     def plot_pnl(self) -> "Figure":
         """Cumulative P&L from market moves, after trading costs."""

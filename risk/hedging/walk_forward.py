@@ -32,17 +32,18 @@ from risk.market.market import Market
 from risk.market.moves.spacing import PERIODS_PER_YEAR
 from risk.pricing import Book, BookPricer, Pricer, ResolvedBook, pricer_for
 
-_USUAL_YEARS = 5
+_DEFAULT_YEARS = 5
 _DURATION_HEDGE = 3652  # days: a duration hedge uses the instrument that matures nearest to ten years
 _SIZES = SizeLimit(50_000_000, "sizes", "Rebalance less often, or use fewer instruments or methods.")
 
 
 @dataclass(frozen=True, eq=False)
 class _HedgedPeriod:
-    """One holding period. By day: P&L unhedged and of each unit, and any reason to leave the day out.
+    """The outcome of one holding period.
 
-    By method and instrument: the `sizes` of the hedge, which are NaN if it was refused, and the `costs` of
-    trading a unit.
+    `pnl` is the unhedged book's by day, and `unit_pnl` is day x instrument. `errors` has the reason to leave
+    out each day, or None. `sizes` and `costs` (of trading one unit) are method x instrument. The sizes of a
+    hedge that was refused are NaN, and `refusals` has the reason.
     """
 
     pnl: Floats
@@ -55,7 +56,7 @@ class _HedgedPeriod:
 
 
 def _book_at(book: ResolvedBook, market: Market, day: date) -> ResolvedBook:
-    """Today's remaining lives, with stated spreads and volatilities moved as their histories did."""
+    """The book on a past day: it has today's remaining lives, and spreads and volatilities of that day."""
     return replay.constant_maturity(book.followed(market.snapshot(), market.snapshot(day)), market.as_of, day)
 
 
@@ -77,10 +78,12 @@ def _hedged_period(
     shape, refusals = (len(requests), len(table)), {}
     sizes, costs = np.full(shape, np.nan), np.zeros(shape)
     for place, (name, request) in enumerate(requests.items()):
-        shared, plain = shared.asked(request), request.method == "dv01" and not request.keep
+        shared = shared.for_request(request)
         try:
             sizing = Sizing.of(shared, table)
-            sizes[place] = (_plain(sizing, units) if plain else sizing).solved()[0]
+            if request.method == "dv01" and not request.keep:
+                sizing = _duration_hedge(sizing, units)
+            sizes[place] = sizing.solve()[0]
             costs[place] = sizing.problem.costs
         except NoHedge as refusal:
             refusals[name] = refusal.cause
@@ -90,7 +93,7 @@ def _hedged_period(
     # A day's P&L is the value under the move from `start` to that day, less that under the move to the day
     # before, both as they were known on the day. A driver without a history is not in the P&L.
     pnl, unit_pnl = np.zeros(len(rows)), np.zeros((len(rows), len(table)))
-    # Consecutive days that agree about the past share one path.
+    # Screening can revise an earlier quote. Consecutive days that see the same history share one path.
     for seen, run in groupby(rows, lambda row: None if errors[row - rows[0]] else known.on(row)):
         if seen is None:
             continue
@@ -101,7 +104,7 @@ def _hedged_period(
     return _HedgedPeriod(pnl, unit_pnl, errors, shared.quote_value, sizes, costs, refusals)
 
 
-def _plain(sizing: Sizing, units: Pricer) -> Sizing:
+def _duration_hedge(sizing: Sizing, units: Pricer) -> Sizing:
     """A duration hedge trades only the instrument nearest to ten years on each curve."""
     terms, problem = units.positions, sizing.problem
     distance = np.abs(terms.maturity - units.snapshot.day - _DURATION_HEDGE)
@@ -255,7 +258,7 @@ def _requests(methods: Any, options: dict[str, Any]) -> dict[str, Request]:
 def _rows(held: BookPricer, start: date | str | None, end: date | str | None) -> range:
     """The rows of the test, which leave enough of the book's history before them to fit a hedge."""
     market, first = held.market, first_date(held.market, held.drivers, held.delta())
-    most = round(_USUAL_YEARS * PERIODS_PER_YEAR[market.spacing]) + 1
+    most = round(_DEFAULT_YEARS * PERIODS_PER_YEAR[market.spacing]) + 1
     if len(rows := replay.rows_to_replay(held, start, end, most)) < 3:
         raise InputError(
             f"There are {len(rows)} dates to test hedges on. The history runs from "

@@ -23,7 +23,7 @@ from risk.portfolios.panel import LEAST_RETURNS, ReturnPanel, to_panel
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_COVERAGE = 0.9
+_COVERAGE = 0.9  # the share of a window's returns that an asset needs in order to count
 _WINDOWS_A_TASK = 64
 
 
@@ -76,7 +76,7 @@ def absorption_ratio(
 ) -> Absorption:
     """The share of variance in the leading principal portfolios, on windows that end at each date.
 
-    An asset counts in a window once it has nine tenths of its returns. The rest take their stand-ins.
+    An asset counts in a window if it has 90% of its returns. Its gaps are estimated from the others.
 
     Parameters
     ----------
@@ -120,7 +120,9 @@ def absorption_ratio(
     window = check_int("window", window, LEAST_RETURNS, rows)
     if n_components is not None:
         n_components = check_int("n_components", n_components, 1, min(size, window) - 1)
-    step = (1 if size <= 50 else 5 if size <= 500 else 15) if step is None else check_int("step", step)
+    if step is None:
+        step = 1 if size <= 50 else 5 if size <= 500 else 15
+    step = check_int("step", step)
     weights = decay_weights(window, window / 2 if halflife is None else halflife)
     ends = np.arange(rows, window - 1, -step)[::-1]
     parts = np.array_split(ends, -(-len(ends) // _WINDOWS_A_TASK))
@@ -156,7 +158,7 @@ def _ratio(values: Floats, closed: Mask, weights: Floats, count: int | None) -> 
     if closed[-1].any():  # a blank is known to be a holiday only once trading has resumed
         closed = closed & np.logical_or.accumulate(~np.isnan(values[::-1]))[::-1]
     data = complete(values, closed, weights)
-    if len(data.gappy):  # as in `principal_portfolios`, each portfolio also has the variance that fills lack
+    if len(data.gappy):  # estimated returns lack their residual variance, so add it to each portfolio's
         leading = data.between(solve(data.rows, count, "eigh")[1].T).trace()
     else:
         gram = data.rows.T @ data.rows if size < len(values) else data.rows @ data.rows.T

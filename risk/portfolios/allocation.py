@@ -299,8 +299,8 @@ def allocate(
         mean = np.nanmean(panel.values, axis=0) * panel.periods
     # Short sales let an optimiser lever up mixes that only look riskless because the history is too short.
     may_short = method in ("min-variance", "max-sharpe") and not principal and (region.lower < 0).any()
-    unproven = (covariance is not None or cleaning == "sample") and observations <= len(matrix)
-    if may_short and unproven and np.linalg.matrix_rank(matrix, hermitian=True) < len(matrix):
+    too_short = (covariance is not None or cleaning == "sample") and observations <= len(matrix)
+    if may_short and too_short and np.linalg.matrix_rank(matrix, hermitian=True) < len(matrix):
         raise singular()
     expected = mean if expected_returns is None else _expected(expected_returns, panel)
     problem = AllocationProblem(matrix, expected, annual_return("risk_free", risk_free, 0.25), region)
@@ -310,7 +310,7 @@ def allocate(
     if method == "risk-parity":
         weights = risk_parity(matrix, _budgets(budgets, panel, region.upper), region)
     elif method == "principal-risk-parity":
-        weights = problem.nearest(leading.sum(axis=1))
+        weights = problem.nearest(leading.sum(axis=1))  # each has a variance of one, so the sum is parity
     elif method == "max-sharpe":
         weights = problem.max_sharpe()
     elif method == "min-variance":
@@ -378,6 +378,7 @@ def _budgets(given: object, panel: ReturnPanel, caps: Floats) -> Floats:
 
 
 def _most_equal(problem: AllocationProblem) -> Floats:
+    """Equal weights, or those with the least sum of squares that the limits allow."""
     equal = np.full(len(problem.matrix), 1 / len(problem.matrix))
     if problem.span is None and problem.region.excess(equal) < 1e-12:
         return equal

@@ -21,7 +21,7 @@ from risk.portfolios.principal import portfolio_names
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_WIDEST_SUMMARY = 1000  # past this many assets, the torsion is left until it is asked for
+_WIDEST_SUMMARY = 1000  # with more assets, minimum torsion is slow and is left out of the summary
 _SHOWN = 10
 
 

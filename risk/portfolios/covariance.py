@@ -104,7 +104,7 @@ def estimate_covariance(
         Date x asset simple returns as fractions, NaN at gaps.
     cleaning : {"shrinkage", "clip", "factor", "sample"}
         Ledoit and Wolf's nonlinear shrinkage; noise eigenvalues set to their mean; leading components plus
-        independent residuals; or none. Only the first also steadies the assets' own volatilities.
+        independent residuals; or none. Only the first also shrinks the assets' volatilities.
     n_factors : int, optional
         Components that "clip" and "factor" keep. By default those above the edge of noise.
     horizon : int, optional
@@ -138,7 +138,7 @@ def estimate(
     matrix, sample = (data.matrix, None) if cleaning == "sample" else _cleaned(data, cleaning, n_factors)
     scale = np.sqrt(data.variances * panel.periods / matrix.diagonal())
     if cleaning == "shrinkage":
-        scale *= _steadied(panel.values, data)
+        scale *= _volatility_shrinkage(panel.values, data)
     matrix *= scale
     matrix *= scale[:, None]
     table = pd.DataFrame(matrix, panel.assets, panel.assets, copy=False)
@@ -147,7 +147,7 @@ def estimate(
 
 
 def _cleaned(data: Completed, cleaning: str, kept: int | None) -> tuple[Floats, Floats]:
-    """The cleaned correlation, but for the scale of each asset, and the sample's eigenvalues."""
+    """The cleaned correlation, whose diagonal the caller rescales, and the sample's eigenvalues."""
     sample, vectors = _spectrum(data)
     size, degrees = len(sample), data.observations - 1
     if kept is None:
@@ -161,7 +161,8 @@ def _cleaned(data: Completed, cleaning: str, kept: int | None) -> tuple[Floats, 
     # An optimiser levers up whatever looks riskless, so nothing may look safer than the sample can show.
     noise = sample[min(kept, size - 1) :].mean()
     cleaned = np.maximum(cleaned, max(0.5 * min(1.0, size / degrees) * noise, _FLOOR))
-    # Directions that have no vector all share the last eigenvalue, which goes on the diagonal.
+    # With more assets than dates, the null space has no vectors here. All of it has the last eigenvalue,
+    # so that goes on the diagonal, and the other directions get only their excess over it.
     base = cleaned[-1] if vectors.shape[1] < size else 0.0
     matrix = (vectors * (cleaned[: vectors.shape[1]] - base)) @ vectors.T
     np.fill_diagonal(matrix, matrix.diagonal() + base)
@@ -181,7 +182,7 @@ def _shrunk(sample: Floats, degrees: float) -> Floats:
     """Quadratic-inverse shrinkage (Ledoit and Wolf, 2022) of eigenvalues that come largest first."""
     rank = int((sample > _NULL * sample[0]).sum())
     wide = len(sample) > degrees and rank >= int(degrees)
-    size = len(sample) if wide else rank  # short of that, a zero is a duplicate and not a lack of data
+    size = len(sample) if wide else rank  # with enough dates, a zero eigenvalue is a duplicate asset
     inverse = 1 / sample[: max(1, int(degrees)) if wide else rank]
     ratio = size / (len(inverse) if wide else degrees)
     width = min(ratio**2, ratio**-2) ** 0.35 / size**0.35
@@ -197,11 +198,12 @@ def _shrunk(sample: Floats, degrees: float) -> Floats:
     return cleaned * sample.sum() / cleaned.sum()
 
 
-def _steadied(values: Floats, data: Completed) -> Floats:
-    """Factors on the volatilities that take out the luck of having met, or missed, a few large moves.
+def _volatility_shrinkage(values: Floats, data: Completed) -> Floats:
+    """Multipliers of the volatilities that remove the luck of having met, or missed, a few large moves.
 
-    That luck shows in the log ratio of standard to mean absolute deviation. Each asset's is drawn toward the
-    assets' mean, by the share of their dispersion that sampling error accounts for (empirical Bayes).
+    A few large moves raise the standard deviation much more than the mean absolute deviation, so that luck
+    shows in the log of their ratio. Each asset's log ratio is shrunk towards the mean of all the assets. The
+    shrinkage is the share of their dispersion that sampling error explains (empirical Bayes).
     """
     sizes = values - data.mean
     missing = np.isnan(sizes[:, data.gappy])
@@ -219,7 +221,7 @@ def _steadied(values: Floats, data: Completed) -> Floats:
 
 
 def _clipped(sample: Floats, kept: int, degrees: float) -> Floats:
-    """Noise at its mean. Eigenvalues far below the band of noise are real (two share classes) and stay."""
+    """Set the noise eigenvalues to their mean. Those far below the band are real, as of two share classes."""
     cleaned, noise = sample.copy(), sample[kept:]
     if len(noise):
         lowest = noise.mean() * max(0.0, 1 - np.sqrt(len(sample) / degrees)) ** 2

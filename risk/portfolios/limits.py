@@ -21,7 +21,7 @@ def region_of(
     min_sector: object,
     max_sector: object,
 ) -> Region:
-    """The fully invested portfolios within the limits. The first row is the budget."""
+    """The fully invested portfolios within the limits. The first row says that weights sum to one."""
     if not isinstance(long_only, bool | np.bool_):
         raise InputError(f"long_only is {long_only!r}. Give True or False.")
     lower, upper = _bounds("weight", min_weight, max_weight, panel.universe, long_only)
@@ -63,7 +63,7 @@ def _bounds(
         np.full(len(labels), default) if given is None else by_label(f"{side}_{kind}", given, labels, default)
         for side, given, default in (("min", least, floor), ("max", most, np.inf))
     )
-    # A cap is on the size of a holding, so it stops a short too, unless that has a floor of its own.
+    # A cap limits the size of a holding, so it also limits a short that has no floor of its own.
     lower = np.where(np.isinf(lower) & (upper >= 0), -upper, lower)
     if (lower < floor).any():
         cause = f"min_{kind} is negative, but the portfolio is long only."

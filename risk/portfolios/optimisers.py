@@ -25,7 +25,10 @@ def singular() -> NoSolution:
 
 @dataclass(frozen=True, eq=False)
 class AllocationProblem:
-    """Annual covariance and expected returns, and the limits. Weights mix the columns of `span`, if any."""
+    """An annual covariance `matrix`, `expected` returns, and the `region` that the limits allow.
+
+    With a `span`, the weights are a mixture of its columns, and the solver searches over that mixture.
+    """
 
     matrix: Floats
     expected: Floats
@@ -40,8 +43,8 @@ class AllocationProblem:
         return self.span.T @ self.matrix @ self.span, self.region.spanned(self.span)
 
     @cached_property
-    def _safest(self) -> Floats:
-        """The point of least variance. One without any risk is a gap in the data, not an investment."""
+    def _least_variance(self) -> Floats:
+        """The point of least variance. A portfolio with no risk is refused, since it shows a lack of data."""
         matrix, region = self._searched
         point = PivotingSolver().solve(matrix, np.zeros(len(matrix)), region)
         weights = self._weights(point)
@@ -58,7 +61,7 @@ class AllocationProblem:
     def min_variance(self, target: float | None = None) -> Floats:
         """The least volatile weights that expect at least `target`."""
         matrix, region = self._searched
-        point, gains = self._safest, self._gains(self.expected)
+        point, gains = self._least_variance, self._gains(self.expected)
         if target is not None and gains @ point < target:
             if (top := region.highest(gains)) is not None and gains @ top < target - 1e-12:
                 raise NoSolution(
@@ -111,11 +114,11 @@ class AllocationProblem:
         """Point x asset weights, at even steps of expected return up from the least variance."""
         matrix, region = self._searched
         gains, solver = self._gains(self.expected), PivotingSolver()
-        found = [self._safest]
+        found = [self._least_variance]
         lowest, top = gains @ found[0], region.highest(gains)
         highest = gains @ top if top is not None else max(self.expected.max(), lowest + np.ptp(self.expected))
         if highest - lowest > 1e-10:
-            # Where expected returns tie, the top corner may not be the least volatile: stop a hair short.
+            # If expected returns tie, the top corner may not be the least volatile. Stop just short of it.
             corner = [top] if top is not None and len(np.unique(gains)) == len(gains) else []
             targets = np.linspace(lowest, highest - 1e-7 * (highest - lowest), points)
             for target in targets[1 : points - len(corner)]:
@@ -136,10 +139,13 @@ def risk_parity(matrix: Floats, budgets: Floats, region: Region) -> Floats:
         weights[held] = risk_parity(matrix[np.ix_(held, held)], budgets[held], rest)
         return weights
     weights = _unlimited_parity(matrix, budgets)
-    return weights if region.excess(weights) < 1e-12 else _fitted_parity(matrix, budgets, region, weights)
+    return (
+        weights if region.excess(weights) < 1e-12 else _parity_within_limits(matrix, budgets, region, weights)
+    )
 
 
-def _fitted_parity(matrix: Floats, budgets: Floats, region: Region, weights: Floats) -> Floats:
+def _parity_within_limits(matrix: Floats, budgets: Floats, region: Region, weights: Floats) -> Floats:
+    """Find the t at which the weights sum to one without being made to, starting from `weights`."""
     from scipy.optimize import brentq
 
     region = replace(region, lower=np.maximum(region.lower, 1e-6 * np.minimum(weights, region.upper)))
@@ -149,7 +155,7 @@ def _fitted_parity(matrix: Floats, budgets: Floats, region: Region, weights: Flo
 
     def surplus(log_tolerance: float) -> float:
         nonlocal weights
-        weights = _limited_parity(matrix, np.exp(log_tolerance) * budgets, free, weights, solver)
+        weights = _constrained_newton(matrix, np.exp(log_tolerance) * budgets, free, weights, solver)
         return float(weights.sum() - 1)
 
     gap = surplus(start)
@@ -159,7 +165,7 @@ def _fitted_parity(matrix: Floats, budgets: Floats, region: Region, weights: Flo
             log_tolerance = brentq(surplus, log_tolerance, log_tolerance + step, xtol=1e-10)
             break
         log_tolerance, gap, step = log_tolerance + step, further, 2 * step
-    return _limited_parity(matrix, np.exp(log_tolerance) * budgets, region, weights, PivotingSolver())
+    return _constrained_newton(matrix, np.exp(log_tolerance) * budgets, region, weights, PivotingSolver())
 
 
 def _unlimited_parity(matrix: Floats, budgets: Floats) -> Floats:
@@ -190,9 +196,10 @@ def _newton_step(matrix: Floats, second_derivative: Floats, slope: Floats, toler
     return cg(hessian, -slope, rtol=tolerance, M=scaling)[0]
 
 
-def _limited_parity(
+def _constrained_newton(
     matrix: Floats, budgets: Floats, region: Region, x: Floats, solver: PivotingSolver
 ) -> Floats:
+    """Minimise x'Px / 2 - budgets @ log(x) in a region. Each Newton step is a quadratic programme."""
     for _ in range(_MOST_STEPS):
         hessian = matrix.copy()
         np.fill_diagonal(hessian, matrix.diagonal() + budgets / x**2)

@@ -18,15 +18,16 @@ from risk.portfolios.universe import loaded, tenor_of
 LEAST_RETURNS = 20
 _STALE_YEARS = 10 / 252  # an asset without a return for this long is no longer traded
 _WEEKDAYS = 261  # in a year
-_MOST_LEVERAGE = 20
-_WILDEST = 2.0  # the typical asset's annual volatility, past which the table must be in percent
+_MOST_LEVERAGE = 20  # weights that sum to more must be in percent or in money
+_HIGHEST_VOLATILITY = 2.0  # the typical asset's annual volatility, past which the table must be in percent
 
 
 @dataclass(frozen=True, eq=False)
 class ReturnPanel:
-    """Simple returns as fractions, oldest row first, NaN at gaps. `universe` includes assets left out.
+    """Simple returns as fractions, date x asset, with the oldest row first and NaN at gaps.
 
-    With `spanning`, a share's return after a holiday spans that holiday too.
+    `universe` is all the assets that were given, and `assets` are those in `values`. `periods` is the number
+    of rows in a year. With `spanning`, a share's first return after a holiday covers the holiday too.
     """
 
     values: Floats
@@ -39,7 +40,7 @@ class ReturnPanel:
 
     @property
     def closed(self) -> Mask | None:
-        """The blanks that the asset's next return spans."""
+        """Marks the blanks that are holidays, whose move is in the asset's next return."""
         if not self.spanning or not (blank := np.isnan(self.values)).any():
             return None
         shares = [column for column in np.flatnonzero(blank.any(axis=0)) if not tenor_of(self.assets[column])]
@@ -52,7 +53,7 @@ class ReturnPanel:
         return replace(self, values=self.values[start:stop], index=self.index[start:stop])
 
     def usable(self, least: int = LEAST_RETURNS, *, traded: bool = False) -> "ReturnPanel":
-        """Without the assets whose risk cannot be estimated, and, if `traded`, those no longer quoted."""
+        """Drop the assets whose risk cannot be estimated and, if `traded`, those no longer quoted."""
         seen = ~np.isnan(self.values)
         least = max(3, min(least, len(seen) // 2))
         reasons = {
@@ -159,7 +160,8 @@ def _dates(index: pd.Index) -> pd.Index:
 
 def _check_units(values: Floats, seen: Mask, index: pd.Index, assets: pd.Index, periods: int) -> None:
     lowest, counts = np.fmin.reduce(values), seen.sum(axis=0)
-    # No asset gains on every one of many dates at 50% a year; on a few dates, only levels stay above 0.5.
+    # A column that is always positive holds levels if its median is over 50% a year, which no asset earns
+    # without ever falling. With only a few dates that could be chance, so the median must be over 0.5.
     steady = np.flatnonzero((lowest > 0) & (counts >= 3))
     floor = np.where(counts[steady] >= LEAST_RETURNS, 0.5 / periods, 0.5)
     if len(steady) and len(levels := steady[np.nanmedian(values[:, steady], axis=0) > floor]):
@@ -175,8 +177,8 @@ def _check_units(values: Floats, seen: Mask, index: pd.Index, assets: pd.Index, 
             f"is a loss of more than everything. {remedy}"
         )
     size = np.add.reduce(np.abs(values), where=bool(seen.all()) or seen)[counts > 0] / counts[counts > 0]
-    moves = size * np.sqrt(periods * np.pi / 2)
-    if np.median(moves) > _WILDEST:
+    moves = size * np.sqrt(periods * np.pi / 2)  # annual volatility, from the mean absolute return
+    if np.median(moves) > _HIGHEST_VOLATILITY:
         raise InputError(f"Returns: the typical asset moves by {np.median(moves):.0%} a year. {remedy}")
     # Short bonds in percent move like stocks in fractions, but their labels give them away.
     tenors = [tenor_of(asset) for asset in assets[counts > 0]]
@@ -205,7 +207,8 @@ def _labelled(name: str, given: object) -> pd.Series:
 def by_label(name: str, given: object, labels: pd.Index, default: float | None = None) -> Floats:
     """One number for each label, from a number, a Series or dict by label, or a sequence in order.
 
-    With a `default`, labels may be omitted and unknown ones are refused; without, the other way round.
+    With a `default`, labels may be omitted, and unknown ones are refused. Without one, every label is needed,
+    and unknown ones are ignored.
     """
     if np.isscalar(given):
         return np.full(len(labels), check_float(name, given))

@@ -152,9 +152,11 @@ def _aligned(signal: object, panel: ReturnPanel) -> pd.DataFrame:
 
 
 def _strategies(earned: Floats, signals: Floats, kind: str, count: int) -> list[tuple[Floats, Floats]]:
-    """For each strategy, (read, hold): its positions are hold @ (signal @ read)."""
+    """Decompose the prediction matrix into pairs (read, hold), whose positions are hold @ (signal @ read)."""
     span = None
-    if earned.shape[1] > 2 * len(earned):  # the matrix then lives in the span of the rows
+    if earned.shape[1] > 2 * len(
+        earned
+    ):  # with so many assets, it is quicker to work in the span of the rows
         span = np.linalg.qr(np.vstack([earned, signals]).T).Q
         earned, signals = earned @ span, signals @ span
     matrix = earned.T @ signals / len(earned)

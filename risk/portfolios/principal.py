@@ -31,12 +31,13 @@ def portfolio_names(count: int, prefix: str = "PP") -> pd.Index:
 
 
 def above_noise(weights: Floats, variances: Floats, own: Floats, basis: str, observations: float) -> Mask:
-    """Which portfolios vary more than any could by chance, if assets with variances `own` were independent.
+    """Mark the portfolios that vary more than any could by chance if the assets were independent.
 
-    A portfolio's variance over what it would be without correlation is at most the correlation's largest
-    eigenvalue, so the Marchenko-Pastur edge tests portfolios from the covariance too. A dominant portfolio
-    hides real ones (a curve's shift hides its twist), so the test is repeated on what those found leave, at
-    1.5 times the edge since residuals are never quite independent.
+    `own` is the assets' variances. A portfolio's variance, over what it would be without correlation, is at
+    most the correlation's largest eigenvalue. So the Marchenko-Pastur edge also tests portfolios that come
+    from the covariance. A dominant portfolio can hide real ones, as a curve's shift hides its twist. The test
+    is therefore repeated on the residuals of those found, at 1.5 times the edge, since residuals are never
+    quite independent.
     """
     size, squares = len(own), weights**2
     edge, metric = noise_edge(size, observations), own if basis == "correlation" else np.ones(size)
@@ -55,7 +56,8 @@ def above_noise(weights: Floats, variances: Floats, own: Floats, basis: str, obs
 class PrincipalPortfolios(Result):
     """Uncorrelated portfolios, in order of the variance that they explain.
 
-    `volatility` and `explained` count the variance that `returns` lack where a gap took its expected value.
+    A gap in an asset's returns takes its expected value. `volatility` and `explained` include the residual
+    variance of such gaps, which `returns` cannot show.
 
     Attributes
     ----------
@@ -110,14 +112,15 @@ class PrincipalPortfolios(Result):
         scaled = portfolios * self._scale[:, None]
         holding = (held * self._scale) @ scaled / np.einsum("ij,ij->j", scaled, scaled)
         rest = held - portfolios @ holding
-        pull, rest_pull = (
+        covariances, rest_covariances = (
             self._data.times(part) * self._panel.periods if self._matrix is None else self._matrix @ part
             for part in (held, rest)
         )
         table = {
             "holding": np.append(holding, np.nan),
-            "volatility": np.append(np.abs(holding) * self.volatility, np.sqrt(abs(rest @ rest_pull))),
-            "share": np.append(holding * (pull @ portfolios), rest @ pull) / (held @ pull),
+            "volatility": np.append(np.abs(holding) * self.volatility, np.sqrt(abs(rest @ rest_covariances))),
+            "share": np.append(holding * (covariances @ portfolios), rest @ covariances)
+            / (held @ covariances),
         }
         return pd.DataFrame(table, self.weights.columns.append(pd.Index(["residual"], name="portfolio")))
 
@@ -199,7 +202,7 @@ def principal_portfolios(
     own = data.variances
     scale, matrix = data.volatility if scaled else np.ones(size), None
     if cleaning == "sample":
-        values, weights = _exact(data.rows / scale, count)
+        values, weights = _eigenpairs(data.rows / scale, count)
         weights = long_biased(weights / scale[:, None])
         values = values + np.einsum("ij,ij->j", weights[data.gappy], data.unseen @ weights[data.gappy])
         order = np.argsort(-values, kind="stable")
@@ -227,8 +230,8 @@ def principal_portfolios(
     )
 
 
-def _exact(standard: Floats, count: int) -> tuple[Floats, Floats]:
-    """Eigenpairs whose scores are uncorrelated to rounding. Those of a duplicate or an empty direction go."""
+def _eigenpairs(standard: Floats, count: int) -> tuple[Floats, Floats]:
+    """Eigenvalues and vectors whose scores are uncorrelated to rounding. Zero eigenvalues are dropped."""
     values, vectors, used = solve(standard, count)
     if used != "svd" and values[-1] < 1e-5 * values[0]:
         values, vectors, _ = solve(standard, count, "svd")

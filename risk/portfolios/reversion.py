@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 OPEN, CLOSE_SHORT, CLOSE_LONG = 1.25, 0.75, -0.50
+"""The scores at which positions open and close, in standard deviations."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -120,7 +121,7 @@ def residual_scores(
     quoted = np.isnan(panel.values[-fit:]).mean(axis=0) <= 0.1
     fast = quoted & (slope > 0) & (slope < np.exp(-2 / fit)) & (deviation > 1e-8 * volatility)
     scores = np.zeros(size)
-    if fast.any():
+    if fast.any():  # the cumulated residual ends at zero, so its distance from its mean is minus that mean
         scores[fast] = (centre[fast].mean() - centre[fast]) / deviation[fast]
     kept = panel.universe.isin(panel.assets)
     before = by_label("held", {} if held is None else held, panel.universe, 0.0)[kept]

@@ -17,7 +17,7 @@ from risk.portfolios.reversion import residual_scores
 STRATEGIES = (*METHODS, "mean-reversion", "signal")
 BENCHMARK = "equal-weight"
 _SELECTORS: dict[str, Callable[..., Any]] = {"mean-reversion": residual_scores, "signal": signal_portfolios}
-_FITTED_ELSEWHERE = ("returns", "method", "held", "covariance")
+_NOT_OPTIONS = ("returns", "method", "held", "covariance")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Rule:
 
 
 def rules_of(strategies: Any, shared: Mapping[str, Any], risk_free: float) -> dict[str, Rule]:
-    """Rules by name, ending with equal weight. `shared` options go to each allocation but that benchmark."""
+    """The rules by name, with equal weight added. `shared` options go to the other allocations."""
     if isinstance(strategies, str) or callable(strategies):
         strategies = [strategies]
     if isinstance(strategies, list | tuple):
@@ -75,6 +75,6 @@ def rules_of(strategies: Any, shared: Mapping[str, Any], risk_free: float) -> di
 def _check(options: Mapping[str, Any], function: Callable[..., Any]) -> None:
     if "covariance" in options:
         raise InputError("One covariance for every date would look ahead. Give cleaning= instead.")
-    known = [name for name in inspect.signature(function).parameters if name not in _FITTED_ELSEWHERE]
+    known = [name for name in inspect.signature(function).parameters if name not in _NOT_OPTIONS]
     for name in options:
         check_choice("option", name, known)

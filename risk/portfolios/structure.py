@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MOST_CLUSTERS = 20
 _MOST_LABELS = 20
 _WIDEST_MAP = 300
-_LEVEL = 0.05
+_LEVEL = 0.05  # of significance, before it is divided among the tests that a chart shows
 
 
 @dataclass(frozen=True, repr=False, eq=False)

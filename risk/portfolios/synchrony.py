@@ -11,11 +11,11 @@ from risk.core.provenance import Provenance
 from risk.factors.covariance.completion import Completed, complete
 from risk.portfolios.panel import ReturnPanel
 
-_HOLIDAYS = 0.02  # the share of dates on which a foreign market reopens
+_HOLIDAYS = 0.02  # an asset that reopens after a gap on more than this share of dates trades abroad
 _LEAST_LEAD = 0.15  # a smaller difference between lead and lag correlations is not worth longer returns
 
 
-def _out_of_step(deviations: Floats, missing: Mask) -> Mask:
+def _leads_or_lags(deviations: Floats, missing: Mask) -> Mask:
     """Which assets follow the others a day late, or lead them, beyond what chance would give.
 
     Reversal and momentum make lead and lag correlations alike; a different closing hour makes them differ.
@@ -36,10 +36,10 @@ def _out_of_step(deviations: Floats, missing: Mask) -> Mask:
 
 
 def synchronised(panel: ReturnPanel, horizon: int | None) -> tuple[Completed, int, Provenance]:
-    """The completed returns as overlapping `horizon`-period sums with one period's variance.
+    """The returns with their gaps filled, as overlapping sums of `horizon` periods.
 
-    With no `horizon`, it is one period unless daily returns are out of step. The horizon used and the
-    provenance, with its notes, come second and third.
+    The sums are scaled to have one period's variance. By default the horizon is one period, unless the assets
+    seem to close at different hours. The horizon and the provenance, with its notes, are returned too.
     """
     data, rows = complete(panel.values, panel.closed), len(panel.values)
     notes = []
@@ -47,22 +47,23 @@ def synchronised(panel: ReturnPanel, horizon: int | None) -> tuple[Completed, in
         notes.append(f"Gaps are estimated from the other assets for {listing(panel.assets[data.gappy], 6)}.")
     if horizon is not None:
         horizon = check_int("horizon", horizon, 1, max(1, rows // 10))
-    elif panel.periods >= 240 and rows >= 60 and (reason := _mismatch(panel, data)):
+    elif panel.periods >= 240 and rows >= 60 and (reason := _different_hours(panel, data)):
         horizon = 10 if rows >= 1000 else 5
         notes.append(f"{reason}, so risk is measured on overlapping {horizon}-day returns.")
     if horizon in (None, 1):
         return data, 1, panel.provenance.noting(notes)
     sums = np.lib.stride_tricks.sliding_window_view(data.deviations, horizon, axis=0).sum(axis=-1)
     sums -= sums.mean(axis=0)
-    sums /= np.sqrt(horizon * (1 - (horizon - 1) / rows) * (len(sums) - 1))  # Lo and MacKinlay's, for overlap
+    # Lo and MacKinlay's correction for overlap, and the number of independent returns that are as precise.
+    sums /= np.sqrt(horizon * (1 - (horizon - 1) / rows) * (len(sums) - 1))
     independent = data.observations * 3 * horizon / (2 * horizon**2 + 1)
     return replace(data, rows=sums, observations=independent), horizon, panel.provenance.noting(notes)
 
 
-def _mismatch(panel: ReturnPanel, data: Completed) -> str:
-    """Why the assets seem to close at different hours, or "". Tickers can say what a short test misses."""
+def _different_hours(panel: ReturnPanel, data: Completed) -> str:
+    """Why the assets seem to close at different hours, or "". Tickers' suffixes are tried before the data."""
     marks = {str(asset)[max(str(asset).rfind("."), 0) :] for asset in panel.assets}
     if len(regions := sorted(name for name, own in profile("closing_hours").items() if marks & set(own))) > 1:
         return f"Markets close at other hours ({listing(regions)})"
-    late = listing(panel.assets[_out_of_step(data.rows, np.isnan(panel.values[:, data.gappy]))], 6)
+    late = listing(panel.assets[_leads_or_lags(data.rows, np.isnan(panel.values[:, data.gappy]))], 6)
     return late and f"{late} lead or lag by a day, like markets that close at other hours"

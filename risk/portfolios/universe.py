@@ -64,7 +64,7 @@ def asset_returns(
     elif isinstance(source, CurveHistory):
         curve = replace(source, answers=(*source.answers, *given)) if given else source
         table, (_, found) = curve.returns(None if tenors == "all" else tenors), curve.screened()
-        used = _behind(table.columns, curve.tenors)
+        used = _quotes_used(table.columns, curve.tenors)
     elif tenors is None:
         prices, found = screened_prices(source, given)
         table, used = returns_of(prices), [RiskFactor(EQUITY, ticker).label for ticker in prices]
@@ -125,7 +125,7 @@ def loaded(returns: Any) -> Any:
     return returns.to_frame() if isinstance(returns, pd.Series) else returns
 
 
-def _behind(maturities: Iterable[str], tenors: list[str]) -> list[str]:
+def _quotes_used(maturities: Iterable[str], tenors: list[str]) -> list[str]:
     """The quotes behind returns at these maturities: their own, or all if one is interpolated."""
     return list(maturities) if set(maturities) <= set(tenors) else tenors
 
@@ -146,7 +146,7 @@ def _of_market(market: Market, tenors: Sequence[str] | str | None) -> tuple[pd.D
         table = pd.concat([_stocks(market, used), *(_bonds(market, *own) for own in wanted.items())], axis=1)
         table = table.loc[table.first_valid_index() :]
         for name, own in wanted.items():
-            quotes = _behind([str(parse_tenor(tenor)) for tenor in own], curves[name].tenors)
+            quotes = _quotes_used([str(parse_tenor(tenor)) for tenor in own], curves[name].tenors)
             used += [RiskFactor.of_column(name, tenor, len(curves) > 1).label for tenor in quotes]
             used.append(RiskFactor(FX, market.currencies[name]).label)
         notes += [f"{name} returns leave out inflation." for name in wanted if curves[name].kind == "real"]
@@ -155,15 +155,15 @@ def _of_market(market: Market, tenors: Sequence[str] | str | None) -> tuple[pd.D
     return table, used
 
 
-def _whole_steps(market: Market, labels: list[str]) -> pd.DataFrame:
-    """Returns of shares or currencies as fractions, over the whole of each step of the market's calendar."""
+def _simple_returns(market: Market, labels: list[str]) -> pd.DataFrame:
+    """Returns of shares or currencies as fractions, between the market's dates however far apart they are."""
     moves, lengths = market.changes()[labels], np.nan_to_num(step_lengths(market.dates), nan=1)
     return pd.DataFrame(stretched(moves.to_numpy(), np.sqrt(lengths), EQUITY) / 100, moves.index, labels)
 
 
 def _stocks(market: Market, labels: list[str]) -> pd.DataFrame:
     """The shares' returns by ticker, blank where one was closed and others were not."""
-    returns = _whole_steps(market, labels)
+    returns = _simple_returns(market, labels)
     if labels:
         returns = returns.mask(market.joint.closed(EQUITY.name, slice(1, len(market.dates))))
     return returns.rename(columns=lambda label: RiskFactor.parse(label).name)
@@ -179,6 +179,6 @@ def _bonds(market: Market, name: str, tenors: list[str]) -> pd.DataFrame:
     growth = growth.set_axis(market.dates[1:])
     if (currency := market.currencies[name]) != market.currency:
         label = market.driver(RiskFactor(FX, currency).label)
-        growth = growth.mul(1 + _whole_steps(market, [label])[label], axis=0)
+        growth = growth.mul(1 + _simple_returns(market, [label])[label], axis=0)
     several = len(market.curves) > 1
     return growth.rename(columns=lambda tenor: RiskFactor.of_column(name, tenor, several).label) - 1

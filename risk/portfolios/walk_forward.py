@@ -65,7 +65,7 @@ def walk_forward(
     -------
     StrategyTrackRecord
         Each strategy's returns, weights and costs, as fractions of its value. A held asset's missing return
-        takes the stand-in that its covariance does.
+        is estimated from the other assets, as it is for the covariance.
 
     Raises
     ------
@@ -135,7 +135,7 @@ def _decide(window: int, step: int, task: tuple[str, Rule, ReturnPanel]) -> list
 
 
 def _realised(panel: ReturnPanel, periods: list[Period], window: int) -> Floats:
-    """The returns, with a stand-in for each blank that is fitted on no row after its holding period."""
+    """The returns that holdings earn. A blank is estimated from no data after its own holding period."""
     values, blank = panel.values.copy(), np.isnan(panel.values)
     closed = np.zeros(blank.shape, dtype=bool)
     if isinstance(panel.index, pd.DatetimeIndex) and blank.any():
@@ -147,16 +147,17 @@ def _realised(panel: ReturnPanel, periods: list[Period], window: int) -> Floats:
             found = complete(panel.values[fitted, listed], closed[fitted, listed])
             stand_ins = found.returns[window:].clip(-1)
             values[held, listed] = np.where(blank[held, listed], stand_ins, values[held, listed])
-    # The return after a holiday gives up what stood in for it, so that no gain or loss is counted twice.
+    # The return after a holiday covers the holiday too. Take the estimate off it, or it would count twice.
     return bridged(100 * np.nan_to_num(values), closed, EQUITY) / 100
 
 
 def _hold(
     returns: Floats, periods: list[Period], targets: list[Floats | InputError], cost: float, interest: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Trade to each target and let it drift. Without a target the holdings stay; ruin ends them.
+    """Trade to each target, and let the weights drift until the next.
 
-    The results are the return on each row after costs, and the turnover and the weights of each period.
+    Where there is no target the holdings stay. A portfolio that loses everything stops. Returns the return on
+    each row after costs, and the turnover and the weights of each period.
     """
     earned, turnover = np.zeros(len(returns)), np.zeros(len(periods))
     weights, held = np.zeros((len(periods), returns.shape[1])), np.zeros(returns.shape[1])

@@ -279,7 +279,7 @@ def test_commands_take_a_benchmark_and_units(tmp_path, capsys):
 
 
 def test_counts_are_integers(market):
-    fund, index = treasuries(y2=1e6, y10=1e6), treasuries(y2=1e6, y5=1e6, y10=1e6)
+    fund, index = treasuries(T2Y=1e6, T10Y=1e6), treasuries(T2Y=1e6, T5Y=1e6, T10Y=1e6)
     found = risk.characteristics(fund, market, benchmark=index).to_dict()
     assert [repr(found[side]["positions"]) for side in ("portfolio", "benchmark", "active")] == [
         "2",

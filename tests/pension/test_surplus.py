@@ -101,3 +101,8 @@ def test_contributions_add_up_and_any_executor_gives_the_same(method):
 def test_a_horizon_or_confidence_with_no_answer_is_refused(options, cause):
     with pytest.raises(risk.InputError, match=cause):
         risk.surplus_at_risk(book(flow(-100, 2), cash(90)), MARKET, paths=PATHS, **options)
+
+
+def test_too_many_paths_are_refused():
+    with pytest.raises(risk.InputError, match="limit of 10,000,000 paths"):
+        risk.surplus_at_risk(book(flow(-1e6, 10)), flat_market(), paths=10_000_001)

@@ -1,4 +1,4 @@
-"""A bank's book as the gap and the projections share it: its sides, its groups, and what is said of it."""
+"""A bank's book as the gap and the income projections use it: its sides, its groups and its assumptions."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -34,7 +34,7 @@ _ACCRUAL = (
 
 
 class BalanceSheet:
-    """A book on its market, for a projection of so many `months` or else for its whole life."""
+    """A priced book with its interest schedules, for so many `months` or else for its whole life."""
 
     def __init__(self, book: Book, market: Market, months: int | None = None) -> None:
         self.pricer = pricer_for(book, market)
@@ -55,7 +55,7 @@ class BalanceSheet:
         return np.where(self.interest.is_derivative, 2, self.interest.amounts < 0)
 
     def groups(self, *tags: str) -> tuple[Ints, pd.MultiIndex]:
-        """A code for each position's values of some tags, or of "side", and the values behind each code."""
+        """Group the positions by some tags, or by "side". Returns each one's group number, and the labels."""
         columns = [
             pd.Categorical.from_codes(self.sides, SIDES) if tag == "side" else self.pricer.groups(tag).array
             for tag in tags
@@ -65,29 +65,29 @@ class BalanceSheet:
         return grouped.ngroup().to_numpy(), pd.MultiIndex.from_frame(labels, names=tags)
 
     def provenance(self, what: str, *notes: str) -> Provenance:
-        """The pricer's, with the positions that are not in `what` among those left out."""
+        """The pricer's provenance, naming the positions that `what` (the gap, or income) leaves out."""
         known, interest = self.pricer.provenance, self.interest
         omitted = interest.describe(interest.omitted)
         parts = [known.left_out, omitted and f"not in {what}, by gross notional: {omitted}"]
         idle = interest.describe(interest.idle)
         unpaid = (interest.idle & self.pricer.positions.is_cash).any()
         advice = " Give cash a coupon if it earns the overnight rate." if unpaid else ""
-        said = [*notes, *([f"Earning no interest: {idle}.{advice}"] if idle else [])]
+        sentences = [*notes, *([f"Earning no interest: {idle}.{advice}"] if idle else [])]
         if len(set(self.pricer.groups("currency").unique()) - {known.currency}):
-            said.append("Other currencies are converted at today's exchange rates.")
-        return replace(known, left_out="; ".join(filter(None, parts))).noting(said)
+            sentences.append("Other currencies are converted at today's exchange rates.")
+        return replace(known, left_out="; ".join(filter(None, parts))).noting(sentences)
 
     def assumptions(self, config: IncomeConfig) -> list[str]:
-        """What a projection takes for granted, in sentences."""
-        said = [_BASE_RATES[config.base_rates], _BALANCE_SHEETS[config.balance_sheet], _ACCRUAL]
+        """The assumptions of a projection, as sentences."""
+        sentences = [_BASE_RATES[config.base_rates], _BALANCE_SHEETS[config.balance_sheet], _ACCRUAL]
         if config.balance_sheet == "constant" and (rows := self.interest.without_margin()).any():
-            said.append(
+            sentences.append(
                 "Replaced at their own rate plus the curve's move from today, for want of a start within "
                 f"its history (give new_margin): {self.interest.describe(rows)}."
             )
-        return said
+        return sentences
 
 
 def has_accounts(pricer: BookPricer) -> bool:
-    """Whether a book has loans or deposits, so that reports and the app show its income unasked."""
+    """Whether a book has loans or deposits. If so, reports and the app show its income by default."""
     return bool(np.isin(pricer.positions.type, BANKING_TYPES).any())

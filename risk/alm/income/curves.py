@@ -17,9 +17,10 @@ def _between_pillars(curve: Curve, changes: Floats, ahead: Floats) -> Floats:
 
 
 class ShockedCurves(MonthlyCurves):
-    """The base case, and then each move. One with a ramp comes in evenly over so many months.
+    """Each month's curves in the base case and under each move. A ramp brings its move in gradually.
 
-    With `forwards`, each month has the forward rates of the moved curve, and otherwise that curve itself.
+    With `forwards`, a month's curve is the moved curve rolled forward to the middle of that month. Otherwise
+    it is the moved curve itself.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class ShockedCurves(MonthlyCurves):
             linked = placed.curve.depends_on
             discounting = self._pillars[linked.name] if linked else None
             self._pillars[placed.curve.name] = placed.curve.log_changes(shocks[placed.rows], discounting)[0]
+        # Month x scenario: the share of the move that has come in by the middle of each month.
         self._shares = np.minimum((np.arange(months)[:, None] + 0.5) / np.maximum([0, *ramps], 0.5), 1)
         middles = (self.edges[:-1] + self.edges[1:]) / 2 - self.edges[0]
         self._elapsed = middles if forwards else np.zeros(1)

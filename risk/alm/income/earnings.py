@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 _DAYS_A_MONTH = 21
-_CELLS, _MOST_PATHS = 2**23, 250  # in one task
+_CELLS, _MOST_PATHS = 2**23, 250  # the most numbers, and the most paths, in one task
 _BEHAVIOUR = "Along a path, loans and deposits keep their stated speeds. Pools and calls follow its rates."
 
 
@@ -78,7 +78,7 @@ class EarningsAtRisk(Result):
 
     @property
     def paths(self) -> int:
-        """How many there are."""
+        """The number of paths."""
         return len(self.by_path)
 
     @cached_property
@@ -108,7 +108,7 @@ class EarningsAtRisk(Result):
 
     @property
     def std_error(self) -> float:
-        """Of `ear`, from sampling: half the distance between the quantiles one standard error either side."""
+        """The sampling error of `ear`: half the gap between the quantiles one standard error either side."""
         tail = 1 - self.confidence
         step = np.sqrt(tail * (1 - tail) / self.paths)
         low, high = self.income.quantile(np.clip([tail - step, tail + step], 0, 1))
@@ -116,7 +116,7 @@ class EarningsAtRisk(Result):
 
     @property
     def quantiles(self) -> pd.DataFrame:
-        """Of income so far: the last day of each month x columns such as "5%"."""
+        """Quantiles of cumulative income: the last day of each month x columns such as "5%"."""
         table = self.by_path.cumsum(axis=1).quantile(list(QUANTILES)).T
         return table.rename(columns=lambda share: f"{100 * share:g}%")
 
@@ -137,11 +137,12 @@ class EarningsAtRisk(Result):
         DataFrame
             By group, the columns `base` and `shortfall`, which sum to the figures of those names.
         """
-        sheet, config = self.projection.sheet, self.projection.config
-        (labels, base), (codes, _) = self.projection.run(tag, by_month=False), sheet.groups(tag)
+        sheet = self.projection.sheet
+        labels, base = self.projection.run(tag, by_month=False)
+        codes, _ = sheet.groups(tag)
         total, tail = np.zeros(len(labels)), self._tail
         for paths in np.array_split(tail, -(-len(tail) // 50)):
-            options: dict[str, Any] = {"renews": config.balance_sheet == "constant", "by_month": False}
+            options: dict[str, Any] = {"renews": self.projection.renews, "by_month": False}
             part = sheet.interest.interest(self.curves.only(paths), [(1, 1)] * len(paths), codes, **options)
             total += part.sum(axis=(1, 2))
         columns = {"base": base[:, 0, 0], "shortfall": base[:, 0, 0] - total / len(tail)}
@@ -246,14 +247,11 @@ def earnings_at_risk(
         drift="forwards" if config.base_rates == "forwards" else "none",
         executor=executor,
     )
-    curves, projection = (
-        SimulatedCurves.of(simulated, sheet.pricer.snapshot.curves),
-        Projection(sheet, config, []),
-    )
-    whole = np.zeros(len(sheet.pricer.ids), dtype=np.int64)
-    pooled = sheet.interest.pooled(
-        sheet.edges, whole, renews=config.balance_sheet == "constant", executor=executor
-    )
+    curves = SimulatedCurves.of(simulated, sheet.pricer.snapshot.curves)
+    projection = Projection(sheet, config, [])
+    # Like positions are pooled once, as one group, so that each path costs far less than the whole book.
+    one_group = np.zeros(len(sheet.pricer.ids), dtype=np.int64)
+    pooled = sheet.interest.pooled(sheet.edges, one_group, renews=projection.renews, executor=executor)
     size = int(np.clip(_CELLS // pooled.size, 8, _MOST_PATHS))
     tasks = [curves.only(np.arange(config.paths)[at : at + size]) for at in range(0, config.paths, size)]
     income = np.hstack(list(run_tasks(partial(_total, pooled), tasks, executor, progress)))

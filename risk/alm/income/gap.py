@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _MONTHS = (1, 3, 6, 9, 12, 18, 24, 36, 48, 60, 72, 84, 96, 108, 120, 180, 240)
 _LIMITS = [f"{months / 12:g}Y" if months >= 12 else f"{months}M" for months in _MONTHS]
 BUCKETS = ("Overnight", "To 1M", *(f"{low} to {high}" for low, high in pairwise(_LIMITS)), "Over 20Y")
-"""Basel's nineteen. Each includes its upper end."""
+"""Basel's nineteen time buckets. Each includes its upper end."""
 
 _NOTE = (
     "Principal only, at the earlier of its repayment and its next reset. Prepayments and calls are as "
@@ -82,7 +82,7 @@ class RepricingGap(Result):
             Group x bucket. Columns sum to the gap.
         """
         if tag not in self._splits:
-            self._splits[tag] = _slotted(self.sheet, None, tag)
+            self._splits[tag] = _by_bucket(self.sheet, None, tag)
         return self._splits[tag].groupby(level=tag, sort=False).sum()
 
     @cached_property
@@ -106,7 +106,11 @@ class RepricingGap(Result):
         plotly.graph_objects.Figure
             The chart.
         """
-        parts = self.table[list(SIDES)].rename(columns=str.capitalize) if by is None else few(self.by(by)).T
+        parts = (
+            self.table[list(SIDES)].rename(columns=str.capitalize)
+            if by is None
+            else largest_rows(self.by(by)).T
+        )
         chart = charts.bars(
             parts, "Repricing gap", f"Principal ({self.currency})", self.provenance, stacked=True
         )
@@ -117,7 +121,7 @@ class RepricingGap(Result):
         return chart.update_xaxes(tickangle=-45).update_layout(margin_b=110)
 
 
-def few(table: pd.DataFrame, most: int = 7) -> pd.DataFrame:
+def largest_rows(table: pd.DataFrame, most: int = 7) -> pd.DataFrame:
     """The largest rows, and the sum of the others, so that each has a colour of its own."""
     if len(table) <= most:
         return table
@@ -125,7 +129,7 @@ def few(table: pd.DataFrame, most: int = 7) -> pd.DataFrame:
     return pd.concat([table[large], table[~large].sum().rename(f"{(~large).sum():,} others").to_frame().T])
 
 
-def _slotted(sheet: BalanceSheet, executor: Executor | None, *tags: str) -> pd.DataFrame:
+def _by_bucket(sheet: BalanceSheet, executor: Executor | None, *tags: str) -> pd.DataFrame:
     ends = MonthlyCurves(sheet.pricer.snapshot.curves, _MONTHS[-1]).edges
     codes, labels = sheet.groups(*tags)
     amounts = sheet.interest.repricing(np.array([ends[0] + 1, *ends[list(_MONTHS)]]), codes, executor)
@@ -165,13 +169,11 @@ def repricing_gap(book: Book, market: Market, *, executor: Executor | None = Non
     ['assets', 'liabilities', 'derivatives', 'gap', 'cumulative']
     """
     sheet = BalanceSheet(book, market)
-    by_product = _slotted(sheet, executor, "side", "type", "currency")
+    by_product = _by_bucket(sheet, executor, "side", "type", "currency")
     table = by_product.groupby(level="side").sum().reindex(SIDES, fill_value=0.0).T.rename_axis(columns=None)
     table["gap"] = table.sum(axis=1)
     table["cumulative"] = table["gap"].cumsum()
     positions = sheet.pricer.positions
-    notes = [
-        _NOTE,
-        *([_DEPOSITS] if ((positions.type == "deposit") & (positions.maturity == NO_DAY)).any() else []),
-    ]
+    on_demand = (positions.type == "deposit") & (positions.maturity == NO_DAY)
+    notes = [_NOTE, _DEPOSITS] if on_demand.any() else [_NOTE]
     return RepricingGap(table, by_product, sheet, sheet.provenance("the gap", *notes))

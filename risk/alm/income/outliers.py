@@ -59,9 +59,11 @@ class OutlierTests(Result):
 
     @property
     def outlier(self) -> bool | None:
-        """Whether either test fails. None without Tier 1 capital, or if a test with no verdict decides it."""
+        """Whether either test fails. None if neither fails and one has no verdict, as without Tier 1."""
         verdicts = set(self.summary().get("verdict", ["none"]))
-        return True if "outlier" in verdicts else False if verdicts == {"pass"} else None
+        if "outlier" in verdicts:
+            return True
+        return False if verdicts == {"pass"} else None
 
     def summary(self) -> pd.DataFrame:
         """By test: the worst shock and its loss. With Tier 1 capital, that in percent, its limit and verdict.
@@ -72,11 +74,10 @@ class OutlierTests(Result):
         table = pd.DataFrame({"worst_shock": self.changes.idxmin(), "loss": loss}).rename_axis("test")
         if self.tier1 is not None:
             share, level = loss / self.tier1, pd.Series(_LEVELS)
-            partial = (
-                pd.Series({"eve": self.value.provenance.left_out, "nii": self.income.provenance.left_out})
-                != ""
+            left_out = pd.Series(
+                {"eve": self.value.provenance.left_out, "nii": self.income.provenance.left_out}
             )
-            verdict = (share > level).map({True: "outlier", False: "pass"}).mask(partial, "none")
+            verdict = (share > level).map({True: "outlier", False: "pass"}).mask(left_out != "", "none")
             table = table.assign(percent_of_tier1=100 * share, limit_percent=100 * level, verdict=verdict)
         return table.rename(index=TEST_TITLES)
 
@@ -124,7 +125,10 @@ def beside_previous(table: pd.DataFrame, previous: pd.DataFrame) -> pd.DataFrame
 
 
 def _over_currencies(changes: pd.DataFrame, offset: float) -> list[float]:
-    """By shock: the currencies' losses, less a share of their gains. A lone currency's gain stays whole."""
+    """Add up the currencies in each shock: all the losses, and an `offset` share of the gains.
+
+    With one currency there is nothing to offset, so its gain is shown in full.
+    """
     weight = offset if len(changes) > 1 else 1.0
     return (changes.clip(upper=0).sum() + weight * changes.clip(lower=0).sum()).tolist()
 

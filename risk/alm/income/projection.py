@@ -11,7 +11,7 @@ import pandas as pd
 
 from risk.alm.income.balance_sheet import SIDES, BalanceSheet
 from risk.alm.income.curves import ShockedCurves
-from risk.alm.income.gap import few
+from risk.alm.income.gap import largest_rows
 from risk.alm.income.scenarios import BASE, Ramp, income_scenarios
 from risk.config.income import LONGEST_PROJECTION, IncomeConfig
 from risk.core import charts, theme
@@ -39,11 +39,13 @@ class Projection:
 
     def __init__(self, sheet: BalanceSheet, config: IncomeConfig, ramps: Sequence[Ramp]) -> None:
         self.sheet, self.config = sheet, config
+        self.renews = config.balance_sheet == "constant"
         self.names = pd.Index([BASE, *(each.name for each in ramps)], name="scenario", tupleize_cols=False)
         context = StressContext(_on_every_curve(sheet), sheet.pricer.market, config.horizon)
         moves = scenario_moves(context, [each.scenario for each in ramps]) if ramps else []
         lengths, forwards = [each.months for each in ramps], config.base_rates == "forwards"
         self.curves = ShockedCurves(context.pricer, config.months, moves, lengths, forwards)
+        # By scenario: the multipliers of loans' prepayments and of term deposits' early redemptions.
         self._speeds = [(1.0, 1.0), *(getattr(move, "multipliers", (1.0, 1.0)) for move in moves)]
         self.notes = [note for move in moves for note in move.notes]
         moved = np.any([0 * context.held, *(move.shocks for move in moves)], axis=0)
@@ -53,14 +55,15 @@ class Projection:
     def run(self, *tags: str, **options: Any) -> tuple[pd.MultiIndex, Floats]:
         """The groups of some tags, and their interest: group x month x scenario."""
         codes, labels = self.sheet.groups(*tags)
-        renews = self.config.balance_sheet == "constant"
-        return labels, self.sheet.interest.interest(
-            self.curves, self._speeds, codes, renews=renews, **options
-        )
+        income = self.sheet.interest.interest(self.curves, self._speeds, codes, renews=self.renews, **options)
+        return labels, income
 
 
 def _on_every_curve(sheet: BalanceSheet) -> Book:
-    """The book, with a token payment on any curve that only its cash follows, so that scenarios move it."""
+    """The book, plus a payment of 1 on any curve that is used only for the interest on cash.
+
+    Scenarios move only the curves that price a position, and cash is not priced on a curve.
+    """
     pricer = sheet.pricer
     held = [placed.curve.name for placed in pricer.curves]
     if not (others := [name for name in sheet.interest.curves if name not in held]):
@@ -187,7 +190,7 @@ class NetInterestIncome(Result):
         plotly.graph_objects.Figure
             The chart.
         """
-        parts = self.change.to_frame() if by is None else few(self.by(by, change=True).iloc[:, 1:]).T
+        parts = self.change.to_frame() if by is None else largest_rows(self.by(by, change=True).iloc[:, 1:]).T
         chart = scenario_bars(f"Change of income over {self.months} months", parts, self.provenance)
         return chart.update_xaxes(title_text=f"Change ({self.currency})")
 

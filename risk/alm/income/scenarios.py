@@ -16,7 +16,7 @@ from risk.stress.scenario import Scenario, scenario_of
 BASE = "Base"
 """The name of the case in which nothing is shocked."""
 
-_USUAL_RAMPS = (200, 100, -100, -200)  # bp, over a year
+_DEFAULT_RAMPS = (200, 100, -100, -200)  # bp, over a year
 _SCENARIOS = SizeLimit(1_000, "scenarios", "Give fewer, or simulate paths for earnings at risk.")
 
 
@@ -75,7 +75,10 @@ def ramp(move: float | Mapping[str, float | str] | Scenario, months: int = 12, n
 
 
 def income_scenarios(given: Any, book: Book, market: Market, over: int = 0) -> list[Ramp]:
-    """What `stress_test` takes, ramps, and the set "ramps". The former come in `over` so many months."""
+    """Gather scenarios as ramps. `given` is what `stress_test` takes, a ramp, "ramps", or a list of these.
+
+    A scenario that is not already a ramp comes in `over` so many months, or at once if that is 0.
+    """
     found = _gathered(USUAL_SETS if given is None else given, book, market, over)
     _SCENARIOS.check(len(found), "scenarios")
     if any(each.name == BASE for each in found):
@@ -88,7 +91,7 @@ def _gathered(given: Any, book: Book, market: Market, over: int) -> list[Ramp]:
     if isinstance(given, Ramp):
         return [given]
     if isinstance(given, str) and given.strip().lower() == "ramps":
-        return [ramp(size) for size in _USUAL_RAMPS]
+        return [ramp(size) for size in _DEFAULT_RAMPS]
     if isinstance(given, list | tuple):
         return [each for item in given for each in _gathered(item, book, market, over)]
     scenarios = gather_scenarios(given, book, market)

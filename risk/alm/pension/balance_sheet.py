@@ -16,9 +16,9 @@ from risk.tables import words
 SIDES = ["assets", "liabilities"]
 
 _TAG = "liability"
-_UNMARKED = r"no?|false|0(\.0*)?|none|assets?|-|"
+_UNMARKED = r"no?|false|0(\.0*)?|none|assets?|-|"  # cells of that column which do not mark a liability
 _REPO = r"\brepos?\b|\brepurchase\b"
-_FUND_LIKE = 0.2  # of the assets. A book that owes less has a few payables, and is no pension fund
+_FUND_LIKE = 0.2  # a book that owes under this share of its assets has payables, and is no pension fund
 
 
 def liabilities_among(pricer: BookPricer) -> Mask:
@@ -34,7 +34,7 @@ def liabilities_among(pricer: BookPricer) -> Mask:
 
 
 def has_liabilities(pricer: BookPricer) -> bool:
-    """Whether a book looks like a pension fund's, so that reports and the app show its funding unasked."""
+    """Whether a book looks like a pension fund's. If so, reports and the app show its funding by default."""
     owed = liabilities_among(pricer)
     return bool(-pricer.values[owed].sum() > _FUND_LIKE * max(pricer.values[~owed].sum(), 0))
 
@@ -67,12 +67,12 @@ class BalanceSheet:
 
     @property
     def assets(self) -> float:
-        """Their value, with that of hedges and net of borrowing."""
+        """The value of the assets, including hedges and net of borrowing."""
         return float(self.pricer.values[~self.owed].sum())
 
     @property
     def liabilities(self) -> float:
-        """Their value, as a positive amount."""
+        """The value of the liabilities, as a positive amount."""
         return 0 - float(self.pricer.values[self.owed].sum())
 
     @property
@@ -92,7 +92,7 @@ class BalanceSheet:
 
     @property
     def provenance(self) -> Provenance:
-        """The book's, with what a reader of the funding ratio must know."""
+        """The book's provenance, with notes on anything that distorts the funding ratio."""
         base, notes = self.pricer.provenance, []
         if base.left_out:
             notes.append("The funding ratio and the surplus are those of the priced positions alone.")

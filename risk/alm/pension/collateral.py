@@ -11,7 +11,7 @@ import pandas as pd
 
 from risk.alm.pension.collateral_pool import FREE, CollateralPool
 from risk.alm.pension.stress import follows_inflation, rise_in_inflation, rise_in_yields, stressed
-from risk.config.pension import ELIGIBLE, CollateralConfig
+from risk.config.pension import CollateralConfig
 from risk.core import theme
 from risk.core.arrays import Floats
 from risk.core.charts import bars, lines
@@ -30,6 +30,13 @@ LARGEST_RISE, LARGEST_FALL = 1000, 500
 """In bp: how far the search for the move that exhausts the collateral goes."""
 
 _STEP = 25  # bp
+_TITLES = {
+    "cash": "Eligible cash",
+    "government": "Eligible government bonds",
+    "corporate": "Eligible credit",
+    "equity": "Eligible shares",
+    "": "Other eligible assets",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,19 +72,16 @@ class CollateralCalls(Result):
         """What makes up the collateral that is free now."""
         pool, values = self.pool, self.pool.pricer.values
         counted = values * (1 - pool.haircut)
-        names = {
-            kind: f"Eligible {'government bonds' if kind == 'government' else kind}" for kind in ELIGIBLE
-        }
-        names |= {"corporate": "Eligible credit", "equity": "Eligible shares", "": "Other eligible assets"}
-        lines = {name: values[(pool.kind == kind) & (pool.haircut < 1)].sum() for kind, name in names.items()}
-        lines |= {
-            "Haircuts": counted.sum() - sum(lines.values()),
+        eligible = pool.haircut < 1
+        parts = {title: values[eligible & (pool.kind == kind)].sum() for kind, title in _TITLES.items()}
+        parts |= {
+            "Haircuts": counted.sum() - sum(parts.values()),
             "Repo and other borrowing": values[pool.borrowed].sum(),
             "Short positions": values[pool.short].sum(),
             "Received on derivatives, less posted": values[pool.derivative].sum(),
             "Initial margin": -self.settings.initial_margin,
         }
-        return pd.Series({name: x for name, x in lines.items() if x}, name="amount", dtype=float)
+        return pd.Series({name: x for name, x in parts.items() if x}, name="amount", dtype=float)
 
     @property
     def available(self) -> float:
@@ -106,12 +110,12 @@ class CollateralCalls(Result):
     @cached_property
     def ladder(self) -> pd.DataFrame:
         """The same as `table`, by parallel rise in yields from 0 to 1,000 bp."""
-        return self._along(rise_in_yields, np.arange(0.0, LARGEST_RISE + 1, _STEP))
+        return self._by_size(rise_in_yields, np.arange(0.0, LARGEST_RISE + 1, _STEP))
 
     @cached_property
     def yield_headroom(self) -> float | None:
         """The parallel rise in yields that exhausts the collateral, in bp. None if 1,000 bp does not."""
-        return self._exhausting(rise_in_yields, self.ladder["headroom"])
+        return self._exhaustion_point(rise_in_yields, self.ladder["headroom"])
 
     @property
     def meets_buffer(self) -> bool:
@@ -130,20 +134,22 @@ class CollateralCalls(Result):
             moves["rise in inflation"] = partial(rise_in_inflation, pricer.market)
             moves["fall in inflation"] = lambda bp: rise_in_inflation(pricer.market, -bp)
         others = {
-            name: self._exhausting(of, self._along(of, sizes)["headroom"]) for name, of in moves.items()
+            name: self._exhaustion_point(of, self._by_size(of, sizes)["headroom"])
+            for name, of in moves.items()
         }
         return pd.Series({"rise in yields": self.yield_headroom, **others}, name="move_bp", dtype=float)
 
     def _balance(self, changes: pd.DataFrame) -> pd.DataFrame:
+        """The call, what is available and the headroom, from the change in each part of the pool."""
         call, available = 0 - changes.drop(columns=FREE).sum(axis=1), self.available + changes[FREE]
         return pd.DataFrame({"call": call, "available": available, "headroom": available - call})
 
-    def _along(self, scenario: Callable[[float], Scenario], sizes: Floats) -> pd.DataFrame:
+    def _by_size(self, scenario: Callable[[float], Scenario], sizes: Floats) -> pd.DataFrame:
         test = run_scenarios(self.test.context, [scenario(size) for size in sizes.tolist()])
         return self._balance(test.weighted(self.pool.weights)).set_axis(pd.Index(sizes, name="move_bp"))
 
-    def _exhausting(self, scenario: Callable[[float], Scenario], headroom: pd.Series) -> float | None:
-        """The first size at which the headroom runs out, found within its step of the ladder."""
+    def _exhaustion_point(self, scenario: Callable[[float], Scenario], headroom: pd.Series) -> float | None:
+        """The smallest move at which the headroom is zero. `headroom` on a grid of sizes brackets it."""
         from scipy.optimize import brentq
 
         if self.available < 0:
@@ -153,7 +159,7 @@ class CollateralCalls(Result):
         low, high = headroom.index[short.argmax() : short.argmax() + 2]
 
         def left(size: float) -> float:
-            return self._along(scenario, np.array([size]))["headroom"].iloc[0] if size else self.available
+            return self._by_size(scenario, np.array([size]))["headroom"].iloc[0] if size else self.available
 
         return float(brentq(left, low, high, xtol=1e-3))
 
@@ -186,10 +192,8 @@ class CollateralCalls(Result):
         for name, size in marks.items():
             if size is not None:
                 side = "top left" if (name == "Buffer") == self.meets_buffer else "top right"
-                line, text = (
-                    {"color": theme.GREY, "dash": "dash", "width": 1.5},
-                    f"{name}<br>{np.floor(size):,.0f} bp",
-                )
+                line = {"color": theme.GREY, "dash": "dash", "width": 1.5}
+                text = f"{name}<br>{np.floor(size):,.0f} bp"
                 chart.add_vline(size, line=line, annotation_text=text, annotation_position=side)
         return chart.update_traces(line_width=2.5).update_layout(margin_b=70)
 
@@ -225,7 +229,7 @@ def collateral_calls(
     buffer: float = CollateralConfig.buffer,
     executor: Executor | None = None,
 ) -> CollateralCalls:
-    """The collateral that derivatives and repos would call under stress, and the rise in yields that ends it.
+    """The collateral that derivatives and repos call under stress, and the rise in yields that uses it up.
 
     Derivatives are taken to be fully collateralised and netted, so they call what they lose. Negative cash is
     repo, secured on the eligible bonds, and calls what those bonds lose after haircuts. The assets that are

@@ -1,4 +1,4 @@
-"""The part that each position plays in collateral: what can be posted, at what haircut, and what calls."""
+"""Which positions can be posted as collateral, at what haircut, and which call for it."""
 
 import re
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class CollateralPool:
 
     @classmethod
     def of(cls, pricer: BookPricer, settings: CollateralConfig) -> "CollateralPool":
-        """Sort the positions. A `haircut` column comes before `haircuts` by kind, and those before ours."""
+        """Sort the positions. A `haircut` column comes first, then `haircuts`, then the defaults."""
         terms, held, assets = pricer.resolved.terms, pricer.positions, ~liabilities_among(pricer)
         marks = [*map(terms.trait, _DERIVATIVES), *map(terms.declares, _SECOND_LEGS)]
         derivative = assets & np.any(marks, axis=0)
@@ -76,17 +76,18 @@ class CollateralPool:
 
     @cached_property
     def pledged(self) -> Floats:
-        """The share of each position that secures the borrowing: as much of every eligible bond."""
+        """The share of each position that secures the borrowing. It is the same for every eligible bond."""
         bonds = self.pricer.positions.is_security & (self.haircut < 1)
         worth = self.pricer.values[bonds] @ (1 - self.haircut[bonds])
         return bonds * (min(-self.pricer.values[self.borrowed].sum() / worth, 1.0) if worth > 0 else 0.0)
 
     @cached_property
     def weights(self) -> pd.DataFrame:
-        """Position x part: how much of its value counts in the pool, by the part that it plays.
+        """Position x part of the pool: the share of each position's value that counts in that part.
 
         The parts are each type of derivative, repo (the pledged bonds less the borrowing), short positions,
-        and last the eligible assets that are free. Their sum is the collateral to spare.
+        and last the eligible assets that are free. Their values sum to the spare collateral, before initial
+        margin.
         """
         types, counted = self.pricer.positions.type, 1 - self.haircut
         parts = {str(name): self.derivative & (types == name) for name in pd.unique(types[self.derivative])}

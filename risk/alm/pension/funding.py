@@ -38,12 +38,12 @@ class Funding(Result):
 
     @property
     def assets(self) -> float:
-        """Their value, with that of hedges and net of repo and other borrowing."""
+        """The value of the assets, including hedges and net of repo and other borrowing."""
         return self.sheet.assets
 
     @property
     def liabilities(self) -> float:
-        """Their value, as a positive amount."""
+        """The value of the liabilities, as a positive amount."""
         return self.sheet.liabilities
 
     @property
@@ -58,12 +58,9 @@ class Funding(Result):
 
     @property
     def duration(self) -> float:
-        """Of the liabilities, in years: their fall for +1 bp of all quoted yields, over their value."""
-        return (
-            -1e4
-            * (self.sheet.delta["liabilities"] @ self.sheet.pricer.unit_shock("rates"))
-            / self.liabilities
-        )
+        """The liabilities' duration in years, for a parallel move of all quoted yields."""
+        pv01 = -self.sheet.delta["liabilities"] @ self.sheet.pricer.unit_shock("rates")
+        return 1e4 * pv01 / self.liabilities
 
     @property
     def linked_share(self) -> float:
@@ -83,9 +80,8 @@ class Funding(Result):
         pricer, columns = self.sheet.pricer, {}
         for name, rows in (("fixed", self.sheet.owed & ~self._linked), ("linked", self._linked)):
             if rows.any():
-                paid = (
-                    pricer_for(pricer.book.select(pricer.ids[rows]), pricer.market).cash_flows().sum(axis=1)
-                )
+                chosen = pricer.book.select(pricer.ids[rows])
+                paid = pricer_for(chosen, pricer.market).cash_flows().sum(axis=1)
                 columns[name] = 0 - paid.groupby(pd.DatetimeIndex(paid.index).year).sum()
         return pd.DataFrame(columns).fillna(0.0).sort_index().rename_axis("year")
 

@@ -1,4 +1,4 @@
-"""What a liability hedge trades by default, and target hedge ratios as an exposure to each driver."""
+"""The default instruments of a liability hedge, and its target ratios as an exposure to each driver."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -33,7 +33,7 @@ def default_instruments(exposures: list[Exposure], *, as_bonds: bool) -> Book:
 
 
 def _traded_curve(exposure: Exposure, as_bonds: bool) -> Curve:
-    """The curve that suits the instruments: one of their own kind, if it is quoted at the tenors."""
+    """The curve of the default instruments. It should reach the longest tenor, and be of their own kind."""
     if exposure.risk == RATES:
         kinds = ["nominal", "swap"] if as_bonds else ["swap", "nominal"]
     else:
@@ -70,8 +70,9 @@ def target_exposure(
 ) -> dict[str, float]:
     """The whole fund's P&L per +1 bp of each driver, once it is hedged at the `wanted` ratios.
 
-    A ratio of None stays. `moves`, (risk, place) x driver, are those along which the ratios must be exact.
-    Drivers outside the liabilities' curves keep their exposure, so that no trade is aimed at them.
+    A ratio of None is to stay as it is. `moves` is (risk, tenor or currency) x driver: the ratios must be
+    exact for each of those moves. Drivers outside the liabilities' curves keep their exposure, so that no
+    trade is aimed at them.
     """
     market, drivers = sheet.pricer.market, list(dict.fromkeys([*sheet.pricer.drivers, *instruments.drivers]))
     assets, owed = (side for _, side in sheet.delta.reindex(drivers, fill_value=0.0).items())
@@ -82,7 +83,8 @@ def target_exposure(
             if (labels := market.curve_drivers(curve.name))[0] in target:
                 target[labels] = aims[each.risk][labels]
 
-    # Real yields carry both risks. Where their targets differ, a nominal curve makes up the rates.
+    # Real yields carry both risks, and have just been set for inflation. If the target for rates differs,
+    # the rest of it goes on a nominal curve.
     for each in (each for each in exposures if each.risk == RATES):
         held = [curve for curve in each.curves if market.curve_drivers(curve.name)[0] in target]
         nominal = next((curve for curve in (each.main, *held) if curve.kind != "real"), None)
@@ -94,7 +96,8 @@ def target_exposure(
                 key_rate_weights(real.years, nominal.years) @ lacking
             )
 
-    # That is exact in total, but by tenor only if the curves share their tenors. Take up what is left.
+    # That is exact in total, but by tenor only if the curves share their tenors. So add the smallest
+    # correction that makes every condition exact.
     rows = moves.reindex(columns=drivers, fill_value=0.0).to_numpy()
     exact = np.array([row @ aims[risk] for row, (risk, _) in zip(rows, moves.index, strict=True)])
     target += np.linalg.lstsq(rows, exact - rows @ target)[0]

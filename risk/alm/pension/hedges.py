@@ -33,7 +33,7 @@ from risk.pricing import Book, book_on, pricer_for
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_MISSED = 0.005  # of the liabilities' exposure: whole lots that leave more than this are worth a note
+_MISSED = 0.005  # a note says so if whole lots miss a target ratio by more than this
 _AT_PAR = 1e-6  # of the face traded: what rounding a par coupon leaves of a swap's value
 
 
@@ -46,7 +46,7 @@ class LiabilityHedge(Result):
     hedge : Hedge
         The optimiser's result, with sizes by candidate and exposures by driver.
     targets : dict
-        The ratio that was asked for, by risk. One that was kept has its own.
+        The target ratio of each risk. For a risk that was kept, it is the ratio before the trades.
     before, after : HedgeRatios
         Of the book, and of the book with the trades.
     risk_options, collateral_options : dict
@@ -262,10 +262,8 @@ def hedge_liabilities(
         units = default_instruments(exposures, as_bonds=instruments == "bonds")
     else:
         units = candidates_for(instruments, sheet.pricer)
-    given, by_tenor = (
-        pricer_for(units, market),
-        (asked.match or ("tenor" if is_default else "total")) == "tenor",
-    )
+    given = pricer_for(units, market)
+    by_tenor = asked.match == "tenor" if asked.match else is_default
     moves = stacked(exposures, Exposure.by_tenor, "tenor") if by_tenor else totals(exposures)
     target = target_exposure(sheet, exposures, given, wanted, moves)
     request = Request(target=target, limits=limits, lot=asked.lot, cost=asked.cost)
@@ -287,7 +285,7 @@ def hedge_liabilities(
 
 
 def _notes(found: Hedge, after: HedgeRatios, targets: dict[str, float]) -> list[str]:
-    """The optimiser's notes, but for those that take the aim to be least risk, and what the trades leave."""
+    """The optimiser's notes, less those about lowering risk, and notes on what the trades leave unhedged."""
     notes = [note for note in found.provenance.notes if not note.startswith(("No trade", "No instrument"))]
     by_curve = after.by_curve
     if len(apart := by_curve.index[by_curve["ratio"].isna() & (by_curve["assets"] != 0)].unique("curve")):
@@ -322,12 +320,10 @@ def _financed(trades: Book, sheet: BalanceSheet) -> Book:
     priced = pricer_for(trades, market)
     if abs(price := priced.values.sum()) <= _AT_PAR * np.abs(priced.positions.size).sum():
         return trades
-    name, taken = (
-        f"Hedge {market.currency} {'repo' if price > 0 else 'cash'}",
-        sheet.pricer.book.positions.index,
-    )
-    name = next(
-        each for turn in range(1, len(taken) + 2) if (each := name + f" ({turn})" * (turn > 1)) not in taken
-    )
+    name = stem = f"Hedge {market.currency} {'repo' if price > 0 else 'cash'}"
+    taken, turn = sheet.pricer.book.positions.index, 1
+    while name in taken:
+        turn += 1
+        name = f"{stem} ({turn})"
     cash = {"id": name, "type": "cash", "notional": round(-price, 2), "currency": market.currency}
     return trades + Book(pd.DataFrame([cash]), source=trades.source, simulated=trades.simulated)

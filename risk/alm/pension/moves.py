@@ -30,7 +30,7 @@ SIGNS = {RATES: {"nominal": 1, "swap": 1, "real": 1}, INFLATION: {"real": -1, "i
 Tenors = str | Sequence[str] | None
 
 _KEYS = (2, 5, 10, 20, 30, 40, 50)  # years
-_DUST = 1e-9  # of the liabilities' value, per bp
+_TOLERANCE = 1e-9  # an exposure per bp under this share of the liabilities' value counts as none
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +49,12 @@ class Exposure:
 
     @property
     def tenors(self) -> list[str]:
-        """Those of the keys."""
+        """The tenors among which the risk is split."""
         return [self.main.tenors[key] for key in self.keys]
 
     @cached_property
     def curves(self) -> list[Curve]:
-        """Those of the market that the risk moves."""
+        """The market's curves that move with this risk."""
         return curves_moved(self.market, self.risk, self.currency)
 
     def total(self) -> pd.Series:
@@ -62,7 +62,7 @@ class Exposure:
         return self._moves([""], lambda years: np.ones((1, len(years)))).iloc[0]
 
     def by_tenor(self) -> pd.DataFrame:
-        """Tenor x driver: rises of 1 bp at each key that fade in straight lines, and add up to the total."""
+        """Tenor x driver: 1 bp at each tenor, fading linearly to the next. They sum to `total`."""
         return self._moves(self.tenors, partial(key_rate_weights, keys=self.main.years[self.keys]))
 
     def by_factor(self) -> pd.DataFrame:
@@ -89,7 +89,7 @@ def exposures_of(sheet: BalanceSheet, tenors: Tenors = None) -> list[Exposure]:
     """The liabilities' risks, rates first, each split among the quoted tenors nearest to `tenors`."""
     market, owed, found = sheet.pricer.market, sheet.delta["liabilities"].abs(), []
     gross = {placed.curve.name: owed.iloc[placed.rows].sum() for placed in sheet.pricer.curves}
-    gross = {name: size for name, size in gross.items() if size > _DUST * sheet.liabilities}
+    gross = {name: size for name, size in gross.items() if size > _TOLERANCE * sheet.liabilities}
     wanted = _years(tenors)
     for risk in SIGNS:
         for currency in dict.fromkeys(market.currencies[name] for name in gross):
@@ -110,7 +110,10 @@ def exposures_of(sheet: BalanceSheet, tenors: Tenors = None) -> list[Exposure]:
 
 
 def stacked(exposures: list[Exposure], moves: Callable[[Exposure], pd.DataFrame], level: str) -> pd.DataFrame:
-    """(Risk, `level`) x driver. With liabilities in several currencies, a label starts with its own."""
+    """The `moves` of each exposure in one table, (risk, `level`) x driver.
+
+    With liabilities in several currencies, each label starts with its currency.
+    """
     several, parts = len({each.currency for each in exposures}) > 1, []
     for each in exposures:
         table = moves(each)
@@ -120,7 +123,7 @@ def stacked(exposures: list[Exposure], moves: Callable[[Exposure], pd.DataFrame]
 
 
 def totals(exposures: list[Exposure]) -> pd.DataFrame:
-    """(Risk, currency) x driver."""
+    """(Risk, currency) x driver: a rise of 1 bp at every maturity."""
     table = pd.DataFrame([each.total() for each in exposures]).fillna(0.0)
     labels = [(each.risk, each.currency) for each in exposures]
     return table.set_axis(pd.MultiIndex.from_tuples(labels, names=["risk", "currency"]))

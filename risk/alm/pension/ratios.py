@@ -22,11 +22,11 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 UNITS = {RATES: "PV01: gain for -1 bp", INFLATION: "IE01: gain for +1 bp"}
-"""What each risk's amounts are."""
+"""The unit of each risk's amounts."""
 
 _QUOTED_FOR = {RATES: -1, INFLATION: 1, "credit spreads": -1}  # the move in bp that raises the liabilities
-_SLIGHT = 0.005  # of a risk's gross exposure: a ratio to less than this would be noise
-_NOTEWORTHY = 0.05
+_LEAST_SHARE = 0.005  # of a risk's gross exposure: a ratio to less than this would be noise
+_NOTEWORTHY = 0.05  # the share of PV01 beyond the curve's last tenor that gets a note
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -103,7 +103,7 @@ class HedgeRatios(Result):
         table = self.sheet.growth(moves).mul(risks.map(_QUOTED_FOR).to_numpy(), axis=0) + 0.0
         assets, owed = table.to_numpy().T
         gross = pd.Series(np.abs(owed)).groupby(risks.to_numpy()).transform("sum").to_numpy()
-        return table.assign(unhedged=owed - assets, ratio=ratio_of(assets, owed, _SLIGHT * gross))
+        return table.assign(unhedged=owed - assets, ratio=ratio_of(assets, owed, _LEAST_SHARE * gross))
 
     def summary(self) -> pd.DataFrame:
         """The totals, with ratios in percent: of the liabilities, and of the part of them that is funded."""
@@ -181,7 +181,7 @@ def _notes(sheet: BalanceSheet, exposures: list[Exposure]) -> list[str]:
     abroad = {
         pricer.market.currencies[placed.curve.name]
         for placed in pricer.curves
-        if sheet.delta["assets"].iloc[placed.rows].abs().sum() > _SLIGHT * pv01
+        if sheet.delta["assets"].iloc[placed.rows].abs().sum() > _LEAST_SHARE * pv01
     } - {each.currency for each in exposures}
     if abroad:
         notes.append(f"Rate risk in {listing(sorted(abroad))} hedges no liability, and is not in the ratios.")

@@ -17,6 +17,7 @@ from risk.core import theme
 from risk.core.arrays import Floats
 from risk.core.charts import bars
 from risk.core.errors import InputError
+from risk.core.limits import SizeLimit
 from risk.core.parallel import Progress, check_executor
 from risk.core.provenance import Provenance
 from risk.core.result import Result
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 _LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+# The result keeps four figures for every path, and its quantiles sort them.
+_PATHS = SizeLimit(10_000_000, "paths", "Ask for fewer. The result gives its standard error.")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,7 +82,7 @@ class SurplusAtRisk(Result):
 
     @property
     def std_error(self) -> float:
-        """That of `at_risk`, from the finite number of paths."""
+        """The standard error of `at_risk`, from the finite number of paths."""
         return self.var.std_error
 
     @property
@@ -133,7 +136,7 @@ class SurplusAtRisk(Result):
 
     @property
     def label(self) -> str:
-        """Such as "1-year 95%"."""
+        """The horizon and the confidence, such as "1-year 95%"."""
         years, days = divmod(self.settings.horizon, YEAR)
         return self.var.settings.label if days else f"{years}-year {100 * self.settings.confidence:.10g}%"
 
@@ -260,6 +263,7 @@ def surplus_at_risk(
     settings = SurplusConfig(
         confidence, horizon, method, paths, seed, contributions, cash_return, equity_premium
     )
+    _PATHS.check(settings.var_settings.paths_for(1), "Surplus at risk")
     check_executor(executor)
     sheet = BalanceSheet.of(book, market)
     pricer, measure = sheet.pricer, settings.var_settings
@@ -278,10 +282,11 @@ def surplus_at_risk(
 
     remaining = pricer.select(owed_then)
     later = held.holding(remaining)
-    # An aged book keeps what it has paid, as a liability that is booked as a bond does its coupons.
-    still = -Pricer(remaining.resolved, pricer.snapshot.rolled(end)).values.sum()
-    liabilities = still - (later.simulate(executor)[0] - later.carry + later.defaults)
-    benefits = sheet.liabilities - aged.carry[sheet.owed].sum() - still
+    # The P&L of an aged book counts what it has paid out, such as the coupons of a liability that is booked
+    # as a bond. So value what is still owed at unchanged quotes, and add only each path's P&L beyond carry.
+    still_owed = -Pricer(remaining.resolved, pricer.snapshot.rolled(end)).values.sum()
+    liabilities = still_owed - (later.simulate(executor)[0] - later.carry + later.defaults)
+    benefits = sheet.liabilities - aged.carry[sheet.owed].sum() - still_owed
 
     today = sheet.assets - sheet.liabilities
     surplus = today + var.outcome.pnl + settings.contributions
@@ -297,7 +302,7 @@ def surplus_at_risk(
 
 
 def _interest(pricer: BookPricer, settings: SurplusConfig, years: float) -> tuple[Floats, list[str]]:
-    """What each holding of cash or shares earns, to which an aged book gives nothing, and a note on it."""
+    """The return on each holding of cash or shares, which an aged book leaves out, and a note."""
     held, market = pricer.positions, pricer.market
     is_share = held.is_counted & ~pricer.resolved.terms.trait("is_margined")
     if not (earns := held.is_cash | is_share).any():

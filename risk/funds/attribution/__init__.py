@@ -1,1 +1,1 @@
-"""Why a book's return differed from its benchmark's, on the P&L bridge of each."""
+"""Return attribution: why a book's return differed from its benchmark's, from the P&L explanation of each."""

@@ -15,7 +15,7 @@ from risk.dates.days import to_timestamp
 from risk.exposure.pnl.lines import gathered
 from risk.exposure.pnl.walk import SKIPPED, book_dates, period
 from risk.exposure.replay import holding_periods
-from risk.funds.attribution.effects import EFFECTS, USUAL_EFFECTS, carino, effects_of
+from risk.funds.attribution.effects import EFFECTS, STANDARD_EFFECTS, carino, effects_of
 from risk.funds.attribution.result import ReturnAttribution
 from risk.funds.attribution.sides import Side
 from risk.market.market import Market
@@ -91,7 +91,7 @@ def attribute_return(
             "Expected a book, a benchmark and a market, but got "
             f"{listing(type(each).__name__ for each in (*both, market))}. Load the books with risk.read_book."
         )
-    start = usual_start(book, benchmark, market, end) if start is None else start
+    start = default_start(book, benchmark, market, end) if start is None else start
     opened, closing = period(market, start, end)
     since, until = to_timestamp(start, "start"), to_timestamp(end or closing.as_of, "end")
     dates = closing.dates[closing.dates >= opened]
@@ -99,33 +99,36 @@ def attribute_return(
     changes = [
         day for each in both if isinstance(each, BookHistory) for day in book_dates(each, dates, since)
     ]
+    # A step ends at each period end, and whenever either side's holdings change.
     stamps = [*sorted({*ends[:-1], *changes} - {opened}), until]
     ours, theirs = (Side.opened(each, market, since) for each in both)
-    if by is None and all(
-        "sector" in side.close.book.positions.columns.str.casefold() for side in (ours, theirs)
-    ):
+    headers = [side.close.book.positions.columns.str.casefold() for side in (ours, theirs)]
+    if by is None and all("sector" in names for names in headers):
         by = "sector"
     _check_tag(by, ours, theirs)
     provenance = _provenance(ours, theirs, closing, units)
 
-    # Each step is weighted by its own coefficient at once, so no step's positions need be kept.
+    # Each step's effects are multiplied by k_t and added up as we go, so its positions need not be kept.
+    # The division by k, which needs the returns of all the steps, comes afterwards.
     steps, totals, weighted, notes = {}, [], None, list[str]()
     for done, stamp in enumerate(stamps, 1):
         try:
-            moved = [side.advanced(stamp, by, is_last=stamp == until) for side in (ours, theirs)]
+            moved = [side.step_to(stamp, by, is_last=stamp == until) for side in (ours, theirs)]
         except InputError:
             if stamp == until:
                 raise
             notes.append(f"{SKIPPED}\t{stamp.date()}")
             continue
-        (ours, own), (theirs, standard) = moved
-        if min(own.total, standard.total) <= -1:
+        (ours, our_return), (theirs, their_return) = moved
+        total_returns = our_return.total, their_return.total
+        if min(total_returns) <= -1:
             raise InputError(f"A side lost all its net assets by {stamp:%Y-%m-%d}. Choose an earlier end.")
-        effects = effects_of(own, standard) * carino(own.total, standard.total)
+        effects = effects_of(our_return, their_return) * carino(*total_returns)
         weighted = effects if weighted is None else weighted.add(effects, fill_value=0.0)
-        steps[min(stamp, dates[-1])] = own.total, standard.total
+        steps[min(stamp, dates[-1])] = total_returns
         totals.append(effects.sum())
-        notes += [*own.notes, *(f"Benchmark: {note}" for note in standard.notes if note not in own.notes)]
+        notes += our_return.notes
+        notes += [f"Benchmark: {note}" for note in their_return.notes if note not in our_return.notes]
         if progress:
             progress(done, len(stamps))
     assert weighted is not None
@@ -135,7 +138,7 @@ def attribute_return(
     periods = closes[closes.searchsorted(growth.index)].rename("date")
     returns = growth.groupby(periods).prod() - 1
     returns.insert(0, "since", [opened, *closes[:-1]])
-    shown = [name for name in EFFECTS if name in USUAL_EFFECTS or _counts(weighted, name)]
+    shown = [name for name in EFFECTS if name in STANDARD_EFFECTS or _is_material(weighted, name)]
     assert provenance.net_assets
     scale = provenance.net_assets * provenance.scale / carino(*(growth.prod() - 1))
     by_period, by_issuer = (
@@ -146,7 +149,7 @@ def attribute_return(
     return ReturnAttribution(opened.date(), closing.as_of, returns, by_period, by_issuer, provenance)
 
 
-def _counts(effects: pd.DataFrame, name: str) -> bool:
+def _is_material(effects: pd.DataFrame, name: str) -> bool:
     return name in effects and bool((effects[name].abs() > _ROUNDING).any())
 
 
@@ -157,7 +160,7 @@ def first_date(book: Book | BookHistory, benchmark: Book | BookHistory, market: 
     )
 
 
-def usual_start(
+def default_start(
     book: Book | BookHistory, benchmark: Book | BookHistory, market: Market, end: date | str | None
 ) -> pd.Timestamp:
     """The start when none is given."""

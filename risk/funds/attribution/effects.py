@@ -5,24 +5,24 @@ import pandas as pd
 
 from risk.core.arrays import Floats
 from risk.exposure.pnl.lines import LINE_TITLES
-from risk.funds.attribution.sides import Earned
+from risk.funds.attribution.sides import PeriodReturn
 
 ALLOCATION, SELECTION = "sector allocation", "issuer selection"
-USUAL_EFFECTS = (
+STANDARD_EFFECTS = (
     *("carry", "roll", "shift", "twist", "curvature", "other curve moves", "convexity"),
     *(ALLOCATION, SELECTION, "currency"),
 )
 """The effects that every attribution has."""
 
 EFFECTS = (
-    *USUAL_EFFECTS,
+    *STANDARD_EFFECTS,
     *("equity", "basis", "volatility", "inflation", "prepayment", "bond residual", "marks"),
     *("trading", "unexplained"),
 )
-"""All that there can be, in order."""
+"""Every effect that there can be, in the order in which they are shown."""
 
 EFFECT_TITLES = {name: LINE_TITLES.get(name, name.capitalize()) for name in EFFECTS}
-"""What a screen calls each."""
+"""The title of each effect in tables and charts."""
 
 _SPREAD_LINES = ["spread", "issuer"]
 _EFFECT_OF_LINE = {
@@ -33,16 +33,19 @@ _EFFECT_OF_LINE = {
 }
 
 
-def effects_of(book: Earned, benchmark: Earned) -> pd.DataFrame:
+def effects_of(book: PeriodReturn, benchmark: PeriodReturn) -> pd.DataFrame:
     """(Sector, issuer) x effect: the book's return less the benchmark's, as fractions.
 
-    Every effect but two is the difference of a line of the two bridges. The spread lines are split as Brinson
-    splits a return, with spread duration D for the weight. With m the move of the sector's spread in the
-    benchmark, allocation is -(D_book - D_benchmark) m, and selection is what positions made beyond -D m.
+    Most effects are the difference between the two sides in one line of their P&L explanations. The spread
+    lines are split as Brinson splits a return, with spread duration D in place of the weight. With m the move
+    of a sector's spread in the benchmark, allocation is -(D_book - D_benchmark) m. Selection is the spread
+    return that positions made beyond -D m.
     """
     sides, labels = (book, benchmark), _common_labels(book.labels, benchmark.labels)
-    own, standard = (_sector_moves(side, each["sector"]) for side, each in zip(sides, labels, strict=True))
-    moves = standard.combine_first(own)  # a sector that the benchmark lacks is all allocation
+    in_book, in_benchmark = (
+        _sector_moves(side, each["sector"]) for side, each in zip(sides, labels, strict=True)
+    )
+    moves = in_benchmark.combine_first(in_book)  # a sector that the benchmark lacks is all allocation
     parts = []
     for side, each, sign in zip(sides, labels, (1, -1), strict=True):
         effects = side.lines.T.groupby(lambda line: _EFFECT_OF_LINE.get(line, line)).sum().T
@@ -52,7 +55,7 @@ def effects_of(book: Earned, benchmark: Earned) -> pd.DataFrame:
     return pd.concat(parts).groupby(level=["sector", "issuer"]).sum()
 
 
-def _sector_moves(side: Earned, sectors: pd.Series) -> pd.Series:
+def _sector_moves(side: PeriodReturn, sectors: pd.Series) -> pd.Series:
     """Each sector's mean spread move in bp, weighted by spread duration, whether it is long or short."""
     duration, earned = side.spread_duration, side.lines.filter(_SPREAD_LINES).sum(axis=1)
     gross = duration.abs().groupby(sectors).sum()
@@ -64,7 +67,7 @@ def _common_labels(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[pd.DataFram
 
     The benchmark's sectors come first. A position that has none in either goes by its class or its type.
     """
-    # Ids may be mere row numbers, so one counts only beside an issuer that is the same or not given.
+    # A position with no issuer takes that of the benchmark's position with its id, unless it is a row number.
     shared = theirs.reindex(ours.index).fillna("")
     unnamed = (ours["issuer"] == "") & (ours["kind"] == shared["kind"]) & ~ours.index.str.isdecimal()
     ours = ours.assign(issuer=ours["issuer"].mask(unnamed, shared["issuer"]))

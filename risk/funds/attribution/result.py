@@ -80,11 +80,11 @@ class ReturnAttribution(Result):
     def selection(self) -> pd.Series:
         """The selection effect of each issuer that has one, largest first."""
         found = self.by_issuer["issuer selection"].groupby(level="issuer").sum()
-        found = found[found.abs() > 1e-12 * self._whole]
+        found = found[found.abs() > 1e-12 * self._full_return]
         return found.sort_values(key=abs, ascending=False, kind="stable")
 
     @property
-    def _whole(self) -> float:
+    def _full_return(self) -> float:
         """A return of 100% in the result's units."""
         assert self.provenance.net_assets
         return self.provenance.net_assets * self.provenance.scale
@@ -92,10 +92,10 @@ class ReturnAttribution(Result):
     def summary(self) -> pd.DataFrame:
         """The two returns, and the effects that lead from the benchmark's to the book's."""
         rows = {
-            "Benchmark return": self.benchmark_return * self._whole,
+            "Benchmark return": self.benchmark_return * self._full_return,
             **self.by_effect.rename(EFFECT_TITLES),
-            _ACTIVE: self.active_return * self._whole,
-            "Portfolio return": self.portfolio_return * self._whole,
+            _ACTIVE: self.active_return * self._full_return,
+            "Portfolio return": self.portfolio_return * self._full_return,
         }
         return pd.Series(rows).to_frame(f"{self.currency}, {self.start} to {self.end}")
 
@@ -107,7 +107,7 @@ class ReturnAttribution(Result):
 
     def plot_sectors(self) -> "Figure":
         """Each sector's active return, by kind of effect."""
-        table = _in_kinds(self.by_sector)
+        table = _by_kind(self.by_sector)
         table = table.loc[table.sum(axis=1).sort_values(ascending=False).index]
         title, unit = "Active return by sector", self.currency or ""
         return bars(
@@ -116,7 +116,7 @@ class ReturnAttribution(Result):
 
     def plot_periods(self) -> "Figure":
         """Each period's effects by kind, and the running total."""
-        table = _in_kinds(self.by_period).rename(index=lambda day: f"{day:%Y-%m-%d}")
+        table = _by_kind(self.by_period).rename(index=lambda day: f"{day:%Y-%m-%d}")
         title, unit = "Active return by period", self.currency or ""
         chart = bars(table, title, unit, self.provenance, stacked=True, colours=_COLOURS)
         running, line = table.sum(axis=1).cumsum(), {"color": "#607080"}
@@ -131,7 +131,7 @@ _KINDS = {
 _COLOURS = dict(zip(dict.fromkeys(_KINDS.values()), theme.PALETTE, strict=False)) | {"Other": theme.GREY}
 
 
-def _in_kinds(table: pd.DataFrame) -> pd.DataFrame:
-    """Few enough effects to tell apart by colour."""
+def _by_kind(table: pd.DataFrame) -> pd.DataFrame:
+    """Add the effects up into a few kinds, so that each has a colour of its own."""
     kinds = table.T.groupby(lambda effect: _KINDS.get(effect, "Other"), sort=False).sum().T
     return kinds.loc[:, kinds.any() | (kinds.columns == "Curve")]

@@ -1,4 +1,4 @@
-"""A book or a benchmark on its way through the periods: each position's return, by line of the P&L bridge."""
+"""Steps a book or a benchmark through time, and gives each position's return by cause."""
 
 from dataclasses import dataclass, replace
 
@@ -24,11 +24,11 @@ from risk.pricing import (
 
 
 @dataclass(frozen=True, eq=False)
-class Earned:
-    """One side's period, by id, in fractions of its net assets.
+class PeriodReturn:
+    """The return of each position of one side over one step, as a fraction of that side's net assets.
 
-    `lines` are those of the bridge. `spread_duration` is the loss per +1 bp of spread. `labels` have the
-    columns "sector" and "issuer", which are "" where nothing says, and "kind", which never is.
+    `lines` are those of `explain_pnl`. `spread_duration` is the loss per +1 bp of spread. `labels` have the
+    columns "sector" and "issuer", which are "" if unknown, and "kind", which stands in for an unknown sector.
     """
 
     lines: pd.DataFrame
@@ -44,9 +44,10 @@ class Earned:
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """Some `books` at a `close`. `other_assets` are the net assets that its positions do not account for.
+    """The book or the benchmark (`books`), valued at one `close`.
 
-    One book's terms and prices are fixed on the market `dated`.
+    `other_assets` are any stated net assets that its positions do not account for. If `books` is a single
+    book, `dated` is the market of its own date, on which its terms and prices are fixed.
     """
 
     books: Book | BookHistory
@@ -62,7 +63,7 @@ class Side:
             if VALUE_WEIGHT in books.latest.positions:
                 sized = {day: _from_weights(books.at(day), market) for day in books.dates}
                 books = BookHistory(sized, source=books.source)
-            return cls(books, market, market, close_on(books, market, start), 0.0)._restated(start)
+            return cls(books, market, market, close_on(books, market, start), 0.0)._with_net_assets(start)
         # The prices are those of the book's own date, so nothing later is needed to take them to `start`.
         dated = market.at(min(max(books.as_of, start.date()), market.as_of) if books.as_of else market.as_of)
         books = _from_weights(books, market) if VALUE_WEIGHT in books.positions else books
@@ -70,8 +71,8 @@ class Side:
         other = net_assets(pricer) - float(pricer.values.sum())
         return cls(books, market, dated, held_since(books, dated, first, first), other)
 
-    def _restated(self, stamp: pd.Timestamp) -> "Side":
-        """With the net assets that a history's book of that date states, or a refusal if it has none."""
+    def _with_net_assets(self, stamp: pd.Timestamp) -> "Side":
+        """Take the net assets from the history's book of that date. A book that has none is refused."""
         book, values = book_on(self.books, stamp), self.close.values
         if book.net_assets is None and values.sum() > 0.5 * np.abs(values).sum() and self._is_funded:
             return replace(self, other_assets=0.0)
@@ -84,13 +85,13 @@ class Side:
         held = self.close.pricer.positions
         return bool((held.is_security | held.is_cash).any())
 
-    def advanced(self, stamp: pd.Timestamp, by: str | None, *, is_last: bool) -> tuple["Side", Earned]:
+    def step_to(self, stamp: pd.Timestamp, by: str | None, *, is_last: bool) -> tuple["Side", PeriodReturn]:
         """The side at a later close, and what it earned until then. `by` is the column of sectors."""
         if isinstance(self.books, BookHistory):
             closing = close_on(self.books, self.market, stamp)
             step = actual_step(self.close, closing, self.books, self.market)
             later = replace(self, close=closing)
-            later = later if is_last else later._restated(stamp)
+            later = later if is_last else later._with_net_assets(stamp)
         else:
             step, closing = held_step(self.close, self.market.snapshot(stamp), self.market)
             later = replace(self, close=closing)
@@ -101,18 +102,18 @@ class Side:
                 labels[~labels.index.duplicated()].reindex(step.ids).fillna({"kind": "(none)"}).fillna("")
             )
         capital = float(self.close.values.sum()) + self.other_assets
-        capital += _flow_at_work(step, self.close.day, closing.day)
+        capital += _weighted_flow(step, self.close.day, closing.day)
         if not capital > 0:
             raise InputError(
                 f"{self.books.source} has no net assets in the period to {stamp:%Y-%m-%d}, so it has no "
                 "return. Choose an earlier end."
             )
-        # The bridge's spread lines are first order on the aged positions, so their durations are too.
+        # The spread lines are first order in the positions as aged to the close, so take durations there too.
         assert step.aged
         cs01 = -step.aged.delta_along(step.aged.unit_shock(SPREAD.name)[None])[:, 0]
         duration = pd.Series(np.pad(cs01, (0, len(step.ids) - len(cs01))) / capital, step.ids)
         lines = table[[line for line in table if line in PNL_LINES]] / capital
-        return later, Earned(lines, duration, labels, step.notes)
+        return later, PeriodReturn(lines, duration, labels, step.notes)
 
 
 def _from_weights(book: Book, market: Market) -> Book:
@@ -133,10 +134,11 @@ def _labels(close: Close, by: str | None) -> pd.DataFrame:
     return pd.DataFrame({"sector": sector, "issuer": held.issuer, "kind": kind}, close.ids, dtype="str")
 
 
-def _flow_at_work(step: Step, opened: int, closed: int) -> float:
-    """Money that came in or went out within a period, times the share of it for which it was at work.
+def _weighted_flow(step: Step, opened: int, closed: int) -> float:
+    """The money that came in or went out during a step, times the share of the step that was left.
 
-    This is the Modified Dietz weight. A flow is taken at the close, unless it was dealt earlier at a price.
+    This is the weight of Modified Dietz. A flow counts from the close, and so has a weight of zero, unless
+    the trades that invested or raised it have an earlier date and a price.
     """
     if step.trades is None or step.trades.empty:
         return 0.0

@@ -26,7 +26,7 @@ from risk.market.risk_factors import FX, RiskFactor
 from risk.pricing import Book, book_on, net_assets, pricer_for
 
 _BP = 1e4
-_MOST_AIMS = 5
+_MOST_ATTEMPTS = 5  # to reach a target
 _CENT = 0.005
 
 
@@ -114,31 +114,31 @@ def tracking_trades(
     if not isinstance(market, Market):
         raise InputError("The market comes third: tracking_trades(book, benchmark, market).")
     book = None if book is None else book_on(book, market.as_of)
-    funded = _funded(book, market, config.cash)
+    funded = _with_new_cash(book, market, config.cash)
     before = tracking_error(funded, benchmark, market, memory=memory)
     listed = None if candidates is None else candidates_for(candidates, before.pricer)
     universe = Universe.of(before.pricer, listed)
     spend, notes = _spending(universe, config)
-    posed = TradeProblem.of(universe, config, spend)
+    setup = TradeProblem.of(universe, config, spend)
     if not universe.listed.any():
         raise NoHedge(
             f"{(listed or benchmark).source} has no security that can be bought. Give other candidates."
         )
 
     def traded(x: Floats) -> _Outcome:
-        rebalanced = _rebalanced(universe, posed.sizes(x), market)
+        rebalanced = _rebalanced(universe, setup.sizes(x), market)
         return _Outcome(x, rebalanced, tracking_error(rebalanced, benchmark, market, memory=memory))
 
     with serial_blas():
-        x, rebalanced, after = _solved(posed, config.target_bp, traded)
+        x, rebalanced, after = _solve(setup, config.target_bp, traded)
     if listed and (left_out := pricer_for(listed, market).provenance.left_out):
         notes.append(f"Left out of the candidates: {left_out}.")
     if config.target_bp is not None and _BP * after.annual > config.target_bp:
-        notes.insert(0, _shortfall(posed, x, config, after))
+        notes.insert(0, _missed_target(setup, x, config, after))
     elif not x.any():
         met = config.target_bp is not None
         notes.insert(0, "The book is within the target." if met else "No trade lowers the tracking error.")
-    sizes = posed.sizes(x)
+    sizes = setup.sizes(x)
     provenance = replace(before.pricer.provenance, notes=(*notes, *before.provenance.notes))
     return TrackingTrades(
         _tickets(universe, sizes, market),
@@ -146,28 +146,29 @@ def tracking_trades(
         before,
         after,
         config.target_bp,
-        posed.problem.turnover(x),
+        setup.problem.turnover(x),
         sizes,
         universe,
         provenance,
     )
 
 
-def _solved(posed: TradeProblem, target: float | None, traded: Callable[[Floats], _Outcome]) -> _Outcome:
+def _solve(setup: TradeProblem, target: float | None, traded: Callable[[Floats], _Outcome]) -> _Outcome:
     """The trades in lots, the book after them, and its tracking error as `traded` measures it."""
-    problem, tried = posed.problem, []
+    problem, tried = setup.problem, []
     if target is not None:
-        # Lots, and what the optimiser's covariance leaves out, may add risk. It then aims lower by as much.
+        # Rounding, and risks that the optimiser's covariance leaves out, may take the measured figure over
+        # the target. The next attempt then aims lower by the miss, doubled each time.
         aim = target
-        for turn in range(_MOST_AIMS):
-            exact, drawn_in = least_trading(problem, aim)
-            tried.append(traded(in_whole_lots(drawn_in, exact, posed.lots, problem)))
+        for turn in range(_MOST_ATTEMPTS):
+            exact, tightened = least_trading(problem, aim)
+            tried.append(traded(in_whole_lots(tightened, exact, setup.lots, problem)))
             if (found := _BP * tried[-1].after.annual) <= target:
                 return tried[-1]
             if (expected := problem.tracking_error(exact)) > aim:
                 return min(tried, key=lambda each: each.after.annual)
             aim = max(expected - (found - target) * 2**turn, 0) * 0.998
-    tried.append(traded(in_whole_lots(problem, least_risk(problem), posed.lots, problem)))
+    tried.append(traded(in_whole_lots(problem, least_risk(problem), setup.lots, problem)))
     return min(tried, key=lambda each: each.after.annual)
 
 
@@ -176,7 +177,7 @@ def _cash_book(amount: float, market: Market, name: str) -> Book:
     return Book(pd.DataFrame(row), source=name.lower())
 
 
-def _funded(book: Book | None, market: Market, cash: float) -> Book:
+def _with_new_cash(book: Book | None, market: Market, cash: float) -> Book:
     """The book with new money as cash. Money that is to leave is an overdraft until the sales repay it."""
     if book is None:
         if cash <= 0:
@@ -226,8 +227,8 @@ def _rebalanced(universe: Universe, sizes: Floats, market: Market) -> Book:
 def _tickets(universe: Universe, sizes: Floats, market: Market) -> Book:
     """The trades as a book, with the cash that settles them."""
     book, spent = universe.pricer.book, float(sizes @ universe.value)
-    # Each row keeps the date of its own price, and the tickets have none. Adding them to a book then leaves
-    # its date, and so its stated net assets, as they are.
+    # Each row records the date of its own price, but the book of tickets has no date. So adding the tickets
+    # to a book changes neither its date nor the net assets that it states for that date.
     rows = book.resized(sizes).dated(market.as_of).positions[sizes != 0]
     trades = book_like(rows, book, source="tickets", as_of=None)
     if abs(spent) >= _CENT:
@@ -236,9 +237,9 @@ def _tickets(universe: Universe, sizes: Floats, market: Market) -> Book:
     return trades
 
 
-def _shortfall(posed: TradeProblem, x: Floats, config: TrackingTradesConfig, after: TrackingError) -> str:
+def _missed_target(setup: TradeProblem, x: Floats, config: TrackingTradesConfig, after: TrackingError) -> str:
     """Say that the target was not reached, and which limits the trades came up against."""
-    problem, limits = posed.problem, []
+    problem, limits = setup.problem, []
     if problem.turnover(x) >= 0.95 * problem.most_turnover:
         limits.append(f"turnover of {problem.most_turnover:.1%}")
     if problem.bonds(x).sum() >= problem.most_bonds:

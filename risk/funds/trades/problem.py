@@ -1,4 +1,4 @@
-"""From a universe and the options to the optimiser's arrays."""
+"""Builds the optimiser's problem, in shares of net assets, from the universe and the options."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -16,15 +16,21 @@ from risk.hedging.rebalancing.lots import Lots
 from risk.hedging.rebalancing.problem import Rebalancing
 from risk.hedging.settings import by_instrument, holding_limits
 
-_USUAL_LOT = 1000.0
+_DEFAULT_LOT = 1000.0
 _SMALLEST_LOT = 0.01
-_TIE_BREAK = 2e-3  # of a candidate's own volatility
+# Many sets of bonds track equally well. A little independent risk on each, this share of its volatility,
+# makes the optimum unique and keeps it near the benchmark's weights.
+_TIE_BREAK = 2e-3
 _LEAST_VOLATILITY = 1.0  # bp a year
 
 
 @dataclass(frozen=True, eq=False)
 class TradeProblem:
-    """The `problem` on some `rows` of a universe, which can be traded. `increment` is a size of each."""
+    """The `problem` for the `rows` of the `universe` that can be traded, with their `lots`.
+
+    `lots` are in shares of net assets. `increment` is the same lot as a face amount, or in contracts or
+    shares.
+    """
 
     universe: Universe
     rows: Ints
@@ -46,16 +52,17 @@ class TradeProblem:
         # What is not on the list can only be reduced.
         least = np.where(listed & (not config.long_only), least, np.maximum(least, np.minimum(held, 0)))
         most = np.where(listed, most, np.maximum(held, 0))
-        for place in np.flatnonzero(least > most)[:1]:
+        if (least > most).any():
+            place = (least > most).argmax()
             raise OverLimits(
                 f"The limits ask for at least {least[place]:,.0f} and at most {most[place]:,.0f} of "
                 f"{table.index[place]}. Widen that range."
             )
-        usual = min(_USUAL_LOT, 10.0 ** np.floor(np.log10(universe.net_assets) - 4))
+        default = min(_DEFAULT_LOT, 10.0 ** np.floor(np.log10(universe.net_assets) - 4))
         increment, minimum = (
             _sizes(name, getattr(config, name), universe, rows) for name in ("lot", "minimum")
         )
-        increment = np.where(np.isnan(increment), np.where(counted, 1.0, usual), increment)
+        increment = np.where(np.isnan(increment), np.where(counted, 1.0, default), increment)
         increment = np.maximum(increment, _SMALLEST_LOT)
         minimum = np.maximum(np.ceil(np.nan_to_num(minimum) / increment - 1e-9), 1) * increment
 
@@ -63,6 +70,7 @@ class TradeProblem:
         covariances, active = every @ gap, gap[rows] * weight
         matrix = every.select(rows).scaled(1 / weight)
         own = _TIE_BREAK**2 * np.maximum(matrix.diagonal(), _LEAST_VOLATILITY**2)
+        limits = (config.turnover, config.max_bonds, config.max_trades)
         problem = Rebalancing(
             replace(matrix, own=own),
             covariances[rows] / weight + own * active,
@@ -74,15 +82,12 @@ class TradeProblem:
             np.where(is_bond[rows], 1.0, universe.value[rows] / universe.net_assets / weight),
             is_bond[rows],
             (spend[0] / universe.net_assets, spend[1] / universe.net_assets),
-            *(
-                np.inf if most is None else most
-                for most in (config.turnover, config.max_bonds, config.max_trades)
-            ),
+            *(np.inf if limit is None else limit for limit in limits),
         )
         return cls(universe, rows, problem, Lots(increment * weight, minimum * weight), increment)
 
     def sizes(self, x: Floats) -> Floats:
-        """Trades in shares of net assets as the size of every row, without the error of that division."""
+        """Turn trades in shares of net assets into exact whole lots, for every row of the universe."""
         sizes, held = np.zeros(len(self.universe.held)), self.universe.held[self.rows]
         in_lots = np.round(np.round(x / self.lots.increment) * self.increment, 6)
         sizes[self.rows] = np.where(x == -self.problem.held, -held, in_lots)

@@ -15,6 +15,7 @@ from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.funds.tracking import TrackingError
 from risk.funds.trades.universe import Universe
+from risk.hedging.tickets import trade_actions
 from risk.pricing import Book
 from risk.tables import write_csv
 
@@ -83,14 +84,10 @@ class TrackingTrades(Result):
     def tickets(self) -> pd.DataFrame:
         """By id, largest first: what to do, its size, terms, price and value, and the holding after."""
         universe, sizes = self.universe, self.sizes
-        pricer, terms, long = universe.pricer, universe.pricer.positions, sizes > 0
-        table, cds = pricer.book.positions, terms.type == "cds"
+        pricer = universe.pricer
+        terms, table = pricer.positions, pricer.book.positions
         columns = {
-            "action": np.select(
-                [terms.is_sided & long, terms.is_sided, cds & long, cds, long],
-                ["receive", "pay", "sell protection", "buy protection", "buy"],
-                "sell",
-            ),
+            "action": trade_actions(pricer, sizes > 0),
             "size": np.abs(sizes),
             "type": terms.type,
             "issuer": terms.issuer,
@@ -107,9 +104,8 @@ class TrackingTrades(Result):
     @property
     def by_factor(self) -> pd.DataFrame:
         """Factor x before and after: contributions to tracking error, in bp a year."""
-        return _BP * pd.concat(
-            {"before": self.before.by_factor, "after": self.after.by_factor}, axis=1
-        ).fillna(0.0)
+        both = {"before": self.before.by_factor, "after": self.after.by_factor}
+        return _BP * pd.concat(both, axis=1).fillna(0.0)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """Write the tickets as CSV that `read_book` loads.

@@ -1,4 +1,4 @@
-"""All that a book and its benchmark hold and all that may be bought, a row for each, and their risk."""
+"""The universe: the holdings of a book and its benchmark, the candidates, and their risk."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,12 +25,12 @@ _LEAST_VALUE = 1e-6  # of the face: what is worth less cannot be traded by weigh
 
 @dataclass(frozen=True, eq=False)
 class Universe:
-    """Rows of instruments. Sizes are faces, contracts or shares.
+    """A row for each instrument. Sizes are face amounts, contracts or shares.
 
     Attributes
     ----------
     pricer : BookPricer
-        The rows, in sizes of no meaning.
+        Prices the rows. Its own sizes are arbitrary, and `per_unit` divides them out.
     held, benchmark : array
         The book's sizes, and those of the benchmark scaled to its net assets.
     listed : array of bool
@@ -38,7 +38,7 @@ class Universe:
     settings : DataFrame
         By row: any lots and limits that the table of candidates gives.
     names : Series
-        The id in that list of each candidate that has another here.
+        By id here, a candidate's id in the user's list, where the two differ.
     net_assets : float
         In the reporting currency.
     """
@@ -56,10 +56,10 @@ class Universe:
         """Without `candidates`, they are the benchmark's securities."""
         holdings, market, assets = active.holdings, active.market, active.provenance.net_assets
         assert assets
-        both, held, standard = pricer_for(holdings.book, market), holdings.portfolio, holdings.benchmark
+        both, held, in_benchmark = pricer_for(holdings.book, market), holdings.portfolio, holdings.benchmark
         if candidates is None:
-            listed, none = (standard > 0) & _is_security(both), pd.Series(dtype="str")
-            return cls(both, held, standard, listed, pd.DataFrame(index=both.ids), none, assets)
+            listed, none = (in_benchmark > 0) & _is_security(both), pd.Series(dtype="str")
+            return cls(both, held, in_benchmark, listed, pd.DataFrame(index=both.ids), none, assets)
         given = pricer_for(candidates, market)
         if (matured := given.positions.matured).any():
             raise InputError(
@@ -68,7 +68,7 @@ class Universe:
             )
         ours, theirs = security_numbers(both, given)
         once = ~pd.Index(theirs).duplicated()
-        # Of several lots of a security, the largest takes the purchases.
+        # Find each candidate's row. If the book holds a security in several rows, use the largest.
         order = np.argsort(-np.abs(held), kind="stable")
         place = (
             pd.Series(order).groupby(ours[order]).first().reindex(theirs, fill_value=-1).to_numpy(copy=True)
@@ -77,17 +77,17 @@ class Universe:
         place[new] = len(held) + np.arange(new.sum())
         headers = setting_columns(given.book.positions)
         if new.any():
-            further = given.book.positions.iloc[given.rows[new]].drop(columns=headers)
-            if further.index.isin(both.ids).any():
-                further = further.rename(
-                    index=lambda name: f"{name} (candidate)" if name in both.ids else name
-                )
-            both = pricer_for(holdings.book + book_like(further, given.book), market)
-        held, standard = (np.pad(sizes, (0, new.sum())) for sizes in (held, standard))
+            added = given.book.positions.iloc[given.rows[new]].drop(columns=headers)
+            if added.index.isin(both.ids).any():
+                added = added.rename(index=lambda name: f"{name} (candidate)" if name in both.ids else name)
+            both = pricer_for(holdings.book + book_like(added, given.book), market)
+        held, in_benchmark = (np.pad(sizes, (0, new.sum())) for sizes in (held, in_benchmark))
         table = given.book.positions.iloc[given.rows[once]][headers]
         ids = both.ids[place[once]]
         names, settings = pd.Series(table.index, ids), table.set_axis(ids).reindex(both.ids)
-        return cls(both, held, standard, both.ids.isin(ids), settings, names[names != names.index], assets)
+        return cls(
+            both, held, in_benchmark, both.ids.isin(ids), settings, names[names != names.index], assets
+        )
 
     def per_unit(self, amounts: Floats) -> Floats:
         """Amounts of the pricer's rows, for a size of 1."""
@@ -107,7 +107,7 @@ class Universe:
 
     @cached_property
     def value(self) -> Floats:
-        """Of a size of 1."""
+        """The value of a size of 1 of each row."""
         return self.per_unit(self.pricer.values)
 
     @cached_property
@@ -148,7 +148,9 @@ def _is_security(pricer: BookPricer) -> Mask:
 def _convexity(pricer: BookPricer, forecast: Forecast, root: Floats) -> Floats:
     """Position x factor: loadings on the squares and products of the three main moves of rates.
 
-    Tracking error counts what calls, prepayments and options add over a month, and that lies mostly on these.
+    Tracking error includes the variance that calls, prepayments and options add over a month. Most of it lies
+    on these six terms, so with them the optimiser can match the benchmark's convexity. They are made
+    orthonormal over the simulated moves, so that each is one more independent factor.
     """
     draws = np.random.default_rng(0).standard_normal((_PAIRS, len(root)))
     moves = np.vstack([draws, -draws]) @ root / np.sqrt(_MONTHS)

@@ -1,1 +1,1 @@
-"""The optimiser of trades that follow a benchmark, among thousands of candidates. It knows only arrays."""
+"""The optimiser behind `tracking_trades`. It works on arrays, with thousands of candidates."""

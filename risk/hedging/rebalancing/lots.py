@@ -1,4 +1,4 @@
-"""Trades that can be dealt: a minimum size and an increment, within the cash and the turnover."""
+"""Rounds trades to sizes that can be dealt, within the limits on cash and turnover."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,13 +8,14 @@ import numpy as np
 
 from risk.core.arrays import Floats, Mask
 from risk.hedging.problem import OverLimits
-from risk.hedging.rebalancing.problem import NOTHING, Rebalancing
+from risk.hedging.rebalancing.problem import TOLERANCE, Rebalancing
 from risk.hedging.rebalancing.search import largest, least_risk
 
-_MOST_UNDERSIZED = 0.2  # of the trades
+_MOST_UNDERSIZED = 0.2  # the share of trades that may be under half their minimum before they are merged
 _MOST_STEPS = 2000
-_PAIRED, _MOST_PAIRS = 40, 100
-_EXACT = 1e-13  # of net assets
+_PAIRED = 40  # the best steps up and down that are tried in pairs
+_MOST_PAIRS = 100
+_EXACT = 1e-13  # rounding error, as a share of net assets
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Lots:
         """The nearest sizes that can be dealt at or below x, and at or above. Infinite if there is none."""
         step, least, held = self.increment, self.minimum, problem.held
         slack, inside = 1e-3 * step, np.clip(x, problem.lower, problem.upper)
+        # The answer is a whole lot next to x, next to the minimum trade or holding, no trade, or a full sale.
         edges = np.array([inside, least, -least, least - held, -least - held]) / step
         sizes = np.array([*np.floor(edges + 1e-3) * step, *np.ceil(edges - 1e-3) * step, 0 * x, -held])
         allowed = (np.abs(sizes) >= least - slack) & (np.abs(sizes + held) >= least - slack)
@@ -44,8 +46,9 @@ class Lots:
 def in_whole_lots(problem: Rebalancing, x: Floats, lots: Lots, widest: Rebalancing) -> Floats:
     """Trades near x that can be dealt. They never overspend, and what no lot can use stays in cash.
 
-    The coarsest are rounded first, a third at a time, and the others are solved again to make up for them.
-    `widest` is the problem with the limits that must hold. Those of `problem` may be drawn in to a target.
+    The trades with the coarsest lots are rounded first, a third at a time, and the others are solved again to
+    make up for them. `widest` has the user's limits, which must hold. Those of `problem` may be tighter, to
+    reach a target with little trading.
     """
     x = _fewer_and_larger(problem, x, lots)
     settled, volatility = np.zeros(len(x), dtype=bool), np.sqrt(problem.matrix.diagonal())
@@ -62,16 +65,16 @@ def in_whole_lots(problem: Rebalancing, x: Floats, lots: Lots, widest: Rebalanci
         coarsest = odd[np.argsort(-((above - below) * volatility)[odd], kind="stable")[: len(odd) // 3 + 1]]
         x = x.copy()
         x[coarsest], settled[coarsest] = nearest[coarsest], True
-        solved = problem.resolved(x, largest(x, problem.is_free(x) & ~settled))
+        solved = problem.reoptimise(x, largest(x, problem.is_free(x) & ~settled))
         x = x if solved is None else np.where(settled, x, solved)
-    x = _balanced(widest, x, lots)
+    x = _balance_cash(widest, x, lots)
     turnover = max(problem.most_turnover, problem.turnover(x))
     trades = max(problem.most_trades, int(np.count_nonzero(x)))
-    return _improved(replace(problem, most_turnover=turnover, most_trades=trades), x, lots)
+    return _swap_lots(replace(problem, most_turnover=turnover, most_trades=trades), x, lots)
 
 
 def _fewer_and_larger(problem: Rebalancing, x: Floats, lots: Lots) -> Floats:
-    """If many trades are far under their minimum, choose again with only as many as their money pays for."""
+    """If many trades are far under their minimum, solve again with as many trades as their money pays for."""
     with suppress(OverLimits):
         while True:
             small = problem.is_free(x) & (np.abs(x) < lots.minimum / 2)
@@ -83,7 +86,11 @@ def _fewer_and_larger(problem: Rebalancing, x: Floats, lots: Lots) -> Floats:
 
 
 class _Steps:
-    """Each candidate's next sizes up and down from x, at least `distance` away, and what they change."""
+    """The next dealable size above and below x for each candidate, at least `distance` away.
+
+    Each step has its candidate (`owner`), new `size` and `move`, and the changes that it makes to the
+    `variance`, the cash `spent`, the `turnover`, and the numbers of `trades` and `bonds`.
+    """
 
     def __init__(self, problem: Rebalancing, x: Floats, lots: Lots, distance: float = 0.0) -> None:
         away, (up, down) = np.maximum(0.01 * lots.increment, distance), problem.turnover_rates
@@ -97,12 +104,12 @@ class _Steps:
         self.turnover = up[self.owner] * (np.maximum(self.size, 0) - np.maximum(old, 0))
         self.turnover -= down[self.owner] * (np.minimum(self.size, 0) - np.minimum(old, 0))
         self.trades = (self.size != 0).astype(int) - (old != 0)
-        self.bonds = (np.abs(held + self.size) > NOTHING).astype(int) - (np.abs(held + old) > NOTHING)
+        self.bonds = (np.abs(held + self.size) > TOLERANCE).astype(int) - (np.abs(held + old) > TOLERANCE)
         self.bonds *= problem.is_bond[self.owner]
 
 
 def _excess(problem: Rebalancing, x: Floats, spent: Any = 0.0, turnover: Any = 0.0) -> tuple[Any, Any]:
-    """How far over the turnover and over the cash x is, after some changes in them."""
+    """By how much x exceeds the limits on turnover and on cash, after these changes to the two."""
     return (
         np.maximum(problem.turnover(x) + turnover - problem.most_turnover - _EXACT, 0),
         np.maximum(problem.price @ x + spent - problem.spend[1] - _EXACT, 0),
@@ -114,8 +121,11 @@ def _few_enough(problem: Rebalancing, x: Floats, bonds: Floats, trades: Floats) 
     return (bonds <= spare_bonds) & (trades <= problem.most_trades - np.count_nonzero(x))
 
 
-def _balanced(problem: Rebalancing, x: Floats, lots: Lots) -> Floats:
-    """Come within the turnover, then the cash, and then invest what is left, by the steps of least risk."""
+def _balance_cash(problem: Rebalancing, x: Floats, lots: Lots) -> Floats:
+    """Move by lots to meet the turnover limit, then the cash limit, and then to invest idle cash.
+
+    Each step is the one that adds the least variance for the progress that it makes.
+    """
     x = x.copy()
     for _ in range(_MOST_STEPS):
         (over, owed), idle = _excess(problem, x), max(problem.spend[0] - problem.price @ x, 0)
@@ -145,7 +155,7 @@ def _balanced(problem: Rebalancing, x: Floats, lots: Lots) -> Floats:
     return x
 
 
-def _improved(problem: Rebalancing, x: Floats, lots: Lots) -> Floats:
+def _swap_lots(problem: Rebalancing, x: Floats, lots: Lots) -> Floats:
     """Move a lot from one candidate to another for as long as that lowers the variance."""
     x = x.copy()
     for _ in range(_MOST_PAIRS):

@@ -1,4 +1,4 @@
-"""Trades towards a benchmark as arrays, and their best sizes once it is settled which of them may change."""
+"""The problem of trading towards a benchmark, and its solution when only some trades may change."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from risk.core.arrays import Floats, Ints, Mask
 from risk.core.gram import Gram
 from risk.core.qp import NoSolution, PivotingSolver, Region, pivot_from
 
-NOTHING = 1e-10
-"""A smaller share of net assets is no trade and no holding."""
+TOLERANCE = 1e-10
+"""A trade or a holding under this share of net assets counts as zero."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,8 @@ class Rebalancing:
     Attributes
     ----------
     matrix, cross, variance
-        Of active return. `matrix.own` only breaks ties, towards the benchmark's own weights.
+        The candidates' covariance, their covariances with the active return, and its variance. `matrix.own`
+        is a small diagonal that is no real risk: it breaks ties in favour of the benchmark's weights.
     held, active : arrays
         The book's weight in each candidate, and that less the benchmark's.
     lower, upper : arrays
@@ -30,7 +31,7 @@ class Rebalancing:
     is_bond : array of bool
         The candidates that count towards `most_bonds`.
     spend : (least, most)
-        Of the cash that the trades take in all.
+        The range of the net cash that the trades may use.
     most_turnover, most_bonds, most_trades : float
         Infinite where there is no limit.
     """
@@ -51,12 +52,17 @@ class Rebalancing:
 
     @property
     def turnover_rates(self) -> tuple[Floats, Floats]:
-        """The turnover of buying and of selling 1: half of it, less what only invests or raises cash."""
+        """The turnover of buying 1 of each candidate, and of selling 1.
+
+        Turnover is the lesser of purchases and sales. If the trades invest cash, sales are the lesser, so a
+        sale counts in full and a purchase not at all. If they raise cash it is the other way round. If they
+        may do either, each counts half. A derivative takes no cash, so it always counts half.
+        """
         side = 1.0 if self.spend[0] >= 0 else -1.0 if self.spend[1] <= 0 else 0.0
         return np.maximum(1 - side * self.price, 0) / 2, np.maximum(1 + side * self.price, 0) / 2
 
     def turnover(self, x: Floats) -> float:
-        """For securities that are paid for by each other, the lesser of purchases and sales."""
+        """The turnover of some trades, as a share of net assets."""
         up, down = self.turnover_rates
         return float(up @ np.maximum(x, 0) - down @ np.minimum(x, 0))
 
@@ -65,12 +71,12 @@ class Rebalancing:
         return float(self.variance + x @ (2 * self.cross + self.matrix @ x))
 
     def tracking_error(self, x: Floats) -> float:
-        """The standard deviation of active return, without what only breaks ties."""
+        """The standard deviation of active return after the trades, without the term that breaks ties."""
         return max(self.objective(x) - self.matrix.own @ (self.active + x) ** 2, 0.0) ** 0.5
 
     def bonds(self, x: Floats) -> Mask:
-        """Which are held after the trades."""
-        return self.is_bond & (np.abs(self.held + x) > NOTHING)
+        """Marks the bonds that are held after the trades."""
+        return self.is_bond & (np.abs(self.held + x) > TOLERANCE)
 
     def within_counts(self, x: Floats) -> bool:
         """Whether there are few enough bonds and trades."""
@@ -80,17 +86,17 @@ class Rebalancing:
         """The trades that are neither zero nor at a bound."""
         return (x != 0) & (x > self.lower) & (x < self.upper)
 
-    def snapped(self, x: Floats, within: float = NOTHING) -> Floats:
-        """The trades, with those that all but touch a bound or zero put on it."""
+    def snap_to_bounds(self, x: Floats, within: float = TOLERANCE) -> Floats:
+        """Put the trades that are `within` rounding of a bound, or of zero, exactly on it."""
         for level in (self.lower, self.upper, np.clip(0, self.lower, self.upper)):
             x = np.where(np.abs(x - level) < within, level, x)
         return x
 
-    def resolved(self, x: Floats, chosen: Ints, buying: Mask | None = None) -> Floats | None:
-        """The best trades when only the `chosen` change, or None if the limits then cannot hold.
+    def reoptimise(self, x: Floats, chosen: Ints, buying: Mask | None = None) -> Floats | None:
+        """The best trades when only the `chosen` may change, or None if the limits then cannot hold.
 
-        Under a limit on turnover each stays on its side of zero, which makes that limit linear. One at zero
-        then goes up if it is `buying`.
+        Under a limit on turnover, each trade keeps its side, which makes that limit linear. A trade that is
+        now zero may become a purchase if it is marked as `buying`, and otherwise a sale.
         """
         if not len(chosen):
             return None
@@ -114,5 +120,5 @@ class Rebalancing:
             sizes = found[0] if found else PivotingSolver().solve(matrix, gains, region)
             if region.excess(sizes) < 1e-8:
                 others[chosen] = sizes
-                return self.snapped(others)
+                return self.snap_to_bounds(others)
         return None

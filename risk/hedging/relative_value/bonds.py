@@ -174,9 +174,8 @@ def _comparable(pricer: BookPricer, curve: str | None) -> tuple[Ints, list[str]]
     if curve is not None:
         used &= terms.curve == find_name("curve", curve, list(pricer.market.curves))
     if used.any():
-        name, factor = Counter(zip(terms.curve[used], terms.spread_factor[used], strict=True)).most_common(1)[
-            0
-        ][0]
+        groups = Counter(zip(terms.curve[used], terms.spread_factor[used], strict=True))
+        (name, factor), _ = groups.most_common(1)[0]
         used &= (terms.curve == name) & (terms.spread_factor == factor)
     notes = []
     if (others := priced & ~used).any():

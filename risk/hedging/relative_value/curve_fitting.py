@@ -13,19 +13,20 @@ from risk.factors.term_structure.exponentials import shapes as nelson_siegel_sha
 LEAST_BONDS = {"svensson": 8, "nelson-siegel": 6, "spline": 6}
 """Each model, and the fewest bonds that it is fitted to."""
 
-_DECAYS = np.geomspace(0.4, 25, 12)  # years
-_STARTS = 4
+_DECAYS = np.geomspace(0.4, 25, 12)  # the grid of decay times, in years
+_STARTS = 4  # the loss has local minima, so the fit is refined from this many of the grid's best points
 _OUTLIER = 2.0  # bp of yield, beyond which a bond's pull on the curve stops growing
-_RIDGE = 1e-3  # bp of error for each percent of a hump: it only stops two equal humps from cancelling
+_RIDGE = 1e-3  # bp of error per percent of a hump. It stops two like humps from growing to cancel each other
 
 Basis = Callable[[Floats], Floats]
 """Times in years -> time x coefficient: the zero rate in percent for 1 of each coefficient."""
 
 
 class Quotes:
-    """Payments per 100 (`amount` at `years`, of bond `owner`), `dirty` prices, and price per bp of yield.
+    """The bonds to fit: their payments, `dirty` prices, and change of price `per_bp` of yield.
 
-    Rates are zero rates in percent at each of `times`, the distinct years.
+    Each payment is an `amount` per 100, due in so many `years`, from the bond numbered `owner`. The methods
+    take zero rates in percent at `times`, which are the distinct payment times.
     """
 
     def __init__(self, owner: Ints, years: Floats, amount: Floats, dirty: Floats, per_bp: Floats) -> None:
@@ -96,7 +97,7 @@ def fit_curve(quotes: Quotes, model: str, level: float) -> SmoothCurve:
 
 
 def _given_decays(quotes: Quotes, shapes: Floats, level: float) -> tuple[float, Floats]:
-    """The loss and the betas after a few reweighted Gauss-Newton steps."""
+    """The loss and the betas for fixed decay times, roughly, by four reweighted Gauss-Newton steps."""
     betas, weights = np.eye(shapes.shape[1])[0] * level, np.ones(len(quotes.dirty))
     for _ in range(4):
         rates = shapes @ betas

@@ -1,11 +1,11 @@
-"""How far series stand from their means, and how fast they have come back."""
+"""Mean reversion: how far series are from their means, and how fast they have returned to them."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from risk.core.arrays import Floats, Ints
+from risk.core.arrays import Floats, Ints, Mask
 from risk.core.autoregression import column_slopes, fit_ar1
 
 STATIONARY_AT = 0.05
@@ -21,7 +21,7 @@ class Reversion:
     series: Floats
 
     @cached_property
-    def moving(self) -> Floats:
+    def moving(self) -> Mask:
         """Which series vary by more than rounding."""
         return self.series[:-1].std(axis=0) > _TOLERANCE
 
@@ -37,7 +37,10 @@ class Reversion:
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats]:
-        """The slope of an AR(1), with Kendall's correction for its bias in a short sample, and its noise."""
+        """The slope b of an AR(1), and the standard deviation of its residuals.
+
+        Least squares understates b by about (1 + 3b) / n in a sample of n (Kendall), so that is added back.
+        """
         _, slope, residuals = fit_ar1(self.series)
         corrected = np.clip(slope + (1 + 3 * slope) / len(residuals), 0, 1)
         return np.where(self.moving, corrected, 1.0), residuals.std(axis=0, ddof=2)
@@ -59,7 +62,11 @@ class Reversion:
         return noise * np.sqrt(span)
 
     def p_values(self, columns: Ints) -> Floats:
-        """Of the augmented Dickey-Fuller test of a unit root, with a constant and one lag."""
+        """The p-values of the augmented Dickey-Fuller test of a unit root, with a constant and one lag.
+
+        The test regresses each step on the level before it and on the last step. The constant and the last
+        step are regressed out of both sides first, so that all the series are tested at once.
+        """
         from statsmodels.tsa.adfvalues import mackinnonp
 
         steps = np.diff(self.series[:, columns], axis=0)

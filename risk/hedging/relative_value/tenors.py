@@ -30,12 +30,12 @@ if TYPE_CHECKING:
 Curves = Market | CurveHistory | Mapping[str, CurveHistory]
 
 CHEAP_AND_RICH = "Cheap (above) and rich (below)"
-_STEADY = 0.9  # the share of the window on which a tenor must be quoted
+_LEAST_QUOTED = 0.9  # the share of the window on which a tenor must be quoted
 
 
 @dataclass(frozen=True, eq=False)
 class YieldWindow:
-    """One curve's latest `yields` in bp, date x tenor with no gaps, and its `loadings`, tenor x shape."""
+    """The recent history of one curve: `yields` in bp, date x tenor with no gaps, and factor `loadings`."""
 
     market: Market
     curve: str
@@ -51,7 +51,7 @@ class YieldWindow:
 
 
 def latest_window(curves: Curves, curve: str | None, window: int) -> YieldWindow:
-    """The last `window` dates of a curve up to the market's own, on the tenors that were quoted steadily."""
+    """The last `window` dates of a curve up to the market's date, at tenors quoted on 90% of them."""
     market = curves if isinstance(curves, Market) else Market(curves)
     names = list(market.snapshot().curves)
     name = names[0] if curve is None else find_name("curve", curve, names)
@@ -59,7 +59,7 @@ def latest_window(curves: Curves, curve: str | None, window: int) -> YieldWindow
     table = market.tables[name].loc[: pd.Timestamp(market.as_of)]
     history = table[tenors].iloc[-window:]
     market.screened.require_answers(drivers, history.index[0])
-    steady = history.notna().mean() >= _STEADY
+    steady = history.notna().mean() >= _LEAST_QUOTED
     yields = 100 * carried_yields(table).loc[history.index, history.columns[steady]].dropna()
     if (count := 0 if yields.empty else len(yields)) < LEAST_DATES:
         raise InputError(
@@ -86,7 +86,7 @@ class RichCheap(Result):
         `yield` and `model` in percent, `residual` in bp, its `z_score` and `view`, `half_life` in business
         days, and the unit-root test's `p_value` and verdict, `stationary`.
     residuals : DataFrame, date x tenor
-        In bp. It is the window seen through today's model: only its last row is a signal.
+        In bp. Every row uses today's loadings and means, so only the last row is free of hindsight.
     provenance : Provenance
         The date, sources and notes.
     """
@@ -177,8 +177,8 @@ def rich_cheap(
     config = RelativeValueConfig(window, factors)
     latest = latest_window(curves, curve, config.window)
     # Only the tenors that the factors were fitted on can be scored. A bill's loadings are regression slopes
-    # of daily moves, and bills hardly move on the day of a policy surprise: they drift to the new rate over
-    # weeks. Over a year those slopes miss most of that drift, which would show as a residual of 100 bp.
+    # of daily moves. Those are small, since a bill follows the policy rate in a steady drift and not day by
+    # day with the curve. Over a year of hikes they would miss 100 bp or more, and call that cheapness.
     tenors = latest.loadings.index
     fitted = tenors[fitted_tenors(np.array(tenor_years(tenors)), np.zeros(len(tenors), dtype=int))]
     scored = latest.yields.columns.isin(fitted)

@@ -21,7 +21,7 @@ from risk.hedging.candidates import par_terms, unit_book
 from risk.hedging.neutrality import key_rate_weights
 from risk.hedging.relative_value.reversion import STATIONARY_AT, Reversion
 from risk.hedging.relative_value.tenors import Curves, YieldWindow, band_chart, latest_window
-from risk.hedging.rounding import nearest_lots, usual_lot
+from risk.hedging.rounding import default_lot, nearest_lots
 from risk.hedging.tickets import dv01_by_position, tickets, with_fixed_terms
 from risk.market.tenors import parse_tenor, tenor_years
 from risk.pricing import Book, BookPricer, pricer_for
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 _LEGS = {"spread": 2, "butterfly": 3}
-_MOST_GROSS = 4.0  # DV01 of all legs, for 1 in the main leg
+_MOST_GROSS = 4.0  # the most DV01 in all the legs together, for 1 in the main leg
 _TENORS = SizeLimit(50, "tenors", "Name some tenors.")
 
 
@@ -87,7 +87,7 @@ class CurveTrades(Result):
         """
         name = self._name(trade)
         sizes = self.weights.loc[name].to_numpy() * check_float("dv01", dv01) / dv01_by_position(self.units)
-        lots = usual_lot(np.abs(sizes).max()) if lot is None else abs(check_float("lot", lot))
+        lots = default_lot(np.abs(sizes).max()) if lot is None else abs(check_float("lot", lot))
         return tickets(self.units, nearest_lots(sizes, lots), f"{name} leg")
 
     def _name(self, trade: str | int) -> str:
@@ -161,12 +161,14 @@ def curve_trades(
     legs, market = _legs(latest, tenors), latest.market
     par = unit_book({leg: par_terms(market, latest.curve, leg) for leg in legs})
     units = with_fixed_terms(pricer_for(par, market))
+    # Each leg's key rates are scaled to a DV01 of 1, so that weights are DV01s and P&L is in bp.
     own = next(placed for placed in units.curves if placed.curve.name == latest.curve)
     dv01, years = dv01_by_position(units), own.curve.years
     key_rates = units.delta_by_position()[:, own.rows] / -dv01[:, None]
     exposures = pd.DataFrame(key_rates @ latest.loadings.to_numpy(), legs, latest.loadings.columns)
     kinds = list(_LEGS) if kind is None else [check_choice("kind of trade", kind, _LEGS)]
     weights = np.vstack([_neutral_weights(exposures, _LEGS[name]) for name in kinds])
+    # Key rates at tenors with too few quotes go to their neighbours, so that each trade has a full history.
     on_quoted = key_rates @ key_rate_weights(years, np.array(tenor_years(latest.yields.columns))).T
     levels = latest.yields.to_numpy() @ on_quoted.T @ weights.T
     moving = Reversion(levels).moving
@@ -176,10 +178,12 @@ def curve_trades(
             "that moves. Give more tenors, or a longer history."
         )
     weights, reversion = weights[moving], Reversion(levels[:, moving])
-    side, periods = np.where(reversion.deviation < 0, -1.0, 1.0), horizon / latest.days_per_period
+    side = np.where(reversion.deviation < 0, -1.0, 1.0)  # buy the main leg if its yield is above the mean
+    periods = horizon / latest.days_per_period
     weights = weights * side[:, None] + 0.0
     carry, roll = (weights @ (part / dv01) for part in _funded_carry(units, latest.curve, horizon))
-    gain, risk = np.abs(reversion.expected_move(periods)), np.maximum(reversion.volatility(periods), 1e-9)
+    gain = np.abs(reversion.expected_move(periods))
+    risk = np.maximum(reversion.volatility(periods), 1e-9)
     score = (gain + carry + roll) / risk
     kept = np.argsort(-score, kind="stable")[: config.top]
     p_values, chosen = reversion.p_values(kept), weights[kept]
@@ -226,9 +230,10 @@ def _legs(latest: YieldWindow, tenors: Sequence[str] | None) -> list[str]:
 
 
 def _neutral_weights(exposures: pd.DataFrame, count: int) -> Floats:
-    """Trade x leg: 1 in the second leg, and the others sold so as to offset `count` - 1 factors.
+    """Trade x leg: the DV01 weights of every trade with `count` legs that is neutral to `count` - 1 factors.
 
-    Sets that need a bought wing, or huge ones, are left out.
+    The second leg is the main one and has a weight of 1. The others are sold to offset its factor exposures.
+    A trade is left out if one of them would have to be bought, or if they would be very large.
     """
     factors = exposures.filter(SHAPES[: count - 1]).to_numpy()
     sets = np.array(list(combinations(range(len(factors)), count)), dtype=int).reshape(-1, count)
