@@ -168,3 +168,27 @@ def test_a_perpetual_with_monthly_calls_is_within_the_limits(market):
     row = BOND | {"maturity": "100Y", "call_date": "1M", "call_frequency": "monthly", "vol": 150}
     straight = priced([BOND | {"maturity": "100Y"}], market)["value"].iloc[0]
     assert 0 < priced([row], market)["value"].iloc[0] < straight
+
+
+SHORT_BOND = BOND | {"maturity": "2033-06-15"}
+FUTURE = {"type": "future", "ticker": "ZNH7", "quantity": 1}
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (FUTURE | {"basket": "4 2034-02-15; 0.0425 2033-11-15"}, "coupon is 0.0425"),
+        (FUTURE | {"coupon": -4, "maturity": "2033-11-15"}, "coupon is -4"),
+        (SHORT_BOND | {"coupon_schedule": "2029-06-15 4; 2029-06-15 6"}, "one figure each"),
+        (SHORT_BOND | {"call_schedule": "2039-06-15 100"}, "call_schedule begins after maturity"),
+    ],
+)
+def test_a_list_that_cannot_be_meant_is_refused(market, row, message):
+    with pytest.raises(risk.InputError, match=message):
+        priced([row], market)
+
+
+def test_a_hyphen_after_a_date_is_no_minus_sign_and_an_entry_may_repeat(market):
+    cells = ["2029-06-15-5", "2029-06-15 5; 2029-06-15 5", ""]  # each steps to the coupon that it has
+    values = priced([SHORT_BOND | {"coupon_schedule": cell} for cell in cells], market)["value"]
+    assert values.to_numpy() == pytest.approx(values.iloc[-1], rel=1e-12)

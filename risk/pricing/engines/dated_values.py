@@ -19,6 +19,8 @@ Entries = tuple[tuple[int, int, int, float], ...]
 SCHEDULE_DATES = SizeLimit(2_000, "dates", "Keep only the dates on which something changes.")
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|(?<![\d.,])\d+[YM](?:\d+M)?\b", re.IGNORECASE)
+# A hyphen that touches a date separates it from its value, and is no minus sign.
+_DATE_AND_HYPHEN = re.compile(f"(?:{_DATE.pattern})-?", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 _BETWEEN = re.compile(r"(?i)(?:[\s;|,:=@%/()\[\]{}'\"]|at|on|from)*")
 _SLACK = 5  # days: a schedule's date also covers a coupon date that falls this little before it
@@ -35,13 +37,17 @@ def ranges(counts: Ints) -> tuple[Ints, Ints]:
 
 
 def parse_entries(text: str) -> Entries | None:
-    """The entries of a cell, or None if it is no schedule. Dates that stand alone have the value NaN."""
-    dates, rest = [date_or_tenor(each) for each in _DATE.findall(text)], _DATE.sub(" ", text)
+    """The entries of a cell, or None if it is not a schedule or gives one date two values.
+
+    Dates that stand alone have the value NaN.
+    """
+    dates, rest = [date_or_tenor(each) for each in _DATE.findall(text)], _DATE_AND_HYPHEN.sub(" ", text)
     values = [float(each.replace(",", ".")) for each in _NUMBER.findall(rest)] or [np.nan] * len(dates)
     valid = all(day == NO_DAY or EARLIEST <= day <= LATEST for day, *_ in dates)
     if not (dates and valid and len(dates) == len(values) and _BETWEEN.fullmatch(_NUMBER.sub("", rest))):
         return None
-    return tuple((*when, value) for when, value in zip(dates, values, strict=True))
+    entries = tuple((*when, value) for when, value in zip(dates, values, strict=True))
+    return entries if len(set(entries)) == len(set(dates)) else None
 
 
 def check_list_lengths(cells: BookCells, name: str, lengths: list[int], limit: SizeLimit) -> None:
@@ -58,7 +64,7 @@ def read_entries(cells: BookCells, name: str) -> Floats:
     codes, texts = cells.distinct(name)
     check_list_lengths(cells, name, [len(_DATE.findall(text)) for text in texts], SCHEDULE_DATES)
     entries = np.fromiter(map(parse_entries, texts), dtype=object, count=len(texts))[codes]
-    advice = "Give dates with a figure each, such as 2029-06-15 103; 2030-06-15 101.5."
+    advice = "Give dates with one figure each, such as 2029-06-15 103; 2030-06-15 101.5."
     cells.refuse(cells.filled(name) & pd.isna(entries) & cells.declares(name), name, advice)
     return entries
 

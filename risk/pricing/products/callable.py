@@ -130,6 +130,8 @@ def parse_calls_and_puts(terms: Terms, cells: BookCells) -> Changes:
         day, maturity = getattr(terms, f"{side}_date").day, terms.maturity.day
         late = (maturity != NO_DAY) & (day > maturity + calls.NEAR)
         flag(terms, late, f"{side}_date is after maturity. Check the dates.")
+        late = (maturity != NO_DAY) & (listed.first_days(len(terms)) > maturity + calls.NEAR)
+        flag(terms, late, f"{side}_schedule begins after maturity. Check the dates.")
     notice = terms.call_notice
     flag(terms, (notice < 0) | (notice > 366), "call_notice is {:g}. Give it in days, up to 366.", notice)
 

@@ -25,6 +25,7 @@ from risk.pricing.volatility import by_curve, load_volatility
 
 BASKET_BONDS = SizeLimit(500, "bonds", "List only the bonds that the contract can deliver.")
 
+_LEAST_COUPON = 0.1  # percent: no deliverable bond pays less, unless it pays nothing
 _BOND_PRICES, _RATE_PRICES = (20, 400), (70, 110)
 
 
@@ -152,7 +153,11 @@ class BondFuture(Future):
             row, own = rows[0], terms[rows]
             contract = CONTRACTS[terms.contract[row]].as_of(delivery[row])
             month = contract_month(contract, delivery[row])
-            if has_basket[row]:
+            stated_coupons = terms.basket[row][:, 0] if has_basket[row] else coupon[[row]]
+            if (odd := stated_coupons[(stated_coupons < _LEAST_COUPON) & (stated_coupons != 0)]).size:
+                cause = f"a deliverable bond's coupon is {odd[0]:g}. Give it in percent: 4.25 for 4.25%."
+                mapper.problems.add(own.row, cause)
+            elif has_basket[row]:
                 bonds = Bonds.regular(*terms.basket[row].T)
                 if (bonds.maturity <= delivery[row] + 31).any():
                     mapper.problems.add(own.row, "a bond of the basket matures by delivery. Take it out.")
