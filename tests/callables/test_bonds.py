@@ -183,7 +183,7 @@ def test_a_market_of_one_day_needs_a_volatility_but_for_a_par_call():
         ({"call_price": 1.02}, "per 100 of face"),
         ({"call_date": "2040-01-01"}, "after maturity"),
         ({"call_style": "asian"}, "bermudan, american"),
-        ({"call_schedule": "2029-06-16 103; 2030-06-16"}, "dates with a figure each"),
+        ({"call_schedule": "2029-06-16 103; 2030-06-16"}, "dates with one figure each"),
         ({"mean_reversion": 0.03}, "Write 3 for 3%"),
         ({"vol": 0.01}, "bp a year"),
         ({"name": "ACME STEP UP"}, "steps"),
