@@ -179,3 +179,45 @@ def test_a_floating_proxy_is_still_held_after_its_reset_and_one_that_matures_rep
     assert daily.days["closing value"].iloc[-1] == pytest.approx(grown, rel=2e-4)
     assert daily.days["principal"].sum() == pytest.approx(-1e6 * np.exp(0.04 * 75 / 365), rel=5e-4)
     assert "coupons" not in daily.days or not daily.days["coupons"].any()
+
+
+def last_days(row):
+    """One position's P&L on the last day: by the one-day bridge, and at the end of a longer walk."""
+    held = risk.Book(pd.DataFrame([row]))
+    return risk.explain_pnl(held, MARKET), risk.daily_pnl(held, MARKET, DATES[-15])
+
+
+def test_a_bond_with_dates_has_one_pnl_for_a_day_whatever_the_start():
+    day, walk = last_days(NOTE | {"price": 97})
+    assert walk.actual.iloc[-1] == pytest.approx(day.pnl, abs=0.01)
+
+
+def test_a_tenor_counts_from_the_start_and_each_result_says_so():
+    day, walk = last_days(NOTE | {"coupon": 0, "maturity": "10Y"})
+    for result, pnl, start in ((day, day.pnl, BEFORE), (walk, walk.actual.iloc[-1], DATES[-15])):
+        years = (start + pd.DateOffset(years=10) - TODAY).days / 365
+        assert pnl == pytest.approx(
+            1e7 * (np.exp(-0.04 * years) - np.exp(-0.0405 * (years + 1 / 365))), abs=5
+        )
+        assert f"held from {start:%Y-%m-%d}" in str(result)
+
+
+def test_a_pool_has_its_stated_face_at_the_start_and_then_prepays():
+    pool = {"type": "mbs", "notional": 1e7, "coupon": 5, "maturity": "2054-01-01", "cpr": 30, "spread": 50}
+    day, walk = last_days(pool)
+    left = 1 + walk.days["principal"].sum() / 1e7
+    assert left == pytest.approx(0.7 ** (1 / 12), abs=0.002)  # one month's prepayment, and a little scheduled
+    assert walk.actual.iloc[-1] == pytest.approx(left * day.pnl, rel=1e-3)
+
+
+@pytest.mark.parametrize(("rating", "coupon_earned"), [("D", 0), ("CC", 8)])
+def test_a_held_distressed_bond_earns_at_most_its_coupon_and_is_not_pulled_to_par(rating, coupon_earned):
+    still = risk.Market(risk.CurveHistory(pd.DataFrame(4.0, DATES, ["1Y", "5Y", "30Y"]), quote="zero"))
+    row, start = NOTE | {"coupon": 8, "price": 30, "issuer": "X", "rating": rating}, DATES[-15]
+    earned = 1e7 * coupon_earned / 100 * (TODAY - start).days / 365
+    for priced_on in (start, TODAY):
+        held = book([row], priced_on)
+        whole, walk = risk.explain_pnl(held, still, start), risk.daily_pnl(held, still, start)
+        assert [whole.pnl, whole.hypothetical, walk.pnl] == pytest.approx([earned] * 3, abs=5)
+        stated = whole.start_value if priced_on == start else walk.days["closing value"].iloc[-1]
+        assert stated == pytest.approx(value(row, priced_on, still), rel=1e-4)

@@ -17,9 +17,10 @@ from risk.core.parallel import Progress, run_in_chunks
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.dates.days import to_timestamp
+from risk.exposure.pnl.distress import may_be_distressed
 from risk.exposure.pnl.lines import CLOSING, LINE_TITLES, OPENING, PNL_LINES, gathered, in_order
 from risk.exposure.pnl.step import Step, held_step
-from risk.exposure.pnl.walk import SKIPPED, close_on, held_since, period, steps_through
+from risk.exposure.pnl.walk import SKIPPED, close_on, held_note, held_since, period, steps_through
 from risk.exposure.replay import attempt_each
 from risk.market.market import Market
 from risk.pricing import Book, BookHistory, Close, Pricer, ResolvedBook, pricer_for
@@ -140,7 +141,8 @@ def daily_pnl(
     Parameters
     ----------
     book : Book or BookHistory
-        The books as they were. One book is held from `start`: it ages, and nothing is reinvested.
+        The books as they were. One book is held from `start`, with its stated sizes on that day: it ages and
+        repays, and nothing is reinvested.
     market : Market
         Its history covers the period.
     start, end : date or "YYYY-MM-DD", optional
@@ -193,6 +195,8 @@ def daily_pnl(
     if errors := [error for error in outcomes if isinstance(error, InputError)]:
         skipped = gathered(f"{SKIPPED}\t{stamp.date()}" for stamp in dates[1:] if stamp not in found)
         notes.append(f"{skipped[0]} The last cause: {errors[-1]}")
+    if isinstance(book, Book):
+        notes.append(held_note(book, opened))
     provenance = replace(today.provenance, as_of=index[-1].date()).noting(notes)
     return DailyPnL(days, by_group, isinstance(book, BookHistory), provenance)
 
@@ -231,7 +235,7 @@ def _held_days(
 ) -> list[_Day | InputError]:
     first, rows = market.snapshot(dates[0]), range(1, len(dates))
     opening = held_since(book, market, first, first)
-    if opening.keeps_sizes and market.spreads is None:
+    if opening.keeps_sizes and market.spreads is None and not may_be_distressed(opening).any():
         bare = copy.copy(opening.book)  # a copy has no pricer
         work = partial(_held_chunk, bare, opening.pricer.resolved, market, dates, groups)
         return run_in_chunks(work, rows, executor, progress)

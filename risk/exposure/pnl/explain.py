@@ -13,7 +13,7 @@ from risk.exposure.pnl.market_moves import on_common_tenors
 from risk.exposure.pnl.relative import explain_relative
 from risk.exposure.pnl.result import PnLExplain
 from risk.exposure.pnl.step import Step, held_step
-from risk.exposure.pnl.walk import SKIPPED, book_dates, close_on, held_since, period, steps_through
+from risk.exposure.pnl.walk import SKIPPED, book_dates, close_on, held_note, held_since, period, steps_through
 from risk.market.credit.links import observed_move
 from risk.market.market import Market
 from risk.pricing import TRADE_COLUMNS, Book, BookHistory, BookPricer, book_on, pricer_for
@@ -32,8 +32,8 @@ def explain_pnl(
     """Bridge a book's value from `start` to `end`, with its P&L split into causes.
 
     With a history or an `earlier_book` the P&L is the actual one: it has the trades, at their dealt prices if
-    given, and the books' own marks. One book alone is held throughout. Its tenors and par coupons are then
-    fixed on its date, or on `start` if it has none.
+    given, and the books' own marks. One book alone is held throughout, with its stated sizes on `start`. Its
+    tenors and par coupons are then fixed on its date, or on `start` if it has none.
 
     The causes are carry, roll, shift, twist, curvature, residual and convexity, and the others of
     `risk.exposure.PNL_LINES` where they apply. A swaption or a future that expires in between is settled at
@@ -85,7 +85,8 @@ def explain_pnl(
         first, last = market.snapshot(opened), closing.snapshot()
         opening = held_since(book, market, first, on_common_tenors(first, last))
         step, _ = held_step(opening, on_common_tenors(last, first), market)
-        return _result(step, opened, closing, pricer_for(book, market), step.move, [])
+        result = _result(step, opened, closing, pricer_for(book, market), step.move, [])
+        return replace(result, provenance=result.provenance.noting([held_note(book, opened)]))
 
     book, since, until = _as_history(book, earlier_book, market, start, end)
     dates, steps, notes = [*book_dates(book, closing.dates, since), until], [], []

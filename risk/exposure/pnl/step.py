@@ -7,6 +7,7 @@ import pandas as pd
 
 from risk.core.arrays import Floats
 from risk.dates.days import to_date
+from risk.exposure.pnl.distress import with_value_added
 from risk.exposure.pnl.lines import CLOSING, OPENING, in_order
 from risk.exposure.pnl.market_moves import (
     MarketMoves,
@@ -53,10 +54,16 @@ def held_step(opening: Close, last: Snapshot, market: Market) -> tuple[Step, Clo
     cut = _on_tenors_of(opening, last)
     found, carried, lines = _held(cut, opening.pricer.snapshot, last, market)
     closing = Close(Pricer(carried.remaining, last, like=opening.pricer), opening.book, opening.adjustment)
+    gaps = carried.gaps
+    # No mark moves a distressed bond here, so it closes at its aged price, without the pull to par.
+    pulled = (np.abs(gaps["issuer"]) > _rounding(opening)) & (carried.left > 0)
+    closing = with_value_added(closing, np.where(pulled, -gaps["issuer"], 0.0))
     cut_closing = _on_tenors_of(closing, opening.pricer.snapshot)
+    revalued = cut_closing.values - carried.left * carried.rest
     further = {
-        **carried.gaps,
-        "unexplained": cut_closing.values - carried.left * carried.rest,
+        **gaps,
+        "issuer": gaps["issuer"] + np.where(pulled, revalued, 0.0),
+        "unexplained": np.where(pulled, 0.0, revalued),
         "tenors": cut.values - opening.values + closing.values - cut_closing.values,
         **{kind: -amounts for kind, amounts in carried.paid.items()},
     }

@@ -8,6 +8,7 @@ import pandas as pd
 
 from risk.core.errors import InputError
 from risk.dates.days import to_timestamp
+from risk.exposure.pnl.distress import before_pull_to_par
 from risk.exposure.pnl.step import Step, actual_step
 from risk.market.market import Market
 from risk.market.snapshot import Snapshot
@@ -28,10 +29,25 @@ def period(market: Market, start: date | str | None, end: date | str | None) -> 
 
 
 def held_since(book: Book, market: Market, first: Snapshot, snapshot: Snapshot) -> Close:
-    """Today's positions on an earlier day's `snapshot`, with spreads taken back to that day's, `first`."""
+    """One book at the opening of a period: its stated sizes, valued on that day's `snapshot`.
+
+    Spreads and volatilities are taken back to their levels in `first`, the same day's snapshot with all its
+    tenors.
+    """
     today = pricer_for(book, market)
     positions = today.portable.followed(today.snapshot, first)
-    return Close(Pricer(positions, snapshot), today.book, np.zeros(len(positions)))
+    no_marks = np.zeros(len(positions))
+    opening = Close(Pricer(positions, snapshot), today.book, no_marks)
+    return before_pull_to_par(opening, Close(today, today.book, no_marks))
+
+
+def held_note(book: Book, opened: pd.Timestamp) -> str:
+    """The note that says which book a result holds when it was given one book and no history."""
+    fixed = "sizes" if book.as_of else "sizes, tenors and par coupons"
+    return (
+        f"The book is held from {opened:%Y-%m-%d} with no trades, and its {fixed} are taken as that day's. "
+        "It then ages and repays, so a run from another start can give another P&L for the same day."
+    )
 
 
 def close_on(history: BookHistory, market: Market, when: date | str | pd.Timestamp) -> Close:
