@@ -16,6 +16,7 @@ the fitted distribution. The remainder matters through convexity, and to the pos
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -63,8 +64,9 @@ class Sampler:
             exposure = np.divide(root[0], variances, out=np.zeros(len(exposure)), where=variances > 0)
             direction, variance = first_axis(covariance, exposure)
         root = root - np.outer(root @ exposure, direction)
-        one_percent = forecast.one_percent(forecast.drivers)
-        curved = np.flatnonzero([RiskFactor.parse(label).kind != EQUITY for label in forecast.drivers])
+        curved, labels = _other_than_shares(tuple(forecast.drivers))
+        one_percent = np.ones(len(exposure))  # a share's move is in percent already
+        one_percent[curved] = forecast.one_percent(labels)
         return cls(exposure, direction, Tail.plain(np.sqrt(variance)), root, specific, one_percent, curved)
 
     @classmethod
@@ -101,6 +103,13 @@ class Sampler:
     def mirrored(self, moves: Floats) -> Floats:
         """Equally likely moves with the same first-order P&L and the opposite remainder."""
         return 2 * np.outer(moves @ self.exposure, self.direction) - moves
+
+
+@lru_cache(maxsize=32)
+def _other_than_shares(drivers: tuple[str, ...]) -> tuple[Ints, tuple[str, ...]]:
+    """The places and labels of the drivers that are not share prices. A backtest asks on every day."""
+    places = np.flatnonzero([RiskFactor.parse(label).kind != EQUITY for label in drivers])
+    return places, tuple(drivers[place] for place in places)
 
 
 def first_axis(covariance: FactoredCovariance, exposure: Floats) -> tuple[Floats, Floats]:

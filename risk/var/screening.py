@@ -13,11 +13,12 @@ Each batch checks the margin on all that it values, which includes a sample of t
 no error comes near. If one has to, the simulation runs again with that margin for all.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from risk.core.arrays import Floats
+from risk.core.arrays import Floats, Ints, Mask
 from risk.var.draws import Draws, SamplingPlan
 from risk.var.measures import Valuer
 from risk.var.sampler import Sampler
@@ -116,18 +117,68 @@ class Screen:
     def __call__(self, draws: Draws) -> tuple[Floats, int, float]:
         """P&L by scenario, how many were scaled back, and the margin that these scenarios called for."""
         (scores, size), shocks = self.components(draws), self.components.sampler.shocks
-        estimate, margin = _estimate(self.form, scores), self.margin
-        pnl, valued, always = estimate.copy(), np.zeros(len(size), dtype=bool), size > self.largest
-        always[_AUDIT // 2 :: _AUDIT] = True
-        while len(chosen := np.flatnonzero((always | (estimate - margin * size <= self.edge)) & ~valued)):
-            pnl[chosen], scaled_back = self.value(shocks(draws[chosen]))
-            error = (np.abs(pnl - estimate) / size).max()
-            if scaled_back or not np.isfinite(error):
-                return *self.value(shocks(draws)), margin
-            valued[chosen] = True
-            if error > _ALLOWED * margin:
-                margin = SAFETY * error
-        return pnl, 0, margin
+        estimate = _estimate(self.form, scores)
+
+        def value(chosen: Ints) -> Floats:
+            pnl, scaled_back = self.value(shocks(draws[chosen]))
+            return np.full(len(chosen), np.nan) if scaled_back else pnl
+
+        pnl, margin = value_tail(value, estimate, size, self.edge, self.margin, always=size > self.largest)
+        if not np.isfinite(pnl).all():  # scaled-back scenarios are counted, so all must be valued
+            return *self.value(shocks(draws)), self.margin
+        return pnl, 0, margin.item()
+
+
+def value_tail(
+    value: Callable[..., Floats],
+    estimate: Floats,
+    size: Floats,
+    edge: Floats | float,
+    margin: Floats | float,
+    *,
+    always: Mask | bool = False,
+    known: tuple[Ints, Floats] | None = None,
+) -> tuple[Floats, Floats]:
+    """Value each scenario whose P&L may be at or below `edge`, and widen the margin if it proves too narrow.
+
+    Parameters
+    ----------
+    value : callable
+        Takes an array of indices for each axis of `estimate`, and gives those scenarios' P&L in full.
+    estimate : array, (book x) scenario
+        The estimated P&L.
+    size : array by scenario
+        The estimate's error is taken to be at most `margin` times this.
+    edge, margin : float, or array of book x 1
+        Each book's highest P&L that must be exact, and its first margin.
+    always : array of bool by scenario, optional
+        Scenarios to value whatever their estimate. A sample of the others is valued too, as a check.
+    known : (array of int, array), optional
+        The scenarios that have been valued already, and their P&L.
+
+    Returns
+    -------
+    pnl : array, (book x) scenario
+        In full where it was valued, and elsewhere the estimate, which is above `edge`.
+    margin : array, (book x) 1
+        The margin that the errors called for.
+    """
+    pnl, valued = estimate.copy(), np.zeros(estimate.shape, dtype=bool)
+    if known:
+        pnl[..., known[0]], valued[..., known[0]] = known[1], True
+    required = np.zeros(len(size), dtype=bool) | always
+    # Each replicate is in order of first-order P&L, so a fixed step could land on the same rank of each.
+    required[np.random.default_rng(0).integers(len(size), size=len(size) // _AUDIT)] = True
+    margins = np.full((*estimate.shape[:-1], 1), margin)
+    while len((chosen := np.nonzero((required | (estimate - margins * size <= edge)) & ~valued))[0]):
+        pnl[chosen], valued[chosen] = value(*chosen), True
+        errors = np.zeros(estimate.shape)
+        errors[chosen] = np.abs(pnl[chosen] - estimate[chosen]) / size[chosen[-1]]
+        largest = errors.max(axis=-1, keepdims=True)
+        if not (too_near := largest > _ALLOWED * margins).any():
+            break
+        margins = np.where(too_near, SAFETY * largest, margins)
+    return pnl, margins
 
 
 def _estimate(form: Floats, scores: Floats) -> Floats:

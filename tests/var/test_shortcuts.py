@@ -4,6 +4,7 @@ import gc
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,8 @@ from risk.config.var import VaRConfig
 from risk.core import parallel
 from risk.pricing import Pricer, netting, pricer_for
 from risk.pricing.revaluation.model_runs import ModelFamily
-from risk.var import analysis, incremental, screening, simulation
+from risk.var import analysis, engine, incremental, parts, screening, simulation
+from risk.var.measures import tail_measures
 from risk.var.sampler import Sampler
 from risk.var.tails import Tail
 
@@ -114,6 +116,21 @@ def test_parts_in_one_pass_have_the_figures_of_each_by_itself(market, monkeypatc
             singly = risk.var.incremental_var(risk.Book(rows), market, horizon=horizon)
         pd.testing.assert_frame_equal(together.table, singly.table, rtol=1e-8, atol=1e-4)
         pd.testing.assert_frame_equal(together.es_table, singly.es_table, rtol=1e-8, atol=1e-4)
+
+
+def test_parts_widen_their_margin_for_a_loss_that_the_pilot_does_not_show(market):
+    pricer, settings = pricer_for(risk.Book(inputs.bonds(5, 12)), market), VaRConfig(paths=4096)
+    delta, forecast = pricer.delta(), analysis.forecast_for(pricer, settings)
+    linear = engine.scenario_moves(delta, forecast, settings) @ delta
+    deviation = linear.std()
+
+    def with_hidden_loss(pnl):
+        """Ordinary moves, which are neither the worst by first order nor the largest, lose the most."""
+        return pnl - 10 * deviation * np.maximum(1 - np.abs(pnl) / (0.5 * deviation), 0)
+
+    groups = SimpleNamespace(delta=delta[None], evaluate=lambda m: (with_hidden_loss(m @ delta)[:, None], 0))
+    found = parts.measure_parts(groups, np.ones((1, 1)), forecast, settings)[0]
+    assert found == pytest.approx(tail_measures(np.sort(with_hidden_loss(linear)), 40.96), rel=1e-6)
 
 
 def test_netted_bonds_have_the_value_and_the_risk_of_the_bonds(monkeypatch):
