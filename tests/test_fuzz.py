@@ -1,74 +1,67 @@
-"""Damaged scenario files, configs and labels give a result or an `InputError`, and nothing else."""
+"""Damaged scenarios, macro paths, P&L series, configs and labels give finite figures or an `InputError`."""
 
 import contextlib
-import io
 
 import numpy as np
+import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import risk
 from risk.core.bundled import bundled
 from risk.market.tenors import parse_tenor
-
-BOOK, MARKET = risk.sample()
-SCENARIOS = {
-    "a.csv": "scenario,2Y,10Y,twist,equity\nRise,25,50,,-10%\nSteep,-10,,2sd,\n",
-    "b.toml": risk.stress.example_file().read_text(encoding="utf-8"),
-}
-CONFIG = (bundled("data") / "report.toml").read_text(encoding="utf-8")
-PIECES = [
-    "",
-    "-",
-    "nan",
-    "inf",
-    "1e999",
-    "99999",
-    "0",
-    '"',
-    "=",
-    "[",
-    "]",
-    "{}",
-    "[]",
-    ",",
-    "\n",
-    "\n#",
-    "%",
-    "sd",
-    "true",
-    "\0",
-    "é",
-    "2024-01-01",
-]
-EDITS = st.lists(
-    st.tuples(st.floats(0, 1), st.integers(0, 6), st.sampled_from(PIECES)), min_size=1, max_size=3
-)
+from tests.fuzzing import damaged_copies
+from tests.readers.helpers import file
+from tests.stress.scenario_files import SCENARIO_FILES, credit_and_options
 
 
-def damaged(text, edits):
-    text = "\n".join(line for line in text.splitlines() if not line.startswith("#"))
-    for share, length, piece in edits:
-        at = int(share * len(text))
-        text = text[:at] + piece + text[at + length :]
-    return text
+def without_comments(text):
+    return "\n".join(line for line in text.splitlines() if not line.startswith("#"))
 
 
-@settings(max_examples=400)
-@given(st.sampled_from(list(SCENARIOS)), EDITS)
-def test_scenario_files(name, edits):
-    file = io.BytesIO(damaged(SCENARIOS[name], edits).encode())
-    file.name = name
-    with contextlib.suppress(risk.InputError):
-        assert np.isfinite(risk.stress_test(BOOK, MARKET, risk.stress.read_scenarios(file)).pnl).all()
+@pytest.mark.parametrize("name", [*SCENARIO_FILES, "example.toml"])
+def test_scenario_files(name):
+    book, market = credit_and_options()
+    sample = SCENARIO_FILES.get(name) or without_comments(risk.stress.example_file().read_text("utf-8"))
+    for text in damaged_copies([sample], 60, seed=name):
+        with contextlib.suppress(risk.InputError):
+            scenarios = risk.stress.read_scenarios(file(text, name))
+            assert np.isfinite(risk.stress_test(book, market, scenarios).pnl).all(), text
 
 
-@settings(max_examples=400)
-@given(EDITS)
-def test_configs(edits):
-    with contextlib.suppress(risk.InputError):
-        config = risk.report.ReportConfig.from_toml(damaged(CONFIG, edits))
-        assert risk.report.ReportConfig.from_toml(config.to_toml()).to_toml() == config.to_toml()
+def test_macro_scenarios():
+    book, market = risk.sample()
+    history, scenario = risk.stress.sample_macro()
+    model = risk.stress.macro_factors(history, market)
+    for text in damaged_copies([scenario.iloc[:3].to_csv()], 20, seed=1):
+        with contextlib.suppress(risk.InputError):
+            result = risk.stress.macro_stress(book, market, model, file(text))
+            assert all(np.isfinite(table).all(axis=None) for table in (result.pnl, result.moves)), text
+
+
+def test_macro_histories():
+    for text in damaged_copies([risk.stress.sample_macro()[0].iloc[-30:].to_csv()], 15, seed=2):
+        with contextlib.suppress(risk.InputError):
+            assert np.isfinite(risk.stress.macro_factors(file(text)).betas).all(axis=None), text
+
+
+def test_own_pnl_and_var():
+    pnl = np.random.default_rng(0).normal(0, 1000, 15).round()
+    columns = {"P&L": pnl, "VaR 99%": 1100.5, "ES": 1400, "RTPL": pnl + 10}
+    sample = pd.DataFrame(columns, pd.bdate_range("2024-01-02", periods=15, name="Date")).to_csv()
+    for text in damaged_copies([sample], 20, seed=3):
+        with contextlib.suppress(risk.InputError):
+            tests = risk.var.backtest_series(file(text)).tests
+            assert np.isfinite(tests[["statistic", "p_value"]]).all(axis=None), text
+
+
+def test_configs():
+    sample = without_comments((bundled("data") / "report.toml").read_text(encoding="utf-8"))
+    for text in damaged_copies([sample], 400, seed=4):
+        with contextlib.suppress(risk.InputError):
+            config = risk.report.ReportConfig.from_toml(text)
+            assert risk.report.ReportConfig.from_toml(config.to_toml()).to_toml() == config.to_toml()
 
 
 @settings(max_examples=400)

@@ -13,13 +13,21 @@ import pandas as pd
 
 from risk.core.bundled import bundled
 from risk.core.errors import InputError, listing
+from risk.core.limits import SizeLimit
 from risk.market.risk_factors import RiskFactor
 from risk.stress.history import replay
 from risk.stress.past_episodes import episode
 from risk.stress.scenario import UNIT, Scenario
 from risk.tables import Source, Table, read_table, read_text, words
-from risk.tables.cells import Cells
+from risk.tables.cells import Cells, matches
 
+SCENARIOS = SizeLimit(100_000, "scenarios", "Split the file, or give stress_test a DataFrame of numbers.")
+SHOCK_CELLS = SizeLimit(10_000_000, "cells", SCENARIOS.remedy)
+TOML_CHARACTERS = SizeLimit(5_000_000, "characters", "Write the scenarios as a CSV table.")
+# The time and memory that tomllib takes grow with the square of a key's dots.
+KEY_DOTS = SizeLimit(100, "dots in a key", 'Write each shock as a line such as "vol:USD" = 30.')
+
+_DOTTED_KEY = re.compile(r"""\.(?:[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*\.)+""")
 _NAMES = ("scenario", "name", "scenario name")
 _LABELS = ("driver", "tenor", "factor", "risk factor", "label", "maturity")
 _SIZES = re.compile(r"(shock|move|size|change|value)( (bps?|%|sd))?")
@@ -93,18 +101,17 @@ def read_scenarios(
     Raises
     ------
     InputError
-        If the file cannot be read, holds no scenario, or has a malformed one.
+        If the file cannot be read, holds no scenario or over 100,000, or has a malformed one.
     """
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
     if isinstance(path, str) and path.lower().endswith(".toml"):
         place = PureWindowsPath(path).name
-        try:
-            found = _from_toml(tomllib.loads(read_text(cast(Any, source))), place)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"Cannot read {place}: {error}. Check that it is TOML.") from None
+        found = _from_toml(_toml_document(read_text(cast(Any, source)), place), place)
     else:
         table = read_table(source, known=_is_heading, sheet=sheet, decimal=decimal, dayfirst=dayfirst)
+        SHOCK_CELLS.check(len(table) * len(table.header), table.place)
         place, found = table.place, _from_table(table)
+    SCENARIOS.check(len(found), place)
     if not found:
         raise InputError(f"{place} holds no scenario. Give a name and at least one shock for each.")
     try:
@@ -113,7 +120,17 @@ def read_scenarios(
         raise error.within(place) from None
 
 
+def _toml_document(text: str, place: str) -> dict[str, Any]:
+    TOML_CHARACTERS.check(len(text), place)
+    KEY_DOTS.check(max((key.count(".") for key in _DOTTED_KEY.findall(text)), default=0), place)
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:  # a TOMLDecodeError is a ValueError
+        raise InputError(f"Cannot read {place}: {error}. Check that it is TOML.") from None
+
+
 def _from_toml(document: dict[str, Any], place: str) -> list[tuple[Hashable, dict[str, Any]]]:
+    """Each scenario's name and fields, from ["Name"] tables or a list of [[scenario]] tables with names."""
     found: list[tuple[Hashable, dict[str, Any]]] = []
     for key, value in document.items():
         listed = key in ("scenario", "scenarios")
@@ -133,6 +150,7 @@ def _is_heading(label: str) -> bool:
 
 
 def _from_table(table: Table) -> list[tuple[Hashable, dict[str, Any]]]:
+    """Each scenario's name and fields. The columns of names and of drivers show which layout it is."""
     heads = [words(name) for name in table.header]
     columns = [at for at, head in enumerate(heads) if head not in _REMARKS and table.cells(at).filled.any()]
     if not columns:
@@ -146,18 +164,29 @@ def _from_table(table: Table) -> list[tuple[Hashable, dict[str, Any]]]:
     names = [f"Scenario {row + 1}" for row in range(len(table))] if name is None else _filled(table, name)
     if label is None:
         return [(name, _row(values, row)) for row, name in enumerate(names) if words(str(name)) != "total"]
+    return _from_driver_rows(table, _filled(table, label), None if name is None else names, values)
+
+
+def _from_driver_rows(
+    table: Table, drivers: list[str], names: list[str] | None, values: dict[str, list[Any]]
+) -> list[tuple[Hashable, dict[str, Any]]]:
+    """A table with a driver on each row. Each row `names` its scenario, or else each column is a scenario."""
     size = next((key for key in values if _SIZES.fullmatch(words(key))), None)
-    if name is not None and size is None:
+    if names is not None and size is None:
         raise InputError(f"{table.place} has scenarios and drivers, but no sizes. Name that column shock.")
     found: dict[Hashable, dict[str, Any]] = {}
-    for row, driver in enumerate(_filled(table, label)):
+    spellings: dict[str, str] = {}  # so that a name which is typed in another case is the same scenario
+    for row, driver in enumerate(drivers):
+        if words(driver) == "total":
+            continue
         cells = _row(values, row)
         unit = cells.pop("unit", "")
-        if name is None:
+        if names is None:
             entries = [(scenario, driver, cell) for scenario, cell in cells.items()]
         elif size in cells:
             unit = unit or "".join(words(size).split()[1:])
-            entries = [(names[row], *pair) for pair in [(driver, cells.pop(size)), *cells.items()]]
+            name = spellings.setdefault(" ".join(names[row].casefold().split()).rstrip("."), names[row])
+            entries = [(name, *pair) for pair in [(driver, cells.pop(size)), *cells.items()]]
         else:
             raise InputError(f"{table.where(row)}: {driver} has no shock. Give one, or remove the row.")
         for scenario, key, cell in entries:
@@ -186,11 +215,18 @@ def _values(table: Table, columns: list[int], heads: list[str]) -> dict[str, lis
     numeric = [at for at in columns if heads[at] not in (*_TEXTS, *_DATES)]
     bare, units = list(table.columns), {}
     for at in numeric:
+        # A blank is no shock, so a failed look-up, which other readers take for a blank, must not pass.
+        if (failed := matches(table.cells(at).text, "^#")).any():
+            raise InputError(
+                f"{table.where(int(failed.argmax()))}: {table.header[at]} is a spreadsheet's error. "
+                "Give the shock, or leave the cell empty for none."
+            )
         texts = table.text(at)
         units[at] = texts.str.extract(f"(?i){UNIT}$")[0]
         if units[at].notna().any():
             bare[at] = Cells.of_series(texts.str.replace(f"(?i){UNIT}$", "", regex=True))
-    numbers = replace(table, columns=bare).numbers(numeric).T.tolist() if numeric else []
+    parsed = replace(table, columns=bare).numbers(numeric).T.tolist() if numeric else []
+    numbers = dict(zip(numeric, parsed, strict=True))
     values: dict[str, list[Any]] = {}
     for at in columns:
         key = heads[at] if heads[at] in (*_TEXTS, *_DATES, *_SETTINGS) else table.header[at]
@@ -203,7 +239,7 @@ def _values(table: Table, columns: list[int], heads: list[str]) -> dict[str, lis
         elif key in _TEXTS:
             values[key] = list(table.text(at).str.lower())
         else:
-            pairs = zip(numbers[numeric.index(at)], units[at].fillna(usual), strict=True)
+            pairs = zip(numbers[at], units[at].fillna(usual), strict=True)
             values[key] = [
                 size if pd.isna(unit) or np.isnan(size) else f"{size}{unit}" for size, unit in pairs
             ]

@@ -40,6 +40,16 @@ def test_a_file_a_table_and_the_command_agree(tmp_path):
     assert run("backtest", "--series", path, "--start", "2023-06-01").code == 2
 
 
+def test_a_heading_that_states_a_confidence_is_used_only_at_that_confidence():
+    table = pd.DataFrame({"Daily P&L (USD)": PNL, "1-day VaR 99%": 2.3, "VaR_97.5": 2.0, "ES 97.5%": 2.4})
+    high, low = backtest_series(table), backtest_series(table, confidence=0.975)
+    assert high.days.iloc[0].drop(["pnl", "breach"]).to_dict() == {"var": 2.3}
+    assert "ES is tested only with the VaR of its own confidence" in str(high)
+    assert low.days.iloc[0].drop(["pnl", "breach"]).to_dict() == {"var": 2.0, "es": 2.4}
+    with pytest.raises(risk.InputError, match=r"test is at 99%.*confidence=0\.95"):
+        backtest_series(pd.DataFrame({"pnl": PNL, "VaR (0.95)": VAR}))
+
+
 def test_overlapping_rows_are_thinned_for_the_tests():
     assert backtest_series(PNL, VAR, horizon=10).traffic_light.days == 30
     assert backtest_series(PNL[::10], VAR[::10], horizon=10).traffic_light.days == 30
@@ -72,6 +82,8 @@ def test_no_breaches_or_few_days_give_figures_and_plain_verdicts(days):
         (([np.inf], [1]), "finite"),
         (([], []), "No day"),
         ((PNL,), "var is missing"),
+        ((pd.DataFrame({"P&L (EUR)": PNL, "VaR (USD)": VAR}),), "different currencies"),
+        ((np.zeros(200_001), np.ones(200_001)), "limit of 200,000 dates"),
         ((PNL.to_frame("gain"),), "no columns for pnl"),
     ],
 )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from risk.core.errors import InputError, check_int, listing, unknown
+from risk.core.limits import SizeLimit
 from risk.ingest import read_macro
 from risk.market import risk_factors
 from risk.market.moves.spacing import spacing_of
@@ -17,6 +18,8 @@ from risk.tables.vocabulary import is_called, patterns
 EQUITY, SPREAD = risk_factors.EQUITY.name, risk_factors.SPREAD.name
 """The headings of the moves of stocks and of the credit spread. Every other move is that of a tenor."""
 SPACINGS = {"monthly": "M", "quarterly": "Q", "yearly": "Y"}
+PERIODS = SizeLimit(3_600, "periods", "Check the first and the last date, or keep a shorter history.")
+SERIES = SizeLimit(2_000, "series", "Keep fewer series.")
 _DIFFERENCES = {1: 0, 2: 1, 3: 2, 4: 0, 5: 1, 6: 2, 7: 1}  # by FRED-MD code
 
 
@@ -32,6 +35,8 @@ def by_period(source: Any, what: str, spacing: str | None = None) -> pd.DataFram
     frame = frame.to_period(SPACINGS[found])
     if frame.index.has_duplicates:
         raise InputError(f"{what} has several rows in {frame.index[frame.index.duplicated()][0]}. Keep one.")
+    PERIODS.check(frame.index[-1].ordinal - frame.index[0].ordinal + 1, what)
+    SERIES.check(frame.shape[1], what)
     frame = frame.reindex(pd.period_range(frame.index[0], frame.index[-1], name="period"))
     frame.attrs = {**attrs, "spacing": found}
     return frame

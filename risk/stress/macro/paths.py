@@ -11,6 +11,7 @@ import pandas as pd
 from risk.config.var import LEAST_MOVES, LONGEST_HORIZON
 from risk.core.arrays import Floats
 from risk.core.errors import InputError, listing, unknown
+from risk.core.limits import SizeLimit
 from risk.core.result import format_figure
 from risk.market.credit import CreditMarket
 from risk.market.market import Market
@@ -21,7 +22,9 @@ from risk.stress.context import StressContext
 from risk.stress.macro.factors import MacroFactors, reference_curve
 from risk.stress.macro.panel import EQUITY, SPREAD, by_period, market_levels, transformed
 from risk.stress.scenario import Move, Scenario, parse_size
+from risk.tables import words
 
+STEPS = SizeLimit(400, "periods", "Keep a shorter scenario.")
 _USUAL_SHOCK = 3  # standard deviations
 _LEAST_SKILL = 0.25  # out-of-sample R-squared, below which the regression gives no figure by itself
 _ANALOGUES = 8  # past periods that show what may go with a factor shock
@@ -136,9 +139,8 @@ def supervisory_path(model: MacroFactors, source: Any, held: set[str]) -> MacroP
     """
     spacing = model.history.attrs["spacing"]
     scenario = by_period(source, "The macro scenario", spacing)
-    for name in scenario:
-        if name not in model.history:
-            raise unknown("series in the macro scenario", name, model.history.columns)
+    STEPS.check(len(scenario), "The macro scenario")
+    scenario.columns = _in_history(scenario.columns, model.history.columns)
     if (blank := scenario.isna()).any(axis=None):
         raise InputError(
             f"The macro scenario has no {blank.any().idxmax()} in {blank.any(axis=1).idxmax()}. "
@@ -170,6 +172,17 @@ def supervisory_path(model: MacroFactors, source: Any, held: set[str]) -> MacroP
     title, stated_levels = scenario.attrs.get("scenario") or "Macro scenario", levels if tenors else None
     origin, simulated = str(scenario.attrs.get("source", "")), bool(scenario.attrs.get("simulated"))
     return MacroPath(title, moves, implied, scores, days, stated_levels, origin, simulated, tuple(notes))
+
+
+def _in_history(headings: pd.Index, series: pd.Index) -> pd.Index:
+    """The history's name for each heading of a scenario, whatever its case and punctuation."""
+    by_words = {words(name): name for name in series}
+    names = pd.Index([name if name in series else by_words.get(words(name)) for name in headings])
+    if names.hasnans:
+        raise unknown("series in the macro scenario", headings[names.isna()][0], series)
+    if names.has_duplicates:
+        raise InputError(f"The macro scenario has {names[names.duplicated()][0]} twice. Keep one column.")
+    return names
 
 
 def path_scenarios(

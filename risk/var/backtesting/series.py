@@ -1,5 +1,6 @@
 """The backtest of a user's own P&L and forecasts."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from risk.config.var import VaRConfig
+from risk.core.bundled import profile
 from risk.core.errors import InputError, listing
 from risk.core.provenance import Provenance
 from risk.exposure.replay import LeftOut
@@ -21,6 +23,9 @@ _NAMES = {  # what a column may be called, in letters alone
     "es": "es cvar expectedshortfall",
     "theoretical": "theoretical rtpl risktheoretical theoreticalpnl theoreticalpl",
 }
+_CONFIDENCE = re.compile(r"(?<![\d.,])(?:(9\d(?:[._,]\d+)?)|0[.,](9\d*))(?!\d)")  # 97.5 or 0.975
+_ONE_DAY = re.compile(r"\b(1 ?d(ay)?|daily)\b")
+_CURRENCY = re.compile(rf"\b({profile('book_columns')['currencies']})\b")
 
 
 def backtest_series(
@@ -39,6 +44,7 @@ def backtest_series(
     ----------
     pnl : Series, sequence, DataFrame or path
         P&L with losses negative, or a dated table with columns pnl, var, and optionally es and theoretical.
+        A heading that states a confidence, such as "VaR 95%", is used only at that `confidence`.
     var, es : Series or sequence
         Positive losses at `confidence`. Without `es`, its tests are left out.
     theoretical : Series or sequence, optional
@@ -59,7 +65,7 @@ def backtest_series(
     Raises
     ------
     InputError
-        If the series are not numbers, cannot be lined up, or share no day.
+        If the series are not numbers, cannot be lined up, share no day, or are of another confidence.
 
     Examples
     --------
@@ -76,8 +82,9 @@ def backtest_series(
             raise InputError("var is missing. Give it beside pnl, or give one table with both columns.")
         frame = pnl if isinstance(pnl, pd.DataFrame) and not _has_date_column(pnl) else read_series(pnl)
         source = frame.attrs.get("source", provenance.source)
-        provenance = Provenance(None, currency, source, notes=tuple(frame.attrs.get("notes", ())))
-        given = _columns(frame, source) | {k: v for k, v in given.items() if k != "pnl" and v is not None}
+        columns, notes = _columns(frame, source, VaRConfig(confidence, method="parametric").confidence)
+        provenance = Provenance(None, currency, source, notes=(*frame.attrs.get("notes", ()), *notes))
+        given = columns | {k: v for k, v in given.items() if k != "pnl" and v is not None}
     table, left_out = paired({name: values for name, values in given.items() if values is not None})
     _check_signs(table)
     step = 1
@@ -95,19 +102,40 @@ def _has_date_column(frame: pd.DataFrame) -> bool:
     return not numeric and not isinstance(frame.index, pd.DatetimeIndex)
 
 
-def _columns(frame: pd.DataFrame, source: str) -> dict[str, pd.Series]:
-    plain = ["".join(filter(str.isalpha, words(label))) for label in frame.columns]
-    found = {}
+def _columns(frame: pd.DataFrame, source: str, confidence: float) -> tuple[dict[str, pd.Series], list[str]]:
+    """The table's series by name, and a note if its ES is of another confidence and so cannot be tested."""
+    bare = [_CURRENCY.sub("", _ONE_DAY.sub("", words(label))) for label in frame.columns]
+    letters = ["".join(filter(str.isalpha, text)) for text in bare]
+    stated = np.array([_stated_confidence(str(label)) for label in frame.columns])
+    differs = np.abs(stated - confidence) > 1e-9
+    found, notes = {}, []
     for name, spellings in _NAMES.items():
-        places = np.flatnonzero(np.isin(plain, spellings.split()))
+        named = np.isin(letters, spellings.split())
+        places = np.flatnonzero(named & ~differs if name in ("var", "es") else named)
         if len(places) == 1:
             found[name] = frame.iloc[:, places[0]]
+        elif named.any() and not len(places):
+            cause = f"{source} has {listing(frame.columns[named])}, but the test is at {100 * confidence:g}%."
+            if name == "var":
+                raise InputError(cause, "confidence", stated[named].tolist(), purpose="To test that VaR")
+            notes.append(f"{cause} ES is tested only with the VaR of its own confidence.")
         elif len(places) or name in ("pnl", "var"):
             raise InputError(
                 f"{source} has {len(places) or 'no'} columns for {name}; its columns are "
                 f"{listing(frame.columns)}. Name one each pnl and var, and optionally es and theoretical."
             )
-    return found
+    currencies = {code for series in found.values() for code in _CURRENCY.findall(words(series.name))}
+    if len(currencies) > 1:
+        headings = listing(series.name for series in found.values())
+        raise InputError(f"{source} has {headings}, in different currencies. Convert them to one.")
+    return found, notes
+
+
+def _stated_confidence(heading: str) -> float:
+    """The confidence in a heading such as "VaR 97.5%", as a fraction, or NaN if it has none."""
+    if not (match := _CONFIDENCE.search(heading)):
+        return np.nan
+    return float("0." + re.sub(r"\D", "", match[1] or match[2]))
 
 
 def _check_signs(table: pd.DataFrame) -> None:
