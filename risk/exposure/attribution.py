@@ -11,7 +11,7 @@ from risk.market.market import Market
 from risk.pricing import Pricer
 
 CURVE_CAUSES = (*SHAPES, "residual", "convexity")
-"""The causes that every attribution has. One follows for each other kind of risk factor that is held."""
+"""The causes that every attribution has. A book has one more for each other kind of risk that it holds."""
 
 _ROUNDING = 1e-11  # of the P&L: what subtraction leaves of a book with no convexity
 

@@ -1,4 +1,4 @@
-"""What a book earns as time passes and the market stands still."""
+"""What a book earns as time passes and no quote moves."""
 
 from dataclasses import dataclass, fields, replace
 
@@ -45,6 +45,7 @@ def carry_and_roll(pricer: Pricer, aged: Pricer) -> tuple[Floats, Floats]:
 
 
 def _at_same_yields(before: Snapshot, after: Snapshot) -> Snapshot:
+    """The later snapshot, with curves on which each date keeps its zero rate from the earlier one."""
     curves = dict(after.curves)
     for name, curve in curves.items():
         same = {field.name: getattr(curve, field.name) for field in fields(Curve)}

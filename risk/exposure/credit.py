@@ -59,7 +59,7 @@ class CreditRisk(WithSides, Result):
     def positions(self) -> pd.DataFrame:
         """By id, for the positions that have spread risk: their groups, and their figures.
 
-        `exposure` is the value of debt, and for a CDS that of the bond which it is like. `spread` is in bp.
+        `exposure` is the value of debt, and for a CDS that of an equivalent bond. `spread` is in bp.
         `cs01` is the loss per +1 bp of spread, and `dts` is that times the spread: value x spread duration
         x spread, or the loss to first order if the spread doubles. It is 0 at a negative spread, such as a
         tax-exempt bond's, which would otherwise offset the others' risk. `recovery` is in percent.
@@ -91,7 +91,7 @@ class CreditRisk(WithSides, Result):
             recovery=losses["recovery"],
             loss_on_default=losses["loss"],
         )
-        # Each side has a row for whatever either holds.
+        # Against a benchmark, each side's pricer also has the other's positions, at a size of zero.
         return table[held.size[rows] != 0] if isinstance(self.pricer, ActivePricer) else table
 
     @property
@@ -153,9 +153,10 @@ class CreditRisk(WithSides, Result):
 
     @property
     def concentration(self) -> pd.Series:
-        """The number of `issuers`; the `largest` one's and the `top_10`'s shares; the `effective_number`.
+        """The number of `issuers`, the shares of the `largest` and the `top_10`, and the `effective_number`.
 
-        That is how many equal issuers would be as concentrated: one over the sum of the squared shares.
+        The effective number is how many equal issuers would be as concentrated: one over the sum of the
+        squared shares.
         """
         shares = self.issuers["share"].dropna().abs().sort_values(ascending=False)
         figures = {
@@ -235,9 +236,9 @@ class CreditRisk(WithSides, Result):
         """
         name, unit = _MEASURES[check_choice("measure", measure, tuple(_MEASURES))]
         amounts, unit = self.by(by)[measure].rename(name), f"{unit} ({self.currency})"
-        if by not in _ORDERS:
-            amounts = amounts.sort_values(ascending=False)
         ranked = by not in _ORDERS
+        if ranked:
+            amounts = amounts.sort_values(ascending=False)
         chart = bars(amounts, f"{name} by {by}", unit, self.provenance, horizontal=ranked, most=_LARGEST)
         return chart.update_yaxes(dtick=1) if ranked else chart
 
@@ -265,7 +266,10 @@ class CreditRisk(WithSides, Result):
 
 
 def _tenors(years: Floats, spread_duration: Floats, spread: Floats) -> Floats:
-    """The nearest usual tenor to each maturity, or to the life that a much shorter spread duration shows."""
+    """The nearest standard tenor to each maturity, or to the expected life if that is much shorter.
+
+    The life is that of a par bond with the same spread duration D at a yield y: D = (1 - exp(-y life)) / y.
+    """
     rate = _USUAL_YIELD + np.clip(spread, 0, None) / 1e4
     life = -np.log(np.maximum(1 - rate * np.nan_to_num(np.abs(spread_duration)), 1e-9)) / rate
     life = np.where(life < 0.7 * years, life, years)

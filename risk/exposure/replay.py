@@ -1,6 +1,6 @@
 """Replays a book through history, with the market as it was known on each day.
 
-The VaR backtest and the walk-forward tests stand on this. Each chooses its periods here, and supplies only
+The VaR backtest and the walk-forward tests use this. Each chooses its periods here, and supplies only
 what it decides at the start of a period and how it scores the move that follows. Dates are named by their
 row in the market's calendar.
 """
@@ -44,7 +44,7 @@ _ROWS_KEPT = 128  # snapshots, so that the books of one chunk of periods share t
 
 
 def constant_maturity(book: ResolvedBook, today: date, day: date) -> ResolvedBook:
-    """Today's book on another day, with the same remaining lives. Given the first two, it is a `BookAt`."""
+    """Today's book on another `day`, with the same remaining lives. Bind the first two for a `BookAt`."""
     return book.shifted((day - today).days)
 
 
@@ -70,7 +70,7 @@ def rows_to_replay(
 
 
 def holding_periods(dates: pd.Index, rows: range, rebalance: str | int) -> list[Period]:
-    """Cut consecutive `rows` of `dates` at the last date of each calendar period, or after so many rows."""
+    """Cut consecutive `rows` of `dates` at the last date of each calendar period, or every so many rows."""
     if isinstance(rebalance, str):
         calendar = _CALENDARS[check_choice("rebalancing frequency", rebalance, _CALENDARS)]
         cuts = [rows[at] for at in np.flatnonzero(np.diff(dates[rows].to_period(calendar).asi8))]
@@ -82,8 +82,8 @@ def holding_periods(dates: pd.Index, rows: range, rebalance: str | int) -> list[
 class KnownMarket:
     """A market as it was known on each row of its calendar, without making a `Market` for each.
 
-    The screen changes its mind about the past only when it mends a slip or a split. Between two such days,
-    the latest day's market holds every earlier day's as its history.
+    The data-quality screen revises past quotes only on a day when it mends a bad quote or adjusts for a
+    split. Between two such days, one `Market` serves every day, since its history is what each of them knew.
 
     Attributes
     ----------
@@ -92,7 +92,7 @@ class KnownMarket:
     dates : DatetimeIndex
         Its calendar.
     screened : callable
-        From a row to what the screen made of the quotes on that day.
+        From a row to the screened quotes, and the open questions, as they stood on that day.
     on : callable
         From a row to a market whose history up to that row is the one that was known on it.
     snapshot : callable
@@ -147,6 +147,7 @@ class KnownMarket:
         self.screened(end).require_answers(drivers, *days)
 
     def _on(self, row: int) -> Market:
+        """The latest market that has the same revisions of past quotes as were known on `row`."""
         rows, known = range(len(self.dates)), self._revisions(row)
         revised = bisect_left(rows, True, key=lambda later: later > row and self._revisions(later) != known)
         return self.market if revised == len(rows) else self._at(self.dates[revised - 1])
@@ -203,7 +204,7 @@ def _chunk(
 def attempt_each(
     work: Callable[[Item], Outcome], items: Iterable[Item], refusal: type[InputError] = InputError
 ) -> list[Outcome | InputError]:
-    """What `work` gives for each item, or the `refusal` that it raised."""
+    """The result of `work` on each item, or else the error of type `refusal` that it raised."""
     outcomes: list[Outcome | InputError] = []
     for item in items:
         try:

@@ -124,8 +124,8 @@ class Sensitivities(WithSides, Result):
     def delta(self) -> pd.Series:
         """By driver: the book's P&L per +1 bp, or per +1% of an equity or FX rate.
 
-        A `dispersion:` driver's is what +1% of its class's spread adds to the same move in bp, since wider
-        bonds move more. That of `issuer:own` is per daily standard deviation of issuers' own moves.
+        For a `dispersion:` driver it is the P&L if each bond's distance from its class's spread grows by 1%.
+        For `issuer:own` it is per daily standard deviation of issuers' own moves.
         """
         return pd.Series(self.pricer.delta(), pd.Index(self.pricer.drivers, name="driver"), name="delta")
 
@@ -163,10 +163,8 @@ class Sensitivities(WithSides, Result):
         DataFrame
             A row for each group, with that table's columns and units.
         """
-        rows = getattr(
-            self, check_choice("table", table, ("positions", "key_rate", "factor", "factor_sd", "vega"))
-        )
-        return self.pricer.totals_by(tag, rows)
+        name = check_choice("table", table, ("positions", "key_rate", "factor", "factor_sd", "vega"))
+        return self.pricer.totals_by(tag, getattr(self, name))
 
     def weights(self, tag: str = "position") -> pd.DataFrame:
         """Against a benchmark: the weights of each position or group.
@@ -246,10 +244,8 @@ class Sensitivities(WithSides, Result):
         if len(small := ladder.abs().sum().sort_values(ascending=False).index[_MOST_CURRENCIES:]) > 1:
             ladder = ladder.drop(columns=small).assign(Other=ladder[small].sum(axis=1))
         if len(ladder) and ladder.index[-1] > (last := ladder.index[0] + _MOST_YEARS):
-            ladder, title = (
-                ladder.groupby(np.minimum(ladder.index, last)).sum(),
-                f"{title} ({last} has all later years)",
-            )
+            ladder = ladder.groupby(np.minimum(ladder.index, last)).sum()
+            title += f" ({last} has all later years)"
         return bars(ladder, title, unit, self.provenance, stacked=True).update_xaxes(type="linear")
 
 

@@ -1,4 +1,4 @@
-"""What results that are against a benchmark share: each side by itself, and the three side by side."""
+"""For results against a benchmark: the portfolio's and the benchmark's own figures beside the active."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,14 +12,14 @@ from risk.pricing import ActivePricer, BookPricer
 
 
 def relative_pricer(pricer: BookPricer) -> ActivePricer:
-    """The pricer itself, if it has a benchmark."""
+    """The pricer as an `ActivePricer`, or an `InputError` if it has no benchmark."""
     if not isinstance(pricer, ActivePricer):
         raise InputError("This result is not against a benchmark.", "benchmark", purpose="To give one")
     return pricer
 
 
 class WithSides:
-    """For a dataclass whose figures all come from its `pricer`."""
+    """A mixin for a dataclass whose figures all come from its `pricer`, which may have a benchmark."""
 
     pricer: BookPricer
 
@@ -35,7 +35,7 @@ class WithSides:
 
     @cached_property
     def benchmark(self) -> Self:
-        """Against a benchmark: the same result for that alone, scaled to the book's net assets."""
+        """Against a benchmark: the same result for the benchmark alone, scaled to the book's net assets."""
         return replace(self, pricer=relative_pricer(self.pricer).benchmark)  # type: ignore[type-var]
 
     def _side_by_side(self, figures: Callable[[Self], pd.Series], absent: float = 0.0) -> pd.DataFrame:

@@ -23,13 +23,13 @@ _ROUNDING = 1e-9  # of a position's vega
 def bucketed_vega(pricer: BookPricer) -> pd.DataFrame:
     """Id x bucket: P&L per +1 bp of normal volatility, in the reporting currency. A row sums to its vega.
 
-    The buckets are the nodes that positions load on. An option that moves with a single series is shared out
-    over the default nodes around it, so that it shows where it lies too.
+    The buckets are the nodes of the volatility surface that positions load on. An option that moves with a
+    single series has no node, so its vega is shared among the default nodes around its expiry and tenor.
     """
     held = np.flatnonzero(pricer.unit_shock(VOL.name))
-    vega = (
-        pricer.delta_along(np.eye(len(pricer.drivers))[held]) if len(held) else np.zeros((len(pricer.ids), 0))
-    )
+    vega = np.zeros((len(pricer.ids), 0))
+    if len(held):
+        vega = pricer.delta_along(np.eye(len(pricer.drivers))[held])
     factors = [pricer.risk_factors[column] for column in held]
     on_series = np.outer(pricer.positions.is_option, [not factor.coordinates for factor in factors]) > 0
     buckets = dict(zip(factors, np.where(on_series, 0, vega).T, strict=True))
@@ -48,11 +48,8 @@ def _shared_out(pricer: BookPricer, vega: Floats) -> list[tuple[RiskFactor, Floa
     currencies, is_cap = pricer.groups("currency").to_numpy(), positions.expiry == NO_DAY
     for currency, caplets in {*zip(currencies[vega != 0], is_cap[vega != 0], strict=True)}:
         rows = np.flatnonzero((vega != 0) & (currencies == currency) & (is_cap == caplets))
-        grid, start, end = (
-            Grid.default(currency, caplets=caplets),
-            positions.start[rows],
-            positions.maturity[rows],
-        )
+        grid = Grid.default(currency, caplets=caplets)
+        start, end = positions.start[rows], positions.maturity[rows]
         amounts = np.zeros((len(vega), len(grid.labels)))
         if caplets:
             amounts[rows] = grid.cap_weights(day, start, end) * vega[rows, None]

@@ -40,7 +40,7 @@ SHOCKS = {
 }
 MULTIPLIERS = {shock: (pair[0], pair[1]) for shock, pair in profile("banking")["multipliers"].items()}
 """By shock: what multiplies the prepayment of loans, and the early redemption of term deposits."""
-_CALIBRATION_DAYS = 125  # the 2026 sizes come from six-month changes
+_CALIBRATION_DAYS = 125  # the horizon for plausibility: the 2026 sizes come from six-month changes
 OUTLIER_SHARE = 0.15
 """The share of Tier 1 capital above which a loss makes a bank an outlier."""
 
@@ -198,7 +198,7 @@ class BaselTest(Result):
     by_currency : DataFrame
         P&L, currency x shock.
     loss : Series
-        By shock, positive, as the standard adds it up over currencies.
+        By shock: the sum of the currencies' losses, less `offset` times their gains, and at least 0.
     tier1 : float or None
         Tier 1 capital. None if it was not given, or if positions are left out.
     provenance : Provenance

@@ -23,17 +23,17 @@ from risk.pricing import Book, pricer_for
 from risk.stress.plausibility import MoveModel
 
 _RECENT = 750  # moves
-_QUIETEST_SHARE = 0.6  # percent a day
+_QUIETEST_SHARE = 0.6  # the least volatility of a share, in percent a day
 _LIKE_A_BOND = -0.6  # the correlation of a price's returns with the ten-year yield
-_DEEPEST_FALL = -95  # percent: a regression knows no floor
+_DEEPEST_FALL = -95  # percent; a linear model could otherwise take a price below zero
 
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Overlapping windows from `rows` of `dates` to `stops`; `moves` is window x driver.
+    """Overlapping windows of the history. Each runs from one of `rows` of `dates` to the matching `stops`.
 
-    `length` is their mean length in periods. `lacking` counts the windows left out because the history says
-    nothing about the book in them.
+    `moves` is window x driver, and `length` is the windows' mean length in periods. `lacking` counts the
+    windows that were left out because the history says nothing about the book in them.
     """
 
     dates: pd.DatetimeIndex
@@ -57,11 +57,21 @@ class Windows:
 
 
 class StressContext:
-    """A book on a market, and the `horizon` of scenarios that state none.
+    """A book on a market, and the `horizon` of the scenarios that state none.
 
-    `labels` are all the drivers that a scenario may name, and `held` the places of the book's own among them.
-    `kinds`, `relative`, `historyless` and `modelled` run along `labels`. A driver that only follows others of
-    the book, as a class's dispersion follows its spread, is not `modelled` by itself.
+    Attributes
+    ----------
+    labels : array of str
+        Every driver that a scenario may name: the market's, and then the book's that have no history.
+    held : array of int
+        The places of the book's own drivers among `labels`.
+    kinds, relative : array by label
+        The name of each driver's kind, and whether it moves in percent.
+    historyless : array of bool by label
+        The drivers whose past moves are not known, either directly or through other drivers.
+    modelled : array of bool by label
+        The drivers in the model of joint moves. The others only follow those, as a class's dispersion follows
+        its spread.
     """
 
     def __init__(self, book: Book, market: Market, horizon: int = StressConfig.horizon) -> None:
@@ -82,7 +92,7 @@ class StressContext:
         self.historyless: Mask = np.array([label not in seen for label in self.labels])
         curves = market.snapshot().curves.items()
         self.curves = {name: (curve, self.places(market.curve_drivers(name))) for name, curve in curves}
-        self.terms: dict[object, Any] = {}  # what each label was found to mean
+        self.terms: dict[object, Any] = {}  # a cache of the term that each scenario label stands for
 
     def places(self, labels: Sequence[str]) -> Ints:
         """Where drivers lie among `labels`."""
@@ -100,7 +110,7 @@ class StressContext:
         return tuple(dict.fromkeys(kind if entire[kind] else label for kind, label in pairs))
 
     def followed(self, moves: Floats) -> Floats:
-        """Moves of the book's drivers (the last axis), with those that are not `modelled` filled in."""
+        """Moves of the book's drivers (the last axis), with those that follow other drivers filled in."""
         moves, column = moves.copy(), self.pricer.drivers.index
         for label in self._followers:
             legs = self._links[label]
@@ -113,7 +123,7 @@ class StressContext:
         return BUSINESS_DAYS[self.market.spacing]
 
     def model(self, places: Ints, horizon: int, *, on_paths: bool = True) -> MoveModel:
-        """The model of those drivers at `places` that are `modelled`."""
+        """The model of joint moves over `horizon`, for the drivers at `places` that are `modelled`."""
         return self._model_of(tuple(self.labels[places[self.modelled[places]]]), horizon, on_paths=on_paths)
 
     def _model_of(self, labels: tuple[str, ...], horizon: int, *, on_paths: bool = True) -> MoveModel:
@@ -132,9 +142,9 @@ class StressContext:
             return False
 
     def likeliest(self, given: Sequence[tuple[Sequence[str], float]], horizon: int) -> Floats:
-        """The likeliest move of the book's drivers, given the mean move of each of some lists of drivers.
+        """The likeliest move of the book's drivers, if each list of drivers in `given` has its mean move.
 
-        Those may be the market's or take default moves, and need not be held.
+        The book need not hold the given drivers. They may be the market's, or take default moves.
         """
         own = self.labels[self.held[self.modelled[self.held]]]
         labels = pd.Index(dict.fromkeys([*own, *(label for named, _ in given for label in named)]))

@@ -50,7 +50,7 @@ def example_file() -> Path:
 
 
 def from_fields(name: Hashable, fields: Mapping[Any, Any]) -> Scenario:
-    """A scenario from shocks and settings side by side, or `start` and `end`, or an `episode`."""
+    """A scenario from its fields: shocks and settings, or `start` and `end`, or an `episode`."""
     given = {key: value for key, value in fields.items() if key not in _REMARKS}
     if given.keys() == {"episode"}:
         return episode(given["episode"]).named(name)
@@ -199,6 +199,7 @@ def _from_driver_rows(
 
 
 def _filled(table: Table, column: int) -> list[str]:
+    """A column's text, which must have no blank cell."""
     texts = table.text(column)
     if texts.isna().any():
         where = table.where(int(texts.isna().argmax()))

@@ -31,7 +31,7 @@ class HistoricalScenario(Scenario):
         return f"{self.start} to {self.end}"
 
     def move(self, context: StressContext) -> Move:
-        """The past move of each of the book's drivers, with stand-ins for those that lack one."""
+        """The past move of each of the book's drivers. A missing move is estimated from similar drivers."""
         market = context.market
         rows = [market.row_of(day) for day in (self.start, self.end)]
         dates = market.joint.dates[: rows[1] + 1]

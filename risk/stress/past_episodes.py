@@ -28,7 +28,10 @@ _GRADES = ("IG", "HY")
 
 @dataclass(frozen=True, kw_only=True)
 class Episode(HistoricalScenario):
-    """US `treasury` moves in bp by tenor, for every curve, and the `others` of `episode_table`."""
+    """A past crisis. `treasury` is the US yields' moves in bp by tenor, which every curve takes.
+
+    `others` has its moves of spreads, shares and volatility, under the names in `episode_table`.
+    """
 
     treasury: dict[str, float] = field(repr=False)
     others: dict[str, float] = field(repr=False)
@@ -39,7 +42,7 @@ class Episode(HistoricalScenario):
         return f"{super().describe()}. {self.what_happened}"
 
     def move(self, context: StressContext) -> Move:
-        """What the episode records, or the market's own history shows, and the likeliest move of the rest."""
+        """Each driver's move: the market's own if it has one, else the episode's, else the likeliest."""
         pricer, market, horizon = context.pricer, context.market, self.horizon or context.horizon
         shocks, notes = np.full(len(pricer.drivers), np.nan), list[str]()
         years, moves = tenor_years(self.treasury), list(self.treasury.values())
@@ -56,7 +59,7 @@ class Episode(HistoricalScenario):
             notes.append(f"Episodes that ended after {market.as_of} could not have been known on that date.")
         if (lacking := np.isnan(shocks)).any():
             shocks[lacking] = self._likeliest(context, shocks, horizon)[lacking]
-        still, estimated = (context.names(lacking & (np.isnan(shocks) == left)) for left in (True, False))
+        still, estimated = context.names(np.isnan(shocks)), context.names(lacking & ~np.isnan(shocks))
         return Move(np.nan_to_num(shocks), horizon, notes=tuple(notes), still=still, estimated=estimated)
 
     def _recorded(self, context: StressContext, shocks: Floats) -> None:
@@ -72,7 +75,7 @@ class Episode(HistoricalScenario):
                 shocks[column] = _volatility_move(snapshot, factor.label, self.others[VOL.name])
 
     def _observed(self, context: StressContext, shocks: Floats) -> Floats:
-        """The shocks, with the market's own move for each driver but a rate that has one."""
+        """The shocks, with the market's own move wherever it has one. Rates keep the episode's moves."""
         market, held = context.market, context.held
         own = (context.kinds[held] != RATES.name) & (context.kinds[held] != DISPERSION.name)
         market.screened.require_answers(context.labels[held[own]], self.start, self.end)
@@ -121,7 +124,10 @@ class Episode(HistoricalScenario):
 
 
 def _volatility_move(snapshot: Snapshot, label: str, one_month: float) -> float:
-    """The move in bp that goes with one in percent of one-month volatility. Longer expiries move less."""
+    """A volatility's move in bp when one-month volatility moves by `one_month` percent.
+
+    Longer expiries move less.
+    """
     currency, expiry, _ = place_of(label, snapshot)
     level = snapshot.volatilities.level(label)
     if np.isnan(level):  # a driver of a stated size has no level of its own

@@ -14,7 +14,7 @@ from risk.factors.dynamics import DriverDynamics
 from risk.factors.forecast import NOISE_FLOOR, THROUGH_THE_CYCLE
 from risk.market.market import Market
 
-_OWN_SHARE = 0.1  # of a stated volatility, so that such drivers need not move in perfect step
+_OWN_SHARE = 0.1  # the noise on a driver with a stated volatility, so that they need not move in step
 _PATHS = 8192
 _AT_ONCE = 256  # moves
 TIE = 1e-9
@@ -25,9 +25,9 @@ class MoveModel:
     """The through-the-cycle covariance of `drivers` over `horizon` business days, with the noise floor.
 
     It is held as components plus independent noise, so that thousands of stocks need no square matrix.
-    Moves are arrays whose last axis is `drivers`, in bp or percent. Beyond 20 days it is that of simulated
-    paths, as for VaR. Without `on_paths` it keeps a month's correlations, which serves where sizes do not
-    count.
+    Moves are arrays whose last axis is `drivers`, in bp or percent. Beyond 20 days the covariance is that of
+    simulated paths, as for VaR. `on_paths=False` skips the simulation and keeps a month's correlations, which
+    is enough for a conditional mean.
     """
 
     def __init__(
@@ -74,7 +74,7 @@ class MoveModel:
         return point
 
     def completed(self, move: Floats, given: Mask) -> Floats:
-        """The move as it is where `given`, with every other driver at its conditional mean.
+        """The `move` with its `given` drivers unchanged, and every other driver at its conditional mean.
 
         In units of the noise the covariance is I + B'B, where B has a row for each stretched axis. So the
         mean of the rest is B_rest' (I + B_given B_given')^-1 B_given x, however many drivers are given.
@@ -89,7 +89,10 @@ class MoveModel:
 
 
 def _root_of_paths(market: Market, forecast: Forecast) -> tuple[Floats, Floats | None]:
-    """As `Forecast.root`, from where paths end. Hundreds of drivers take only their volatilities."""
+    """`Forecast.root` for the moves at the end of simulated paths.
+
+    With hundreds of drivers, the paths give only the volatilities, and the forecast gives the correlations.
+    """
     model = DriverDynamics.of(market, forecast.drivers, [forecast.horizon], stated=forecast.stated)
     model = replace(model, evidence=replace(model.evidence, current=model.evidence.long_run))
     ends = np.concatenate([model.draw(chunk)[:, -1] for chunk in model.chunks(_PATHS, 0)])
@@ -101,7 +104,7 @@ def _root_of_paths(market: Market, forecast: Forecast) -> tuple[Floats, Floats |
 
 
 def percentiles(past: Floats, moves: Floats) -> Floats:
-    """The percent of past moves that went less far, either way, along each move's own pattern.
+    """For each of `moves`, the percent of `past` moves that went less far along it, in either direction.
 
     Each driver counts in units of its own usual size, so that bp and percent can be mixed.
     """

@@ -205,9 +205,10 @@ def reverse_stress(
 
 
 class _Search:
-    """P&L over coordinates in which distance from the origin is the model's distance.
+    """The search for a move, in coordinates where distance from the origin is the Mahalanobis distance.
 
-    Points are rows. P&L is infinite where no par curve fits, so that such a point is never chosen.
+    It tries points along many rays from the origin, and then runs a local optimiser from the best. Points are
+    rows. P&L is infinite where no par curve fits, so that such a point is never chosen.
     """
 
     def __init__(self, context: StressContext) -> None:
@@ -268,15 +269,18 @@ class _Search:
             starts = self._lowest_from(points, pnl, float(reach.max()), _STEPS // 6)[None]
             if self.pnl(starts)[0] > -loss:
                 return starts[0]
-        # Then slide along the surface of that loss towards no move, and land on it exactly.
-        starts = _unlike(starts[np.argsort(np.linalg.norm(starts, axis=1))])
+        # From each start, find the nearest point with that loss, and then adjust it to lose exactly that.
+        starts = _distinct_directions(starts[np.argsort(np.linalg.norm(starts, axis=1))])
         found = np.vstack([starts, *(self._closer(start, loss) * (1 + 1e-4) for start in starts)])
         found = found[self.pnl(found) <= -loss]
         found = self._crossing(found, loss, 12)
         return found[np.linalg.norm(found, axis=1).argmin()]
 
     def _measures(self, kinds: Floats) -> Floats:
-        """Sums of moves on which P&L depends. Many stocks count as one holding in each currency."""
+        """The weighted sums of moves on which P&L depends, which span the space to search.
+
+        Each driver is one of them, except that many stocks count as one holding in each currency.
+        """
         stocks = kinds == EQUITY.name
         if stocks.sum() <= _MANY_STOCKS:
             return np.eye(len(kinds))
@@ -285,7 +289,10 @@ class _Search:
         return np.vstack([np.flatnonzero(~stocks)[:, None] == np.arange(len(kinds)), holdings])
 
     def _crossing(self, points: Floats, loss: float, rounds: int) -> Floats:
-        """On the line to each point that loses at least `loss`, where it first loses that, to 16^-rounds."""
+        """On the line from the origin to each point, the first place that loses `loss`.
+
+        Each point must lose at least that. Each round narrows the place to a sixteenth of the last interval.
+        """
         enough, rows = np.ones(len(points)), np.arange(len(points))
         for done in range(1, rounds + 1):
             shares = enough[:, None] - np.arange(15, -1, -1) / 16.0**done
@@ -295,9 +302,9 @@ class _Search:
         return points * enough[:, None]
 
     def _lowest_from(self, points: Floats, pnl: Floats, radius: float, steps: int) -> Floats:
-        """The lowest point in a ball, from the best of points that are ray x step."""
+        """The point of lowest P&L within `radius`, searching from the best `points`, which are ray x step."""
         best = points[np.arange(len(points)), pnl.argmin(axis=1)][np.argsort(pnl.min(axis=1))]
-        found = [0 * best[0], *_unlike(best)]
+        found = [0 * best[0], *_distinct_directions(best)]
         for start in found[1:]:
             size = float(np.linalg.norm(start))
             value, slope = self._scaled(size, abs(float(pnl.min())) or 1.0)
@@ -343,8 +350,8 @@ def _minimise(
     return found if np.isfinite(found).all() else start
 
 
-def _unlike(points: Floats) -> Floats:
-    """The first few points that each lie in a direction of their own."""
+def _distinct_directions(points: Floats) -> Floats:
+    """Up to `_STARTS` of the points, in order, skipping any that lies in nearly the direction of another."""
     ways, kept = points / np.linalg.norm(points, axis=1, keepdims=True), [0]
     for place in range(1, len(points)):
         if len(kept) < _STARTS and (ways[kept] @ ways[place]).max() < 0.8:

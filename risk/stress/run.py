@@ -32,7 +32,9 @@ if TYPE_CHECKING:
 _FEW, _TASK = 64, 4096  # scenarios
 _CELLS = 2**24  # of scenario x position, held at once
 _LARGEST_SHOCK = 10_000
-_RATED: WeakKeyDictionary[BookPricer, dict[int, tuple[tuple[bytes, bytes], Floats]]] = WeakKeyDictionary()
+_PLAUSIBILITY: WeakKeyDictionary[BookPricer, dict[int, tuple[tuple[bytes, bytes], Floats]]] = (
+    WeakKeyDictionary()
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ class StressTest(Result):
     scenarios : list of Scenario
         Those that were run, in the order of `pnl`.
     moves : list of Move
-        What each meant for this book.
+        Each scenario as shocks to this book's drivers.
     context : StressContext
         The book and the market.
     notes : tuple of str
@@ -109,7 +111,7 @@ class StressTest(Result):
 
     @cached_property
     def held_still(self) -> pd.Series:
-        """For each scenario that knows nothing of some of the book's risks: those risks, as text."""
+        """For each scenario that leaves some of the book's risks unmoved for lack of data: those risks."""
         still = pd.Series([listing(move.still, 6) for move in self.moves], self.pnl.index, name="held_still")
         return still[still != ""]
 
@@ -150,9 +152,8 @@ class StressTest(Result):
         pricer = self.context.pricer
         tables = _in_blocks(pricer, self.moves) if self._table is None else [self._table]
         blocks = (pd.DataFrame(table.T, pricer.ids, copy=False) for table in tables)
-        return pd.concat([pricer.totals_by(tag, block) for block in blocks], axis=1).set_axis(
-            self.pnl.index, axis=1
-        )
+        totals = pd.concat([pricer.totals_by(tag, block) for block in blocks], axis=1)
+        return totals.set_axis(self.pnl.index, axis=1)
 
     def weighted(self, weights: pd.DataFrame) -> pd.DataFrame:
         """Add up the positions' P&L with weights, without holding every position in every scenario.
@@ -191,15 +192,16 @@ class StressTest(Result):
         table, known = np.full((len(pnl), 3), np.nan), context.modelled[context.held]
 
         def rate(horizon: int) -> None:
-            rows, kept = horizons == horizon, _RATED.setdefault(context.pricer, {})
-            # A page of scenarios is drawn again with most of them unchanged.
+            rows, kept = horizons == horizon, _PLAUSIBILITY.setdefault(context.pricer, {})
+            # The app runs a set again whenever one scenario changes, so each horizon's figures are cached.
             key = shocks[rows].tobytes(), pnl[rows].tobytes()
             if horizon not in kept or kept[horizon][0] != key:
-                kept[horizon] = key, _rated(context, horizon, shocks[rows], pnl[rows])
+                kept[horizon] = key, _plausibility(context, horizon, shocks[rows], pnl[rows])
             table[rows] = kept[horizon][1]
 
         list(run_tasks(rate, np.unique(horizons).tolist() if context.has_model else []))
-        # A move of only those drivers that the model, or the past, knows nothing of cannot be rated.
+        # A move has no distance if it is all in drivers outside the model, and no percentile if it is all in
+        # drivers with no history.
         table[shocks.any(axis=1) & ~shocks[:, known].any(axis=1), 0] = np.nan
         table[shocks.any(axis=1) & ~shocks[:, ~context.historyless[context.held]].any(axis=1), 1:] = np.nan
         for row, move in enumerate(self.moves):
@@ -300,10 +302,8 @@ def run_scenarios(
         (table,) = run_tasks(partial(_pnl_by_position, pricer), [moves], progress=progress)
         pnl = table.sum(axis=1)
     else:
-        shocks, total = (
-            np.array([move.shocks for move in moves]),
-            partial(pricer.whole.total, scale_back=False),
-        )
+        shocks = np.array([move.shocks for move in moves])
+        total = partial(pricer.whole.total, scale_back=False)
         tasks = [shocks[start : start + _TASK] for start in range(0, len(shocks), _TASK)]
         pnl = np.concatenate([part for part, _ in run_tasks(total, tasks, executor, progress)])
         if zero := [place for place, move in enumerate(moves) if move.zero]:
@@ -382,7 +382,7 @@ def _in_blocks(pricer: BookPricer, moves: list[Move]) -> Iterator[Floats]:
     return (_pnl_by_position(pricer, moves[start : start + size]) for start in range(0, len(moves), size))
 
 
-def _rated(context: StressContext, horizon: int, shocks: Floats, pnl: Floats) -> Floats:
+def _plausibility(context: StressContext, horizon: int, shocks: Floats, pnl: Floats) -> Floats:
     """Scenario x (distance, percentile, loss percentile), for scenarios of one horizon."""
     table = np.full((len(pnl), 3), np.nan)
     with suppress(InputError):  # the history may be shorter than a long horizon

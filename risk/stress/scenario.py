@@ -56,10 +56,10 @@ class Conditions:
 
 @dataclass(frozen=True, eq=False)
 class Move:
-    """`shocks` to the book's drivers over `horizon` business days, and shifts of `zero` rates by curve.
+    """A scenario as it applies to one book: `shocks` to its drivers over `horizon` business days.
 
-    `still` are the kinds of driver that the book holds and of which the scenario knows nothing.
-    `estimated` are those to which it gives their likeliest move.
+    `zero` has any shifts of zero rates, by curve. `still` names the book's drivers, or whole kinds of them,
+    that the scenario leaves unmoved for lack of data. `estimated` names those that take their likeliest move.
     """
 
     shocks: Floats
@@ -71,7 +71,7 @@ class Move:
     estimated: tuple[str, ...] = ()
 
     def on_zero_rates(self, pricer: Pricer) -> "Move":
-        """The same, with each tenor's move taken as that of the zero rate, and straight lines between."""
+        """A copy with each tenor's shock applied to the zero rate, and straight lines between tenors."""
         shocks, zero = self.shocks.copy(), dict[str, Any](self.zero)
         for placed in pricer.curves:
             years = placed.curve.pillar_days / 365
@@ -88,7 +88,11 @@ class Move:
 
 
 class Term(NamedTuple):
-    """The drivers at `places` move by `move`. A conditional scenario fixes only `measure @ move`."""
+    """One shock of a scenario: the drivers at `places` move by `move`.
+
+    A conditional scenario fixes only the weighted sum `measure @ move`. `is_tenor` marks a shock that names
+    its drivers one by one, and so is a point through which `fill="interpolate"` draws the curve.
+    """
 
     places: Ints
     move: Floats
@@ -137,7 +141,10 @@ def _term_of(context: StressContext, label: object, size: object, horizon: int) 
 
 
 def _unit_term(context: StressContext, label: str) -> tuple[Term, Floats | None]:
-    """The term of size one and, for a factor, its move of one standard deviation over one period."""
+    """The term for a shock of size one to a label.
+
+    For a factor, the second result is its move of one standard deviation over one period, and otherwise None.
+    """
     if label in context.place:
         return _evenly(np.array([context.place[label]]), is_tenor=True), None
     pricer = context.pricer
@@ -180,6 +187,7 @@ def _evenly(places: Ints, is_tenor: bool = False) -> Term:
 
 
 def _curve_term(context: StressContext, names: list[str], word: str) -> tuple[Term, Floats | None]:
+    """`_unit_term` for a shape or a factor, such as "steepener" or "twist", of the named curves."""
     parts = []
     for name in names:
         curve, places = context.curves[name]
@@ -267,9 +275,10 @@ class Scenario:
     horizon : int, optional
         Business days over which it happens, for standard deviations and plausibility.
     fill : {"none", "interpolate", "likeliest", "model"}
-        What is not named stays still; or tenors follow straight lines between the named ones; or it takes
-        its likeliest move. In all three, what is named moves exactly as stated. With "model" each term is
-        only a condition, as in `conditional`: a shape or a kind fixes an average, and not each driver.
+        What the drivers that are not named do. With "none" they stay still. With "interpolate", tenors follow
+        straight lines between the named ones. With "likeliest" they take their likeliest move. In all three,
+        a named driver moves exactly as stated. With "model" each term is only a condition, as in
+        `conditional`: a shape or a kind fixes an average, and not each driver.
     on : {"quotes", "zero", "either"}
         Whether curves' quotes or their zero rates move. "either" takes zero rates only if no par curve fits.
 
@@ -291,7 +300,8 @@ class Scenario:
     fill: str = "none"
     on: str = "quotes"
     is_past: ClassVar[bool] = False
-    is_rated: ClassVar[bool] = True  # if not, its fill needs only correlations, and no simulated paths
+    # Without a distance to report, a fill needs only correlations, and so no simulated paths.
+    has_distance: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, Hashable) or not isinstance(self.shocks, Mapping | pd.Series):
@@ -316,7 +326,7 @@ class Scenario:
         return listing((f"{label} {amount:+g}{unit}" for label, amount, unit in sizes), 6)
 
     def named(self, name: Hashable) -> "Scenario":
-        """The same under another name.
+        """Give the scenario another name.
 
         Parameters
         ----------
@@ -336,7 +346,7 @@ class Scenario:
         return f"Scenario {str(self.name)[:200]!r}"
 
     def move(self, context: StressContext) -> Move:
-        """What it means for one book and market.
+        """Turn the scenario into shocks to one book's drivers.
 
         Parameters
         ----------
@@ -355,6 +365,7 @@ class Scenario:
         """
         horizon = self.horizon or context.horizon
         sizes = list(self.shocks.values())
+        # Plain numbers for drivers need no parsing, which matters for a table of many scenarios.
         if self.fill == "none" and self.shocks.keys() <= context.place.keys() and str not in map(type, sizes):
             move = np.zeros(len(context.labels))
             move[context.places(list(self.shocks))] = sizes
@@ -367,7 +378,7 @@ class Scenario:
             return Move(_completed_move(context, terms, horizon), horizon)
         if self.fill != "model":
             return Move(_summed(context, terms, self.fill == "interpolate")[context.held], horizon)
-        move, conditions = _conditional_move(context, terms, horizon, self.is_rated)
+        move, conditions = _conditional_move(context, terms, horizon, self.has_distance)
         shocks = move[context.held]
         return Move(np.where(shocks == 0, context.followed(shocks), shocks), horizon, conditions=conditions)
 
@@ -378,7 +389,7 @@ def titles(names: Iterable[str]) -> str:
 
 
 def scenario_of(shocks: Any, **settings: Any) -> Scenario:
-    """A scenario that is named by its shocks."""
+    """A scenario whose name is a description of its shocks."""
     scenario = Scenario("unnamed", shocks, **settings)
     return scenario.named(scenario.describe() or "No move")
 
@@ -414,6 +425,7 @@ def conditional(
 
 
 def _summed(context: StressContext, terms: list[Term], interpolate: bool) -> Floats:
+    """The terms' total move of every driver. With `interpolate`, tenors between named ones move too."""
     broad, points = np.zeros((2, len(context.labels)))
     named = np.zeros(len(context.labels), dtype=bool)
     for term in terms:

@@ -29,13 +29,17 @@ from risk.var.measures import RiskMeasures, Valuer
 from risk.var.sampler import Sampler
 from risk.var.simulation import simulate
 
-_MOST_DATES = 12  # each costs a bootstrap in every scenario, so further expiries wait for the next of these
+# Each date costs a bootstrap in every scenario, so any other expiry waits for the next of these dates.
+_MOST_DATES = 12
 _APPROXIMATE = ("parametric", "delta-gamma")
 
 
 @dataclass(frozen=True, eq=False)
 class _Part:
-    """Positions that are valued after a `share` of the horizon, with their `gain` in a still market."""
+    """Positions that are valued after a `share` of the horizon has passed.
+
+    `columns` are the places of their drivers among the book's, and `gain` is their P&L if no quote moves.
+    """
 
     share: float
     value: Valuer
@@ -45,14 +49,18 @@ class _Part:
 
 @dataclass(frozen=True, eq=False)
 class _AgedBook:
-    """The `Valuer` of a book in parts, latest first. An FX rate or a price takes the whole horizon's move."""
+    """The `Valuer` of a book whose `parts` are valued on different dates, the latest first.
+
+    The `relative` drivers, which are FX rates and prices, take the whole horizon's move in every part.
+    """
 
     parts: list[_Part]
     relative: Mask
 
     def __call__(self, moves: Floats) -> tuple[Floats, int]:
         random, others = np.random.default_rng(0), moves - moves.mean(axis=0)
-        pnl, scaled_back, so_far, share = np.zeros(len(moves)), 0, moves, 1.0
+        pnl, scaled_back = np.zeros(len(moves)), 0
+        so_far, share = moves, 1.0  # X(t) and t / H, walking back from the horizon's end
         for part in self.parts:
             if part.share < share:
                 noise = np.sqrt(part.share * (1 - part.share / share)) * random.permutation(others)
@@ -72,7 +80,7 @@ def measure_aged(pricer: Pricer, forecast: Forecast, settings: VaRConfig, ageing
     with serial_blas():
         value = _AgedBook(_parts(pricer, settings.horizon, ageing), forecast.relative)
         exposure = pricer.delta()
-        # A bridge borrows other scenarios of its batch, so it needs them all.
+        # A bridge uses the other scenarios of its batch, so the tail cannot be valued by itself.
         options = None if any(0 < part.share < 1 for part in value.parts) else pricer.options
         if settings.method in _APPROXIMATE:
             return simulate(
@@ -82,6 +90,7 @@ def measure_aged(pricer: Pricer, forecast: Forecast, settings: VaRConfig, ageing
 
 
 def _parts(pricer: Pricer, horizon: int, ageing: Mask) -> list[_Part]:
+    """The positions that hold their date, and then those that age, by valuation date from the latest."""
     today, expiry = pricer.snapshot.day, pricer.positions.expiry
     end = horizon_end(today, horizon)
     stop = np.where(expiry == NO_DAY, end, np.clip(expiry, today, end))
@@ -95,9 +104,9 @@ def _parts(pricer: Pricer, horizon: int, ageing: Mask) -> list[_Part]:
         gain = float(then.values.sum() - now.values.sum())
         return _Part(share, then.whole.total, drivers.get_indexer(then.drivers), gain)
 
-    parts = (
-        [] if ageing.all() else [_Part(1.0, pricer.within(~ageing).whole.total, np.arange(len(drivers)), 0)]
-    )
+    parts = []
+    if not ageing.all():
+        parts.append(_Part(1.0, pricer.within(~ageing).whole.total, np.arange(len(drivers)), 0))
     for place, day in reversed(list(enumerate(dates.tolist()))):
         weekdays = np.busday_count(np.datetime64(today + 1, "D"), np.datetime64(day + 1, "D"))
         parts.append(part(ageing & (dates.searchsorted(stop) == place), day, int(weekdays) / horizon))

@@ -20,14 +20,16 @@ from risk.var.long_horizon import Projection
 from risk.var.long_result import long_result
 from risk.var.measures import RiskMeasures
 from risk.var.model_check import measure_checked
-from risk.var.result import Kept, VaRResult
+from risk.var.result import SharedWork, VaRResult
 
 WINDOWED = ("historical", "filtered-historical", "factor-normal")
+"""The methods that use only the latest `window` of moves."""
+
 _MOST_CELLS = 200_000_000
+_STATED = "Simulated at a stated volatility, uncorrelated with rates"
 
-
-_IN_USE: WeakValueDictionary[tuple[ref[BookPricer], VaRConfig], Kept] = WeakValueDictionary()
-"""Limits, hedges and what-ifs all start from the book's VaR, which their caller often has already."""
+_IN_USE: WeakValueDictionary[tuple[ref[BookPricer], VaRConfig], SharedWork] = WeakValueDictionary()
+"""The work behind each result that a caller still holds. Limits, hedges and what-ifs ask for it again."""
 
 
 @VaRConfig.document
@@ -92,7 +94,7 @@ def value_at_risk(
     -----
     - "monte-carlo": every component of a forecast, fat tails fitted to the book, full revaluation.
       The modules `risk.var.sampler`, `tails` and `draws` derive it.
-    - "through-the-cycle": the same on a memory of years, steady enough for limits.
+    - "through-the-cycle": Monte Carlo on a covariance that remembers years, steady enough for limits.
     - "historical", "filtered-historical": past moves, as they were or at today's volatility.
     - "parametric", "delta-gamma": normal moves, and P&L to first or second order.
     - "factor-normal": the textbook model, with `factors` normal components of each curve.
@@ -175,7 +177,8 @@ def simulated_scenarios(
     """
     settings = VaRConfig(0.5, horizon, method, paths, seed, factors, window)
     pricer = pricer_for(book, market)
-    if (count := settings.paths_for(len(pricer.drivers))) * len(pricer.drivers) > _MOST_CELLS:
+    count = settings.paths_for(len(pricer.drivers))
+    if count * len(pricer.drivers) > _MOST_CELLS:
         raise InputError(
             f"{count:,} paths of {len(pricer.drivers):,} drivers are too many to hold as a table. "
             f"Ask for at most {_MOST_CELLS // len(pricer.drivers):,} paths."
@@ -203,25 +206,25 @@ def forecast_notes(pricer: BookPricer, forecast: Forecast) -> list[str]:
     return [
         *forecast.for_book(pricer.delta()).notes(),
         *recent_warnings(pricer.market, forecast.past.drivers),
-        *notes_without_history(pricer, "Simulated at a stated volatility, uncorrelated with rates"),
+        *notes_without_history(pricer, _STATED),
     ]
 
 
 def driver_notes(pricer: BookPricer, settings: VaRConfig) -> list[str]:
-    """The same for a figure on paths, whose source speaks of the history itself."""
+    """The notes on a book's drivers beyond 20 days, where the source of paths describes the history."""
     forecast = forecast_for(pricer, settings)
-    stated = notes_without_history(pricer, "Simulated at a stated volatility, uncorrelated with rates")
+    stated = notes_without_history(pricer, _STATED)
     return [*forecast.event_notes(), *recent_warnings(pricer.market, forecast.past.drivers), *stated]
 
 
 def notes_without_history(pricer: BookPricer, start: str) -> list[str]:
-    """A sentence that names the drivers with a stated volatility, if there are any."""
+    """A note that opens with `start` and names the drivers with a stated volatility, if there are any."""
     titles = [factor.title for factor in map(RiskFactor.parse, pricer.stated) if not factor.coordinates]
     return [f"{start}: {listing(titles, 4)}."] if titles else []
 
 
 def explained(pricer: BookPricer, settings: VaRConfig, outcome: RiskMeasures, notes: list[str]) -> VaRResult:
-    """The result for an outcome that was measured with `explain=True`."""
+    """A `VaRResult`, with contributions by factor, from an outcome that was measured with `explain=True`."""
     assert outcome.at_var
     assert outcome.in_tail
     measures = {"var": (outcome.var, outcome.at_var), "es": (outcome.es, outcome.in_tail)}
@@ -235,4 +238,4 @@ def explained(pricer: BookPricer, settings: VaRConfig, outcome: RiskMeasures, no
         count = f"{outcome.scaled_back:,} of {outcome.scenarios:,}"
         notes = [*notes, f"{count} scenarios fitted no par curve, and were scaled back until one did."]
     table = pd.DataFrame(factors).rename_axis("factor")
-    return Kept((pricer, settings, outcome, table, pricer.provenance.noting(notes))).result()
+    return SharedWork((pricer, settings, outcome, table, pricer.provenance.noting(notes))).result()

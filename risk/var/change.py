@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 CAUSES = ("time", "market level", "calendar", "volatility", "correlation", "tail shape", "positions")
-"""In the order in which they are applied."""
+"""The causes of a change in VaR, in the order in which they are applied."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -152,7 +152,7 @@ def change_up_to(
     before = value_at_risk(held, earlier, executor=executor, **options)
     now = pricer_for(held if held is book or held.as_of is None else held.dated(market.as_of), market)
 
-    # A book with no date has fresh tenors on both days.
+    # In a book with no date, a tenor such as 10Y is ten years on both days, so it must not age.
     contracts = before.pricer.portable if held.as_of is None else before.pricer.resolved
     aged = Pricer(contracts, earlier.snapshot().rolled(now.snapshot.day))
     new = forecast_for(now, settings)
@@ -185,7 +185,11 @@ def _stages(
     forecasts: tuple[Forecast, Forecast],
     executor: Executor | None,
 ) -> list[Callable[[], RiskMeasures]]:
-    """The figure after each cause up to the shape of the tails, given the forecasts of then and of now."""
+    """For each cause but the positions, a function that gives the measures once it has been applied.
+
+    `aged` is the earlier book on today's date at the earlier quotes, and `now` is that book at today's.
+    `forecasts` are those of the earlier date and of today.
+    """
     settings, (then, new) = before.settings, forecasts
     old = then.with_events_of(new)
     volatility, correlation = _rescalings(old, new, now.delta(), settings)
@@ -221,12 +225,16 @@ def _calendar_notes(then: Forecast, now: Forecast, change: float) -> list[str]:
 
 
 def _on_scaled_moves(pricer: Pricer, scale: Floats, relative: Mask, moves: Floats) -> tuple[Floats, int]:
-    """Value a book on moves that are first stretched, driver by driver."""
+    """Value a book on moves that are first multiplied by each driver's `scale`."""
     return pricer.simulate(bounded(moves * scale, relative))
 
 
 def _rescalings(old: Forecast, new: Forecast, exposure: Floats, settings: VaRConfig) -> tuple[Floats, Floats]:
-    """Scales for the old moves: to each driver's new volatility, and from there to the book's own."""
+    """Two scales by driver for the earlier scenarios.
+
+    The first gives each driver today's volatility. The second also gives the book's first-order P&L today's
+    variance, and so stands for the change in correlations.
+    """
     with serial_blas():
         then, now = (_covariance(forecast, exposure, settings) for forecast in (old, new))
         scale = np.sqrt(

@@ -37,7 +37,7 @@ class MethodComparison(Result):
     missed : float
         The share of the textbook normal VaR on all components that its few factors leave out.
     verdict : str
-        The same in words.
+        `missed`, as a sentence.
     settings : VaRConfig
         The options of the default method.
     provenance : Provenance
@@ -116,19 +116,18 @@ def compare_methods(
         few if m == "factor-normal" else title: replace(default, method=m) for m, title in METHODS.items()
     }
     cases[_ALL_FACTORS] = replace(cases[few], factors=TENORS.most)
-    current, steady = (
-        forecast_for(pricer, case) for case in (default, replace(default, method="through-the-cycle"))
-    )
+    current = forecast_for(pricer, default)
+    steady = forecast_for(pricer, replace(default, method="through-the-cycle"))
     aged = AgedBook(pricer, horizon) if default.is_long else None
-    rows, notes = {}, driver_notes(pricer, default) if aged else forecast_notes(pricer, current)
-    risks = {}
+    notes = driver_notes(pricer, default) if aged else forecast_notes(pricer, current)
+    rows, risks = {}, {}
     for done, (title, settings) in enumerate(cases.items(), 1):
         forecast = steady if settings.method == "through-the-cycle" else current
         try:
             if aged:
-                held = Projection.of(pricer, market, settings, aged)
-                outcome, carry = held.measure(executor), held.carry
-                notes += held.source.notes() if settings == default else []
+                projection = Projection.of(pricer, market, settings, aged)
+                outcome, carry = projection.measure(executor), projection.carry
+                notes += projection.source.notes() if settings == default else []
             else:
                 outcome, carry = measure(pricer, forecast, settings, executor=executor), 0.0
             # Carry is the same by every method, and would blur the share that a few factors miss.

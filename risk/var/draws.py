@@ -29,7 +29,7 @@ _LEAST_REPLICATES = 16
 _BATCH_PATHS = 8192
 _BATCH_CELLS = 2**21
 _LARGE_PATHS, _LARGE_CELLS = 2**14, 2**19
-_MOST_KEPT, _MOST_PATHS_KEPT = 10_000_000, 2**17  # of one plan
+_MOST_KEPT, _MOST_PATHS_KEPT = 10_000_000, 2**17  # the most draws and paths of a plan that is cached
 _SLICE_BITS = 16
 # The outermost stratum is unbounded. A tail whose probability falls as the power -a has its mean at the point
 # that leaves (1 - 1/a)^a of the stratum beyond it. That changes little with a, so the default t's 5 serves.
@@ -38,9 +38,10 @@ _END_STRATUM = (1 - 1 / 5) ** 5
 
 @dataclass(frozen=True)
 class SamplingPlan:
-    """How `paths` of `axes` further dimensions are split into replicates, and those into batches.
+    """How a simulation's `paths` are split into replicates, and the replicates into batches.
 
-    `degrees` are those of a multivariate t, or None for normal draws.
+    `axes` is the number of dimensions besides the first. `degrees` are those of a multivariate t, or None
+    for normal draws.
     """
 
     paths: int
@@ -60,7 +61,7 @@ class SamplingPlan:
 
     @property
     def large_batches(self) -> list[range]:
-        """Fewer of them, for when only a small share of each is priced."""
+        """Fewer and larger batches, for when only the tail of each is priced."""
         return self._in_batches_of(
             np.clip(_LARGE_CELLS // max(self.axes, 1), self._batch_paths, _LARGE_PATHS)
         )
@@ -88,7 +89,7 @@ class Draws:
 
 
 def draw(plan: SamplingPlan, batch: range) -> Draws:
-    """The draws of one batch. The latest plans are kept: backtests and comparisons ask for them again."""
+    """The draws of one batch. Those of the latest plans are cached, since backtests ask for them daily."""
     if (cells := plan.paths * plan.axes) > _MOST_KEPT or plan.paths > _MOST_PATHS_KEPT:
         return _draw(plan, batch)
     kept = (_small_plans if cells <= _BATCH_CELLS // 8 else _large_plans)(plan)
@@ -109,6 +110,7 @@ def _draw(plan: SamplingPlan, batch: range) -> Draws:
 
 
 def _no_draws(_: SamplingPlan) -> dict[range, Draws]:
+    """An empty store for a plan's batches. Through `lru_cache`, the same plan gets the same store again."""
     return {}
 
 

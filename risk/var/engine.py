@@ -43,7 +43,7 @@ def measure(pricer: Pricer, forecast: Forecast, settings: VaRConfig, **keywords:
 
 
 def measure_alone(pricer: Pricer, market: Market, settings: VaRConfig) -> RiskMeasures:
-    """The same on a forecast of the book's own drivers on the market's date, or beyond 20 days on paths."""
+    """VaR and ES of a pricer's book on a forecast of its own drivers, or on paths beyond 20 days."""
     if settings.is_long:
         return Projection.of(pricer, market, settings).measure()
     model = model_for(settings.method)
@@ -63,9 +63,9 @@ def measure_valued(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> RiskMeasures:
-    """VaR and ES of any `value` of moves, such as one group of a book, whose derivative is `exposure`.
+    """VaR and ES of any function `value` from moves to P&L, whose derivative by driver is `exposure`.
 
-    `options` is as in `simulate`.
+    With `explain`, the result also has the scenarios behind each measure. `options` is as in `simulate`.
     """
     assert not settings.is_long, "Beyond 20 days a book ages along paths: use Projection."
     check_executor(executor)
@@ -95,7 +95,7 @@ def scenario_moves(exposure: Floats, forecast: Forecast, settings: VaRConfig) ->
 
 
 def losses_by_position(pricer: Pricer, sets: Sequence[WeightedScenarios], order: int | None) -> Floats:
-    """Set x position: weighted mean losses, valued in full or to the `order` that the scenarios were."""
+    """Set x position: the mean loss over each set of scenarios, valued in full or to the given `order`."""
     if order == 1:
         return 0 - pricer.delta_along(np.array([each.mean for each in sets])).T
     moves, weights = in_common(sets)
@@ -120,6 +120,7 @@ def _sampler(exposure: Floats, forecast: Forecast, settings: VaRConfig) -> Sampl
 
 
 def _delta_normal(exposure: Floats, forecast: Forecast, settings: VaRConfig) -> RiskMeasures:
+    """The closed form: VaR is z times the standard deviation, and ES is pdf(z) / tail times it."""
     from scipy.special import ndtri
 
     covariances = forecast.times(exposure)

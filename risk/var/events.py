@@ -44,8 +44,8 @@ class UpcomingEvents(Result):
     multipliers : DataFrame
         Driver x kind.
     book_multipliers : Series by kind, or None
-        The book's, as its default VaR uses them. An event that reaches its markets on two days has the
-        variance that it adds on both.
+        The multipliers that the book's default VaR uses. An event that reaches its markets on two days has
+        the variance that it adds on both.
     provenance : Provenance
         The date, the source and the notes.
     """
@@ -154,7 +154,10 @@ def event_notes(result: VaRResult) -> list[str]:
 
 
 def _book_multipliers(forecast: Forecast, exposure: Floats) -> Floats:
-    """By kind. Default moves count as far as they follow quoted drivers; their remainders know no events."""
+    """By kind of event, the book's volatility on such a day over its volatility on an ordinary day.
+
+    A driver with default moves feels an event only through the quoted drivers that it follows.
+    """
     own, apart = historical_exposure(forecast, exposure)
     added = np.zeros(len(forecast.past.events.calendar.kinds))
     if not own.any():
@@ -168,7 +171,7 @@ def _book_multipliers(forecast: Forecast, exposure: Floats) -> Floats:
 
 
 def _listed(events: PastEvents, days: int) -> pd.DataFrame:
-    """The events that reach any of the markets within so many business days."""
+    """The events that reach any of the markets within `days` business days."""
     clocks, open_days = list(events.columns) or [events.home], trading_days(events.home)
     last, today = horizon_end(events.day, days, events.home), np.searchsorted(open_days, events.day, "right")
     parts = []

@@ -13,9 +13,16 @@ from risk.factors.covariance.model import running_sum
 from risk.factors.covariance.unquoted import DefaultFit
 from risk.market.risk_factors import RATES, kind_of_group
 from risk.var import student
-from risk.var.measures import RiskMeasures, WeightedScenarios, tail_measures, tail_weights, var_band, within
+from risk.var.measures import (
+    RiskMeasures,
+    Valuer,
+    WeightedScenarios,
+    tail_measures,
+    tail_weights,
+    var_band,
+    within,
+)
 from risk.var.sampler import bounded
-from risk.var.simulation import Valuer
 from risk.var.tails import WARM_UP, Tail, default_sides
 
 _QUIETEST = 0.01  # of a driver's mean variance, so that the end of a peg is not rescaled without limit
@@ -24,7 +31,7 @@ _QUIETEST = 0.01  # of a driver's mean variance, so that the end of a peg is not
 def past_scenarios(forecast: Forecast, settings: VaRConfig) -> Floats:
     """Scenario x driver: the moves over each of the latest overlapping horizons.
 
-    Default moves have their own distribution, in the order that their ties to those moves suggest.
+    A driver with no history takes its default moves, ordered to keep their correlation with the others.
     """
     moves = quoted_scenarios(forecast, settings)
     if forecast.layout.defaults:
@@ -43,10 +50,11 @@ def with_stated(forecast: Forecast, moves: Floats, seed: int) -> Floats:
 
 
 def default_scenarios(fit: DefaultFit, explained: Floats, deviations: Floats, seed: int) -> Floats:
-    """Scenario x default move, each column the evenly spaced quantiles of its own distribution.
+    """Scenario x driver with default moves. Each column holds evenly spaced quantiles of its distribution.
 
-    They are ranked as `explained` plus a drawn remainder is. The draws are made exactly uncorrelated, since
-    a few hundred scenarios would otherwise show correlations that are only chance.
+    The quantiles are put in the order of `explained`, the part that the quoted drivers account for, plus a
+    random remainder. The remainders are made exactly uncorrelated, since a few hundred scenarios would
+    otherwise show correlations that are only chance.
     """
     count, known = len(explained), np.hstack([np.ones((len(explained), 1)), explained])
     draws = np.random.default_rng([seed, 2]).normal(size=(count, len(fit.own)))
@@ -74,7 +82,7 @@ def quoted_scenarios(forecast: Forecast, settings: VaRConfig) -> Floats:
     if not past.drivers:
         moves = np.zeros((count, 0))
     elif span > 1:
-        relative = one_percent > 0
+        relative = one_percent > 0  # these compound over the horizon, and the others add up
         growth = np.log1p(bounded(moves, one_percent)[:, relative] / (100 * one_percent[relative]))
         moves = running_sum(moves, span)[span - 1 :]
         moves[:, relative] = 100 * one_percent[relative] * np.expm1(running_sum(growth, span)[span - 1 :])
@@ -85,7 +93,7 @@ def quoted_scenarios(forecast: Forecast, settings: VaRConfig) -> Floats:
 
 
 def _too_few(settings: VaRConfig, count: int) -> InputError:
-    """The refusal of so few scenarios that none lies beyond VaR. It says what holds them back."""
+    """The error for having so few scenarios that none lies beyond VaR. It says what limits their number."""
     needed, ways = math.ceil(1 / settings.tail - 1e-6), []
     if needed > LONGEST_WINDOW:
         limit = f"the method looks back over at most {LONGEST_WINDOW:,}. Choose a lower confidence"
@@ -125,13 +133,12 @@ def historical_measures(
 
 
 def factor_rows(forecast: Forecast, settings: VaRConfig) -> Floats:
-    """Rows whose Gram matrix is the textbook covariance: equal weights, and few components of each curve."""
+    """Rows R such that R'R is the textbook covariance: equal weights, and a few components of each curve."""
     past = forecast.past
     # The root of this singular matrix magnifies rounding, so the order of the sums is fixed.
     moves = np.ascontiguousarray(past.completed(settings.seed, settings.periods)[-settings.periods :])
-    rows = (moves - moves.sum(axis=0) / max(len(moves), 1)) * np.sqrt(
-        forecast.periods / max(len(moves) - 1, 1)
-    )
+    centred = moves - moves.sum(axis=0) / max(len(moves), 1)
+    rows = centred * np.sqrt(forecast.periods / max(len(moves) - 1, 1))
     for group, columns in past.groups.items():
         if kind_of_group(group) == RATES:
             leading = np.linalg.eigh(rows[:, columns].T @ rows[:, columns])[1][:, -settings.factors :]

@@ -29,8 +29,8 @@ from risk.var.result import VaRResult
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_FEW_GROUPS = 8  # up to which each gets the paths of `value_at_risk`
-_TAIL_PATHS = 40.96  # otherwise, paths beyond VaR: 4,096 in all at 99%
+_FEW_GROUPS = 8  # up to this many, each group gets as many paths as `value_at_risk` would give it
+_TAIL_PATHS = 40.96  # with more groups, this many paths lie beyond VaR, which makes 4,096 in all at 99%
 _AT_ONCE = 32  # groups
 _MOST_GROUPS = 20_000
 _TITLES = {"standalone": "Stand-alone", "incremental": "Incremental", "contribution": "Contribution"}
@@ -132,7 +132,7 @@ def incremental_var(
     by : str
         "position", a tag such as "desk", or "type", "curve" or "currency".
     top : int, optional
-        Measure only so many of the largest contributors.
+        Measure only this many of the largest contributors.
     executor : concurrent.futures.Executor, optional
         Where to run the work. By default on this machine's cores.
     progress : callable, optional
@@ -192,7 +192,7 @@ def incremental_var(
 
 @dataclass(frozen=True, eq=False)
 class _GroupMeasures:
-    """Measures groups, given each position's group in `codes`."""
+    """Measures each group of a book alone, and the book without it. `codes` gives each position's group."""
 
     book: Book
     market: Market
@@ -200,13 +200,14 @@ class _GroupMeasures:
     settings: VaRConfig
 
     def together(self, groups: Ints) -> Floats:
-        """Group x (alone, the rest) x (VaR, ES) in one pass, with NaN where a figure needs its own."""
+        """Group x (alone, the rest) x (VaR, ES), in one pass. A figure that needs `singly` is NaN."""
         pricer, count = pricer_for(self.book, self.market), len(groups)
         place = np.full(self.codes.max() + 1, count)
         place[groups] = np.arange(count)
         own = np.eye(count, count + 1)
         held = np.stack([own, 1 - own], axis=1)
-        # The book's forecast serves a group that has all its drivers, and any rest that has.
+        # The whole book's forecast is right only for a part that has all of the book's drivers. Any other
+        # part is emptied here, and so comes back as NaN.
         for name, holders in pricer.positions.holders.items():
             held[~np.isin(groups, self.codes[holders]) | (name not in pricer.snapshot.curves), 0] = 0
         held[np.isin(groups, list(self._sole_holders(pricer))), 1] = 0
@@ -230,26 +231,27 @@ class _GroupMeasures:
         return [(each.var, each.es) for each in found]
 
     def _on_paths(self, pricer: BookPricer, wanted: Sequence[tuple[int, int]]) -> list[tuple[float, float]]:
-        """The same beyond 20 days, where every part takes the whole book's paths."""
-        held = Projection.of(pricer, self.market, self.settings).drawn()
-        whole, found = cache(lambda: held.simulate()[0]), []
+        """`singly` beyond 20 days, where every part is valued on the whole book's paths."""
+        projection = Projection.of(pricer, self.market, self.settings).drawn()
+        whole, found = cache(lambda: projection.simulate()[0]), []
 
         @lru_cache(1)
         def alone(group: int) -> tuple[Floats, bool]:
             own = pricer.select(self.codes == group)
-            return held.holding(own).simulate()[0], bool(own.unit_shock(ISSUER.name).any())
+            return projection.holding(own).simulate()[0], bool(own.unit_shock(ISSUER.name).any())
 
         for group, is_rest in wanted:
             (pnl, has_issuers), rest = alone(group), self.codes != group
-            if is_rest:
-                # Issuers' own moves are weighed for each book anew, so there the parts do not add up.
-                weighed = has_issuers and rest.any()
-                pnl = held.holding(pricer.select(rest)).simulate()[0] if weighed else whole() - pnl
-            found.append(held.measures(pnl))
+            if is_rest and has_issuers and rest.any():
+                # Issuers' own moves depend on the book that holds them, so the parts' P&L does not add up.
+                pnl = projection.holding(pricer.select(rest)).simulate()[0]
+            elif is_rest:
+                pnl = whole() - pnl
+            found.append(projection.measures(pnl))
         return [(each.var, each.es) for each in found]
 
     def _sole_holders(self, pricer: BookPricer) -> set[int]:
-        """Groups that alone hold a curve or a kind of driver: without them, more history may be usable."""
+        """The groups that alone hold a curve or a kind of driver. Without one, more history may be usable."""
         holders = [self.codes, *(self.codes[held] for held in pricer.positions.holders.values())]
         return {int(groups[0]) for groups in holders if len(groups) and (groups == groups[0]).all()}
 

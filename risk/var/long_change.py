@@ -1,4 +1,4 @@
-"""The stages through which VaR beyond 20 days passes from one date's figure to another's."""
+"""The steps by which `explain_var_change` goes from one date's VaR to another's, beyond 20 days."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -18,9 +18,10 @@ from risk.var.result import VaRResult
 def stages_on_paths(
     before: VaRResult, aged: Pricer, now: BookPricer, executor: Executor | None
 ) -> list[Callable[[], RiskMeasures]]:
-    """The figure after each cause up to the shape of the tails. No single event counts over so many days.
+    """For each cause but the positions, a function that gives the measures once it has been applied.
 
-    `aged` is the earlier book on today's date at the earlier quotes, and `now` the same at today's.
+    `aged` is the earlier book on today's date at the earlier quotes, and `now` is that book at today's.
+    The calendar changes nothing, since no single event matters over so many days.
     """
     settings = before.settings
     old, new = (Projection.of(each, each.market, settings) for each in (before.pricer, now))
@@ -33,9 +34,8 @@ def stages_on_paths(
     held = old.holding(now)
     then, today = old.ends(), pd.DataFrame(new.ends(), columns=new.aged.drivers).reindex(columns=drivers)
     deviations = then.std(axis=0)
-    volatility = np.nan_to_num(
-        today.std(ddof=0).to_numpy() / np.where(deviations > 0, deviations, np.nan), nan=1
-    )
+    ratios = today.std(ddof=0).to_numpy() / np.where(deviations > 0, deviations, np.nan)
+    volatility = np.nan_to_num(ratios, nan=1)
     exposure = pd.Series(now.delta(), now.drivers).reindex(drivers, fill_value=0.0).to_numpy()
     mixed, final = (then @ (exposure * volatility)).std(), (today.fillna(0).to_numpy() @ exposure).std()
     relative = np.array([RiskFactor.parse(label).kind.relative for label in drivers], dtype=bool)

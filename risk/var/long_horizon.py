@@ -29,11 +29,12 @@ from risk.var.measures import (
     var_band,
     within,
 )
-from risk.var.path_sources import Kept, PastPaths, PathSource, paths_for
+from risk.var.path_sources import PastPaths, PathSource, Stored, paths_for
 from risk.var.simulation import STEP_WEIGHTS, STEPS
 
 _ORDERS = {"parametric": 1, "delta-gamma": 2}
-# By order of expansion: the shares of a path on which the book is valued, and the weights of those values.
+# An expansion is a finite difference along the path. For each order, these are the fractions of the path at
+# which the book is valued, and the weights of those values.
 _EXPANSIONS = {None: (np.ones(1), np.ones(1)), 1: (STEPS, 1 / STEPS / 2), 2: (STEPS, STEP_WEIGHTS)}
 _EXPLAINING_PATHS, _KEPT_CELLS = 512, 2**25
 _ROUNDING = 1e-11  # of the gross value
@@ -41,7 +42,7 @@ _ROUNDING = 1e-11  # of the gross value
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """An `aged` book, the `source` of its paths and the `settings` for them. `gross` is its size today."""
+    """An `aged` book on the paths of a `source`. `gross` is its gross value today, which scales rounding."""
 
     aged: AgedBook
     source: PathSource
@@ -65,12 +66,12 @@ class Projection:
         return replace(self, aged=aged)
 
     def drawn(self) -> "Projection":
-        """The same, keeping its paths for the next book if they fit in memory."""
+        """A copy with its paths drawn and stored, if they fit in memory, to value several books."""
         chunks = self.chunks
         cells = sum(chunk.paths for chunk in chunks) * len(self.aged.days) * len(self.aged.drivers)
         if cells > _KEPT_CELLS or isinstance(self.source, PastPaths):
             return self
-        return replace(self, source=Kept(self.source, {chunk: self.source.draw(chunk) for chunk in chunks}))
+        return replace(self, source=Stored(self.source, {chunk: self.source.draw(chunk) for chunk in chunks}))
 
     @property
     def carry(self) -> float:
@@ -79,12 +80,12 @@ class Projection:
 
     @property
     def defaults(self) -> float:
-        """The part of `carry` that defaults are expected to take."""
+        """The expected loss on defaults over the horizon, which is taken off `carry`."""
         return float(self.aged.expected_defaults.sum())
 
     @property
     def order(self) -> int | None:
-        """That of the expansion by which paths are valued, or None in full."""
+        """The order of the expansion by which paths are valued, or None for full revaluation."""
         return _ORDERS.get(self.settings.method)
 
     @property
@@ -99,21 +100,21 @@ class Projection:
         return self.carry - self.defaults + weights @ np.array([pnl for pnl, _ in found]), found[0][1]
 
     def mean_pnl_by_position(self, paths: Floats, weights: Floats) -> Floats:
-        """Set x position: the mean P&L beside carry, for weights that are set x path."""
+        """Set x position: the weighted mean P&L excluding carry. `weights` are set x path."""
         pairs = zip(*_EXPANSIONS[self.order], strict=True)
         return np.sum(
             [each * self.aged.mean_pnl_by_position(share * paths, weights) for share, each in pairs], axis=0
         )
 
     def by_factor(self, market: Market, path: Floats, pnl: float) -> dict[str, Floats]:
-        """Split some P&L beside carry by the first-order effect of each part of a path, step x driver."""
+        """Split a `pnl` that excludes carry among the factors of a `path`, which is step x driver."""
 
         def first_order(parts: Floats) -> Floats:
             shares, weights = _EXPANSIONS[1]
             return weights @ np.array([self.aged.simulate(share * parts)[0] for share in shares])
 
         causes = attribute_along(factor_basis(market, self.aged.drivers), path, pnl, first_order)
-        if self.order == 1:  # what is left is only the error of the differences
+        if self.order == 1:  # first-order P&L has no convexity, so the rest is only numerical error
             causes |= {
                 "residual": causes["residual"] + causes["convexity"],
                 "convexity": np.zeros(())[()],
@@ -140,13 +141,14 @@ class Projection:
         """VaR and ES of the paths' P&L. Errors allow for paths that mirror or overlap one another."""
         worst, beyond = np.sort(pnl), self.settings.tail * len(pnl)
         var, es = tail_measures(worst, beyond)
+        # Each block of overlapping past paths, or each mirrored pair, counts as one independent sample.
         together = np.arange(len(pnl)) // (self.source.span if isinstance(self.source, PastPaths) else 2)
 
         def error_of_sum(each: Floats | Mask) -> float:
             sums = np.bincount(together, each)
             return float(sums.std() * np.sqrt(len(sums)))
 
-        # The count of losses beyond VaR errs by so many ranks.
+        # The standard error of the count of losses beyond VaR is the error of VaR's rank.
         ranks = max(error_of_sum(pnl < -var), 1) * np.array([-1, 1])
         low, high = np.interp(beyond - 0.5 + ranks, np.arange(len(pnl)), worst)
         errors = (high - low) / 2, error_of_sum(np.maximum(-var - pnl, 0)) / beyond
@@ -155,7 +157,7 @@ class Projection:
         return RiskMeasures(var, es, var_error, es_error, len(pnl), pnl, scaled_back, self.order)
 
     def explaining(self, pnl: Floats, executor: Executor | None = None) -> list[WeightedScenarios]:
-        """The whole paths near VaR, those beyond it, and the worst. The first two average to VaR and ES."""
+        """The paths near VaR, those beyond it, and the worst. The first two sets average to VaR and ES."""
         order, beyond = np.argsort(pnl, kind="stable"), self.settings.tail * len(pnl)
         worst, ranks = pnl[order], np.arange(len(pnl))
         var, es = tail_measures(worst, beyond)
@@ -177,6 +179,7 @@ class Projection:
         return self.value(self.source.draw(chunk))
 
     def _redrawn(self, numbers: Ints, executor: Executor | None) -> Floats:
+        """The paths with these ascending numbers, drawn again from their chunks."""
         chunks = self.chunks
         firsts = np.cumsum([0, *(chunk.paths for chunk in chunks)])
         own = np.split(numbers, numbers.searchsorted(firsts[1:-1]))
@@ -193,6 +196,6 @@ def _some_paths(source: PathSource, task: tuple[Chunk, Ints]) -> Floats:
 
 
 def _thinned(ranks: Ints) -> Ints:
-    """All of a few, or else the middle one of each of as many equal runs as may explain a measure."""
+    """At most `_EXPLAINING_PATHS` of the ranks: the middle one of each of that many equal runs."""
     count = min(len(ranks), _EXPLAINING_PATHS)
     return ranks[(2 * np.arange(count) + 1) * len(ranks) // (2 * count)]

@@ -16,7 +16,7 @@ from risk.core.result import format_figure
 from risk.pricing import BookPricer
 from risk.var.long_horizon import Projection
 from risk.var.measures import RiskMeasures, WeightedScenarios, tail_measures
-from risk.var.result import Kept, VaRResult
+from risk.var.result import SharedWork, VaRResult
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,17 +37,17 @@ class LongVaRResult(VaRResult):
 
     @property
     def carry(self) -> float:
-        """What the book earns over the horizon in a still market: carry, roll-down and time decay."""
+        """What the book earns over the horizon if no quote moves: carry, roll-down and time decay."""
         return float(self.carry_by_position.sum())
 
     @property
     def var_excluding_carry(self) -> float:
-        """VaR against what the book would be worth at the end in a still market, as VaR up to 20 days is."""
+        """VaR against the book's value at the end if no quote moves. It compares with VaR up to 20 days."""
         return self._excluding_carry[0]
 
     @property
     def es_excluding_carry(self) -> float:
-        """The same for expected shortfall."""
+        """Expected shortfall against the book's value at the end if no quote moves."""
         return self._excluding_carry[1]
 
     @property
@@ -75,21 +75,24 @@ def long_result(
     notes: list[str],
     executor: Executor | None,
     progress: Progress | None,
-    held: Projection | None = None,
+    projection: Projection | None = None,
 ) -> LongVaRResult:
-    """Measure and explain a book's risk. `notes` are about its drivers, and `held` is it on its paths."""
-    held = held or Projection.of(pricer, pricer.market, settings)
-    outcome = held.measure(executor, progress)
-    at_var, in_tail, worst = held.explaining(outcome.pnl, executor)
+    """Measure and explain a book's VaR beyond 20 days.
+
+    `notes` are about its drivers. `projection` is the book on its paths, if the caller has made that already.
+    """
+    projection = projection or Projection.of(pricer, pricer.market, settings)
+    outcome = projection.measure(executor, progress)
+    at_var, in_tail, worst = projection.explaining(outcome.pnl, executor)
     factors, positions = {}, {}
     with serial_blas():
         for name, loss, scenarios in (("var", outcome.var, at_var), ("es", outcome.es, in_tail)):
-            factors[name], positions[name] = _contributions(held, pricer, scenarios, loss)
+            factors[name], positions[name] = _contributions(projection, pricer, scenarios, loss)
     at_var, in_tail, worst = (
         replace(each, moves=each.moves[:, -1, : len(pricer.drivers)].copy())
         for each in (at_var, in_tail, worst)
     )
-    notes = [*_notes(held, pricer, outcome), *held.source.notes(), *notes]
+    notes = [*_notes(projection, pricer, outcome), *projection.source.notes(), *notes]
     fields = (
         pricer,
         settings,
@@ -97,48 +100,53 @@ def long_result(
         pd.DataFrame(factors).rename_axis("factor"),
         pricer.provenance.noting(list(dict.fromkeys(notes))),
     )
-    kept = Kept(fields, np.column_stack([positions["var"], positions["es"]]))
-    return LongVaRResult(*fields, kept, pd.Series(held.aged.carry, pricer.ids, name="carry"))
+    kept = SharedWork(fields, np.column_stack([positions["var"], positions["es"]]))
+    return LongVaRResult(*fields, kept, pd.Series(projection.aged.carry, pricer.ids, name="carry"))
 
 
 def _contributions(
-    held: Projection, pricer: BookPricer, scenarios: WeightedScenarios, loss: float
+    projection: Projection, pricer: BookPricer, scenarios: WeightedScenarios, loss: float
 ) -> tuple[dict[str, Floats], Floats]:
-    """By factor and by position. Where the measure is 0, carry counts only as far as it makes up the loss."""
-    aged = held.aged
-    losses = 0 - held.mean_pnl_by_position(scenarios.moves, scenarios.weights[None])[0]
-    moved = held.carry - held.defaults - float(scenarios.weights @ scenarios.pnl)
-    if (gross := np.abs(losses).sum()) > 0:  # the series of a mean stops a few terms before that of a path
+    """The contributions to a `loss` by factor and by position, from the weighted paths that explain it.
+
+    Where the loss has been floored at 0, carry counts only as far as it offsets the market's move.
+    """
+    aged = projection.aged
+    losses = 0 - projection.mean_pnl_by_position(scenarios.moves, scenarios.weights[None])[0]
+    moved = projection.carry - projection.defaults - float(scenarios.weights @ scenarios.pnl)
+    # Positions' mean P&L uses a slightly shorter expansion than a path's total does. The gap is shared out.
+    if (gross := np.abs(losses).sum()) > 0:
         losses += (moved - losses.sum()) * np.abs(losses) / gross
     # To first order, a loss is the P&L of the opposite path.
-    causes = held.by_factor(pricer.market, -np.tensordot(scenarios.weights, scenarios.moves, 1), losses.sum())
+    causes = projection.by_factor(
+        pricer.market, -np.tensordot(scenarios.weights, scenarios.moves, 1), losses.sum()
+    )
     if aged.expected_defaults.any():
         causes["expected defaults"] = aged.expected_defaults.sum()
         losses += aged.expected_defaults
     if loss > 0:
         counted = 1.0
-    elif held.carry > 0 and losses.sum() > 0:
-        counted = losses.sum() / held.carry
+    elif projection.carry > 0 and losses.sum() > 0:
+        counted = losses.sum() / projection.carry
     else:
         return dict.fromkeys([*causes, "carry"], np.zeros(())[()]), np.zeros(len(losses))
     return causes | {"carry": 0 - counted * aged.carry.sum()}, losses - counted * aged.carry
 
 
-def _notes(held: Projection, pricer: BookPricer, outcome: RiskMeasures) -> list[str]:
-    settings = held.settings
+def _notes(projection: Projection, pricer: BookPricer, outcome: RiskMeasures) -> list[str]:
+    settings = projection.settings
     notes = [
         f"The book is held unchanged for {settings.days}, and what it is paid stays as cash at no interest. "
         "Losses are against today's value, so they are after carry."
     ]
-    if (
-        not outcome.var
-        and (gain := -tail_measures(np.sort(outcome.pnl), settings.tail * len(outcome.pnl))[0]) > 0
-    ):
-        notes.append(f"VaR is 0 because the book gains {format_figure(gain)} even at that quantile.")
-    if (held.aged.in_distress).any():
-        names = listing(pricer.ids[held.aged.in_distress], 6)
+    if not outcome.var:
+        gain = -tail_measures(np.sort(outcome.pnl), settings.tail * len(outcome.pnl))[0]
+        if gain > 0:
+            notes.append(f"VaR is 0 because the book gains {format_figure(gain)} even at that quantile.")
+    if projection.aged.in_distress.any():
+        names = listing(pricer.ids[projection.aged.in_distress], 6)
         notes.append(f"In distress, so neither earning their yield nor repaid within the horizon: {names}.")
-    if held.aged.expected_defaults.any() or held.aged.in_distress.any():
+    if projection.aged.expected_defaults.any() or projection.aged.in_distress.any():
         notes.append(
             "Spreads move, and half of a company's spread is taken off as its expected default loss. No "
             "single default is simulated: read the largest loss on one beside VaR."

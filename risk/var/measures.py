@@ -47,11 +47,12 @@ class WeightedScenarios:
 
 @dataclass(frozen=True, eq=False)
 class RiskMeasures:
-    """Losses are positive. `pnl` is a sample of equally likely outcomes.
+    """VaR and ES as positive losses, and a sample `pnl` of equally likely outcomes.
 
-    `order` says how the scenarios were valued: 1 or 2 for an expansion to that order, None in full.
-    `at_var`, `in_tail` and the `worst` scenarios, in order, are None unless an explanation was asked for.
-    If only the tail was valued in full, the rest of `pnl` is estimated, and `in_full` works it all out.
+    `order` says how the scenarios were valued: 1 or 2 for an expansion to that order, and None for in full.
+    `at_var` and `in_tail` are the scenarios that explain VaR and ES. They and the `worst` are None unless an
+    explanation was asked for. If only the tail was valued in full, the rest of `pnl` is an estimate, and
+    `in_full` is a function that values all of it.
     """
 
     var: float
@@ -69,7 +70,7 @@ class RiskMeasures:
 
 
 def in_common(sets: Sequence[WeightedScenarios]) -> tuple[Floats, Floats]:
-    """The scenarios of some sets, each once, and their weights as set x scenario."""
+    """The distinct scenarios of several sets, so that each is valued once, and weights as set x scenario."""
     moves = np.ascontiguousarray(np.vstack([each.moves for each in sets]))
     as_bytes = moves.view(f"V{moves[0].nbytes}")[:, 0] if moves.size else np.zeros(len(moves))
     _, first, place = np.unique(as_bytes, return_index=True, return_inverse=True)
@@ -79,9 +80,10 @@ def in_common(sets: Sequence[WeightedScenarios]) -> tuple[Floats, Floats]:
 
 
 def tail_measures(worst: Floats, beyond: float) -> tuple[float, float]:
-    """VaR and ES from the ascending `worst` P&L of a sample in which `beyond` outcomes make the tail.
+    """VaR and ES from the lowest P&Ls of a sample, in ascending order.
 
-    The k-th worst of n stands at probability (k - 1/2) / n, with straight lines between.
+    `beyond` is the number of outcomes in the tail, which is the sample's size times 1 - confidence. The k-th
+    worst of n stands at probability (k - 1/2) / n, with straight lines between.
     """
     var = -float(np.interp(beyond - 0.5, np.arange(len(worst)), worst))
     return var + 0.0, max(-float(tail_weights(len(worst), beyond) @ worst), var) + 0.0
@@ -93,7 +95,7 @@ def tail_weights(count: int, beyond: float) -> Floats:
 
 
 def ranks_read(beyond: float) -> int:
-    """How many of the worst outcomes bear on the measures, their errors or their explanation."""
+    """How many of the worst outcomes the measures, their errors and their contributions depend on."""
     return max(int(beyond * (1 + _BAND)) + 2, WORST_KEPT)
 
 

@@ -1,4 +1,9 @@
-"""Checks VaR on anchors against the full models of callables and pools, and adds anchors if they differ."""
+"""Checks VaR against the full models of callables and pools.
+
+A simulation blends those positions' values from a few anchor curves (see `risk.pricing.revaluation.anchors`).
+Here a few tail scenarios are valued again by the full models. If the two differ, anchors are added, and
+failing that the full models value the whole tail.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,18 +20,18 @@ from risk.var.measures import RiskMeasures, WeightedScenarios
 
 _LARGEST_GAPS = (0.002, 0.005)  # root mean squares, as shares of the loss, at which anchors are added
 _MARGIN = 4  # times the largest gap seen, for scenarios that the anchors may have ranked too well
-_MOST_WORK = 2e6  # scenarios times flows: some seconds, with the scenarios that explain them
+_MOST_WORK = 2e6  # scenarios times modelled cash flows, which take some seconds in the full models
 _CHECKED = 3  # scenarios for VaR, and as many for ES
 
 
 def measure_checked(
     pricer: BookPricer, forecast: Forecast, settings: VaRConfig, **keywords: Any
 ) -> tuple[BookPricer, RiskMeasures, list[str]]:
-    """`measure` with its explanation, the pricer whose anchors gave it, and a note of any gap."""
+    """`measure` with its explanation, checked against the full models as `checked` describes."""
 
     def measured(own: BookPricer) -> RiskMeasures:
         if settings.method != "parametric":
-            # Asked for here the anchors run on every core, where a task of the simulation would use one.
+            # Build the anchors now, on every core. Inside a task of the simulation they would get only one.
             own.model_pnl(np.zeros((1, len(own.drivers))), in_full=False)
         return measure(own, forecast, settings, explain=True, **keywords)
 
@@ -36,23 +41,26 @@ def measure_checked(
 def checked(
     pricer: BookPricer, measured: Callable[[BookPricer], RiskMeasures]
 ) -> tuple[BookPricer, RiskMeasures, list[str]]:
-    """The same for any way of measuring a pricer's risk with its explanation."""
+    """Run `measured` on a pricer, with more anchors if the full models call for them.
+
+    It returns the pricer that was finally used, the measures, and a note of the gap that is left.
+    """
     outcome = measured(pricer)
     if not pricer.has_models or outcome.order or not outcome.es > 0:
         return pricer, outcome, []
     detail, gaps = 0, _gaps(pricer, outcome)
-    while detail < len(_LARGEST_GAPS) and _size(gaps) > _LARGEST_GAPS[detail]:
+    while detail < len(_LARGEST_GAPS) and _root_mean_square(gaps) > _LARGEST_GAPS[detail]:
         detail += 1
         pricer = pricer.at_detail(detail)
         outcome = measured(pricer)
         gaps = _gaps(pricer, outcome)
-        if _size(gaps) > _LARGEST_GAPS[0] and (edge := _tail_edge(pricer, outcome, gaps)) is not None:
+        if (
+            _root_mean_square(gaps) > _LARGEST_GAPS[0]
+            and (edge := _tail_edge(pricer, outcome, gaps)) is not None
+        ):
             pricer = pricer.at_detail(detail, in_full_below=edge)
-            return (
-                pricer,
-                measured(pricer),
-                ["Calls and prepayment run their full models throughout the tail."],
-            )
+            note = "Calls and prepayment run their full models throughout the tail."
+            return pricer, measured(pricer), [note]
     note = (
         f"Calls and prepayment are blended from {'added ' if detail else ''}anchor curves. In {len(gaps)} "
         f"tail scenarios the full models differ by {abs(gaps.mean()):.3%} of the loss on average, and by at "
@@ -61,12 +69,12 @@ def checked(
     return pricer, outcome, [note]
 
 
-def _size(gaps: Floats) -> float:
+def _root_mean_square(gaps: Floats) -> float:
     return float(np.sqrt(np.mean(gaps**2)))
 
 
 def _tail_edge(pricer: BookPricer, outcome: RiskMeasures, gaps: Floats) -> float | None:
-    """The P&L below which a scenario may bear on the result, if the models can soon run in all of those."""
+    """The P&L below which a scenario may affect the result, or None if valuing all of those is too slow."""
     assert outcome.at_var
     edge = float(outcome.at_var.pnl.max() + _MARGIN * np.abs(gaps).max() * outcome.es)
     runs = np.mean(outcome.pnl < edge) * outcome.scenarios

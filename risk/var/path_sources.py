@@ -16,21 +16,21 @@ from risk.market.risk_factors import RATES, RiskFactor
 from risk.var.historical import past_scenarios
 from risk.var.sampler import bounded
 
-_PILOT_PATHS, _PILOT_CELLS = 8192, 2**24  # that measure the covariance of the normal methods
+_PILOT_PATHS, _PILOT_CELLS = 8192, 2**24  # the pilot paths give the normal methods their covariance
 _CHUNK = 2048
 
 
 class PathSource(Protocol):
-    """Equally likely paths, in chunks that are the same whoever draws them."""
+    """A source of equally likely paths. They come in chunks, which are the same on any worker."""
 
     def chunks(self, paths: int, seed: int) -> list[Chunk]:
-        """The tasks that make up so many paths."""
+        """The chunks that make up a simulation of this many paths."""
 
     def draw(self, chunk: Chunk) -> Floats:
-        """The paths of one."""
+        """The paths of one chunk."""
 
     def notes(self) -> list[str]:
-        """What a reader should know about them."""
+        """What a result should say about the paths."""
 
 
 def paths_for(
@@ -41,7 +41,10 @@ def paths_for(
     stated: Mapping[str, float],
     exposure: Floats,
 ) -> PathSource:
-    """A method's paths, with a step on each of `offsets`. `exposure` picks the past that counts."""
+    """A method's paths, with a step on each of `offsets`, which are business days from today.
+
+    The historical methods leave out the years in which the history says nothing about the book's `exposure`.
+    """
     if settings.method in ("historical", "filtered-historical"):
         return PastPaths.of(Forecast.of(market, drivers, stated=stated), market, offsets, settings, exposure)
     model = DriverDynamics.of(market, drivers, offsets, stated=stated)
@@ -84,23 +87,23 @@ class NormalPaths:
         return cls(model, root, one_percent * (settings.method == "factor-normal"))
 
     def chunks(self, paths: int, seed: int) -> list[Chunk]:
-        """The tasks that make up so many paths."""
+        """The chunks that make up a simulation of this many paths."""
         return self.model.chunks(paths, seed)
 
     def draw(self, chunk: Chunk) -> Floats:
-        """The paths of one."""
+        """The paths of one chunk."""
         random = np.random.default_rng([chunk.seed, chunk.number, 1])
         scores = random.standard_normal((chunk.paths, len(self.root)))
         return bounded(np.tensordot(scores, self.root, 1), self.one_percent)
 
     def notes(self) -> list[str]:
-        """What a reader should know about them."""
+        """What a result should say about the paths."""
         return ["Moves are normal, with the covariance of the simulated paths.", *self.model.evidence.notes]
 
 
 @dataclass(frozen=True)
 class _EveryWindow(VaRConfig):
-    """Settings that take `count` past scenarios, which may be more than a window holds."""
+    """Settings that take `count` past scenarios, which may be more than `window` is allowed to be."""
 
     count: int = 0
 
@@ -111,11 +114,11 @@ class _EveryWindow(VaRConfig):
 
 @dataclass(frozen=True, eq=False)
 class PastPaths:
-    """The `moves` that followed each past date. Those of `span` dates in a row overlap."""
+    """The path of `moves` that followed each past date. Any `span` consecutive paths overlap."""
 
     moves: Floats
     span: int
-    remarks: list[str]
+    history_notes: list[str]
 
     @classmethod
     def of(
@@ -130,7 +133,7 @@ class PastPaths:
         last = past_scenarios(replace(forecast, horizon=settings.horizon), every)
         kept = slice(max(len(last) - (settings.window or rows), 0), len(last))
         market.screened.require_answers(forecast.drivers, forecast.past.days[kept.start])
-        # What has no history of its own moves in a straight line.
+        # A driver with no history of its own goes to its last move in a straight line.
         moves = last[kept, None] * (offsets / settings.horizon)[:, None]
         quoted = np.isin(forecast.drivers, past.drivers)
         for step, days in enumerate(offsets[:-1].tolist()):
@@ -140,17 +143,17 @@ class PastPaths:
         return cls(moves, span, [note, *forecast.history_notes()])
 
     def chunks(self, paths: int, seed: int) -> list[Chunk]:
-        """The tasks that make up all the paths, however many are asked for."""
+        """The chunks that make up all the past paths, however many are asked for."""
         starts = enumerate(range(0, len(self.moves), _CHUNK))
         return [Chunk(seed, number, min(_CHUNK, len(self.moves) - start)) for number, start in starts]
 
     def draw(self, chunk: Chunk) -> Floats:
-        """The paths of one."""
+        """The paths of one chunk."""
         return self.moves[chunk.number * _CHUNK :][: chunk.paths]
 
     def notes(self) -> list[str]:
-        """What a reader should know about them."""
-        return self.remarks
+        """What a result should say about the paths."""
+        return self.history_notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,17 +163,17 @@ class _Derived:
     source: PathSource
 
     def chunks(self, paths: int, seed: int) -> list[Chunk]:
-        """The tasks that make up so many paths."""
+        """The source's chunks."""
         return self.source.chunks(paths, seed)
 
     def notes(self) -> list[str]:
-        """What a reader should know about them."""
+        """The source's notes."""
         return self.source.notes()
 
 
 @dataclass(frozen=True, eq=False)
 class Scaled(_Derived):
-    """The source's paths, with each driver's moves times its `scale`. Prices are `relative`."""
+    """The source's paths, with each driver's moves times its `scale`. No `relative` driver falls by 100%."""
 
     scale: Floats
     relative: Mask | None = None
@@ -182,8 +185,8 @@ class Scaled(_Derived):
 
 
 @dataclass(frozen=True, eq=False)
-class Kept(_Derived):
-    """The source's `paths` by chunk, drawn once."""
+class Stored(_Derived):
+    """The source's `paths` by chunk, drawn once and kept for several books."""
 
     paths: Mapping[Chunk, Floats]
 
@@ -193,7 +196,7 @@ class Kept(_Derived):
 
 
 def _require_periods(settings: VaRConfig, rows: int, span: int, days_a_row: float) -> None:
-    """Refuse a quantile beyond which not one separate period would lie. Overlapping ones add little."""
+    """Refuse a history with too few non-overlapping periods for even one to lie beyond VaR."""
     used = min(rows, settings.window + span - 1) if settings.window else rows
     needed, separate = int(np.ceil(1 / settings.tail - 1e-6)), used // span
     if separate >= needed:

@@ -1,4 +1,4 @@
-"""VaR and ES of a book, with what explains them and what stands beside them."""
+"""The result of `value_at_risk`: VaR and ES, their contributions, and the figures to read beside them."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,11 +29,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False)
-class Kept:
-    """What the results of one simulation share, and no caller is given to change.
+class SharedWork:
+    """The costly parts of one simulation, which all of its results share. Callers get copies of the tables.
 
-    `fields` are those of the result itself. `losses`, position x ("var", "es"), and the figures with some
-    positions `aged` are worked out when a result first needs them.
+    `fields` are the result's own fields. Two things are filled in when a result first needs them: `losses`,
+    which is position x ("var", "es"), and `aged`, the measures for each mask of positions that age.
     """
 
     fields: tuple[BookPricer, VaRConfig, RiskMeasures, pd.DataFrame, Provenance]
@@ -41,7 +41,7 @@ class Kept:
     aged: dict[bytes, RiskMeasures] = field(default_factory=dict)
 
     def result(self) -> "VaRResult":
-        """A result with tables of its own."""
+        """A result with its own copies of the tables."""
         pricer, settings, outcome, factors, provenance = self.fields
         return VaRResult(pricer, settings, outcome, factors.copy(), provenance, self)
 
@@ -62,7 +62,7 @@ class VaRResult(Result):
         Contributions by factor, in columns "var" and "es". Each column sums to its measure.
     provenance : Provenance
         The date, the source and the notes.
-    kept : Kept
+    kept : SharedWork
         The work that this result shares with others of the same book, market and settings.
     """
 
@@ -71,7 +71,7 @@ class VaRResult(Result):
     outcome: RiskMeasures
     factors: pd.DataFrame
     provenance: Provenance
-    kept: Kept
+    kept: SharedWork
     _json_fields = (
         *("var", "es", "headline_var", "headline_es", "std_error", "es_std_error"),
         *("confidence", "horizon", "method", "paths", "scaled_back"),
@@ -101,17 +101,17 @@ class VaRResult(Result):
 
     @property
     def es_std_error(self) -> float:
-        """The same for `es`."""
+        """The standard error of `es` from the finite number of scenarios."""
         return float(self.outcome.es_std_error)
 
     @property
     def confidence(self) -> float:
-        """As a fraction."""
+        """The confidence, as a fraction."""
         return self.settings.confidence
 
     @property
     def horizon(self) -> int:
-        """In business days."""
+        """The horizon, in business days."""
         return self.settings.horizon
 
     @property
@@ -180,7 +180,7 @@ class VaRResult(Result):
 
     @cached_property
     def pnl(self) -> pd.Series:
-        """Equally likely outcomes of P&L, each valued in full: all of them, or about a million of more."""
+        """The P&L of each scenario, valued in full. Of more than about a million, it is a fair sample."""
         outcomes = self.outcome.in_full() if self.outcome.in_full else self.outcome.pnl
         return pd.Series(outcomes, name="pnl").rename_axis("scenario")
 
@@ -245,9 +245,9 @@ class VaRResult(Result):
 
     @cached_property
     def not_in_figure(self) -> pd.Series:
-        """By driver, the P&L per unit move of any that has neither a history nor default moves.
+        """By driver, the P&L per unit move of each driver that has neither a history nor default moves.
 
-        It is empty unless a product from outside this package brings such a driver.
+        No scenario moves such a driver. Only a product from outside this package can bring one.
         """
         delta = pd.Series(self.pricer.delta(), pd.Index(self.pricer.drivers, dtype="str"))
         return delta[(self._forecast.volatility == 0) & (delta != 0)]
@@ -264,7 +264,7 @@ class VaRResult(Result):
 
     @cached_property
     def carry(self) -> float:
-        """What the book earns over the horizon in a still market: carry, roll-down and time decay."""
+        """What the book earns over the horizon if no quote moves: carry, roll-down and time decay."""
         return float(after_horizon(self.pricer, self.horizon).values.sum()) - self.value
 
     @cached_property
@@ -279,7 +279,7 @@ class VaRResult(Result):
 
     @property
     def var_options_aged(self) -> float:
-        """VaR when options lose their time value, and carry no risk past their expiry. Without any, `var`."""
+        """VaR when options lose their time value and carry no risk past expiry. With none it is `var`."""
         return self._options_aged.var
 
     @property
@@ -289,7 +289,7 @@ class VaRResult(Result):
 
     @property
     def headline_es(self) -> float:
-        """The same for expected shortfall."""
+        """The larger of `es` and the expected shortfall with options aged."""
         return max(self.es, self._options_aged.es)
 
     @property
@@ -363,9 +363,10 @@ class VaRResult(Result):
         Figure
             Bars in the reporting currency.
         """
-        table = (
-            self.headline_factors if by == "factor" else self.positions if by == "position" else self.by(by)
-        )
+        if by == "factor":
+            table = self.headline_factors
+        else:
+            table = self.positions if by == "position" else self.by(by)
         return charts.contributions(table, by, most, self.settings, self.provenance)
 
     def plot_worst(self, count: int = 5) -> "Figure":

@@ -32,13 +32,24 @@ _SOFT_FLOOR = -50.0  # percent; below it a fall is bent so that it never reaches
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """A move is `direction` times the book's first-order P&L, plus a part that leaves that P&L at zero.
+    """Draws moves as r = b x + e, in the terms of this module's description.
 
-    `tail` gives the P&L for a draw of the first axis. The other part is drawn from `root`
-    (component x driver) and from each driver's `specific` standard deviation, less its projection.
-    `degrees` are those of the multivariate t that is drawn, or None for a normal distribution.
-    `one_percent` is as `bounded` takes it. `curved` are the drivers in which P&L need not be a straight
-    line, which is all but share prices.
+    Attributes
+    ----------
+    exposure, direction : array by driver
+        The book's exposure d, and the b along which a move carries its first-order P&L.
+    tail : Tail
+        Turns a draw of the first axis into the first-order P&L x.
+    root : array, component x driver
+        The remainder e is drawn from these rows, which have lost their projection on x.
+    specific : array by driver, or None
+        With many stocks, the standard deviation of each one's own move, which `root` leaves out.
+    one_percent : array by driver
+        As `bounded` takes it.
+    curved : array of int
+        The drivers in which P&L need not be a straight line, which are all but share prices.
+    degrees : float or None
+        Of the multivariate t that is drawn, or None for a normal distribution.
     """
 
     exposure: Floats
@@ -76,7 +87,7 @@ class Sampler:
         return replace(normal, tail=book_tail(forecast, normal.exposure), degrees=forecast.model.degrees)
 
     def plan(self, paths: int, seed: int) -> SamplingPlan:
-        """The draws that so many paths need."""
+        """The plan of draws for a simulation of this many paths."""
         axes = len(self.root) + (0 if self.specific is None else len(self.specific))
         return SamplingPlan(paths, axes, seed, self.degrees)
 
@@ -91,7 +102,8 @@ class Sampler:
 
     def moves(self, draws: Draws, drivers: Ints | slice = np.s_[:]) -> Floats:
         """Scenario x driver: the moves of some or all drivers, before `bounded`."""
-        moves, lacking = self.root[:, drivers].T @ draws.others[: len(self.root)], self.tail.at(draws.first)
+        moves = self.root[:, drivers].T @ draws.others[: len(self.root)]
+        lacking = self.tail.at(draws.first)  # the first-order P&L that the moves have yet to make
         if self.specific is not None:
             own = draws.others[len(self.root) :]
             moves += self.specific[drivers, None] * own[drivers]
@@ -118,8 +130,9 @@ def first_axis(covariance: FactoredCovariance, exposure: Floats) -> tuple[Floats
     There may be several books, with `exposure` as book x driver.
     """
     covariances = covariance.times(exposure)
-    variance, apart = np.vecdot(exposure, covariances), exposure**2 @ (covariance.root[0] ** 2).sum(axis=0)
-    variance = np.where(variance > _ROUNDING * apart, variance, 0.0)
+    variance = np.vecdot(exposure, covariances)
+    if_uncorrelated = exposure**2 @ (covariance.root[0] ** 2).sum(axis=0)
+    variance = np.where(variance > _ROUNDING * if_uncorrelated, variance, 0.0)
     return covariances / np.where(variance > 0, variance, np.inf)[..., None], variance
 
 
@@ -131,5 +144,6 @@ def bounded(moves: Floats, one_percent: Floats | Mask) -> Floats:
     if not one_percent.any() or not (deep := (moves < _SOFT_FLOOR * one_percent) & (one_percent > 0)).any():
         return moves
     moves, room, unit = moves.copy(), 100 + _SOFT_FLOOR, np.broadcast_to(one_percent, moves.shape)[deep]
+    # Below the soft floor a move decays exponentially towards -100%, with no kink at the floor.
     moves[deep] = unit * (room * np.maximum(np.exp((moves[deep] / unit - _SOFT_FLOOR) / room), 1e-6) - 100)
     return moves

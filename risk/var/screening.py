@@ -1,16 +1,17 @@
 """Values in full only the scenarios that may lie in the tail.
 
-VaR, ES and their contributions read a few percent of the scenarios. Of the others they need only know that
-they are better. So a few hundred scenarios are valued first, and an estimate is fitted to them: a quadratic
-in first-order P&L and in the leading components of the moves. A scenario is valued in full unless its
-estimate clears the tail by more than a margin.
+VaR, ES and their contributions depend on a few percent of the scenarios. For the others it is enough to know
+that they are better. So a few hundred scenarios are valued first, and an estimate is fitted to them: a
+quadratic in first-order P&L and in the leading components of the moves. A scenario is valued in full unless
+its estimate clears the tail by more than a margin.
 
 The margin grows with the size of the move, as the error does. It is a multiple of the largest error that the
 fit makes on a scenario that is left out of it. The largest moves of all are valued whatever their estimate,
 so that it is never extrapolated.
 
 Each batch checks the margin on all that it values, which includes a sample of the rest, and widens it until
-no error comes near. If one has to, the simulation runs again with that margin for all.
+no error comes near. If any batch has to, the simulation runs again with the wider margin for all. That check
+is `value_tail`, which `parts.py` also uses, with an estimate of its own.
 """
 
 from collections.abc import Callable
@@ -29,7 +30,7 @@ _COMPONENTS = 12
 _PILOT = 192  # scenarios spread evenly, to which a third as many of the largest are added
 _ALLOWED = 0.75  # of the margin: the error at which it is widened
 _ALWAYS = 0.002  # the share of the largest moves that is always valued
-_AUDIT = 512  # one in so many of the other scenarios is valued as a check
+_AUDIT = 512  # one in this many of the other scenarios is valued as a check
 _MOST_VALUED = 0.5  # the share beyond which the estimate does not repay its cost
 _MOST_DRIVERS = 400  # beyond which the estimate costs as much as a valuation
 _LEAST_PATHS = 2048  # in a batch
@@ -48,7 +49,11 @@ def repays(plan: SamplingPlan, sampler: Sampler, options: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class _Components:
-    """Of the drivers that are `curved`: `unit` standardises each, and `axes` give scores of unit variance."""
+    """The leading principal components of the sampler's `curved` drivers.
+
+    `unit` is one over each driver's standard deviation, and `axes` turn standardised moves into scores of
+    unit variance.
+    """
 
     sampler: Sampler
     unit: Floats
@@ -65,7 +70,7 @@ class _Components:
         return cls(sampler, unit, (vectors[:, kept] / np.sqrt(variances[kept])).T)
 
     def __call__(self, draws: Draws) -> tuple[Floats, Floats]:
-        """Score x scenario, the last for first-order P&L; and each scenario's size, which errors follow."""
+        """Score x scenario, with first-order P&L last, and each scenario's size, with which errors grow."""
         standard = self.sampler.moves(draws, self.sampler.curved).T
         standard *= self.unit[:, None]
         linear = self.sampler.tail.at(draws.first) / np.abs(self.sampler.tail.at(np.array([-1, 1]))).mean()
@@ -102,7 +107,7 @@ class Screen:
         count, by_size = len(size), np.argsort(size)
         pilot = np.union1d(np.linspace(0, count - 1, _PILOT).astype(int), by_size[-_PILOT // 3 :])
         pnl, scaled_back = value(sampler.shocks(draws[pilot]))
-        if scaled_back:  # they are counted, so all must be seen
+        if scaled_back:  # scaled-back scenarios are counted, so all must be valued
             return None
         form, errors = _quadratic(scores[:, pilot], pnl, size[pilot])
         estimate, margin = _estimate(form, scores), SAFETY * errors.max() + _ROUNDING * np.abs(pnl).max()

@@ -38,7 +38,12 @@ _WORTH_THREADS, _MOST_PIECES = 2**19, 8  # options times scenarios
 
 @dataclass(frozen=True, eq=False)
 class _BatchTail:
-    """A batch's `worst` outcomes with their replicates, and each replicate's first-order loss beyond VaR."""
+    """What is kept of one batch.
+
+    `worst` is its lowest P&L in order, and `replicate` says which replicate drew each. `linear_excess` is
+    each replicate's total first-order loss beyond VaR. `margin` is the one that its screen needed. All the
+    `pnl` and the worst `moves` are kept only on request.
+    """
 
     worst: Floats
     replicate: Ints
@@ -51,6 +56,8 @@ class _BatchTail:
 
 @dataclass(frozen=True, eq=False)
 class _BatchValuation:
+    """The task that draws and values a batch. `linear_quantile` is the first-order P&L at VaR."""
+
     sampler: Sampler
     value: Valuer
     plan: SamplingPlan
@@ -63,7 +70,7 @@ class _BatchValuation:
         return self.plan.large_batches if self.screen else self.plan.batches
 
     def kept(self, paths: int) -> int:
-        """How many of a batch's outcomes hold its part of the tail, with eight deviations to spare."""
+        """How many of a batch's worst outcomes to keep: its part of the tail, and eight deviations more."""
         return min(int(1.5 * self.tail * paths + 8 * np.sqrt(self.tail * paths)) + 16, paths)
 
     def __call__(self, task: tuple[range, bool, int | None]) -> _BatchTail:
@@ -71,10 +78,12 @@ class _BatchValuation:
         batch, keep_pnl, keep_moves = task
         draws = draw(self.plan, batch)
         linear_pnl = self.sampler.tail.at(draws.first)
-        pnl, scaled_back, margin = (
-            self.screen(draws) if self.screen else (*self.value(self.sampler.shocks(draws)), 0.0)
-        )
-        worst = np.argpartition(pnl, (kept := self.kept(len(pnl))) - 1)[:kept]
+        if self.screen:
+            pnl, scaled_back, margin = self.screen(draws)
+        else:
+            (pnl, scaled_back), margin = self.value(self.sampler.shocks(draws)), 0.0
+        kept = self.kept(len(pnl))
+        worst = np.argpartition(pnl, kept - 1)[:kept]
         worst = worst[np.argsort(pnl[worst], kind="stable")]
         excess = np.bincount(draws.replicate - batch.start, np.maximum(self.linear_quantile - linear_pnl, 0))
         return _BatchTail(
@@ -100,8 +109,9 @@ def simulate(
 ) -> RiskMeasures:
     """VaR and ES of `value` over the sampler's scenarios, the same on any executor.
 
-    `options` is how many `value` prices in a scenario. Given that, a large simulation values only its tail in
-    full, so leave it out if a scenario's P&L depends on the others that come with it.
+    `options` is the number of options that `value` prices in each scenario, which measures its cost. If it is
+    given, a large simulation values only its tail in full. So leave it out if a scenario's P&L depends on the
+    other scenarios in its batch.
     """
     plan = sampler.plan(settings.paths_for(len(sampler.exposure)), settings.seed)
     beyond = settings.tail * plan.paths
@@ -226,12 +236,12 @@ def _explained(
     pnl: Floats,
     bands: list[tuple[float, float, float]],
 ) -> Iterator[WeightedScenarios]:
-    """For each lowest and highest P&L, and the loss that they explain, the scenarios between them.
+    """The weighted scenarios in each band. A band is a lowest P&L, a highest, and the loss that it explains.
 
-    Each shares its weight with its mirror image, if that is in the band too. These are antithetic pairs: the
-    image has the same first-order P&L and the opposite remainder. The expectation is unchanged, and moves
-    that the book as a whole does not feel cancel exactly instead of adding noise to the contributions of
-    positions that offset each other.
+    A scenario shares its weight with its mirror image, if that is in the band too. These are antithetic
+    pairs: the image has the same first-order P&L and the opposite remainder. The expectation is unchanged,
+    and moves that the book as a whole does not feel cancel exactly. They would otherwise add noise to the
+    contributions of positions that offset each other.
     """
     widened = []
     for low, high, loss in bands:
@@ -249,6 +259,6 @@ def _explained(
 
 
 def pieces(scenarios: int, options: int) -> list[slice]:
-    """Some scenarios in a few pieces, if each values enough options to repay a thread."""
+    """Slices that split some scenarios among threads, if they value enough options to be worth it."""
     count = np.clip(2 * (scenarios * options // _WORTH_THREADS), 1, _MOST_PIECES)
     return blocks(scenarios, -(-scenarios // count))

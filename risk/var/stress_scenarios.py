@@ -19,10 +19,10 @@ from risk.var.sampler import bounded
 class StressScenarios:
     """Overlapping moves over the horizon of `settings`, numbered from the oldest.
 
-    A driver with default moves takes them at their stressed size. What is drawn of them repeats from one
-    period to the next, so every period holds the same draws and the search cannot pick a lucky one. A
-    history that starts over a period later than the book's others takes the same until it starts: its own
-    few calm years would say nothing about a crisis.
+    A driver with no history takes its default moves at their stressed size. Their random part repeats with
+    the length of a stress period, so every period holds the same draws and the search cannot pick a lucky
+    one. A spread or volatility whose history starts over a period later than the book's others also takes
+    stressed default moves until it starts, since its own few calm years would say nothing about a crisis.
 
     Attributes
     ----------
@@ -42,7 +42,7 @@ class StressScenarios:
                 f"{pricer.book.source} holds nothing that has a history, so it has no stress period."
             )
         exposure = self._layout.narrowed(pricer.delta())[: len(quoted)]
-        # Defaults speak for these where their histories do not, so they rule out no period.
+        # These series have default moves to fall back on, so their gaps must rule out no period.
         series = list(Unquoted.of(snapshot, quoted, ()).defaults)
         exposure[np.isin(quoted, series)] = 0
         past = MoveHistory(market, quoted).until(periods=None).informative(exposure)
@@ -60,7 +60,7 @@ class StressScenarios:
         self._slopes, self._drawn = self._defaults()
 
     def moves(self, start: int, stop: int) -> Floats:
-        """Scenario x driver for these scenarios, of which there may be as many as a window holds."""
+        """Scenario x driver, for scenarios `start` up to `stop`. There may be at most `MEMORY` of them."""
         quoted, numbers = self._quoted(start, stop), np.arange(start, stop)
         if not (labels := self._early.defaults):
             return self._layout.widened(quoted)
@@ -73,11 +73,11 @@ class StressScenarios:
         return self._layout.widened(np.column_stack([quoted, *lacking]))
 
     def with_stated(self, start: int, stop: int) -> Floats:
-        """The same, and the drivers with a stated volatility move by it."""
+        """`moves`, in which the drivers with a stated volatility also move, by that volatility."""
         return with_stated(self._forecast(), self.moves(start, stop), self._settings.seed)
 
     def notes(self, start: int) -> list[str]:
-        """What served each spread and volatility in the period that opens with this scenario."""
+        """Where each spread's and volatility's moves came from in the period that opens with `start`."""
         late = [label for label, first in self._firsts.items() if start < first]
         notes = replace(self._layout, defaults=(), quoted=[*set(self.past.drivers).difference(late)]).notes()
         held = set(self._pricer.drivers)
@@ -101,7 +101,7 @@ class StressScenarios:
         if not self._early.defaults or count < settings.periods:
             return np.zeros((0, 0)), np.zeros((0, 0))
         usual = self._quoted(max(count - MEMORY, 0), count)
-        usual[:, [self.past.drivers.index(label) for label in self._firsts]] = 0  # nothing leans on these
+        usual[:, [self.past.drivers.index(label) for label in self._firsts]] = 0  # no slope on a late series
         usual /= np.sqrt(len(usual))
         fit = self._early.fitted(usual, settings.horizon)
         # What rates and shares explain is as large as the period makes it. The draws make up the rest of the

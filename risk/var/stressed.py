@@ -74,7 +74,7 @@ class StressedVaR(Result):
 
     @property
     def positions(self) -> pd.DataFrame:
-        """The same by id."""
+        """Id x ("var", "es"): contributions that sum to each measure."""
         return pd.concat([self.at_var.by_position, self.at_es.es_by_position], axis=1)
 
     def by(self, tag: str) -> pd.DataFrame:
@@ -170,10 +170,8 @@ def stressed_var(
     >>> bool(result.es >= result.search["es"].iloc[-1])
     True
     """
-    pricer, config = (
-        pricer_for(book, market),
-        StressedVaRConfig(confidence, es_confidence, horizon, search, window),
-    )
+    pricer = pricer_for(book, market)
+    config = StressedVaRConfig(confidence, es_confidence, horizon, search, window)
     year = _YEAR if market.spacing == "daily" else PERIODS_PER_YEAR[market.spacing]
     count, levels = config.window or year, (config.confidence, config.es_confidence)
     least = round(1 / (1 - max(levels)))
@@ -206,7 +204,7 @@ def stressed_var(
 
 
 def _searched(pricer: BookPricer, scenarios: StressScenarios, cases: list[VaRConfig]) -> pd.DataFrame:
-    """The figures of each period, by its end."""
+    """For every period, by its end date: VaR, ES, the volatility of P&L, and its first and last move."""
     market, first, past, span = pricer.market, cases[0], scenarios.past, scenarios.span
     length = first.periods + span - 1
     if len(past.moves) < length:
@@ -233,6 +231,7 @@ def _searched(pricer: BookPricer, scenarios: StressScenarios, cases: list[VaRCon
 
 
 def _chosen(tried: pd.DataFrame, search: str, end: date | str | None) -> pd.Series:
+    """The period that ends by `end`, or else the worst, and of equally bad ones the most volatile."""
     if end is None:
         worst = tried[tried[search] >= tried[search].max() - 1e-12 * tried[search].abs().max()]
         return worst.iloc[worst["volatility"].argmax()]

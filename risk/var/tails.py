@@ -55,7 +55,7 @@ class Tail:
         return cls(deviation * _knots(degrees), degrees)
 
     def skewed(self, below: Floats | float, above: Floats | float) -> "Tail":
-        """The same with its 1st and 99th percentiles times these. The change fades towards the middle."""
+        """A copy with its 1st percentile times `below` and its 99th times `above`, fading to the middle."""
         knots = _knots(self.degrees)
         depth = np.interp(np.abs(knots), -knots[[len(_LEVELS), 1]], [0, 1])
         values = self.values * (1 + depth * (np.where(knots < 0, below, above) - 1))
@@ -83,7 +83,7 @@ def book_tail(forecast: Forecast, exposure: Floats) -> Tail:
 
 
 def book_tails(forecast: Forecast, exposures: Floats) -> Tail:
-    """The same for several books at once, whose `exposures` are driver x book."""
+    """`book_tail` for several books at once, whose `exposures` are driver x book."""
     model, fit = forecast.model, forecast.defaults
     own, stated = historical_exposure(forecast, exposures)
     values = Tail.plain(np.sqrt(stated)[:, None], model.degrees).values
@@ -104,9 +104,9 @@ def book_tails(forecast: Forecast, exposures: Floats) -> Tail:
 
 
 def historical_exposure(forecast: Forecast, exposures: Floats) -> tuple[Floats, Floats]:
-    """The exposure to drivers with a history, directly or through default moves, and the variance left.
+    """The exposure to the drivers with a history, and the variance that those drivers do not explain.
 
-    The last axis of each is the book.
+    The exposure includes what default moves take from those drivers. The last axis of each is the book.
     """
     fit = forecast.defaults
     own, on_defaults = np.split(forecast.layout.narrowed(exposures), [len(forecast.past.drivers)])
@@ -121,9 +121,9 @@ def default_sides(move: DefaultMove, degrees: float = CURRENT.degrees) -> tuple[
 
 
 def _historical_tails(forecast: Forecast, own: Floats, stated: Floats) -> Floats:
-    """Book x knot, for exposures to the drivers with a history, beside `stated` variance that has none."""
+    """Book x knot: the tail of exposures `own` to the drivers with a history, plus the variance `stated`."""
     past, model = forecast.past, forecast.model
-    pnl, ahead = _past_pnl(past, own), np.ones(len(stated))  # variance over an ordinary day's
+    pnl, ahead = _past_pnl(past, own), np.ones(len(stated))  # `ahead` is events' multiple of the variance
     if events := book_events(forecast, own):
         then = np.ones(pnl.shape, order="F")
         for clock, counted, added in events:
@@ -137,7 +137,7 @@ def _historical_tails(forecast: Forecast, own: Floats, stated: Floats) -> Floats
     variances = ahead * scales[:, -1] ** 2 + forecast.floor_variance @ own**2 * forecast.periods
     if past.borrowed:  # a move from another day is no new evidence about the tails
         std_residuals[_mostly_borrowed(past, own)] = np.nan
-    # The residuals speak only for the variance that has a history. `variances` has two sides, hence the 2.
+    # Residuals describe only the variance that has a history. `variances` has two sides, hence the 2.
     share = variances.sum(axis=0) / (variances.sum(axis=0) + 2 * stated)
     recent, scales = std_residuals[-model.tail_window :].T, np.sqrt(variances + stated)
     known, values = ~np.isnan(recent), np.empty((len(stated), len(_knots(model.degrees))))
@@ -153,9 +153,10 @@ def _historical_tails(forecast: Forecast, own: Floats, stated: Floats) -> Floats
 def book_events(forecast: Forecast, own: Floats) -> list[tuple[str, Mask, Floats]]:
     """For each clock: its name, the periods whose events count, and what each kind adds to the variance.
 
-    `own` is the exposure to the drivers with a history, and every array's last axis is the book. One event
-    reaches markets on different days, so the part of a book on each clock is fitted by itself, and counts by
-    its share of the parts' variances.
+    A clock is the closing time of a group of markets. One event can fall in today's move on one clock and in
+    tomorrow's on another. So the part of a book on each clock is fitted by itself, and counts by its share of
+    the parts' variances. `own` is the exposure to the drivers with a history, and every array's last axis is
+    the book.
     """
     past, events, fits, total = forecast.past, forecast.past.events, [], np.zeros(own.shape[1])
     for clock, marks in events.marks.items() if forecast.model.events else ():
@@ -230,8 +231,8 @@ def calibrate(
 ) -> Tail:
     """Blend the quantiles of past `std_residuals` ((book x) period) with the Student t's, and apply `scales`.
 
-    The more independent residuals there are, and the greater the `share` of variance that they speak
-    for, the more they count.
+    The residuals count for more the more independent ones there are, and the greater the `share` of the
+    book's variance that they describe.
     """
     # Outcomes over several periods overlap, so each counts for less than an independent one.
     overlap, count = np.sqrt(serial_lag(periods)), std_residuals.shape[-1]

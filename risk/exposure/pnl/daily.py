@@ -111,6 +111,7 @@ class DailyPnL(Result):
 
 
 def _bridged(days: pd.DataFrame, spans: pd.Index) -> pd.DataFrame:
+    """The days added up into one bridge for each label of `spans`."""
     amounts = days.drop(columns="since")
     how = dict.fromkeys(amounts.columns, "sum") | {OPENING: "first", CLOSING: "last"}
     return amounts.groupby(spans).agg(how)
@@ -167,7 +168,7 @@ def daily_pnl(
         no later date.
     """
     if not isinstance(book, Book | BookHistory) or not isinstance(market, Market):
-        pricer_for(book, market)  # which says what it takes
+        pricer_for(book, market)  # raises the error that says which types are expected
     start = _usual_start(book, market, end) if start is None else start
     opened, closing = period(market, start, end)
     dates = closing.dates[closing.dates >= opened]
@@ -233,10 +234,11 @@ def _held_days(
     executor: Executor | None,
     progress: Progress | None,
 ) -> list[_Day | InputError]:
+    """Each day of one held book. Chunks of days run apart if no day depends on the day before."""
     first, rows = market.snapshot(dates[0]), range(1, len(dates))
     opening = held_since(book, market, first, first)
     if opening.keeps_sizes and market.spreads is None and not may_be_distressed(opening).any():
-        bare = copy.copy(opening.book)  # a copy has no pricer
+        bare = copy.copy(opening.book)  # a copy drops the cached pricer, which workers do not need
         work = partial(_held_chunk, bare, opening.pricer.resolved, market, dates, groups)
         return run_in_chunks(work, rows, executor, progress)
     # Each day depends on the one before, which says what has been called or prepaid and where spreads stand.
@@ -251,7 +253,7 @@ def _held_chunk(
     groups: dict[str, pd.Series],
     rows: Sequence[int],
 ) -> list[_Day | InputError]:
-    """Some consecutive days of `positions` that were fixed on the first of `dates`."""
+    """The days at consecutive `rows` of `dates`, for `positions` that were fixed on the first date."""
 
     def held_on(stamp: pd.Timestamp) -> Close:
         snapshot = market.snapshot(stamp)
@@ -287,7 +289,7 @@ def _actual_days(
     tags: list[str],
     rows: Sequence[int],
 ) -> list[_Day | InputError]:
-    """Some consecutive days. They open at the last close before them that can be valued."""
+    """The days at consecutive `rows` of `dates`, from the last earlier close that can be valued."""
     outcomes: list[_Day | InputError] = []
     opening = _last_close(partial(close_on, history, market), dates[: rows[0]])
     for found in steps_through(history, market, opening, dates[list(rows)]):
@@ -300,6 +302,7 @@ def _actual_days(
 
 
 def _last_close(value_on: Callable[[pd.Timestamp], Close], dates: pd.DatetimeIndex) -> Close:
+    """The close on the latest of `dates` on which the book can be valued."""
     for stamp in dates[:0:-1]:
         (close,) = attempt_each(value_on, [stamp])
         if isinstance(close, Close):
@@ -308,7 +311,7 @@ def _last_close(value_on: Callable[[pd.Timestamp], Close], dates: pd.DatetimeInd
 
 
 def _groups(closing: Close, step: Step, tags: list[str]) -> dict[str, pd.Series]:
-    """By tag, each position's group on the day, or on its last one."""
+    """By tag, each position's group at the close, or its last group if it has left the book."""
     if not tags:
         return {}
     tables = [closing.labels(np.arange(len(closing.ids))), *step.departed]

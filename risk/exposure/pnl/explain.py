@@ -68,7 +68,7 @@ def explain_pnl(
         If the dates are out of order or not in the history, or a book cannot be priced on its date.
     """
     if not isinstance(book, Book | BookHistory) or not isinstance(market, Market):
-        pricer_for(book, market)  # which says what it takes
+        pricer_for(book, market)  # raises the error that says which types are expected
     if earlier_book is not None:
         if not isinstance(earlier_book, Book) or not isinstance(book, Book):
             raise InputError(
@@ -128,7 +128,7 @@ def _as_history(
 
 
 def _chained(earlier: Step, later: Step) -> Step:
-    """Two steps in a row as one."""
+    """Two consecutive steps as one."""
     first, second = earlier.table, later.table
     ids = first.index.union(second.index, sort=False)
     columns = in_order({*first.columns, *second.columns})

@@ -1,12 +1,8 @@
-"""The lines of the bridge from an opening value to a closing one, in order, and their chart."""
+"""The lines of the bridge from an opening value to a closing one, with their order and their titles."""
 
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING
 
 from risk.core.errors import listing
-
-if TYPE_CHECKING:
-    pass
 
 OPENING, CLOSING = "opening value", "closing value"
 PNL_LINES = (
@@ -17,7 +13,7 @@ PNL_LINES = (
 """The lines that add up to the P&L."""
 
 CASH_LINES = ("coupons", "principal", "exercises", "margin", "purchases", "sales", "cash balances")
-"""The lines that change the book's value and are no P&L. Cash that positions pay out is negative."""
+"""The lines that change the book's value but are not P&L. Cash that positions pay out is negative."""
 
 LINES = (OPENING, *PNL_LINES, *CASH_LINES, CLOSING)
 LINE_TITLES = {line: line.capitalize() for line in LINES} | {
@@ -38,12 +34,12 @@ LINE_TITLES = {line: line.capitalize() for line in LINES} | {
 
 
 def in_order(present: Collection[str]) -> list[str]:
-    """Those of the lines, in the bridge's order."""
+    """The lines that are `present`, in the bridge's order."""
     return [line for line in LINES if line in present]
 
 
 def gathered(notes: Iterable[str]) -> list[str]:
-    """Notes of the form "text, tab, name", with each text once and its names listed."""
+    """Merge notes of the form text, tab, name, so that each text comes once and lists its names."""
     names: dict[str, dict[str, None]] = {}
     for text, _, name in (note.partition("\t") for note in notes):
         names.setdefault(text, {})[name] = None

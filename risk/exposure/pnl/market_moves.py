@@ -1,4 +1,4 @@
-"""What time and the market's moves made on the positions of one close, by cause."""
+"""The P&L that time and the market's moves made on the positions of one close, split by cause."""
 
 from dataclasses import dataclass, replace
 
@@ -20,7 +20,10 @@ from risk.pricing import Pricer
 
 @dataclass(frozen=True)
 class MarketMoves:
-    """`lines` are by position. `move` is by driver of `aged`, and NaN where it cannot be observed."""
+    """The P&L `lines` by position, and the market's `move` by driver, which is NaN where it is not observed.
+
+    `aged` is the opening positions at the opening quotes, on the closing day.
+    """
 
     lines: dict[str, Floats]
     move: pd.Series
@@ -67,10 +70,11 @@ def _by_cause(opening: Pricer, first: Snapshot, last: Snapshot, market: Market) 
 
 
 def beyond_drivers(opening: Pricer, gap: Floats) -> dict[str, Floats]:
-    """Name what full revaluation on the closing market adds to the moves of its drivers.
+    """Assign to a line each position's `gap`: its full revaluation less the P&L of its drivers' moves.
 
-    A smile slides and changes shape, a default volatility is estimated again, and a mortgage rate or a price
-    index is published. A spread's history moves it a little otherwise than its loadings say.
+    The gap has one likely cause for each kind of position. For a pool, a mortgage rate was published, and for
+    a linker a price index. For an option, the smile moved or a default volatility was estimated again. For a
+    credit, the spread's history moved it a little differently from its loadings. Any other gap is convexity.
     """
     positions = opening.positions
     causes = {
@@ -89,10 +93,10 @@ def beyond_drivers(opening: Pricer, gap: Floats) -> dict[str, Floats]:
 
 
 def common_spread_pnl(found: MarketMoves, spread_moves: Floats) -> tuple[Floats, list[str]]:
-    """What marked positions made by the common move of their class's marks, where it has no history.
+    """The P&L of marked positions from the common move of their class's marks, if it has no history.
 
     That move is the median over the class's issuers, so that one issuer's news does not move the class. The
-    second result names the classes that were moved so.
+    second result names the classes that were moved in this way.
     """
     positions, marked = found.aged.positions, ~np.isnan(spread_moves)
     unseen = found.move.index[found.move.isna()]
@@ -102,12 +106,14 @@ def common_spread_pnl(found: MarketMoves, spread_moves: Floats) -> tuple[Floats,
     by_issuer = pd.Series(spread_moves[rows]).groupby([positions.spread_factor[rows], issuers]).median()
     common = by_issuer.groupby(level=0).median()
     move = found.move.fillna(0.0)
-    without, beside = found.aged.pnl_by_position(np.array([move, move.add(common, fill_value=0)[move.index]]))
-    return np.where(marked, beside - without, 0.0), list(common.index)
+    without, with_common = found.aged.pnl_by_position(
+        np.array([move, move.add(common, fill_value=0)[move.index]])
+    )
+    return np.where(marked, with_common - without, 0.0), list(common.index)
 
 
 def on_common_tenors(own: Snapshot, other: Snapshot) -> Snapshot:
-    """A snapshot without the tenors that another day lacks, or itself if there are none."""
+    """The snapshot `own`, without any tenors that `other` lacks."""
     cut = {
         name: curve.keeping(other.curves[name].tenors)
         for name, curve in own.curves.items()

@@ -26,7 +26,7 @@ Books = Book | BookHistory
 def explain_relative(
     explain: Callable[[Books], PnLExplain], book: Books, market: Market, benchmark: Books | None, units: str
 ) -> PnLExplain:
-    """What `explain`, which bridges any books between the same two dates, gives for the active ones."""
+    """The bridge of a book less its benchmark, in `units`. `explain` bridges any books over the period."""
     if isinstance(book, Book) and benchmark is not None:
         found, assets = _held(explain, book, market, benchmark)
     else:
@@ -48,13 +48,17 @@ def explain_relative(
 def _held(
     explain: Callable[[Books], PnLExplain], book: Book, market: Market, benchmark: Books
 ) -> tuple[PnLExplain, float]:
-    """Both sides are held throughout, and have the same net assets at the start."""
+    """The active bridge when both sides are held throughout, and the net assets that both start with.
+
+    The positions of both sides are bridged once, per unit of size, and then weighted by the active sizes.
+    """
     pricer = active_pricer(book, market, benchmark)
     assert isinstance(pricer, ActivePricer)
     assert pricer.provenance.net_assets
     both, found = pricer.holdings, explain(pricer.holdings.book)
     sizes = both.book.terms.size
     per_unit = found.lines.div(np.where(sizes == 0, np.inf, sizes), axis=0)
+    # The sides are matched in net assets today, so take each back to the start and match them there.
     gained = both.unit_value - per_unit[OPENING].to_numpy()
     ours, theirs = (pricer.provenance.net_assets - side @ gained for side in (both.portfolio, both.benchmark))
     lines = per_unit.mul(both.portfolio - both.benchmark * (ours / theirs), axis=0)

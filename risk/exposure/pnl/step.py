@@ -29,7 +29,7 @@ _FROM_MARKS = "With no history, the move of the class is the median of its issue
 
 @dataclass(frozen=True)
 class Step:
-    """`lines` are by id, and lead from the opening value to the closing one. See `PnLExplain`.
+    """The bridge between two closes. Its `lines` run along `ids`, and are those of `PnLExplain.lines`.
 
     `aged` has the sensitivities behind the lines: the opening positions and quotes, on the closing day.
     """
@@ -50,45 +50,46 @@ class Step:
 
 
 def held_step(opening: Close, last: Snapshot, market: Market) -> tuple[Step, Close]:
-    """The bridge of positions that nobody trades or marks, and what is left of them on the day of `last`."""
-    cut = _on_tenors_of(opening, last)
-    found, carried, lines = _held(cut, opening.pricer.snapshot, last, market)
+    """The bridge of positions that nobody trades or marks, and their close on the day of `last`."""
+    common_opening = _on_tenors_of(opening, last)
+    found, carried, lines = _held(common_opening, opening.pricer.snapshot, last, market)
     closing = Close(Pricer(carried.remaining, last, like=opening.pricer), opening.book, opening.adjustment)
     gaps = carried.gaps
     # No mark moves a distressed bond here, so it closes at its aged price, without the pull to par.
     pulled = (np.abs(gaps["issuer"]) > _rounding(opening)) & (carried.left > 0)
     closing = with_value_added(closing, np.where(pulled, -gaps["issuer"], 0.0))
-    cut_closing = _on_tenors_of(closing, opening.pricer.snapshot)
-    revalued = cut_closing.values - carried.left * carried.rest
+    common_closing = _on_tenors_of(closing, opening.pricer.snapshot)
+    revalued = common_closing.values - carried.left * carried.rest
     further = {
         **gaps,
         "issuer": gaps["issuer"] + np.where(pulled, revalued, 0.0),
         "unexplained": np.where(pulled, 0.0, revalued),
-        "tenors": cut.values - opening.values + closing.values - cut_closing.values,
+        "tenors": common_opening.values - opening.values + closing.values - common_closing.values,
         **{kind: -amounts for kind, amounts in carried.paid.items()},
     }
     lines = {OPENING: opening.values, **_joined(lines, further, _rounding(opening)), CLOSING: closing.values}
-    hypothetical = float((carried.value - cut.pricer.values).sum())
+    hypothetical = float((carried.value - common_opening.pricer.values).sum())
     return Step(opening.ids, lines, hypothetical, found.move, _unseen(found.move), aged=found.aged), closing
 
 
 def actual_step(opening: Close, closing: Close, history: BookHistory, market: Market) -> Step:
     """The bridge between two books of a history, with their marks and the trades between them."""
     first, last = opening.pricer.snapshot, closing.pricer.snapshot
-    cut, cut_closing = _on_tenors_of(opening, last), _on_tenors_of(closing, first)
-    found, carried, lines = _held(cut, first, last, market)
-    entries = reconcile_books(cut, carried, cut_closing, history, market)
+    common_opening, common_closing = _on_tenors_of(opening, last), _on_tenors_of(closing, first)
+    found, carried, lines = _held(common_opening, first, last, market)
+    entries = reconcile_books(common_opening, carried, common_closing, history, market)
     common, classes = common_spread_pnl(found, entries.spread_moves)
 
     def widened(by_opening: Floats) -> Floats:
+        """Amounts by opening position, with zeros for the positions that are new."""
         return np.append(by_opening, np.zeros(len(entries.ids) - len(by_opening)))
 
     further = dict(entries.lines)
     further["spread"] += widened(common)
     further["issuer"] -= widened(common)
-    further["tenors"] = widened(cut.values - opening.values)
-    if cut_closing is not closing:
-        places, gap = entries.ids.get_indexer(closing.ids), closing.values - cut_closing.values
+    further["tenors"] = widened(common_opening.values - opening.values)
+    if common_closing is not closing:
+        places, gap = entries.ids.get_indexer(closing.ids), closing.values - common_closing.values
         further["tenors"][places] += gap * entries.held_share
         further["purchases"][places] += gap * (1 - entries.held_share)
         further[CLOSING][places] = closing.values
@@ -102,7 +103,7 @@ def actual_step(opening: Close, closing: Close, history: BookHistory, market: Ma
     return Step(
         entries.ids,
         {OPENING: widened(opening.values), **lines, CLOSING: closed},
-        float((carried.value - cut.pricer.values).sum()),
+        float((carried.value - common_opening.pricer.values).sum()),
         found.move,
         [*notes, *_unseen(found.move.drop([*classes, *own_moves]))],
         entries.trades,
@@ -126,9 +127,9 @@ def _held(
 
 
 def _on_tenors_of(close: Close, other: Snapshot) -> Close:
-    """A close on the tenors that another day has too, so that a tenor which starts or stops is no move."""
-    cut = on_common_tenors(close.pricer.snapshot, other)
-    return close if cut is close.pricer.snapshot else close.part(np.arange(len(close.ids)), cut)
+    """The close on only the tenors that `other` has too, so that a tenor which starts or stops is no move."""
+    common = on_common_tenors(close.pricer.snapshot, other)
+    return close if common is close.pricer.snapshot else close.part(np.arange(len(close.ids)), common)
 
 
 def _rounding(close: Close) -> Floats:
@@ -136,7 +137,7 @@ def _rounding(close: Close) -> Floats:
 
 
 def _joined(lines: dict[str, Floats], further: dict[str, Floats], rounding: Floats) -> dict[str, Floats]:
-    """The sum of two sets of lines. A further line that is only rounding is left out."""
+    """The sum of two sets of lines. Amounts in `further` that are only rounding are left out."""
     joined = dict(lines)
     for line, amounts in further.items():
         if (counts := np.abs(amounts) > rounding).any():

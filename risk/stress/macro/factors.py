@@ -76,9 +76,10 @@ class FactorRegression:
 
 
 def _out_of_sample(panel: pd.DataFrame, moves: pd.DataFrame, count: int) -> pd.DataFrame:
-    """By move: R-squared and periods over the history's second half, each tenth from a fit to earlier rows.
+    """By market move: the out-of-sample R-squared, and the number of periods behind it.
 
-    R-squared is one less the squared errors over those of the earlier rows' mean, so it can be negative.
+    The second half of the history is predicted in ten blocks, each from a fit to the earlier rows. R-squared
+    compares the errors with those of predicting the earlier rows' mean, so it can be negative.
     """
     first = min(max(len(panel) // 2, 2 * _LEAST_PERIODS), len(panel))
     errors, plain = moves * np.nan, moves * np.nan
@@ -88,9 +89,8 @@ def _out_of_sample(panel: pd.DataFrame, moves: pd.DataFrame, count: int) -> pd.D
         except InputError:
             continue
         actual = moves.iloc[start:stop]
-        errors.iloc[start:stop] = (actual - regression.predict(panel.iloc[start:stop])).reindex_like(
-            actual
-        ) ** 2
+        missed = actual - regression.predict(panel.iloc[start:stop])
+        errors.iloc[start:stop] = missed.reindex_like(actual) ** 2
         plain.iloc[start:stop] = (actual - moves.iloc[:start].mean()) ** 2
     fit = 1 - errors.sum(min_count=1) / plain.where(errors.notna()).sum(min_count=1)
     return pd.DataFrame({"out_of_sample_r_squared": fit, "out_of_sample_periods": errors.count()})
@@ -236,7 +236,7 @@ def macro_factors(
 
 
 def _market_moves(market: Market, stated: pd.DataFrame) -> pd.DataFrame:
-    """From one period's end to the next, the market's own moves of the kinds that `stated` lacks."""
+    """The market's own moves between the periods' ends, for yields or stocks if `stated` has none."""
     moves = {}
     lacks_yields = not set(stated) - {EQUITY, SPREAD}
     lacks_stocks = EQUITY not in stated and market.prices is not None

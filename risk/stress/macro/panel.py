@@ -1,4 +1,4 @@
-"""A macro table taken apart: the market series that it states, and the rest made stationary."""
+"""Splits a macro table into its market series and its economic series, and makes the latter stationary."""
 
 from collections.abc import Mapping
 from typing import Any

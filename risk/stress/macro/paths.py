@@ -32,9 +32,11 @@ _ANALOGUES = 8  # past periods that show what may go with a factor shock
 
 @dataclass(frozen=True, eq=False)
 class MacroPath:
-    """By step: `moves` from today in the units of `MacroFactors.moves`, factor `scores`, and business `days`.
+    """A macro scenario as market moves, with a row for each step.
 
-    `levels` are the yields in bp that a scenario states, and `implied` the moves that the regression gives.
+    `moves` are from today, in the units of `MacroFactors.moves`. `implied` are the moves that the regression
+    predicts, and `scores` are the factors in standard deviations. `days` are the business days to each step.
+    `levels` are the yields in bp that a supervisory scenario states.
     """
 
     name: str
@@ -52,7 +54,8 @@ class MacroPath:
 class MacroStep(Scenario):
     """A step of a macro scenario. `shocks` are what it states, and the model fills in most other drivers.
 
-    Each of the `curves` moves by `changes` in bp at `years`, and each spread by its beta to `spread` bp.
+    Each of the `curves` moves by `changes` in bp at `years`. `spread` is the BBB spread's move in bp, and
+    each of the book's spreads moves by its beta times that.
     """
 
     curves: list[str]
@@ -61,15 +64,13 @@ class MacroStep(Scenario):
     spread: float | None
     spread_betas: Mapping[str, float] = field(repr=False)
     on: str = "either"
-    is_rated = False
+    has_distance = False
 
     def move(self, context: StressContext) -> Move:
         """The model's move, with the stated curves and spreads in place of its own."""
         move, held = super().move(context), context.held
         shocks, kinds, labels = move.shocks.copy(), context.kinds[held], context.labels[held]
-        still = (
-            np.zeros(len(held), dtype=bool) if self.fill == "model" else ~np.isin(kinds, list(self.shocks))
-        )
+        still = ~np.isin(kinds, list(self.shocks)) & (self.fill != "model")
         for placed in context.pricer.curves:
             if placed.curve.name in self.curves:
                 shocks[placed.rows] = np.interp(placed.curve.years, self.years, self.changes)
@@ -77,15 +78,16 @@ class MacroStep(Scenario):
         if self.spread is not None:
             betas = self._usual_betas(context, move.horizon)
             for place in np.flatnonzero(kinds == SPREAD):
-                shocks[place], still[place] = (
-                    self.spread_betas.get(labels[place], betas[place]) * self.spread,
-                    False,
-                )
+                shocks[place] = self.spread_betas.get(labels[place], betas[place]) * self.spread
+                still[place] = False
             shocks[kinds == DISPERSION.name] = 0
         return replace(move, shocks=shocks, still=context.names(still))
 
     def _usual_betas(self, context: StressContext, horizon: int) -> Floats:
-        """1 for a series that the user gave or stated, and for a class its slope on investment grade."""
+        """Each driver's default beta to the BBB spread.
+
+        It is 1 for a series that the user gave or stated, and a credit class's slope on investment grade.
+        """
         pricer, credit = context.pricer, CreditMarket.of(context.pricer.snapshot)
         found = [credit.find(label) for label in pricer.drivers]
         is_class = np.array([driver is not None and driver.source != "history" for driver in found])
@@ -121,7 +123,7 @@ def factor_path(model: MacroFactors, shocks: Mapping[Any, Any] | None) -> MacroP
 def analogue_path(model: MacroFactors, shocks: MacroPath, held: set[str]) -> MacroPath | None:
     """For each step of factor `shocks`, the market moves of the past periods that went furthest its way.
 
-    It is None if the regression has skill for the kinds of risk that are `held`.
+    It is None if the regression predicts well enough, out of sample, every kind of risk that is `held`.
     """
     if all(_has_skill(model, kind) for kind in held & set(map(_kind, model.moves))):
         return None
@@ -133,9 +135,10 @@ def analogue_path(model: MacroFactors, shocks: MacroPath, held: set[str]) -> Mac
 
 
 def supervisory_path(model: MacroFactors, source: Any, held: set[str]) -> MacroPath:
-    """A scenario's periods. What it states is kept, and the regression gives the rest where it has skill.
+    """The market moves of a supervisory scenario. The regression supplies those that it does not state.
 
-    A kind of risk that is `held` ("rates", "equity" or "spread") and that neither of them gives is asked for.
+    If the regression predicts a kind of risk that is `held` ("rates", "equity" or "spread") too poorly, the
+    error asks for its path.
     """
     spacing = model.history.attrs["spacing"]
     scenario = by_period(source, "The macro scenario", spacing)
@@ -209,7 +212,9 @@ def path_scenarios(
     step_of = partial(MacroStep, fill=fill, curves=alike, years=curve.years, spread_betas=spread_betas)
     scenarios: list[Scenario] = []
     for (step, moves), row, days in zip(path.moves.iterrows(), yields.to_numpy(), path.days, strict=True):
-        changes = np.interp(curve.years, years, row) - (0 if levels is None else today) if alike else row
+        changes = row  # empty if the scenario states no yields
+        if alike:
+            changes = np.interp(curve.years, years, row) - (0 if levels is None else today)
         shocks = {labels[place]: changes[place] for place in anchors}
         if has_stocks:
             shocks[EQUITY] = 100 * np.expm1(moves[EQUITY] / 100)
@@ -231,7 +236,7 @@ def _has_skill(model: MacroFactors, kind: str) -> bool:
 
 
 def _path_needed(model: MacroFactors, moves: list[str], periods: int) -> InputError:
-    """Asks for market paths, and shows how far each has gone before within a scenario's length."""
+    """The error that asks for market paths, with how far each has gone before in a scenario's length."""
     ranges = []
     for name in moves:
         sums = pd.concat([model.moves[name].rolling(span).sum() for span in range(1, periods + 1)])

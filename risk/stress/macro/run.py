@@ -69,7 +69,7 @@ class MacroStress(Result):
 
     @cached_property
     def assets(self) -> pd.DataFrame:
-        """Step x book: the stressed value of the positions that are worth more than nothing today."""
+        """Step x book: the stressed value of the positions that have a positive value today."""
         table = self.pnl.copy()
         for name, test in self.tests.items():
             values = test.context.pricer.values
@@ -83,7 +83,7 @@ class MacroStress(Result):
 
     @property
     def implied(self) -> pd.DataFrame:
-        """The same as the regression would have them from the macro series alone."""
+        """By step: the `moves` that the regression predicts from the macro series alone."""
         return _readable(self.path.implied)
 
     @property
@@ -226,6 +226,7 @@ def macro_stress(
 
 
 def _fitted(history: Any, market: Market) -> MacroFactors:
+    """The macro factors, fitted again if the given ones used periods after the market's date."""
     if not isinstance(history, MacroFactors):
         return macro_factors(history, market)
     if history.as_of and history.as_of <= market.as_of:
@@ -270,5 +271,6 @@ def _betas(given: Any, contexts: dict[str, StressContext]) -> dict[str, float]:
 
 
 def _readable(moves: pd.DataFrame) -> pd.DataFrame:
+    """The moves with stocks as a return in percent, and not as 100 x the log return."""
     table = moves.rename_axis("step")
     return table.assign(**{EQUITY: 100 * np.expm1(table[EQUITY] / 100)}) if EQUITY in table else table

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 _QUARTERS, _LAST = 160, "2026Q4"
-# Each series' last value; its response to growth, inflation and noise; and how its steps are kept.
+# Each series' last value, its response to growth, inflation and noise, and how it is built from its steps:
+# around a "level", as their running "sum", or as an "index" that compounds them.
 _SERIES = {
     "Real GDP growth": (2.3, 2.2, -0.3, 0.9, "level"),
     "Real disposable income growth": (2.4, 1.6, -0.8, 1.5, "level"),

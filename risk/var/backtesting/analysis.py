@@ -156,6 +156,7 @@ def backtest(
         replayed = replay(partial(score_day, cases), books, market, periods, executor, progress)
         return tested(replayed, provenance.noting(untested))
 
+    # A history is tested twice: on hypothetical P&L, and on the P&L that it actually made.
     made = ActualPnL(history, market, periods, tags, executor, _half(progress, 0), provenance.scale)
     groups = _groups({tag: sorted({*names[tag], *made.names[tag]}) for tag in tags})
     held_books = HeldBooks(history, market, tags)
@@ -186,7 +187,10 @@ def _family(
     provenance: Provenance,
     pnl_kind: str | None = None,
 ) -> BacktestResult:
-    """The result of the first group and case, which holds those of the others."""
+    """A result for each group and case. The first is returned, and its `family` holds them all.
+
+    A case is one method at one confidence. Forecasts are `step` rows apart, and each move takes `span` rows.
+    """
     notes = []
     family: dict[tuple[str, str, float], BacktestResult] = {}
     for group, outcomes in replayed.items():
@@ -194,7 +198,7 @@ def _family(
             scores = [day if isinstance(day, InputError) else day[place] for day in outcomes]
             left_out = LeftOut(pd.Series(scores, days.index, dtype=object))
             if left_out.scored.any():
-                # Of horizons that overlap, the tests use the first that was scored and those that follow on.
+                # The tests use the first horizon that was scored, and those that follow it end to end.
                 apart = (np.arange(len(days)) - left_out.scored.argmax()) * step % span == 0
                 found = _result(days.assign(tested=apart), left_out, group, case, provenance, pnl_kind)
                 family[group, case.method, case.confidence] = found
@@ -217,7 +221,7 @@ def _paired(hypothetical: BacktestResult, actual: BacktestResult) -> BacktestRes
 
 
 def _half(progress: Progress | None, before: int) -> Progress | None:
-    """The progress of the first or the second of two passes."""
+    """The progress callback for one of two passes, of which `before` are already done."""
     return None if progress is None else lambda done, total: progress(before * total + done, 2 * total)
 
 
@@ -228,7 +232,7 @@ def _last_known(history: BookHistory, market: Market) -> date | None:
 
 
 def _last_pricer(book: Book | BookHistory, market: Market, end: date | str | None) -> BookPricer:
-    """Of one book, or of a history's last book that holds anything."""
+    """The pricer of one book, or of a history's last book that holds anything."""
     if not isinstance(book, BookHistory) or not isinstance(market, Market):
         return unquestioned_pricer(book, market) if isinstance(market, Market) else pricer_for(book, market)
     last = min(pd.Timestamp(market.as_of), to_timestamp(end or market.as_of, "end"))
@@ -255,6 +259,7 @@ def _listed(given: Any) -> list[Any]:
 
 
 def _with_paths(case: VaRConfig, pricer: BookPricer) -> VaRConfig:
+    """The case with a default number of paths, which doubles each time that the tail halves below 1%."""
     usual = LEAST_PATHS if case.is_long else _LINEAR_PATHS if pricer.linear else _OPTION_PATHS
     doublings = max(math.ceil(math.log2(0.01 / case.tail) - 1e-9), 0)
     return replace(case, paths=case.paths or usual * 2**doublings)
@@ -302,16 +307,14 @@ def _todays_books(pricer: BookPricer, groups: dict[str, tuple[str | None, str]])
 
 
 def _provenance(pricer: BookPricer, market: Market) -> tuple[Provenance, list[str]]:
-    """With the notes that hold for any P&L, and then those for hypothetical P&L."""
+    """The provenance, with the notes that apply to any P&L, and the further notes for hypothetical P&L."""
     seen = observable(pricer)
     notes, tested = seen.notes(), {*seen.quoted, *seen.links}
     if untested := titles(label for label in pricer.drivers if label not in tested):
         notes.append(f"Not tested, and not in VaR or P&L, for lack of a history: {listing(untested, 8)}.")
-    spacing = (
-        [f"The history is {market.spacing}, and so are the moves tested."]
-        if market.spacing != "daily"
-        else []
-    )
+    spacing = []
+    if market.spacing != "daily":
+        spacing.append(f"The history is {market.spacing}, and so are the moves tested.")
     if (np.abs(step_lengths(market.dates) - 1) > 0).any():
         notes.append("Where rows are missing, the move that gives the P&L is scaled to the horizon too.")
     unanswered = set(pricer.market.screened.notes) - set(market.screened.notes)  # see unquestioned_pricer

@@ -34,7 +34,10 @@ _ROUNDING = 0.005  # a loss below half a cent breaches nothing
 
 
 def unquestioned_pricer(book: Book, market: Market) -> BookPricer:
-    """A day only sets the book's terms, so a doubt about an earlier quote is left to the days that use it."""
+    """A pricer that ignores doubts about past quotes.
+
+    It serves only to fix the book's terms. A doubt is raised by the backtest's days that use its quote.
+    """
     return pricer_for(book, accepting_past(market))
 
 
@@ -46,7 +49,7 @@ class HeldBooks:
         self._kept: dict[date, tuple[ResolvedBook, dict[str, pd.Series]]] = {}
 
     def on(self, tag: str | None, name: str, day: date) -> ResolvedBook:
-        """The whole book, or one group of a tag. Given those two, it is a `BookAt`."""
+        """The book on a day, or its group `name` of a `tag`. With those two bound, this is a `BookAt`."""
         book, groups = self._kept.get(day) or self._mapped(day)
         if tag is not None:
             book = book.select((groups[tag] == name).to_numpy())
@@ -65,7 +68,7 @@ class HeldBooks:
 
 
 class BothScores(NamedTuple):
-    """For each case: the hypothetical test's score, and the VaR and ES of every risk that the book had."""
+    """For each case, one day's `hypothetical` score, and the VaR and ES of the `whole` of the book's risk."""
 
     hypothetical: Sequence[DayScore | InputError]
     whole: Sequence[tuple[float, float] | InputError]
@@ -95,8 +98,8 @@ def score_both(
 class ActualPnL:
     """The actual P&L of each period, for the whole book and for the groups of some tags.
 
-    `names` has each tag's groups, and `notes` what the bridge said. `scale` is one unit of money in the
-    books' units.
+    `names` has each tag's groups, and `notes` has those of the P&L bridge. `scale` is what one unit of money
+    is in the books' units, which may be shares of net assets.
     """
 
     def __init__(

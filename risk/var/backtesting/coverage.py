@@ -1,7 +1,8 @@
 """Tests of how many breaches there were, and of when they came.
 
-The tests of timing have simulated p-values, since chi-squared ones reject right models too often. Their
-statistics take `places`, sample x breach: the ascending rows of the breaches, padded with rows past the end.
+The tests of timing have simulated p-values, since chi-squared ones reject right models too often. To score
+thousands of simulated samples at once, their statistics take `places`, an array of sample x breach. It holds
+the days of each sample's breaches in order, padded with days past the end.
 """
 
 from collections.abc import Callable
@@ -25,7 +26,7 @@ LAGS = 4
 """Past breaches among the regressors of the dynamic quantile test."""
 
 _FEWEST_DAYS = 100
-_FEWEST_SAMPLES, _SAMPLES, _CELLS = 199, 3999, 2**20  # of the simulations, and of all their breaches
+_FEWEST_SAMPLES, _SAMPLES, _CELLS = 199, 3999, 2**20  # simulated samples, and breaches in all of them
 
 # For 4 or fewer breaches in 250 days at 99%, then 5 to 9, then 10 or more.
 _MULTIPLIERS_1996 = (3.0, 3.4, 3.5, 3.65, 3.75, 3.85, 4.0)
@@ -52,9 +53,9 @@ class TrafficLight:
     breaches, days : int
         The losses that passed VaR, and the forecasts.
     probability : float
-        That a right model gives so many or fewer.
+        The probability that a right model gives this many breaches or fewer.
     multiplier, frtb_multiplier : float or None
-        On capital, under the 1996 rules and FRTB. They exist only for 250 one-day forecasts at 99%.
+        The capital multipliers of the 1996 rules and of FRTB, for 250 one-day forecasts at 99% only.
     desk_limit : int or None
         FRTB's most breaches for a desk, in 250 one-day forecasts at 99% or 97.5%.
     """
@@ -118,10 +119,10 @@ def traffic_light(
 
 
 def zone_codes(breaches: Ints, days: int, tail: float) -> Ints:
-    """Places in `ZONES`. No breach is never amber, though it may have a probability above 95%."""
+    """Each count's place in `ZONES`. A count of zero is never amber, whatever its probability."""
     from scipy.special import bdtr
 
-    # A short series has only the zone that no run of quiet days, up to Basel's 250, could take away.
+    # A short series is amber or red only if it would still be so after quiet days had brought it to 250.
     is_short = days < fewest_for_zone(tail)
     probability = bdtr(breaches, BASEL_DAYS if is_short else days, tail)
     codes = np.where(breaches, np.searchsorted([0.95, 0.9999], probability, side="right"), 0)
@@ -129,7 +130,7 @@ def zone_codes(breaches: Ints, days: int, tail: float) -> Ints:
 
 
 def fewest_for_zone(tail: float) -> int:
-    """The forecasts that earn a green zone: enough to expect one breach, from 100 up to Basel's 250."""
+    """The fewest forecasts for a green zone: enough to expect one breach, from 100 up to Basel's 250."""
     return min(max(round(1 / tail), _FEWEST_DAYS), BASEL_DAYS)
 
 
@@ -179,14 +180,18 @@ def dynamic_quantile(hits: Mask, var: Floats, tail: float) -> Statistic:
     plain[0, LAGS:days], plain[1, LAGS:days] = 1, level
 
     def statistic(places: Ints) -> Floats:
-        """From the cross products of the constant, VaR, and breaches at lags 0 to 4, which are sparse."""
+        """The statistic h'X (X'X)^+ X'h / (tail (1 - tail)), where h is the breach indicator less `tail`.
+
+        Breaches are rare, so the cross products are summed over the breaches and not over the days. Their
+        rows and columns are the constant, VaR, and the breach indicator at lags 0 to 4.
+        """
         products = np.zeros((len(places), LAGS + 3, LAGS + 3))
         products[:, :2, :2] = plain @ plain.T
         lagged = [plain[:, np.minimum(places, days) + lag] for lag in range(LAGS + 1)]
         for lag, columns in enumerate(lagged, 2):
             products[:, :2, lag] = products[:, lag, :2] = columns.sum(axis=2).T
             products[:, lag, lag] = products[:, 0, lag]
-        follows = np.zeros((LAGS + 1, *places.shape), dtype=bool)  # a breach came so many rows earlier
+        follows = np.zeros((LAGS + 1, *places.shape), dtype=bool)  # another breach came k days earlier
         for back in range(1, LAGS + 1):
             apart = places[:, back:] - places[:, :-back]
             follows[:, :, back:] |= apart == np.arange(LAGS + 1)[:, None, None]

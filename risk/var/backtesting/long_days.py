@@ -16,7 +16,7 @@ from risk.var.long_horizon import Projection
 from risk.var.path_sources import Scaled
 
 LEAST_PATHS = 4096
-"""The default for each date. Paths are not stratified, so they take more than a day's scenarios do."""
+"""The default number of paths for each date. Paths are not stratified, so more of them are needed."""
 
 Score = tuple[float, float, float, float, dict[str, Floats]]
 """The P&L, VaR, ES, the P&L as the method would value the path, and a breach's P&L by factor."""
@@ -25,10 +25,10 @@ Score = tuple[float, float, float, float, dict[str, Floats]]
 def realised_path(
     aged: AgedBook, today: Snapshot, rows: int, after: Callable[[int], Snapshot], last: Floats
 ) -> Floats:
-    """The one path, 1 x step x driver, that the market took over some `rows` of its history.
+    """The path that the market took over some `rows` of its history, as 1 x step x driver.
 
-    `after` gives the market so many rows later, and `last` is the whole move of the book's own drivers. Where
-    a move on the way is not known, the path is straight.
+    `after(n)` gives the market n rows later, and `last` is the whole move of the book's own drivers. A move
+    on the way that is not known is interpolated.
     """
     steps = np.rint(rows * aged.offsets / aged.offsets[-1]).astype(int).tolist()
     moves = np.array([observed_move(today, after(0), after(step), aged.drivers) for step in steps])
@@ -42,7 +42,7 @@ def realised_path(
 def held_pnl(
     pricer: Pricer, horizon: int, rows: int, after: Callable[[int], Snapshot], last: Floats
 ) -> float:
-    """What a book made, with its carry, if held over the horizon. The rest is as in `realised_path`."""
+    """What a book made, with its carry, if held over the horizon. See `realised_path` for the arguments."""
     aged = AgedBook(pricer, horizon)
     return float(
         aged.carry.sum() + aged.simulate(realised_path(aged, pricer.snapshot, rows, after, last))[0][0]
@@ -57,9 +57,9 @@ def score_on_paths(
     move: Floats,
     still: Collection[str],
 ) -> list[Score | InputError]:
-    """For each case, the forecast on the first of two `rows` against the path to the second.
+    """For each case, the forecast made on the first of two `rows` against the path to the second.
 
-    `move` is that between them. The drivers that are `still` move in neither.
+    `move` is the market's move between the rows. The drivers in `still` move in neither forecast nor P&L.
     """
     (start, end), aged = rows, AgedBook(pricer, cases[0].horizon)
     then, seen = known.market.at(known.dates[start]), known.on(end)
@@ -67,17 +67,17 @@ def score_on_paths(
     path = moving * realised_path(
         aged, pricer.snapshot, end - start, lambda n: known.snapshot(seen, start + n), move
     )
-    beside_carry = float(aged.simulate(path)[0][0])
+    excluding_carry = float(aged.simulate(path)[0][0])
 
     def scored(case: VaRConfig) -> Score:
-        held = Projection.of(pricer, then, case, aged)
-        found = (held if moving.all() else replace(held, source=Scaled(held.source, moving))).measure()
-        pnl, theoretical = held.carry + beside_carry, float(held.value(path)[0][0]) + held.defaults
-        causes = (
-            held.by_factor(then, path[0], beside_carry) | {"carry": aged.carry.sum()}
-            if pnl < -found.var
-            else {}
-        )
+        projection = Projection.of(pricer, then, case, aged)
+        if not moving.all():
+            projection = replace(projection, source=Scaled(projection.source, moving))
+        found, pnl = projection.measure(), projection.carry + excluding_carry
+        theoretical = float(projection.value(path)[0][0]) + projection.defaults
+        causes = {}
+        if pnl < -found.var:
+            causes = projection.by_factor(then, path[0], excluding_carry) | {"carry": aged.carry.sum()}
         return pnl, found.var, found.es, theoretical, causes
 
     return attempt_each(scored, cases)

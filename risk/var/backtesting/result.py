@@ -132,9 +132,8 @@ class BacktestResult(Result):
         if self.method is None or (self.pnl_kind == "actual" and self.group != WHOLE_BOOK):
             return table
         others = [name for name in self.causes if name not in CURVE_CAUSES and self.causes[name].any()]
-        causes = self.causes.reindex(table.index, columns=[*CURVE_CAUSES, *others], fill_value=0.0).astype(
-            float
-        )
+        columns = [*CURVE_CAUSES, *others]
+        causes = self.causes.reindex(table.index, columns=columns, fill_value=0.0).astype(float)
         return pd.concat([table, causes], axis=1).assign(cause=causes.idxmin(axis=1))
 
     @property
@@ -167,7 +166,7 @@ class BacktestResult(Result):
         group, method : str, optional
             By default this result's own.
         confidence : float, optional
-            Likewise.
+            By default this result's own.
 
         Returns
         -------
@@ -187,7 +186,7 @@ class BacktestResult(Result):
 
     @property
     def label(self) -> str:
-        """Such as "1-day 99% VaR, Monte Carlo, desk: Rates"."""
+        """The series' title, such as "1-day 99% VaR, Monte Carlo, desk: Rates"."""
         parts = [f"{VaRConfig(self.confidence, self.horizon, 'parametric').label} VaR"]
         parts += [METHODS[self.method]] if self.method else []
         parts += [f"{self.pnl_kind} P&L"] if self.pnl_kind else []

@@ -27,8 +27,8 @@ from risk.var.historical import factor_rows
 from risk.var.measures import RiskMeasures, WeightedScenarios
 
 _ROUNDING = 1e-13  # of the gross value: what is left when positions cancel
-# The most of a book's stand-alone risks that may go untested on a day that is scored: in series that have
-# yet to start, and in a gap.
+# A day is still scored if some drivers cannot be tested on it. These are the largest shares of the book's
+# stand-alone risks that those may have: in all, and where the cause is a gap in a series that has started.
 _MOST_LATE, _MOST_IN_GAPS = 0.5, 0.01
 
 
@@ -94,7 +94,7 @@ def score_day(
 
 
 def observable(pricer: Pricer) -> Unquoted:
-    """The market's drivers whose moves show those of a book's. The rest are in neither forecast nor P&L."""
+    """How a book's drivers follow the market's quoted ones. Any other is in neither forecast nor P&L."""
     snapshot, drivers = pricer.snapshot, pricer.drivers
     live = set(snapshot.drivers)
     seen = [label for label in inputs_of(drivers, links_of(snapshot, drivers)) if label in live]
@@ -104,9 +104,9 @@ def observable(pricer: Pricer) -> Unquoted:
 def _tested_move(
     known: KnownMarket, pricer: Pricer, start: int, end: int
 ) -> tuple[Floats, tuple[str, ...], tuple[str, ...]]:
-    """The move of the pricer's drivers, the labels of those whose move can be tested, and the others' names.
+    """The move of the pricer's drivers, the labels of the quotes that can be tested, and the others' names.
 
-    The others stand still, so that a short series shortens no other's test.
+    The others do not move, so that one short series does not shorten the test of the rest.
     """
     market = known.on(end)
     layout = observable(pricer)
@@ -142,7 +142,7 @@ def _tested_move(
 
 
 def _single_steps(market: Market) -> Mask:
-    """Step x driver: whether there is a move, and over that step alone."""
+    """Step x driver: whether the history has a move that spans exactly that step."""
     single, lengths = market.changes().notna().to_numpy(copy=True), step_lengths(market.dates)
     for name, columns in market.joint.columns.items():
         single[market.joint.lengths(name, len(market.dates)) != lengths, columns] = False

@@ -41,7 +41,7 @@ def acerbi_szekely(pnl: Floats, var: Floats, es: Floats, tail: float) -> dict[st
 
 
 def _severity(ratio: float, tail: float) -> Floats:
-    """The probability of each step of loss / ES, given a breach."""
+    """The probability of each grid step of loss / ES, given a breach, if ES / VaR is `ratio`."""
     from scipy.stats import t
 
     quantiles = t.isf(tail, _DEGREES)
@@ -52,7 +52,12 @@ def _severity(ratio: float, tail: float) -> Floats:
 
 
 def _judge(total: float, trials: int, chance: float, severity: Floats) -> ShortfallTest:
-    """1 - total / its mean, where each of `trials` adds a severity with probability `chance`."""
+    """The statistic 1 - total / its expected value, with its p-value and critical values.
+
+    Under a right model, each of `trials` adds a draw from `severity` with probability `chance`. The Fourier
+    transform of that sum is the transform of one trial to the power `trials`. The inverse transform wraps
+    around its grid, so it is rolled to start ten standard deviations below the mean.
+    """
     mean = trials * chance
     reach = 10 * np.sqrt(mean * (severity @ (np.arange(len(severity)) * _STEP) ** 2))
     first, size = int(max(mean - reach, 0) / _STEP), 1 << int((2 * reach + 2 * _LARGEST) / _STEP).bit_length()
