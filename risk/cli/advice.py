@@ -1,4 +1,4 @@
-"""An error's remedies in the command line's words: flags that can be pasted back."""
+"""Words an error's remedies as flags that the user can paste into the command."""
 
 import json
 import shlex
@@ -28,8 +28,8 @@ def in_flags(error: InputError, parameters: Iterable[Any]) -> str:
 
 
 def answer_flags(questions: Sequence[Question]) -> str:
-    """The flags that take each doubtful quote as the slip that it looks like, and the other answers."""
-    slips = " ".join(f"--{q.actions[1]} {_word(f'{q.series}@{q.date}')}" for q in questions[:_MOST_QUOTES])
+    """The flags that treat each doubtful quote as a slip, and a line that names the other answers."""
+    slips = " ".join(f"--{q.actions[1]} {_quoted(f'{q.series}@{q.date}')}" for q in questions[:_MOST_QUOTES])
     others = dict.fromkeys(f"--{action}" for q in questions for action in q.actions if action != q.actions[1])
     otherwise = f"Or answer with {' or '.join(others)}, in the same form."
     return f"If they are slips, correct the data or add {slips}\n{otherwise}"
@@ -39,22 +39,23 @@ def read_value(text: str) -> Any:
     """What VALUE means in `--read TABLE.OPTION=VALUE`: a TOML value, or else the text itself."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return text
 
 
 def _flags_for(remedy: Remedy, flags: Mapping[str, Any]) -> str | None:
+    """The flags that follow one remedy, or None if this command has none for it."""
     option, table, choices = remedy.option, remedy.table, remedy.choices
     name = short_name(table or "book")
-    if choices and isinstance(choices[0], dict):  # what some columns hold
+    if choices and isinstance(choices[0], dict):  # each choice says what some columns hold
         if not table:
             return None
         ways = (
             [f"{name}.{option}.{k}={v}" for k, v in way.items()] for way in choices if isinstance(way, dict)
         )
-        return ", or ".join(" ".join(f"--read {_word(setting)}" for setting in way) for way in ways)
+        return ", or ".join(" ".join(f"--read {_quoted(setting)}" for setting in way) for way in ways)
     if not table or option in (*TABLES, "skip_unsupported"):
-        # With no table, it is the option of another file's reader, which the curves' flags do not reach.
+        # --unit, --quote and --kind apply to curves alone, so they cannot settle another file's doubt.
         if option not in flags or option in CURVE_OPTIONS:
             return None
         flag, prefix = flags[option].opts[0], ""
@@ -68,18 +69,18 @@ def _flags_for(remedy: Remedy, flags: Mapping[str, Any]) -> str | None:
         flag, prefix = "--read", f"{name}.{option}="
     values = [_value(choice) if flag == "--read" else str(choice) for choice in choices]
     if len(values) == 1:
-        return f"{flag} {_word(prefix + values[0])}"
-    among = f", where VALUE is one of: {listing(map(_word, values))}" if values else ""
-    return f"{flag} {_word(prefix + 'VALUE')}{among}"
+        return f"{flag} {_quoted(prefix + values[0])}"
+    among = f", where VALUE is one of: {listing(map(_quoted, values))}" if values else ""
+    return f"{flag} {_quoted(prefix + 'VALUE')}{among}"
 
 
 def _value(choice: object) -> str:
-    """The text that `read_value` takes for a choice. A sheet named 2024 needs quotes, or it is a number."""
+    """A choice as text that `read_value` reads back. A sheet named 2024 needs quotes, or it is a number."""
     return choice if isinstance(choice, str) and read_value(choice) == choice else json.dumps(choice)
 
 
-def _word(text: str) -> str:
-    """One argument of a command. Double quotes, unlike single ones, serve on Windows too."""
+def _quoted(text: str) -> str:
+    """Text as one shell argument. Double quotes are preferred, since they work on Windows too."""
     if text == shlex.quote(text):
         return text
     return shlex.quote(text) if set(text) & set('"$`\\!') else f'"{text}"'

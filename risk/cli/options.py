@@ -14,7 +14,7 @@ import typer
 
 import risk
 from risk.cli.advice import CURVE_OPTIONS, read_value
-from risk.cli.differences import ReconciledInputs
+from risk.cli.loading import CommandInputs
 from risk.cli.output import log
 from risk.cli.stored_settings import stored_settings
 from risk.config.credit_rules import load_credit_rules
@@ -55,23 +55,30 @@ _DATA_FLAGS = {
     ),
     "curves": _flag(
         "[NAME=]PATH",
-        "Yield history: a file, a quoted pattern, fetch:ust (or ust-real, fred, ecb, boe, mof, boc) or "
+        "The yield history: a file, a quoted pattern, fetch:ust (or ust-real, fred, ecb, boe, mof, boc) or "
         "store:ust. Repeat it to merge files; give names for several curves.",
     ),
-    "book": _flag("PATH", "Positions, or fetch:AGG for a US fund's filing. Repeat it to add files together."),
+    "book": _flag(
+        "PATH", "A file of positions, or fetch:AGG for a US fund's filing. Repeat it to add files together."
+    ),
     "benchmark": _flag("PATH", "The benchmark's positions: a file, or fetch:AGG for a fund's filing."),
     "liabilities": _flag(
         "PATH", "Projected payments by year or date, nominal or linked. They are added to the book."
     ),
     "extrapolation": _flag(
         "METHOD",
-        'Of curves past their last tenor: flat-zero, flat-forward or "smith-wilson ufr=3.3 llp=20".',
+        "How curves continue past their last tenor: flat-zero, flat-forward or "
+        '"smith-wilson ufr=3.3 llp=20".',
         str,
     ),
     "contact": _flag(
-        "TEXT", "Your name and email, which the SEC alone is sent for a filing. Default: RISK_CONTACT.", str
+        "TEXT",
+        "Your name and email, which are sent only to the SEC, for a filing. Default: RISK_CONTACT.",
+        str,
     ),
-    "as_of": _flag("YYYY-MM-DD", "Use no later data. Default: the last date.", str),
+    "as_of": _flag(
+        "YYYY-MM-DD", "The date of the analysis. No later data is used. Default: the last date.", str
+    ),
     "skip_unsupported": Annotated[
         bool | None, typer.Option("--skip-unsupported", help="Go on without positions that cannot be priced.")
     ],
@@ -80,16 +87,20 @@ _DATA_FLAGS = {
     ),
     **{name: _flag("PATH", f"{kind.title}. {kind.layout}") for name, kind in HISTORY_KINDS.items()},
     "prices": _flag("PATH", "Equity prices: a file of adjusted prices, or fetch:AAPL,MSFT."),
-    "currency": _flag("CODE", "Reporting currency.", str),
+    "currency": _flag("CODE", "The reporting currency.", str),
     "sample": _flag("NAME", "Use a simulated sample: bonds, mixed, fund, bank or pension.", str),
-    "unit": _flag("[NAME=]UNIT", "Of the yields: percent, decimal or bp."),
-    "quote": _flag("[NAME=]QUOTE", "par, zero or swap. Default: par, unless the file says."),
-    "kind": _flag("[NAME=]KIND", "nominal, real or swap."),
+    "unit": _flag("[NAME=]UNIT", "The unit of a curve's yields: percent, decimal or bp."),
+    "quote": _flag(
+        "[NAME=]QUOTE",
+        "What a curve's yields are: par, zero or swap. Default: what the file says, or else par.",
+    ),
+    "kind": _flag("[NAME=]KIND", "The kind of a curve: nominal, real or swap."),
     "read": _flag(
         "TABLE.OPTION=VALUE",
-        "Any option of a table's reader: curves.dayfirst=true, SOFR.sheet=Rates, book.columns.notional=Face.",
+        "Set any option of a table's reader, as in curves.dayfirst=true, SOFR.sheet=Rates or "
+        "book.columns.notional=Face.",
     ),
-    **{action: _flag("SERIES@DATE", f"Of a doubtful quote: {does}.") for action, does in ACTIONS.items()},
+    **{action: _flag("SERIES@DATE", f"Answer a doubtful quote: {does}.") for action, does in ACTIONS.items()},
 }
 _SHARED_FLAGS = {
     "inputs": _DATA_FLAGS,
@@ -100,7 +111,7 @@ _SHARED_FLAGS = {
 
 @dataclass(frozen=True)
 class DataFlags:
-    """The values of the data flags that were `given`, by name."""
+    """The data flags that the user typed. `given` has their values by name."""
 
     given: dict[str, Any]
 
@@ -110,7 +121,7 @@ class DataFlags:
         return risk.Workspace(self.given["workspace"]) if "workspace" in self.given else None
 
     def inputs(self) -> Inputs:
-        """The data that the flags describe, over that of any workspace."""
+        """The data to load: any workspace's, overridden by the flags."""
         return self.reading(self.workspace.inputs(**self.fields()) if self.workspace else self.named())
 
     def fields(self) -> dict[str, Any]:
@@ -138,7 +149,7 @@ class DataFlags:
         return Inputs(**settings, answers=_answers(flags)).with_sources(sources)
 
     def reading(self, inputs: Inputs) -> Inputs:
-        """Some inputs with the flags' options for their readers."""
+        """The inputs with the readers' options that --read, --unit, --quote and --kind give."""
         sources = inputs.sources
         for key, options in self.reader_options(list(self.named().sources), list(sources)).items():
             for option, value in options.items():
@@ -146,7 +157,11 @@ class DataFlags:
         return inputs.with_sources(sources)
 
     def reader_options(self, named: list[str], others: list[str]) -> dict[str, dict[str, Any]]:
-        """The readers' options by table. Each is about the `named` tables that it fits, or else `others`."""
+        """The readers' options by table.
+
+        An option such as `curves.unit` applies to the matching tables among those that the flags have
+        `named`. If none matches, it applies to those among the `others`, such as a workspace's.
+        """
         found: dict[str, Source] = {}
         for name, option, value in _reader_options(self.given):
             fitting = [key for key in named if name in (table_of(key), short_name(key))]
@@ -156,7 +171,7 @@ class DataFlags:
 
 
 def _reader_options(flags: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
-    """Each table's name with an option of its reader and the value. What is said of one curve comes last."""
+    """Each table name, option and value. An option for one curve comes last, so that it wins."""
     for option in CURVE_OPTIONS:
         for name, value in sorted(map(_split_name, flags.get(option, ())), key=lambda pair: bool(pair[0])):
             yield name or "curves", option, value
@@ -198,15 +213,15 @@ def _keys_named(name: str, keys: list[str]) -> list[str]:
     return found
 
 
-def _tell_date(flags: DataFlags, inputs: Inputs) -> None:
+def _log_stored_date(flags: DataFlags, inputs: Inputs) -> None:
     if inputs.as_of and "as_of" not in flags.given:
         log(f"The workspace is set to {inputs.as_of}. --as-of gives another date.")
 
 
-def _keep_inputs(inputs: Inputs, out: str | None) -> None:
+def _refuse_overwriting(inputs: Inputs, name: str, out: str | None) -> None:
     """Refuse to save over a file that the command reads."""
     if out and os.path.isfile(out) and any(path.exists() and path.samefile(out) for path in inputs.paths()):
-        raise InputError(f"--out {out} would overwrite a file that this command reads. Name another file.")
+        raise InputError(f"--{name} {out} would overwrite a file that this command reads. Name another file.")
 
 
 @contextmanager
@@ -248,11 +263,12 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
         if "data_flags" in own:
             given["data_flags"] = data
         if "inputs" in own:
-            given["inputs"] = ReconciledInputs(**vars(data.inputs()))
-            _keep_inputs(given["inputs"], given.get("out"))
+            given["inputs"] = CommandInputs(**vars(data.inputs()))
+            for name in ("out", "save"):
+                _refuse_overwriting(given["inputs"], name, given.get(name))
             if data.workspace:
                 given |= stored_settings(context, getattr(command, "options_model", None), data.workspace)
-                _tell_date(data, given["inputs"])
+                _log_stored_date(data, given["inputs"])
         with _executor_option(taken.get("scheduler")) as executor:
             command(**given, **({"executor": executor} if "executor" in own else {}))
 

@@ -72,6 +72,12 @@ class Extra(NamedTuple):
     value: Any
 
 
+def in_percent(table: "pd.DataFrame", *columns: str) -> "pd.DataFrame":
+    """A table whose `columns` are turned from fractions into percent, and headed so."""
+    shown = table.assign(**{name: 100 * table[name] for name in columns})
+    return shown.rename(columns={name: f"{name} (%)" for name in columns})
+
+
 def by_tag(tag: str, table: "pd.DataFrame | pd.Series") -> Extra:
     """The table that `--by TAG` asks for. Its key is `by_` and the tag in snake case."""
     return Extra("_".join(["by", *re.findall(r"\w+", tag.lower())]), f"By {tag}", table)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from risk.cli.flags import flag
 from risk.cli.options import DataFlags, shared_options
 from risk.core.errors import InputError
 from risk.ingest.inputs import Inputs
@@ -13,15 +14,17 @@ from risk.ingest.inputs import Inputs
 @shared_options
 def command(
     data_flags: DataFlags,
-    port: Annotated[int | None, typer.Option(help="Default: the first free port from 8501.")] = None,
+    port: Annotated[
+        int | None, typer.Option(help="The port to listen on. Default: the first free one from 8501.")
+    ] = None,
     allow_host: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A host name under which a proxy serves the app.")
+        list[str] | None, flag("NAME", "A host name under which a proxy serves the app.")
     ] = None,
     identity_header: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME",
-            help="The header in which the proxy names the user, who then owns their workspaces.",
+        flag(
+            "NAME",
+            "The header in which the proxy names the user, so that each user has their own workspaces.",
         ),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open a browser, if started from a terminal.")] = True,

@@ -2,17 +2,16 @@
 
 from typing import Annotated, Any
 
-import typer
-
 import risk
+from risk.cli.flags import DAY, End, flag
+from risk.cli.loading import benchmarks_of
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
 from risk.cli.output import Extra, progress_bar, show
-from risk.cli.relative import benchmarks_of
 from risk.config.attribution import AttributionConfig
 from risk.ingest.inputs import Inputs
 
-_START = "Default: a history's first date, or else the book's own date or the last year end."
+_START = "The first date. Default: a history's first, or else the book's own date or the last year end."
 _MOST_ISSUERS = 10
 
 
@@ -20,14 +19,13 @@ _MOST_ISSUERS = 10
 @options_from(AttributionConfig)
 def command(
     inputs: Inputs,
-    start: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help=_START)] = None,
-    end: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: --as-of.")] = None,
+    start: Annotated[str | None, flag(DAY, _START)] = None,
+    end: End = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Return against the benchmark: carry, curve, sector allocation, issuer selection and currency."""
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load_through_time(progress)
+    """Split the return against the benchmark into carry, curve, sectors, issuers and currency."""
+    book, market = inputs.load_through_time()
     benchmark = benchmarks_of(inputs, market, relative=True)
     assert benchmark is not None
     with progress_bar("Valuing each period") as progress:

@@ -7,19 +7,20 @@ import typer
 
 import risk
 from risk.cli.advice import answer_flags
+from risk.cli.flags import DAY, Relative, Units, flag
+from risk.cli.loading import benchmarks_of
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
 from risk.cli.output import Extra, log, progress_bar, show
-from risk.cli.relative import Relative, Units, benchmarks_of
 from risk.config.backtest import BacktestConfig
 from risk.config.var import VaRConfig
 from risk.core.errors import InputError
 from risk.ingest.inputs import Inputs
 
-_START = "First day of P&L. Default: the latest 500."
-_CONFIDENCE = f"A fraction; repeat it for several. Default: {VaRConfig.confidence}."
-_METHOD = f"As for `risk var`; repeat it to compare. Default: {VaRConfig.method}."
-_SERIES = "Test your own figures: columns date, pnl, var, and optionally es, theoretical."
+_START = "The first day of P&L to test. Default: the latest 500 days."
+_CONFIDENCE = f"The confidence, as a fraction. Repeat it for several. Default: {VaRConfig.confidence}."
+_METHOD = f"The VaR method, as in `risk var`. Repeat it to compare several. Default: {VaRConfig.method}."
+_SERIES = "Test your own figures, from a file with date, pnl and var, and optionally es and theoretical."
 
 
 @shared_options
@@ -27,19 +28,19 @@ _SERIES = "Test your own figures: columns date, pnl, var, and optionally es, the
 def command(
     inputs: Inputs,
     executor: Executor | None,
-    start: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help=_START)] = None,
-    end: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Last day of P&L.")] = None,
+    start: Annotated[str | None, flag(DAY, _START)] = None,
+    end: Annotated[str | None, flag(DAY, "The last day of P&L to test.")] = None,
     confidence: Annotated[list[float] | None, typer.Option(help=_CONFIDENCE)] = None,
     method: Annotated[list[str] | None, typer.Option(help=_METHOD)] = None,
-    by: Annotated[list[str] | None, typer.Option(metavar="TAG", help="Also test a tag's groups.")] = None,
-    series: Annotated[str | None, typer.Option(metavar="PATH", help=_SERIES)] = None,
-    top: Annotated[int, typer.Option(min=0, help="Largest breaches to print.")] = 10,
+    by: Annotated[list[str] | None, flag("TAG", "Also test each group of a tag.")] = None,
+    series: Annotated[str | None, flag("PATH", _SERIES)] = None,
+    top: Annotated[int, typer.Option(min=0, help="How many of the largest breaches to print.")] = 10,
     relative: Relative = None,
     units: Units = "money",
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Past VaR and ES against the P&L that followed, with the tests. A history of books adds actual P&L."""
+    """Test past VaR and ES against the P&L that followed. A history of books adds the actual P&L."""
     levels = confidence or [VaRConfig.confidence]
     if series is not None:
         chosen = start or end or method or by or relative or units != "money"
@@ -52,8 +53,7 @@ def command(
             series, confidence=levels[0], horizon=options["horizon"], currency=inputs.currency
         )
     else:
-        with progress_bar("Downloading") as progress:
-            book, market = inputs.load_through_time(progress)
+        book, market = inputs.load_through_time()
         options |= {"method": method or VaRConfig.method, "by": by or (), "executor": executor}
         options |= {"benchmark": benchmarks_of(inputs, market, relative), "units": units}
         with progress_bar("Backtesting") as progress:

@@ -21,49 +21,51 @@ _MOST_LINES = 25
 def command(
     context: typer.Context,
     inputs: Inputs,
-    everything: Annotated[bool, typer.Option("--all", help="List every finding, notes too.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="List every finding, including notes.")] = False,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with code 2 on an error or an open question.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Report gaps, bad ticks, open questions, what was inferred, and whether the book can be priced."""
+    """Check the data for gaps and bad quotes, and check that the book can be priced."""
     from risk.funds.reconciliation import can_reconcile
 
-    notes, refusal, market, reconciled = [], None, None, None
+    market, curves, series = None, {}, {}
     if inputs.sample_name or inputs.market:
         market = inputs.load_market()
         quality = risk.check_data(market)
     else:
+        # The tables are checked one by one, since they may be too faulty to make a market.
         with progress_bar("Downloading") as progress:
-            series_alone = not inputs.curves and any(getattr(inputs, table) for table in HISTORY_KINDS)
-            curves = {} if series_alone else inputs.load_curves(progress)
+            if inputs.curves or not any(getattr(inputs, table) for table in HISTORY_KINDS):
+                curves = dict(inputs.load_curves(progress))
             series = {table: inputs.load_series(table, progress) for table in HISTORY_KINDS}
         quality = risk.check_data(curves or None, as_of=inputs.as_of, answers=inputs.answers, **series)
-        notes += [
-            f"{curve.source}: read as a {curve.kind} curve of {curve.quote} rates, "
-            f"in {curve.currency or 'no stated currency'}."
-            for curve in curves.values()
-        ]
+    notes = [
+        f"{curve.source}: read as a {curve.kind} curve of {curve.quote} rates, "
+        f"in {curve.currency or 'no stated currency'}."
+        for curve in curves.values()
+    ]
     book = inputs.load_book() if inputs.book or inputs.liabilities else None
     if book is not None:
-        told = f"{book.source}: {len(book.positions):,} positions read, {len(book.skipped):,} left out."
-        notes += [told, *book.notes]
-    if market is None and curves:
-        try:
+        counts = f"{book.source}: {len(book.positions):,} positions read, {len(book.skipped):,} left out."
+        notes += [counts, *book.notes]
+    refusal, reconciled = None, None
+    try:
+        if curves:
             market = inputs.market_of(curves.get("", curves), **series)
             quality = replace(quality, questions=market.screened.questions)
-            if book is not None:
-                priced = risk.pricing.pricer_for(book, market).provenance
-                notes += filter(None, [priced.left_out and f"Left out: {priced.left_out}", *priced.notes])
-                reconciled = risk.reconcile(book, market) if can_reconcile(book) else None
-        except InputError as error:
-            if book is not None:
-                refusal = error
-                why = f"{error.cause} {in_flags(error, context.command.params)}".strip()
-                if isinstance(error, DoubtfulQuotes):  # which are listed below
-                    why = "It rests on a doubtful quote."
-                notes.append(f"The book cannot be priced as it stands. {why}")
+        if book is not None and market is not None:
+            priced = risk.pricing.pricer_for(book, market).provenance
+            notes += filter(None, [priced.left_out and f"Left out: {priced.left_out}", *priced.notes])
+            reconciled = risk.reconcile(book, market) if can_reconcile(book) else None
+    except InputError as error:
+        if book is not None:
+            refusal = error
+            why = f"{error.cause} {in_flags(error, context.command.params)}".strip()
+            if isinstance(error, DoubtfulQuotes):  # the quotes are listed below
+                why = "It rests on a doubtful quote."
+            notes.append(f"The book cannot be priced as it stands. {why}")
     quality = replace(quality, provenance=quality.provenance.noting(notes))
     caution = reconciled.caution if reconciled else ""
     if as_json:

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 import risk
+from risk.cli.flags import Relative, Units, flag
+from risk.cli.loading import load_active
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, by_tag, progress_bar, show
-from risk.cli.relative import Relative, Units, benchmark_of
+from risk.cli.output import Extra, by_tag, show
 from risk.ingest.inputs import Inputs
 
 
@@ -16,19 +17,18 @@ def command(
     inputs: Inputs,
     by: Annotated[
         str | None,
-        typer.Option(metavar="TAG", help="One grouping, in place of class, sector, rating and tenor."),
+        flag("TAG", "Group by this tag, in place of class, sector, rating and tenor."),
     ] = None,
     recovery: Annotated[
-        float | None, typer.Option(help="Percent of face that a default leaves, where the book states none.")
+        float | None,
+        typer.Option(help="The percent of face recovered on default, where the book states none."),
     ] = None,
     relative: Relative = None,
     units: Units = "money",
     as_json: Json = False,
 ) -> None:
-    """CS01 and duration times spread, issuer concentration and loss on default."""
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
-    book = risk.pricing.active_book(book, market, benchmark_of(inputs, market, relative), units)
+    """Show CS01, duration times spread, issuer concentration and loss on default."""
+    book, market = load_active(inputs, relative, units)
     result = risk.credit_risk(book, market, recovery=recovery)
     tags = [by] if by else ["class", "sector", "rating", "tenor"]
     extras = [by_tag(tag, result.by(tag)) for tag in tags]

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import typer
 
 import risk
-from risk.cli.curve_flags import Start
+from risk.cli.flags import Start, flag
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, progress_bar, show
+from risk.cli.output import Extra, show
 from risk.config.factors import FactorsConfig
 from risk.ingest.inputs import Inputs
 
@@ -18,14 +18,13 @@ from risk.ingest.inputs import Inputs
 def command(
     inputs: Inputs,
     start: Start = None,
-    components: Annotated[int, typer.Option(min=1, help="Factors to print.")] = 3,
-    series: Annotated[str | None, typer.Option(metavar="IG,HY", help="Fit these spreads only.")] = None,
+    components: Annotated[int, typer.Option(min=1, help="How many factors to print.")] = 3,
+    series: Annotated[str | None, flag("IG,HY", "Fit these spreads only.")] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Market, quality and other factors of several spread histories."""
-    with progress_bar("Downloading") as progress:
-        market = inputs.load_market(progress)
+    """Fit market, quality and further factors to several spread histories."""
+    market = inputs.load_market()
     factors = risk.credit_factors(market, start, series=series.split(",") if series else None, **options)
     show(
         factors,

@@ -2,7 +2,7 @@
 
 import risk
 from risk.cli.options import Json, shared_options
-from risk.cli.output import progress_bar, say, show_json, table_text
+from risk.cli.output import say, show_json, table_text
 from risk.ingest.inputs import Inputs
 
 _MOST_ROWS = 400
@@ -11,9 +11,8 @@ _FORMATS = {"coupon": "{:g}", "conversion_factor": "{:.7g}", "futures_price": "{
 
 @shared_options
 def command(inputs: Inputs, as_json: Json = False) -> None:
-    """Each bond future's basket, with conversion factors and the cheapest bond."""
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
+    """List each bond future's basket, with conversion factors and the cheapest bond to deliver."""
+    book, market = inputs.load()
     table, provenance = risk.deliverables(book, market), risk.pricing.pricer_for(book, market).provenance
     if as_json:
         show_json({**provenance.to_dict(), "deliverables": table.reset_index()})

@@ -6,39 +6,40 @@ from typing import Annotated
 import typer
 
 import risk
+from risk.cli.flags import DAY, End, GroupBy, Relative, Units, flag
+from risk.cli.loading import benchmarks_of
 from risk.cli.options import Json, shared_options
 from risk.cli.output import Extra, by_tag, progress_bar, show
-from risk.cli.relative import Relative, Units, benchmarks_of
 from risk.core.errors import InputError
 from risk.ingest.inputs import Inputs
 
-_START = "Default: the date before --as-of. With --daily, a history's first date or the last year end."
-_EARLIER = "The book on --start, for the actual P&L. A --book of several dates needs none."
+_START = (
+    "The opening date. Default: the date before --as-of, or with --daily a history's first date or the last "
+    "year end."
+)
+_EARLIER = "The book held on --start, which gives the actual P&L. A --book of several dates needs none."
 
 
 @shared_options
 def command(
     inputs: Inputs,
     executor: Executor | None,
-    start: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help=_START)] = None,
-    end: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: --as-of.")] = None,
-    earlier_book: Annotated[str | None, typer.Option(metavar="PATH", help=_EARLIER)] = None,
-    by: Annotated[
-        str, typer.Option(metavar="TAG", help="Group by a tag, type, curve, currency or id.")
-    ] = "type",
-    daily: Annotated[bool, typer.Option("--daily", help="By day, by month and year to date.")] = False,
+    start: Annotated[str | None, flag(DAY, _START)] = None,
+    end: End = None,
+    earlier_book: Annotated[str | None, flag("PATH", _EARLIER)] = None,
+    by: GroupBy = "type",
+    daily: Annotated[bool, typer.Option("--daily", help="Give the P&L of each day and each month.")] = False,
     relative: Relative = None,
     units: Units = "money",
     as_json: Json = False,
 ) -> None:
-    """P&L between two dates: carry, each factor, marks and trades, in a bridge from value to value."""
+    """Explain the P&L between two dates by carry, each factor, marks and trades."""
     if daily and earlier_book is not None:
         raise InputError(
             "--daily follows a history. Leave out --earlier-book, and give --book the books of all dates, "
             "such as positions/{date}.csv."
         )
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load_through_time(progress)
+    book, market = inputs.load_through_time()
     benchmark = None if daily else benchmarks_of(inputs, market, relative)
     if daily and (relative or units != "money"):
         raise InputError(

@@ -5,27 +5,26 @@ from typing import Annotated
 import typer
 
 import risk
+from risk.cli.flags import GroupBy, Relative, Units
+from risk.cli.loading import load_active
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, by_tag, progress_bar, show
-from risk.cli.relative import Relative, Units, benchmark_of
+from risk.cli.output import Extra, by_tag, show
 from risk.ingest.inputs import Inputs
 
 
 @shared_options
 def command(
     inputs: Inputs,
-    by: Annotated[
-        str, typer.Option(metavar="TAG", help="Group by a tag, type, curve, currency or id.")
-    ] = "type",
-    horizon: Annotated[int, typer.Option(help="Business days of carry and roll-down.")] = 1,
+    by: GroupBy = "type",
+    horizon: Annotated[
+        int, typer.Option(help="The business days over which to give carry and roll-down.")
+    ] = 1,
     relative: Relative = None,
     units: Units = "money",
     as_json: Json = False,
 ) -> None:
-    """Value, key-rate DV01, factor exposures, CS01, vega and carry."""
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
-    book = risk.pricing.active_book(book, market, benchmark_of(inputs, market, relative), units)
+    """Show value, key-rate DV01, factor exposures, CS01, vega and carry."""
+    book, market = load_active(inputs, relative, units)
     result = risk.sensitivities(book, market, horizon=horizon)
     key_rate = Extra("key_rate_dv01", "Key-rate DV01", result.key_rate.sum())
     compared = []

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import risk
+from risk.cli.flags import DAY, flag
 from risk.cli.options import Json
 from risk.cli.output import ExitCode, progress_bar, say, show, show_table
 from risk.core.errors import InputError
@@ -17,33 +18,37 @@ def command(
     source: Annotated[
         str | None,
         typer.Argument(
-            help="A curve (ust, ust-real, fred, fred-real, ecb, boe, mof, boc or yahoo) or markets (us, "
-            "euro, uk, japan, canada, or such as us,euro). Default: ust.",
+            help="The curve to download (ust, ust-real, fred, fred-real, ecb, boe, mof, boc or yahoo), or a "
+            "whole market (us, euro, uk, japan or canada, or several as in us,euro). Default: ust.",
             show_default=False,
         ),
     ] = None,
-    tickers: Annotated[str | None, typer.Option(metavar="AAPL,MSFT", help="Prices, not a curve.")] = None,
-    market: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A whole market.")] = None,
+    tickers: Annotated[
+        str | None, flag("AAPL,MSFT", "Download the prices of these tickers, in place of a curve.")
+    ] = None,
+    market: Annotated[
+        list[str] | None, flag("NAME", "Download a whole market. Repeat it for several.")
+    ] = None,
     holdings: Annotated[
         str | None,
-        typer.Option(metavar="TICKER", help="A US fund's filing up to --end, or soma for the Fed's."),
+        flag("TICKER", "Download a US fund's latest filing up to --end, or with soma the Fed's holdings."),
     ] = None,
     contact: Annotated[
         str | None,
-        typer.Option(metavar="TEXT", help="Your name and email, for the SEC. Default: RISK_CONTACT."),
+        flag("TEXT", "Your name and email, for the SEC. Default: RISK_CONTACT."),
     ] = None,
-    check: Annotated[bool, typer.Option("--check", help="Only test each service.")] = False,
-    start: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: the first date.")] = None,
-    end: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: today.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="PATH", help="Also save the table as CSV.")] = None,
-    offline: Annotated[bool, typer.Option("--offline", help="Use the store alone.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Only test that each service answers.")] = False,
+    start: Annotated[str | None, flag(DAY, "The first date. Default: the earliest available.")] = None,
+    end: Annotated[str | None, flag(DAY, "The last date. Default: today.")] = None,
+    out: Annotated[Path | None, flag("PATH", "Also save the table as CSV.")] = None,
+    offline: Annotated[bool, typer.Option("--offline", help="Read the store, and download nothing.")] = False,
     refresh: Annotated[bool, typer.Option("--refresh", help="Download stored dates again.")] = False,
     stored: Annotated[bool, typer.Option("--list", help="Only list what the store holds.")] = False,
     store: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Default: RISK_STORE, or your data folder.")
+        Path | None, flag("FOLDER", "Where downloads are kept. Default: RISK_STORE, or your data folder.")
     ] = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Silence to allow.")] = 45.0,
-    retries: Annotated[int, typer.Option(metavar="N", help="Further tries of each request.")] = 3,
+    timeout: Annotated[float, flag("SECONDS", "How long to wait for a service to answer.")] = 45.0,
+    retries: Annotated[int, flag("N", "How many times to repeat a request that fails.")] = 3,
     as_json: Json = False,
 ) -> None:
     """Download a market, a fund's holdings, curves or prices into the local store.
@@ -120,7 +125,10 @@ def _fund_and_market(
     as_json: bool,
     options: dict[str, Any],
 ) -> None:
-    """Together, the markets of the fund's currencies come too, so that a report on it needs no network."""
+    """Download a fund's holdings, some markets, or both.
+
+    With both, the markets of the fund's currencies are added, so that a report on it needs no network.
+    """
     import pandas as pd
 
     from risk.ingest.saving import book_table

@@ -1,26 +1,27 @@
 """The `risk funding` command."""
 
+from concurrent.futures import Executor
 from dataclasses import replace
-from typing import Any
 
 import risk
+from risk.cli.flags import By, PensionScenarios, PensionTenors
+from risk.cli.loading import or_sample
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, by_tag, show
-from risk.cli.pension_flags import By, Scenarios, Tenors, in_percent, load_fund
+from risk.cli.output import Extra, by_tag, in_percent, show
 from risk.ingest.inputs import Inputs
 
 
 @shared_options
 def command(
     inputs: Inputs,
-    executor: Any,
-    tenors: Tenors = None,
-    scenarios: Scenarios = None,
+    executor: Executor | None,
+    tenors: PensionTenors = None,
+    scenarios: PensionScenarios = None,
     by: By = None,
     as_json: Json = False,
 ) -> None:
-    """A pension fund's funding ratio, its hedge ratios, and its funding under stress."""
-    book, market = load_fund(inputs)
+    """Show a pension fund's funding ratio, its hedge ratios, and its funding under stress."""
+    book, market = or_sample(inputs, "pension").load()
     result, ratios = risk.funding(book, market), risk.hedge_ratios(book, market, tenors)
     stress = risk.funding_stress(book, market, scenarios or None, executor=executor)
     extras = [by_tag(tag, result.by(tag)) for tag in by or ()]

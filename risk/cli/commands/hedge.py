@@ -1,50 +1,58 @@
 """The `risk hedge` command."""
 
+from concurrent.futures import Executor
 from typing import Annotated, Any
 
 import typer
 
 import risk
+from risk.cli.flags import DAY, Relative, TicketsOut, flag
+from risk.cli.loading import benchmark_of
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
 from risk.cli.output import Extra, log, progress_bar, show
-from risk.cli.relative import Relative, benchmark_of
 from risk.config.hedge import COMPARED, HedgeConfig
 from risk.core.errors import InputError
 from risk.ingest.inputs import Inputs
 
-_INSTRUMENTS = "Such as 2Y,10Y or SOFR:5Y,fx:EUR, or a file of positions. Default: the benchmarks."
+_INSTRUMENTS = (
+    "What may be traded: labels such as 2Y,10Y or SOFR:5Y,fx:EUR, or a file of positions. Default: the "
+    "benchmark tenors."
+)
 _METHOD = f"{HedgeConfig.options()['method'].description} Default: {HedgeConfig.method}."
 _LIMITS = HedgeConfig.options()["limits"].help
-_START = "Of that test. Default: five years back."
+_START = "The first date of the walk-forward test. Default: five years back."
 
 
 @shared_options
 @options_from(HedgeConfig)
 def command(
     inputs: Inputs,
-    executor: Any,
+    executor: Executor | None,
     factors: str | None,
     target: str | None,
-    instruments: Annotated[str | None, typer.Option(metavar="LIST|PATH", help=_INSTRUMENTS)] = None,
-    method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHOD)] = None,
+    instruments: Annotated[str | None, flag("LIST|PATH", _INSTRUMENTS)] = None,
+    method: Annotated[str | None, flag("NAME", _METHOD)] = None,
     limits: Annotated[float | None, typer.Option("--limits", "--limit", metavar="SIZE", help=_LIMITS)] = None,
-    out: Annotated[str | None, typer.Option(metavar="PATH", help="Save the tickets as a CSV book.")] = None,
-    frontier: Annotated[bool, typer.Option("--frontier", help="Add cost against risk left.")] = False,
-    walk_forward: Annotated[bool, typer.Option("--walk-forward", help="Add a test on past moves.")] = False,
-    start: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help=_START)] = None,
+    out: TicketsOut = None,
+    frontier: Annotated[
+        bool, typer.Option("--frontier", help="Also show trading cost against the risk that is left.")
+    ] = False,
+    walk_forward: Annotated[
+        bool, typer.Option("--walk-forward", help="Also test the hedge on past moves.")
+    ] = False,
+    start: Annotated[str | None, flag(DAY, _START)] = None,
     rebalance: Annotated[
-        str, typer.Option(help="In that test: daily, weekly, monthly or quarterly.")
+        str, typer.Option(help="How often that test rebalances: daily, weekly, monthly or quarterly.")
     ] = "monthly",
     relative: Relative = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Tickets that hedge the book, with VaR, ES and stress losses before and after."""
+    """Find trades that hedge the book, and show VaR, ES and stress losses before and after."""
     if start and not walk_forward:
         raise InputError("--start is the start of the walk-forward test. Add --walk-forward, or use --as-of.")
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
+    book, market = inputs.load()
     options |= {"limits": limits, "executor": executor}
     options["factors"] = int(factors) if factors and factors.isdecimal() else factors
     options["target"] = target and inputs.read_book(target)

@@ -1,19 +1,19 @@
 """The `risk hedge-liabilities` command."""
 
+from concurrent.futures import Executor
 from typing import Annotated, Any
 
-import typer
-
 import risk
+from risk.cli.flags import Haircuts, PensionTenors, TicketsOut, flag, read_haircuts
+from risk.cli.loading import or_sample
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, log, show
-from risk.cli.pension_flags import Haircuts, Tenors, in_percent, load_fund, read_haircuts
+from risk.cli.output import Extra, in_percent, log, show
 from risk.config.hedge import HedgeConfig
 from risk.config.pension import CollateralConfig, LiabilityHedgeConfig, SurplusConfig
 from risk.ingest.inputs import Inputs
 
-_INSTRUMENTS = "swaps, bonds, labels such as SOFR:30Y,TIPS:30Y, or a file of positions."
+_INSTRUMENTS = "What may be traded: swaps, bonds, labels such as SOFR:30Y,TIPS:30Y, or a file of positions."
 _LIMITS = HedgeConfig.options()["limits"].help
 
 
@@ -23,18 +23,20 @@ _LIMITS = HedgeConfig.options()["limits"].help
 @options_from(CollateralConfig)
 def command(
     inputs: Inputs,
-    executor: Any,
-    instruments: Annotated[str, typer.Option(metavar="KIND|LIST|PATH", help=_INSTRUMENTS)] = "swaps",
-    tenors: Tenors = None,
-    limits: Annotated[float | None, typer.Option(metavar="SIZE", help=_LIMITS)] = None,
+    executor: Executor | None,
+    instruments: Annotated[str, flag("KIND|LIST|PATH", _INSTRUMENTS)] = "swaps",
+    tenors: PensionTenors = None,
+    limits: Annotated[float | None, flag("SIZE", _LIMITS)] = None,
     haircuts: Haircuts = None,
-    out: Annotated[str | None, typer.Option(metavar="PATH", help="Save the tickets as a CSV book.")] = None,
+    out: TicketsOut = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Tickets that bring a pension fund's hedge ratios for rates and inflation to a target."""
+    """Find trades that bring a pension fund's rate and inflation hedge ratios to a target."""
     options |= {"instruments": instruments, "tenors": tenors, "limits": limits, "executor": executor}
-    result = risk.hedge_liabilities(*load_fund(inputs), haircuts=read_haircuts(haircuts), **options)
+    result = risk.hedge_liabilities(
+        *or_sample(inputs, "pension").load(), haircuts=read_haircuts(haircuts), **options
+    )
     if out:
         result.to_csv(out)
         log(f"Saved {len(result.trades):,} tickets to {out}")

@@ -10,7 +10,9 @@ from risk.cli.output import log
 
 
 def command(
-    path: Annotated[Path, typer.Argument(help="A file, or a folder for report.toml.")] = Path("report.toml"),
+    path: Annotated[Path, typer.Argument(help="The file to write, or a folder for report.toml.")] = Path(
+        "report.toml"
+    ),
 ) -> None:
     """Write a commented config for `risk report`. No file is overwritten."""
     path = path / "report.toml" if path.is_dir() or not path.suffix else path

@@ -3,10 +3,10 @@
 from typing import Any
 
 import risk
-from risk.cli.curve_flags import Start, WhichCurve
+from risk.cli.flags import Start, WhichCurve
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, progress_bar, show
+from risk.cli.output import Extra, show
 from risk.config.term_structure import NelsonSiegelConfig
 from risk.ingest.inputs import Inputs
 
@@ -16,9 +16,8 @@ from risk.ingest.inputs import Inputs
 def command(
     inputs: Inputs, start: Start = None, of: WhichCurve = None, as_json: Json = False, **options: Any
 ) -> None:
-    """Nelson-Siegel or Svensson factors through time, beside the principal components."""
-    with progress_bar("Downloading") as progress:
-        market = inputs.load_market(progress)
+    """Fit Nelson-Siegel or Svensson factors, and compare them with the principal components."""
+    market = inputs.load_market()
     fit = risk.nelson_siegel(market, start, curve=of, **options)
     show(
         fit,

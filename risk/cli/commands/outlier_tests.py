@@ -1,20 +1,19 @@
 """The `risk outlier-tests` command."""
 
-from typing import Annotated, Any
-
-import typer
+from concurrent.futures import Executor
+from typing import Annotated
 
 import risk
-from risk.cli.bank import load_bank
+from risk.cli.flags import flag, pairs
+from risk.cli.loading import or_sample
 from risk.cli.model_options import options_from
 from risk.cli.options import DataFlags, Json, shared_options
 from risk.cli.output import Extra, show
-from risk.cli.typed_flags import pairs
 from risk.config.income import IncomeConfig
 from risk.core.errors import InputError
 from risk.ingest.inputs import Inputs
 
-_SIZES = "A currency's parallel, short and long shocks in bp, such as NOK=200,300,150. Repeatable."
+_SIZES = "A currency's parallel, short and long shocks in bp, such as NOK=200,300,150. Repeat it for several."
 
 
 @shared_options
@@ -22,17 +21,17 @@ _SIZES = "A currency's parallel, short and long shocks in bp, such as NOK=200,30
 def command(
     inputs: Inputs,
     data_flags: DataFlags,
-    executor: Any,
+    executor: Executor | None,
     tier1: float | None,
     value_rules: str,
-    sizes: Annotated[list[str] | None, typer.Option(metavar="CODE=SIZES", help=_SIZES)] = None,
+    sizes: Annotated[list[str] | None, flag("CODE=SIZES", _SIZES)] = None,
     as_json: Json = False,
 ) -> None:
-    """Supervisors' tests of a bank's economic value and income, with the disclosure table IRRBB1."""
+    """Run the supervisors' outlier tests of a bank's economic value and income, with table IRRBB1."""
     from risk.alm.income.outliers import stated_tier1
 
     own = pairs("sizes", sizes or (), _numbers)
-    book, market = load_bank(inputs)
+    book, market = or_sample(inputs, "bank").load()
     if tier1 is None:
         workspace = data_flags.workspace
         tier1 = stated_tier1(workspace.settings.analysis.tier1 if workspace else None, book)

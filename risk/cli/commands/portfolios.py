@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import risk
+from risk.cli.flags import DAY, flag, typed
 from risk.cli.model_options import options_from
 from risk.cli.options import DataFlags, Json, shared_options
 from risk.cli.output import Extra, log, progress_bar, show
-from risk.cli.typed_flags import typed
 from risk.config.portfolios import METHODS, PortfolioConfig
 from risk.core.errors import InputError, check_choice
 from risk.ingest.inputs import Inputs, Source
@@ -33,11 +33,10 @@ _VIEWS = {
 }
 _FLAGS = {"n_components": "components", "long_only": "long-short", "executor": "scheduler"}
 _LIMIT = "[NAME=]FRACTION"
-_METHODS = f"{', '.join(METHODS)}. walk-forward takes several, and mean-reversion and signal too."
-
-
-def _option(text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=text, metavar=metavar)
+_METHODS = (
+    f"How the weights are chosen. One of: {', '.join(METHODS)}. The walk-forward view takes several, and "
+    "also mean-reversion and signal."
+)
 
 
 @shared_options
@@ -47,29 +46,45 @@ def command(
     inputs: Inputs,
     data_flags: DataFlags,
     executor: Executor | None,
-    view: Annotated[str, typer.Argument(help=", ".join(_VIEWS))] = "allocate",
-    returns: Annotated[str | None, _option("Asset returns, in place of --prices.", "PATH")] = None,
-    tenors: Annotated[str | None, _option("Hold these maturities of the curve too.", "2Y,10Y|all")] = None,
-    start: Annotated[str | None, _option("First date. Default: all.", "YYYY-MM-DD")] = None,
-    method: Annotated[list[str] | None, _option(_METHODS)] = None,
-    components: Annotated[int | None, _option("How many principal portfolios.")] = None,
-    long_only: Annotated[bool, typer.Option("--long-only/--long-short", help="Rule out short sales.")] = True,
-    min_weight: Annotated[list[str] | None, _option("Of every asset, or of one.", _LIMIT)] = None,
-    max_weight: Annotated[list[str] | None, _option("Of every asset, or of one: 0.05 is 5%.", _LIMIT)] = None,
-    sectors: Annotated[str | None, _option("A table of tickers and sectors.", "PATH")] = None,
-    min_sector: Annotated[list[str] | None, _option("Of every sector, or of one.", _LIMIT)] = None,
-    max_sector: Annotated[list[str] | None, _option("Of every sector, or of one.", _LIMIT)] = None,
-    window: Annotated[int | None, _option("Rows in each fit of walk-forward, absorption or scores.")] = None,
-    rebalance: Annotated[int | None, _option("Rows between trades. Default: a month.")] = None,
-    cost: Annotated[float | None, _option("Of each trade, in bp. Default: 10.")] = None,
-    out: Annotated[str | None, _option("Save the allocation as positions, in CSV.", "PATH")] = None,
+    view: Annotated[
+        str, typer.Argument(help=f"The analysis to run. One of: {', '.join(_VIEWS)}.")
+    ] = "allocate",
+    returns: Annotated[str | None, flag("PATH", "A table of asset returns, in place of --prices.")] = None,
+    tenors: Annotated[str | None, flag("2Y,10Y|all", "Add these tenors of the curve to the assets.")] = None,
+    start: Annotated[str | None, flag(DAY, "The first date to use. Default: the whole history.")] = None,
+    method: Annotated[list[str] | None, flag(None, _METHODS)] = None,
+    components: Annotated[int | None, flag(None, "How many principal portfolios to use.")] = None,
+    long_only: Annotated[
+        bool, typer.Option("--long-only/--long-short", help="Rule out short sales, or allow them.")
+    ] = True,
+    min_weight: Annotated[
+        list[str] | None, flag(_LIMIT, "The least weight of every asset, or of one.")
+    ] = None,
+    max_weight: Annotated[
+        list[str] | None, flag(_LIMIT, "The most weight of every asset, or of one: 0.05 is 5%.")
+    ] = None,
+    sectors: Annotated[str | None, flag("PATH", "A table of tickers and sectors.")] = None,
+    min_sector: Annotated[
+        list[str] | None, flag(_LIMIT, "The least weight of every sector, or of one.")
+    ] = None,
+    max_sector: Annotated[
+        list[str] | None, flag(_LIMIT, "The most weight of every sector, or of one.")
+    ] = None,
+    window: Annotated[
+        int | None, flag(None, "How many dates each fit uses, in walk-forward, absorption and scores.")
+    ] = None,
+    rebalance: Annotated[
+        int | None, flag(None, "How many dates lie between trades. Default: a month.")
+    ] = None,
+    cost: Annotated[float | None, flag(None, "The cost of each trade, in bp. Default: 10.")] = None,
+    out: Annotated[str | None, flag("PATH", "Save the allocation as positions, in CSV.")] = None,
     value: Annotated[float, typer.Option(help="What the saved book is worth.")] = 1e6,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Principal portfolios, allocation, selection and walk-forward tests."""
+    """Allocate among assets, find their principal portfolios, or test strategies on past returns."""
     analysis = getattr(risk.portfolios, _VIEWS[check_choice("view", view, _VIEWS)])
-    if "book" not in data_flags.given:  # a workspace's book is no mistake, though none is read
+    if "book" not in data_flags.given:  # --book is refused below, but a workspace's book is just not needed
         inputs = inputs.with_sources({key: each for key, each in inputs.sources.items() if key != "book"})
     table, market = _load(inputs, returns, tenors, start)
     if out is not None and (view != "allocate" or market is None):
@@ -111,11 +126,11 @@ def _load(
         raise InputError("Give --returns alone, or --prices and --curves. No --book is read.")
     if returns is not None:
         return between(Source.of(returns).read("returns"), start, inputs.as_of), None
-    with progress_bar("Downloading") as progress:
-        if inputs.prices and not inputs.curves and tenors is None:
+    if inputs.prices and not inputs.curves and tenors is None:
+        with progress_bar("Downloading") as progress:
             prices = inputs.load_series("prices", progress)
-            return asset_returns(prices, start=start, end=inputs.as_of, answers=inputs.answers), None
-        market = inputs.load_market(progress)
+        return asset_returns(prices, start=start, end=inputs.as_of, answers=inputs.answers), None
+    market = inputs.load_market()
     chosen = tenors if tenors in (None, "all") else str(tenors).split(",")
     return asset_returns(market, tenors=chosen, start=start), market
 
@@ -128,7 +143,7 @@ def _sectors(inputs: Inputs, path: str | None, table: "pd.DataFrame") -> "pd.Ser
 
 
 def _limits(given: list[str] | None, names: Any) -> float | dict[str, float] | None:
-    """A bare number is for every name; NAME=number overrides it."""
+    """Bounds on weights. A bare number applies to every name, and NAME=number overrides it for one."""
     if not given:
         return None
     try:
@@ -137,6 +152,8 @@ def _limits(given: list[str] | None, names: Any) -> float | dict[str, float] | N
         raise InputError(
             f"The limit {' '.join(given)!r} is not {_LIMIT}. Write 0.05, or Energy=0.2."
         ) from None
+    if len(limits) < len(given):
+        raise InputError(f"The limits {' '.join(given)!r} set one bound twice. Give each once.")
     if list(limits) == [""]:
         return limits[""]
     return (dict.fromkeys(names, limits.pop("")) if "" in limits else {}) | limits
@@ -145,14 +162,14 @@ def _limits(given: list[str] | None, names: Any) -> float | dict[str, float] | N
 def _accepted(
     analysis: Callable[..., Any], view: str, given: dict[str, Any], progress: Any
 ) -> dict[str, Any]:
-    """The options that were set. One that this view would ignore is refused."""
+    """The options that the user set, for the view's function. One that it would ignore is refused."""
     known = set(inspect.signature(analysis).parameters)
     if "options" in known:
         known |= set(inspect.signature(risk.allocate).parameters) - {"method"}
     options = {name: value for name, value in given.items() if value is not None}
     if unused := [name for name in options if name not in known]:
-        flag = _FLAGS.get(unused[0], unused[0].replace("_", "-"))
-        raise InputError(f"--{flag} has no effect on the {view} view. Leave it out.")
+        name = _FLAGS.get(unused[0], unused[0].replace("_", "-"))
+        raise InputError(f"--{name} has no effect on the {view} view. Leave it out.")
     return options | ({"progress": progress} if "progress" in known else {})
 
 

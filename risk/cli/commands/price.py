@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-import typer
-
 import risk
+from risk.cli.flags import flag
 from risk.cli.options import Json, shared_options
-from risk.cli.output import log, progress_bar, say, show_json, table_text
+from risk.cli.output import log, say, show_json, table_text
 from risk.ingest.inputs import Inputs
 
 _PRINTED = "type maturity coupon clean_price accrued ytm spread duration value dv01 curve"
@@ -19,14 +18,13 @@ _MOST_ROWS = 80
 @shared_options
 def command(
     inputs: Inputs,
-    out: Annotated[str | None, typer.Option(metavar="PATH", help="Also save every row as CSV.")] = None,
+    out: Annotated[str | None, flag("PATH", "Also save every row as CSV.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Each position's value, clean price, yield, duration and DV01."""
+    """Show each position's value, clean price, yield, duration and DV01."""
     from risk.tables import write_csv
 
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
+    book, market = inputs.load()
     table = risk.price(book, market)
     provenance, totals = risk.pricing.pricer_for(book, market).provenance, table[["value", "dv01"]].sum()
     if out:

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import risk
+from risk.cli.flags import flag
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, log, progress_bar, show
+from risk.cli.output import Extra, log, show
 from risk.ingest.inputs import Inputs
 
 _MOST_ROWS = 20
@@ -15,15 +16,14 @@ _MOST_ROWS = 20
 @shared_options
 def command(
     inputs: Inputs,
-    out: Annotated[str | None, typer.Option(metavar="PATH", help="Also save every position as CSV.")] = None,
+    out: Annotated[str | None, flag("PATH", "Also save every position as CSV.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with code 2 on a large difference.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Our prices, yields and durations against those that the book's file publishes."""
+    """Compare our prices, yields and durations with those that the book's file publishes."""
     from risk.tables import write_csv
 
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
+    book, market = inputs.load()
     result = risk.reconcile(book, market)
     if out:
         write_csv(result.positions, out, index=True)

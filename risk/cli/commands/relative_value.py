@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 import risk
+from risk.cli.flags import flag
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, log, progress_bar, show
+from risk.cli.output import Extra, log, show
 from risk.config.hedge import RelativeValueConfig
 from risk.core.errors import InputError
 from risk.ingest.inputs import Inputs
@@ -25,19 +26,18 @@ def command(
     horizon: int,
     model: str,
     top: Annotated[int, typer.Option(help=RelativeValueConfig.options()["top"].help)] = 10,
-    curve: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first curve.")] = None,
-    trade: Annotated[str | None, typer.Option(metavar="NAME", help=_TRADE)] = None,
-    dv01: Annotated[float, typer.Option(help="Of that trade's main leg.")] = 10_000,
-    out: Annotated[str | None, typer.Option(metavar="PATH", help="Save those tickets as CSV.")] = None,
+    curve: Annotated[str | None, flag("NAME", "The curve to screen. Default: the first.")] = None,
+    trade: Annotated[str | None, flag("NAME", _TRADE)] = None,
+    dv01: Annotated[float, typer.Option(help="The DV01 of that trade's main leg.")] = 10_000,
+    out: Annotated[str | None, flag("PATH", "Save those tickets as CSV.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Rich and cheap tenors, ranked spreads and butterflies, and with --book, rich and cheap bonds."""
+    """Find rich and cheap tenors, and rank curve trades. With --book, also find rich and cheap bonds."""
     from risk.tables import write_csv
 
     if out and not trade:
         raise InputError("--out saves the tickets of one trade. Name it with --trade.")
-    with progress_bar("Downloading") as progress:
-        market = inputs.load_market(progress)
+    market = inputs.load_market()
     result = risk.hedging.rich_cheap(market, curve, window=window, factors=factors)
     screen = risk.hedging.curve_trades(market, curve, window=window, horizon=horizon, top=top)
     extras, notes = [Extra("trades", "Trades", screen.summary())], screen.provenance.notes

@@ -9,10 +9,10 @@ import typer
 
 import risk
 from risk.cli.advice import answer_flags
+from risk.cli.flags import DAY, flag, typed
 from risk.cli.model_options import options_from
 from risk.cli.options import DataFlags, Json, shared_options
 from risk.cli.output import ExitCode, log, progress_bar, say, show_table
-from risk.cli.typed_flags import typed
 from risk.config.var import VaRConfig
 from risk.market.quality.questions import Question
 
@@ -28,25 +28,27 @@ def command(
     data_flags: DataFlags,
     executor: Executor | None,
     config: Annotated[
-        Path | None, typer.Argument(help="A TOML file from `risk init`. Options take the place of its keys.")
+        Path | None, typer.Argument(help="A TOML file from `risk init`. Flags override its keys.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="Default: reports, or the workspace's.", metavar="DIR")
+        Path | None, flag("DIR", "The report folder. Default: reports, or the workspace's.")
     ] = None,
-    start: Annotated[str | None, typer.Option(help="Backfill from this date.", metavar="YYYY-MM-DD")] = None,
-    end: Annotated[str | None, typer.Option(help="Backfill up to this date.", metavar="YYYY-MM-DD")] = None,
+    start: Annotated[str | None, flag(DAY, "Backfill from this date.")] = None,
+    end: Annotated[str | None, flag(DAY, "Backfill up to this date.")] = None,
     max_age: Annotated[
         int | None,
-        typer.Option(help="Refuse data more business days old than this. Default with a config: 1."),
+        typer.Option(
+            help="Refuse data that is older than this many business days. Default with a config: 1."
+        ),
     ] = None,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="First read the workspace's files and downloads again.")
     ] = False,
     limit: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="A ready-made limit, such as ucits or 18f-4, or MEASURE=LIMIT, such as tracking_error=2%. "
+        flag(
+            "NAME",
+            "A ready-made limit, such as ucits or 18f-4, or MEASURE=LIMIT, such as tracking_error=2%. "
             "Repeat it for several.",
         ),
     ] = None,
@@ -72,7 +74,7 @@ def command(
             with progress_bar("Refreshing") as progress:
                 changed = workspace.refresh(progress=progress, contact=data_flags.given.get("contact"))
                 log("\n".join(changed) or "The sources have nothing new.")
-        settings, data = _of_workspace(workspace, data_flags, config), {}
+        settings, data = _workspace_config(workspace, data_flags, config), {}
     elif refresh:
         raise risk.InputError("--refresh brings a workspace up to date. Name one with --workspace.")
     else:
@@ -93,15 +95,15 @@ def command(
     if workspace:
         make_private(workspace.folder)
     if start is None:
-        _tell(report, as_json, from_config=config is not None)
-        raise typer.Exit(_code({report.status}, bool(report.undelivered)))
+        _show_report(report, as_json, from_config=config is not None)
+        raise typer.Exit(_exit_code({report.status}, bool(report.undelivered)))
     log("\n".join([*added.attrs["notes"], f"Runs added: {len(added):,}. Dates that had one are unchanged."]))
     show_table(added, as_json)
-    raise typer.Exit(_code(set(added["status"])))
+    raise typer.Exit(_exit_code(set(added["status"])))
 
 
-def _of_workspace(workspace: "Workspace", flags: DataFlags, path: Path | None) -> "ReportConfig":
-    """The workspace's config. A config file's keys take the place of its own, and flags of both."""
+def _workspace_config(workspace: "Workspace", flags: DataFlags, path: Path | None) -> "ReportConfig":
+    """The workspace's config. A config file's keys override it, and flags override both."""
     from risk.tables import read_text
 
     if path is None:
@@ -112,15 +114,14 @@ def _of_workspace(workspace: "Workspace", flags: DataFlags, path: Path | None) -
         answers = (*file.data.answers, *flags.named().answers)
         config = workspace.config(**data | flags.fields() | {"answers": answers})
         changes = {key: getattr(file, key) for key in stated}
-        for table in changes.keys() & {"analysis", "freshness"}:
-            changes[table] = getattr(config, table).changed(
-                **{key: getattr(changes[table], key) for key in stated[table]}
-            )
+        for table in changes.keys() & {"analysis", "freshness"}:  # these two are merged key by key
+            keys = {key: getattr(changes[table], key) for key in stated[table]}
+            changes[table] = getattr(config, table).changed(**keys)
         config = config.changed(**changes)
     return config.changed(data=flags.reading(config.data))
 
 
-def _tell(report: "Report", as_json: bool, from_config: bool) -> None:
+def _show_report(report: "Report", as_json: bool, from_config: bool) -> None:
     missing = [f"{title}: {part.missing}" for _, title, part in report.titled_sections() if part.missing]
     lines = report.lines(with_answers=from_config)
     if not from_config and (questions := report.headline["questions"]):
@@ -129,7 +130,7 @@ def _tell(report: "Report", as_json: bool, from_config: bool) -> None:
     say(report.to_json().decode() if as_json else str(Path(report.folder or "", "report.html")))
 
 
-def _code(statuses: set[str], undelivered: bool = False) -> int:
+def _exit_code(statuses: set[str], undelivered: bool = False) -> int:
     if "breach" in statuses:
         return ExitCode.LIMIT_BREACH
     if "unchecked" in statuses:

@@ -1,17 +1,18 @@
 """The `risk stress` command."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import risk
+from risk.cli.flags import DAY, Relative, Units, flag, pairs, typed
+from risk.cli.loading import benchmark_of
 from risk.cli.model_options import options_from
 from risk.cli.options import DataFlags, Json, shared_options
-from risk.cli.output import Extra, by_tag, progress_bar, say, show, show_json, table_text
-from risk.cli.relative import Relative, Units, benchmark_of
-from risk.cli.typed_flags import pairs, typed
+from risk.cli.output import Extra, by_tag, say, show, show_json, table_text
 from risk.config.stress import StressConfig
 from risk.core.errors import InputError, check_choice
 from risk.ingest.inputs import Inputs
@@ -19,7 +20,10 @@ from risk.ingest.inputs import Inputs
 if TYPE_CHECKING:
     from risk.stress import StressTest
 
-_SOURCES = "A file, an episode or a set: standard, curve, factors, tenors, basel, episodes. Repeatable."
+_SOURCES = (
+    "A file of scenarios, an episode, or one of the sets standard, curve, factors, tenors, basel and "
+    "episodes. Repeat it for several."
+)
 _DETAIL = ("by", "detail")
 _ACTIVE = ("relative", "units")
 _OPTIONS = {
@@ -33,57 +37,59 @@ _OPTIONS = {
 }
 
 
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text)
-
-
 @shared_options
 @options_from(StressConfig, "horizon", "fill", "count", "edition", "offset", "loss", "distance", "rates")
 def command(
     context: typer.Context,
     inputs: Inputs,
     data_flags: DataFlags,
-    executor: Any,
-    analysis: Annotated[str, typer.Argument(metavar="[ANALYSIS]", show_default=False)] = "scenarios",
-    scenarios: Annotated[
-        list[str] | None, _option("PATH|NAME", _SOURCES, "--scenarios", "--scenario")
-    ] = None,
+    executor: Executor | None,
+    analysis: Annotated[
+        str, typer.Argument(metavar="[ANALYSIS]", help="One of those listed above.", show_default=False)
+    ] = "scenarios",
+    scenarios: Annotated[list[str] | None, flag("PATH|NAME", _SOURCES, "--scenarios", "--scenario")] = None,
     shock: Annotated[
         list[str] | None,
-        _option("LABEL=SIZE", "One term of a scenario: 10Y=50, twist=2sd, stocks=-20, PC1=-3."),
+        flag("LABEL=SIZE", "One term of a scenario, such as 10Y=50, twist=2sd, stocks=-20 or PC1=-3."),
     ] = None,
     zero_rates: Annotated[bool, typer.Option("--zero-rates", help="Apply --shock to zero rates.")] = False,
-    start: Annotated[str | None, _option("YYYY-MM-DD", "Replay the market's move from this date.")] = None,
-    end: Annotated[str | None, _option("YYYY-MM-DD", "The replay's last date. Default: --as-of.")] = None,
-    by: Annotated[str | None, _option("TAG", "Also show P&L by a tag, type, curve, currency or id.")] = None,
+    start: Annotated[str | None, flag(DAY, "Replay the market's move from this date.")] = None,
+    end: Annotated[str | None, flag(DAY, "The replay's last date. Default: --as-of.")] = None,
+    by: Annotated[str | None, flag("TAG", "Also show P&L by a tag, type, curve, currency or id.")] = None,
     detail: Annotated[bool, typer.Option("--detail", help="Also show P&L by factor, and the moves.")] = False,
-    bp: Annotated[bool, typer.Option("--bp", help="grid: steps in bp of score, not in sd.")] = False,
+    bp: Annotated[
+        bool, typer.Option("--bp", help="Step the grid in bp of factor score, not in standard deviations.")
+    ] = False,
     capital: Annotated[
-        list[str] | None, _option("[NAME=]AMOUNT", "basel, macro: Tier 1 capital.", "--capital", "--tier1")
+        list[str] | None,
+        flag("[NAME=]AMOUNT", "Tier 1 capital, for basel and macro.", "--capital", "--tier1"),
     ] = None,
-    floor: Annotated[str | None, _option("eu|PERCENT", "basel: the lowest shocked zero rate.")] = None,
-    history: Annotated[str | None, _option("PATH", "macro: the panel, such as the Fed's or FRED-MD.")] = None,
-    components: Annotated[int | None, _option("N", "macro: how many factors.")] = None,
-    bank: Annotated[list[str] | None, _option("NAME=PATH", "macro: one of several books.")] = None,
+    floor: Annotated[str | None, flag("eu|PERCENT", "The lowest shocked zero rate, for basel.")] = None,
+    history: Annotated[str | None, flag("PATH", "The macro history, such as the Fed's or FRED-MD.")] = None,
+    components: Annotated[int | None, flag("N", "How many macro factors to fit.")] = None,
+    bank: Annotated[
+        list[str] | None, flag("NAME=PATH", "A bank's book, for macro. Repeat it for several.")
+    ] = None,
     spread_beta: Annotated[
-        list[str] | None, _option("DRIVER=BETA", "macro: a spread's move for each bp of the BBB spread.")
+        list[str] | None, flag("DRIVER=BETA", "A spread's move for each bp of the BBB spread, for macro.")
     ] = None,
     relative: Relative = None,
     units: Units = "money",
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Stress tests. With no options, the standard set of scenarios.
+    """Run stress tests. With no options, run the standard set of scenarios.
 
     \b
     ANALYSIS is one of:
-      scenarios  (default) files, episodes, replays, and plain or conditional shocks
-      grid       P&L over shift and twist
-      worst      the book's worst windows in the history
-      basel      the six IRRBB shocks and the outlier test
-      reverse    the likeliest move that loses --loss, or the worst within --distance
-      macro      factor shocks or a supervisory --scenario file, on one book or several
-      episodes   list the episodes that ship
+      scenarios  Run files, episodes, replays or shocks. This is the default.
+      grid       Give the P&L over a grid of shift and twist.
+      worst      Find the book's worst periods in the history.
+      basel      Run the six IRRBB shocks and the outlier test.
+      reverse    Find the likeliest way to lose --loss, or the worst move
+                 within --distance.
+      macro      Run macro factor shocks or a supervisor's --scenario file.
+      episodes   List the historical episodes that come with Eigenrisk.
     """  # noqa: D301 (the help needs a real backspace, which keeps its lines apart)
     given = typed(context, chain(*_OPTIONS.values()))
     allowed = _OPTIONS[check_choice("analysis", analysis, _OPTIONS)]
@@ -98,9 +104,8 @@ def command(
         return show_json(table) if as_json else say(text)
     if analysis == "macro":
         return _macro(inputs, given, as_json, executor=executor, **settings)
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
-    if analysis != "basel":  # which sets a bank's own loss against its capital
+    book, market = inputs.load()
+    if analysis != "basel":  # Basel sets a bank's own loss against its capital, so it has no benchmark
         book = risk.pricing.active_book(book, market, benchmark_of(inputs, market, relative), units)
     if analysis == "grid":
         show(risk.stress.factor_grid(book, market, unit="bp" if bp else "sd", **settings), as_json)
@@ -109,7 +114,9 @@ def command(
         tables = Extra(None, "Shock", found.shock), Extra(None, "Nearest dates", found.nearest)
         show(found, as_json, *tables, *_details(found.test, by, False))
     elif analysis == "basel":
-        tier1 = _number(capital[-1]) if capital else None
+        if capital and len(capital) > 1:
+            raise InputError("--capital is repeated, but `risk stress basel` tests one bank. Give it once.")
+        tier1 = _number(capital[0]) if capital else None
         basel = risk.stress.basel_test(book, market, tier1, floor=floor and _number(floor), **settings)
         details = _details(basel.test, None if by == "currency" else by, detail or as_json)
         show(basel, as_json, Extra(None, "By currency", basel.by_currency.T), *details)
@@ -117,7 +124,7 @@ def command(
         if analysis == "worst":
             test = risk.stress.worst_windows(book, market, **settings)
         else:
-            chosen = _chosen(given, market) or _stored(data_flags)
+            chosen = _scenarios_of_flags(given, market) or _scenarios_of_workspace(data_flags)
             test = risk.stress_test(book, market, chosen, executor=executor, **settings)
         periods = [Extra(None, "Periods", test.periods)] if len(test.periods) else []
         show(test, as_json, *periods, *_details(test, by, detail or as_json), rows=200)
@@ -131,7 +138,7 @@ def _details(test: "StressTest", by: str | None, detail: bool) -> Iterator[Extra
         yield by_tag(by, test.by(by).T)
 
 
-def _chosen(given: dict[str, Any], market: Any) -> list[Any] | None:
+def _scenarios_of_flags(given: dict[str, Any], market: Any) -> list[Any] | None:
     from risk.stress.scenario import scenario_of
 
     chosen = list(given.get("scenarios", ()))
@@ -149,7 +156,7 @@ def _chosen(given: dict[str, Any], market: Any) -> list[Any] | None:
     return chosen or None
 
 
-def _stored(flags: DataFlags) -> list[str] | None:
+def _scenarios_of_workspace(flags: DataFlags) -> list[str] | None:
     """The sets and the named scenarios of the workspace, if there is one."""
     return list(flags.workspace.config(**flags.fields()).analysis.scenarios) if flags.workspace else None
 

@@ -1,33 +1,33 @@
 """The `risk tracking-error` command."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 import risk
+from risk.cli.flags import Units, flag
+from risk.cli.loading import benchmark_of, or_sample
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, by_tag, progress_bar, show
-from risk.cli.relative import Units, benchmark_of
+from risk.cli.output import Extra, by_tag, show
 from risk.ingest.inputs import Inputs
 
-_BY = "Groups to break down by, in place of sector, issuer and position."
+_BY = "Split by this tag, in place of sector, issuer and position. Repeat it for several."
 
 
 @shared_options
 def command(
     inputs: Inputs,
-    by: Annotated[list[str] | None, typer.Option(metavar="TAG", help=_BY)] = None,
-    memory: Annotated[str, typer.Option(help="current, or the steadier through-the-cycle.")] = "current",
+    by: Annotated[list[str] | None, flag("TAG", _BY)] = None,
+    memory: Annotated[
+        str, typer.Option(help="The covariance to use: current, or the steadier through-the-cycle.")
+    ] = "current",
     units: Units = "bp",
-    top: Annotated[int, typer.Option(min=1, help="Largest contributors to print.")] = 10,
+    top: Annotated[int, typer.Option(min=1, help="How many of the largest contributors to print.")] = 10,
     as_json: Json = False,
 ) -> None:
-    """Tracking error against a benchmark, with its causes, the active weights, and both sides' statistics."""
-    if not inputs.sources and inputs.sample is None:
-        inputs = replace(inputs, sample="fund")  # the one sample that has a benchmark
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
+    """Forecast tracking error against a benchmark, and show its causes and the active weights."""
+    inputs = or_sample(inputs, "fund")  # the one sample that has a benchmark
+    book, market = inputs.load()
     benchmark = benchmark_of(inputs, market, True)
     assert benchmark is not None
     result = risk.tracking_error(book, benchmark, market, memory=memory, units=units)

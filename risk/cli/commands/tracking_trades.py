@@ -2,18 +2,17 @@
 
 from typing import Annotated, Any
 
-import typer
-
 import risk
+from risk.cli.flags import TicketsOut, flag
+from risk.cli.loading import benchmark_of
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, log, progress_bar, show
-from risk.cli.relative import benchmark_of
+from risk.cli.output import Extra, log, show
 from risk.config.tracking_trades import TrackingTradesConfig
 from risk.ingest.inputs import Inputs
 
 _CANDIDATES = (
-    "What may be bought: a file of positions, or such as 2Y,10Y. Default: the benchmark's securities."
+    "What may be bought: a file of positions, or labels such as 2Y,10Y. Default: the benchmark's securities."
 )
 
 
@@ -21,17 +20,16 @@ _CANDIDATES = (
 @options_from(TrackingTradesConfig)
 def command(
     inputs: Inputs,
-    candidates: Annotated[str | None, typer.Option(metavar="PATH|LIST", help=_CANDIDATES)] = None,
-    out: Annotated[str | None, typer.Option(metavar="PATH", help="Save the tickets as a CSV book.")] = None,
+    candidates: Annotated[str | None, flag("PATH|LIST", _CANDIDATES)] = None,
+    out: TicketsOut = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Trades that bring tracking error to a target. With --cash and no --book, a new portfolio."""
-    with progress_bar("Downloading") as progress:
-        if options["cash"] > 0 and inputs.book is None and inputs.sample_name is None:
-            book, market = None, inputs.load_market(progress)
-        else:
-            book, market = inputs.load(progress)
+    """Find trades that bring tracking error to a target. With --cash and no --book, build a portfolio."""
+    if options["cash"] > 0 and inputs.book is None and inputs.sample_name is None:
+        book, market = None, inputs.load_market()
+    else:
+        book, market = inputs.load()
     benchmark = benchmark_of(inputs, market, relative=True)
     assert benchmark is not None
     result = risk.tracking_trades(book, benchmark, market, candidates, **options)

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import typer
 
 import risk
+from risk.cli.flags import By, Relative, Units
+from risk.cli.loading import load_active
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
 from risk.cli.output import Extra, by_tag, progress_bar, show
-from risk.cli.relative import Relative, Units, benchmark_of
 from risk.config.var import VaRConfig
 from risk.ingest.inputs import Inputs
 
@@ -19,21 +20,16 @@ from risk.ingest.inputs import Inputs
 def command(
     inputs: Inputs,
     executor: Executor | None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TAG", help="Also break down by a tag, type, curve or currency."),
-    ] = None,
-    top: Annotated[int, typer.Option(min=0, help="Largest contributors to print.")] = 10,
+    by: By = None,
+    top: Annotated[int, typer.Option(min=0, help="How many of the largest contributors to print.")] = 10,
     compare: Annotated[bool, typer.Option("--compare", help="Show every method side by side.")] = False,
     relative: Relative = None,
     units: Units = "money",
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Value at risk and expected shortfall, by factor and position."""
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
-    book = risk.pricing.active_book(book, market, benchmark_of(inputs, market, relative), units)
+    """Measure value at risk and expected shortfall, by factor and by position."""
+    book, market = load_active(inputs, relative, units)
     with progress_bar("Simulating") as progress:
         result = risk.value_at_risk(book, market, executor=executor, progress=progress, **options)
     extras = [Extra(None, "Value, carry and other risks", result.beside())]

@@ -3,12 +3,11 @@
 from concurrent.futures import Executor
 from typing import Annotated, Any
 
-import typer
-
 import risk
+from risk.cli.flags import DAY, flag
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
-from risk.cli.output import progress_bar, show
+from risk.cli.output import show
 from risk.config.var import VaRConfig
 from risk.ingest.inputs import Inputs
 
@@ -19,17 +18,16 @@ def command(
     inputs: Inputs,
     executor: Executor | None,
     start: Annotated[
-        str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: the date before --as-of.")
+        str | None, flag(DAY, "The date to compare with. Default: the one before --as-of.")
     ] = None,
     earlier_book: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Positions on --start. Default: from --book.")
+        str | None, flag("PATH", "The book held on --start. Default: that of --book.")
     ] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Why VaR changed: time, market level, calendar, volatility, correlation, tails and positions."""
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load_through_time(progress)
+    """Split a change of VaR into time, market level, events, volatility, correlation, tails and trades."""
+    book, market = inputs.load_through_time()
     held = None
     if earlier_book is not None:
         held = inputs.with_liabilities(inputs.read_book(earlier_book))

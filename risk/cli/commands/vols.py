@@ -5,28 +5,26 @@ from typing import Annotated
 import typer
 
 import risk
+from risk.cli.flags import flag
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, progress_bar, show
+from risk.cli.output import Extra, show
 from risk.ingest.inputs import Inputs
 
 
 @shared_options
 def command(
     inputs: Inputs,
-    of: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The surface's currency. Default: the first.")
-    ] = None,
-    expiry: Annotated[str, typer.Option(help="Of the swaption whose smile is printed.")] = "1Y",
-    tenor: Annotated[str, typer.Option(help="Of the same swaption.")] = "10Y",
+    of: Annotated[str | None, flag("CODE", "The surface's currency. Default: the first.")] = None,
+    expiry: Annotated[str, typer.Option(help="The expiry of the swaption whose smile is printed.")] = "1Y",
+    tenor: Annotated[str, typer.Option(help="The swap tenor of that swaption.")] = "10Y",
     sabr: Annotated[bool, typer.Option("--sabr", help="Also print SABR's parameters.")] = False,
     factors: Annotated[
         bool, typer.Option("--factors", help="Print the factors of its history instead.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """The volatility surface in bp, a smile, and the factors of the surface's history."""
-    with progress_bar("Downloading") as progress:
-        market = inputs.load_market(progress)
+    """Show the volatility surface in bp and a smile, or the factors of the surface's history."""
+    market = inputs.load_market()
     if factors:
         fitted = risk.vol_factors(market, currency=of)
         title = "Move of one standard deviation of {}, in percent"

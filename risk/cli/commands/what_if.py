@@ -3,13 +3,12 @@
 from concurrent.futures import Executor
 from typing import Annotated, Any
 
-import typer
-
 import risk
+from risk.cli.flags import Relative, Units, flag
+from risk.cli.loading import benchmark_of
 from risk.cli.model_options import options_from
 from risk.cli.options import Json, shared_options
-from risk.cli.output import Extra, progress_bar, show
-from risk.cli.relative import Relative, Units, benchmark_of
+from risk.cli.output import Extra, show
 from risk.config.var import VaRConfig
 from risk.ingest.inputs import Inputs
 
@@ -19,15 +18,14 @@ from risk.ingest.inputs import Inputs
 def command(
     inputs: Inputs,
     executor: Executor | None,
-    trade: Annotated[str, typer.Option(metavar="PATH", help="Proposed positions, laid out like a book.")],
+    trade: Annotated[str, flag("PATH", "A file of the proposed positions, laid out like a book.")],
     relative: Relative = None,
     units: Units = "money",
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """VaR before and after a proposed trade."""
-    with progress_bar("Downloading") as progress:
-        book, market = inputs.load(progress)
+    """Measure VaR before and after a proposed trade."""
+    book, market = inputs.load()
     options |= {"benchmark": benchmark_of(inputs, market, relative), "units": units}
     result = risk.var.what_if(book, market, trade, executor=executor, **options)
     show(result, as_json, Extra(None, "By factor", result.by_factor))

@@ -11,9 +11,9 @@ import typer
 
 import risk
 from risk.cli.advice import read_value
+from risk.cli.flags import DAY, flag, typed
 from risk.cli.options import DataFlags, Json, shared_options
 from risk.cli.output import log, progress_bar, say, show_json
-from risk.cli.typed_flags import typed
 from risk.core.errors import InputError, check_choice
 from risk.ingest.inputs import SETTINGS
 
@@ -38,22 +38,22 @@ _ACTIONS = {
 _NEEDS_ITEM = {"remove": "the table", "import": "the zip, config or report folder", "export": "the zip"}
 
 
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text)
-
-
 @shared_options
 def command(
     context: typer.Context,
     data_flags: DataFlags,
-    action: Annotated[str, typer.Argument(metavar="[ACTION]", show_default=False)] = "list",
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
-    item: Annotated[str | None, typer.Argument(metavar="[ITEM]")] = None,
-    date: Annotated[str | None, _option("YYYY-MM-DD", "The date of --book. Default: its own.")] = None,
-    scenarios: Annotated[list[str] | None, _option("PATH", "A file of scenarios to keep.")] = None,
+    action: Annotated[
+        str, typer.Argument(metavar="[ACTION]", help="One of those listed above.", show_default=False)
+    ] = "list",
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The workspace.")] = None,
+    item: Annotated[
+        str | None, typer.Argument(metavar="[ITEM]", help="The KEY, PATH or NUMBER that the action takes.")
+    ] = None,
+    date: Annotated[str | None, flag(DAY, "The date of --book. Default: its own.")] = None,
+    scenarios: Annotated[list[str] | None, flag("PATH", "A file of scenarios to keep.")] = None,
     setting: Annotated[
         list[str] | None,
-        _option("KEY=VALUE", "A setting, such as confidence=0.975. KEY= resets it.", "--set"),
+        flag("KEY=VALUE", "Change a setting, as in confidence=0.975. KEY= restores its default.", "--set"),
     ] = None,
     force: Annotated[bool, typer.Option("--yes", help="Delete, or overwrite a zip, without asking.")] = False,
     as_json: Json = False,
@@ -62,18 +62,18 @@ def command(
 
     \b
     ACTION is one of:
-      list                (default) the workspaces
-      create NAME         a new one, with any data that the options name
-      add NAME            store data, a dated book, scenarios or settings
-      show NAME           what it holds
-      log NAME            its changes
-      refresh NAME [KEY]  read tables again from their files or downloads
-      remove NAME KEY     a table, scenario:NAME, or with --date one book
-      import NAME PATH    a saved zip, a report's config or a report folder
-      export NAME PATH    write it as a zip
-      undo NAME [NUMBER]  take back the last change, or one from the log
-      redo NAME           make the change that was undone again
-      delete NAME         remove it for good
+      list                List the workspaces. This is the default.
+      create NAME         Make one, with any data that the options name.
+      add NAME            Store data, a dated book, scenarios or settings.
+      show NAME           Show what it holds.
+      log NAME            List its changes.
+      refresh NAME [KEY]  Read tables again from their files or downloads.
+      remove NAME KEY     Remove a table, scenario:NAME, or one --date's book.
+      import NAME PATH    Import a zip, a report's config or a report folder.
+      export NAME PATH    Write it as a zip.
+      undo NAME [NUMBER]  Take back the last change, or one from the log.
+      redo NAME           Make the change that was last undone again.
+      delete NAME         Delete it for good.
     """  # noqa: D301 (the help needs a real backspace, which keeps its lines apart)
     _check(context, check_choice("action", action, _ACTIONS), name, item, data_flags)
     if name is None:
@@ -81,12 +81,14 @@ def command(
         return show_json(names) if as_json else say("\n".join(names) or "There is no workspace yet.")
     is_new = action == "create" or (action == "import" and not _exists(name))
     workspace = risk.Workspace.create(name) if is_new else risk.Workspace(name)
-    if action in ("show", "log"):
-        return _show(workspace, as_json) if action == "show" else _show_log(workspace, as_json)
-    if action in ("export", "delete"):
-        return (
-            _export(workspace, Path(item or ""), force) if action == "export" else _delete(workspace, force)
-        )
+    if action == "show":
+        return _show(workspace, as_json)
+    if action == "log":
+        return _show_log(workspace, as_json)
+    if action == "export":
+        return _export(workspace, Path(item or ""), force)
+    if action == "delete":
+        return _delete(workspace, force)
     before, notes = workspace.revision, list[str]()
     try:
         if action in ("create", "add"):
@@ -117,9 +119,10 @@ def _check(context: typer.Context, action: str, name: str | None, item: str | No
             f"`risk workspace {action}` takes no {item!r}. Name data with options such as --book."
         )
     allowed = [*_ACTIONS[action], *(flags.given if action in ("create", "add") else ())]
-    for flag in context.command.params:
-        if flag.name in typed(context, [*_ADDING, "force", *flags.given]) and flag.name not in allowed:
-            raise InputError(f"{flag.opts[0]} does not go with `risk workspace {action}`. Leave it out.")
+    given = typed(context, [*_ADDING, "force", *flags.given])
+    for option in context.command.params:
+        if option.name in given and option.name not in allowed:
+            raise InputError(f"{option.opts[0]} does not go with `risk workspace {action}`. Leave it out.")
 
 
 def _exists(name: str) -> bool:
@@ -131,7 +134,7 @@ def _add(
     flags: DataFlags,
     date: str | None,
     scenarios: list[str],
-    pairs: list[str],
+    assignments: list[str],
 ) -> None:
     """Store all that the options name, as one change."""
     from risk.workspace.sources import in_storing_order
@@ -146,7 +149,7 @@ def _add(
     with workspace.change(), progress_bar("Downloading") as progress:
         if given.sample is not None:
             workspace.use_sample(given.sample)
-        # The book's reader needs this one first. The others come last, since leaving the sample clears some.
+        # The book's reader needs this setting. The others come last, since leaving the sample clears some.
         workspace.configure(**{name: changes.pop(name) for name in {"skip_unsupported"} & changes.keys()})
         for key in in_storing_order(dict(sorted(new.items(), key=lambda pair: pair[0] == "book"))):
             if key == "book":
@@ -157,19 +160,28 @@ def _add(
             workspace.reread(key, **options[key])
         if given.answers:
             changes["answers"] = [*workspace.settings.data.answers, *given.answers]
-        workspace.configure(**changes | dict(map(_setting, pairs)))
+        workspace.configure(**changes | _settings(assignments))
         if scenarios:
             workspace.add_scenarios(scenarios)
+
+
+def _settings(assignments: list[str]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for key, value in map(_setting, assignments):
+        if key in settings:
+            raise InputError(f"--set gives {key} twice. Give it once, with a list if it has several values.")
+        settings[key] = value
+    return settings
 
 
 def _setting(pair: str) -> tuple[str, Any]:
     key, equals, text = pair.partition("=")
     if not equals:
         raise InputError(f"--set {pair!r} is not KEY=VALUE. Write it like confidence=0.975.")
-    value = read_value(text) if text else None
-    return key.strip().replace("-", "_"), text if key == "title" and not isinstance(
-        value, str | None
-    ) else value
+    key, value = key.strip().replace("-", "_"), read_value(text) if text else None
+    if key == "title" and not isinstance(value, str | None):
+        value = text  # a title such as 2026 is text, though TOML reads it as a number
+    return key, value
 
 
 def _change(workspace: "Workspace", action: str, item: str | None, date: str | None) -> list[str]:
@@ -208,21 +220,17 @@ def _show(workspace: "Workspace", as_json: bool) -> None:
         return show_json(
             about | {"tables": contents, "settings": settings, "scenarios": scenarios, "runs": runs}
         )
+    toml = (
+        config.to_toml().removeprefix("[data]\n\n").strip().removesuffix("[data]")
+    )  # without an empty table
     parts = {
         "Tables": "\n".join(f"{key}: " + "; ".join(filter(None, row)) for key, *row in contents.itertuples()),
-        "Settings and limits": config.to_toml()
-        .removeprefix("[data]\n\n")
-        .strip()
-        .removesuffix("[data]")
-        .strip(),
+        "Settings and limits": toml.strip(),
         "Scenarios": "\n".join(f"{name}: {shocks}" for name, shocks in scenarios.items()),
         "Runs": f"Dates with a run: {len(runs):,}, from {runs[0]} to {runs[-1]}." if runs else "",
     }
-    say(
-        "\n\n".join(
-            [f"{workspace.name}, in {workspace.folder}", *(f"{k}\n{v or 'None.'}" for k, v in parts.items())]
-        )
-    )
+    paragraphs = [f"{heading}\n{text or 'None.'}" for heading, text in parts.items()]
+    say("\n\n".join([f"{workspace.name}, in {workspace.folder}", *paragraphs]))
 
 
 def _show_log(workspace: "Workspace", as_json: bool) -> None:
