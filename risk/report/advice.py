@@ -1,4 +1,4 @@
-"""An error's remedies in a config's words: lines of TOML that can be pasted into it."""
+"""Words an error's remedies as lines of TOML that the user can paste into a config."""
 
 import json
 import os
@@ -52,6 +52,7 @@ def _inline(value: object) -> str:
 
 
 def _lines(remedy: Remedy, data: Inputs) -> list[str]:
+    """An instruction and the config lines that follow one remedy. Empty if no key of a config would."""
     key, section = remedy.option, next((name for name in _SECTIONS if remedy.option in _SECTIONS[name]), None)
     values: list[Any] = list(remedy.choices[:_MOST_LINES]) or [...]
     if remedy.table in data.sources and key not in (*TABLES, "skip_unsupported"):

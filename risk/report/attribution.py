@@ -54,6 +54,6 @@ def attribution_section(measures: Measures) -> Section:
             signed=["bp"],
             bars="bp",
         )
-    # What comes before the benchmark's name is about pricing, of which the report has told already.
+    # The notes before the one that names the benchmark are about pricing, and the report has them already.
     notes = dropwhile(lambda note: not note.startswith("Against "), found.provenance.notes)
     return Section(tables, [found.plot, found.plot_sectors], list(notes))

@@ -1,4 +1,7 @@
-"""The report's backtest: on the books as they were, and continued from the days that earlier runs scored."""
+"""The report's backtest, on the books as they were held.
+
+Each run caches the days that it scores, so that the next run scores only its own new day.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,10 +13,10 @@ import risk
 from risk.core.errors import InputError
 from risk.market.moves.spacing import BUSINESS_DAYS
 from risk.market.quality.questions import DoubtfulQuotes
-from risk.report.books import PastBooks, day_keys, short_key, spans
+from risk.report.books import PastBooks, consecutive_dates, day_keys, short_key
 from risk.report.layout import ReportTable, Section, flat
 from risk.report.measures import Measures
-from risk.report.runs import BACKTEST, StoredRun, kept_table
+from risk.report.runs import BACKTEST, StoredRun, cached_table
 from risk.report.sections import own_notes
 from risk.var import BacktestResult, backtest
 
@@ -24,23 +27,23 @@ _SERIES = ("hypothetical", "actual")
 
 
 def backtest_section(measures: Measures, books: PastBooks, runs: Sequence[StoredRun]) -> Section:
-    """The model's forecasts against the P&L that followed. `runs`, oldest first, may have scored some."""
+    """Test past VaR against the P&L that followed, reusing days cached by `runs` (oldest first)."""
     market, asked = measures.market, measures.analysis.backtest_days
     if asked == 0:
         raise InputError("The config sets backtest_days to 0.")
     options: dict[str, Any] = measures.analysis.var_options | {"paths": None, "horizon": None}
     wanted = asked or _USUAL_DAYS
-    # A short history keeps its first half to learn from.
-    dates = market.dates[-1 - min(wanted, max(len(market.dates) // 2, len(market.dates) - 251)) :]
+    # The first forecast needs earlier moves to learn from: a year of them, or half of a short history.
+    testable = max(len(market.dates) // 2, len(market.dates) - 251)
+    dates = market.dates[-1 - min(wanted, testable) :]
     if len(dates) < 2:
         raise InputError("The history has no move to test.")
     keys = _keys(measures, books, dates, options)
-    known = _stored(runs, keys)
+    known = _cached_days(runs, keys)
     missing = keys.index.difference(known.index)
-    most = (
-        len(missing) if asked else max(_MODELLED_FLOWS // max(measures.pricer.modelled_flows, 1), _FEWEST_NEW)
-    )
-    new = _scored(measures, books, dates, missing[max(len(missing) - most, 0) :], options)
+    affordable = max(_MODELLED_FLOWS // max(measures.pricer.modelled_flows, 1), _FEWEST_NEW)
+    most = len(missing) if asked else affordable
+    new = _score_days(measures, books, dates, missing[max(len(missing) - most, 0) :], options)
     new = new.assign(key=keys)
     days = pd.concat([table for table in (known, new) if len(table)]).sort_index()
     notes = [note for own in days["notes"].dropna().iloc[-1:] for note in own.splitlines()]
@@ -51,28 +54,32 @@ def backtest_section(measures: Measures, books: PastBooks, runs: Sequence[Stored
         )
     results = {name: _result(days, name, measures) for name in _SERIES}
     if (tested := results["hypothetical"]) is None:
-        return Section({}, missing=f"No day could be tested. {days['reason'].iloc[-1]}", kept={BACKTEST: new})
+        return Section(
+            {}, missing=f"No day could be tested. {days['reason'].iloc[-1]}", cached={BACKTEST: new}
+        )
     tables, drawn = _tables(tested, ""), [tested.plot]
     if (actual := results["actual"]) is not None:
         tables |= _tables(actual, "actual_")
         drawn.append(actual.plot)
-    return Section(tables, drawn, [*_coverage(tested, books), *notes], kept={BACKTEST: new})
+    return Section(tables, drawn, [*_coverage(tested, books), *notes], cached={BACKTEST: new})
 
 
 def _keys(
     measures: Measures, books: PastBooks, dates: pd.DatetimeIndex, options: dict[str, Any]
 ) -> pd.Series:
-    """By the date on which a move ends, a key to all that its score depends on."""
+    """For each date of P&L, a hash of all that its score depends on: books, quotes, settings and version."""
     keys, settings = day_keys(books, measures.market, dates), (options, risk.__version__)
     pairs = zip(dates[:-1], keys.iloc[:-1], keys.iloc[1:], strict=True)
     return pd.Series(
-        [short_key(day >= books.first_held, *both, settings) for day, *both in pairs], dates[1:], "str"
+        [short_key(day >= books.first_with_positions, *both, settings) for day, *both in pairs],
+        dates[1:],
+        "str",
     )
 
 
-def _stored(runs: Sequence[StoredRun], keys: pd.Series) -> pd.DataFrame:
-    """The kept days that still hold. Those that waited for an answer are tried again."""
-    tables = [table for run in runs if (table := kept_table(run, BACKTEST)) is not None and len(table)]
+def _cached_days(runs: Sequence[StoredRun], keys: pd.Series) -> pd.DataFrame:
+    """The cached days whose keys still match. Days that a doubtful quote held up are scored again."""
+    tables = [table for run in runs if (table := cached_table(run, BACKTEST)) is not None and len(table)]
     if not tables:
         return pd.DataFrame(index=keys.index[:0])
     days = pd.concat(tables)
@@ -80,7 +87,7 @@ def _stored(runs: Sequence[StoredRun], keys: pd.Series) -> pd.DataFrame:
     return days[~days.set_index("series", append=True).index.duplicated(keep="last")]
 
 
-def _scored(
+def _score_days(
     measures: Measures,
     books: PastBooks,
     dates: pd.DatetimeIndex,
@@ -89,10 +96,10 @@ def _scored(
 ) -> pd.DataFrame:
     """A row for each wanted date and series, with its figures or the reason why it has none."""
     opening = pd.Series(dates[:-1], dates[1:])
-    has_book = (opening[wanted] >= books.first_held).to_numpy()
+    has_book = (opening[wanted] >= books.first_with_positions).to_numpy()
     tables = []
     for as_held, days in ((False, wanted[~has_book]), (True, wanted[has_book])):
-        for span in spans(dates, days):
+        for span in consecutive_dates(dates, days):
             try:
                 book = books.between(opening[span[0]], span[-1]) if as_held else measures.book
                 tested = backtest(
@@ -117,7 +124,7 @@ def _scored(
             if tested.actual is not None:
                 actual = _rows(tested.actual, _SERIES[1])
                 # Without both days' books, the trades and marks of several days would count as one's.
-                known = [books.shows_just(opening[day], day) for day in actual.index]
+                known = [books.has_actual_pnl(opening[day], day) for day in actual.index]
                 tables.append(actual[known])
     table = pd.concat(tables) if tables else pd.DataFrame(index=wanted)
     return table.rename_axis("date")
@@ -130,15 +137,14 @@ def _rows(tested: BacktestResult, series: str) -> pd.DataFrame:
 
 
 def _result(days: pd.DataFrame, series: str, measures: Measures) -> BacktestResult | None:
-    """The tests of one series' days, from whichever runs scored them."""
+    """The tests on one kind of P&L, hypothetical or actual. None if no day has it."""
     days = days[days["series"] == series]
     scored = days[days["reason"] == ""]
     if scored.empty:
         return None
     causes = scored.filter(like=_CAUSE).dropna(how="all").dropna(axis=1, how="all").fillna(0.0)
-    table = scored[scored.columns.intersection(["forecast_on", "pnl", "var", "es", "theoretical"])].dropna(
-        axis=1
-    )
+    columns = scored.columns.intersection(["forecast_on", "pnl", "var", "es", "theoretical"])
+    table = scored[columns].dropna(axis=1)
     settings = measures.var.settings
     return BacktestResult(
         table.assign(tested=True, breach=table["pnl"] < -table["var"]),
@@ -166,15 +172,13 @@ def _tables(tested: BacktestResult, prefix: str) -> dict[str, ReportTable]:
 
 
 def _coverage(tested: BacktestResult, books: PastBooks) -> list[str]:
-    """Which days are tested, and on which books."""
-    table, left_out = tested.table, tested.left_out
+    """Sentences that say which days are tested, and on which books."""
+    table, left_out, first = tested.table, tested.left_out, books.first_with_positions
     notes = [f"{len(table):,} forecasts from {table.index[0]:%Y-%m-%d} to {table.index[-1]:%Y-%m-%d}."]
-    as_held = int((table["forecast_on"] >= books.first_held).sum())
+    as_held = int((table["forecast_on"] >= first).sum())
     if as_held:
-        notes.append(
-            f"The latest {as_held:,} are on the books as they were, from {books.first_held:%Y-%m-%d}."
-        )
-    if older := sum(day >= books.first_held and not books.has_book(day) for day in table["forecast_on"]):
+        notes.append(f"The latest {as_held:,} are on the books as they were, from {first:%Y-%m-%d}.")
+    if older := sum(not books.has_book(day) for day in table["forecast_on"] if day >= first):
         notes.append(f"{older:,} of those dates have no book and hold the one before, with no actual P&L.")
     if as_held < len(table):
         notes.append(

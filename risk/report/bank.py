@@ -14,7 +14,7 @@ from risk.alm.income.outliers import beside_previous, outlier_tests, stated_tier
 from risk.alm.income.projection import net_interest_income
 from risk.core.errors import InputError
 from risk.report.config import BankOptions
-from risk.report.layout import MOVE, SMALL, ReportTable, Section, flat
+from risk.report.layout import MOVE, SMALL, ReportTable, Section, flat, merged, stacked_by_tag
 from risk.report.measures import Measures
 from risk.report.runs import StoredRun
 from risk.report.sections import own_notes
@@ -29,22 +29,17 @@ def has_bank_section(measures: Measures) -> bool:
 
 
 def bank_section(measures: Measures, runs: Sequence[StoredRun]) -> Section:
-    """Each part that the data supports. One that it does not says why."""
+    """The section, with each part that the data supports and a note for each that it does not."""
     asked = measures.analysis.bank
     options = asked if isinstance(asked, BankOptions) else BankOptions()
-    gap, parts = _gap(measures), []  # a book with no gap has no section
+    gap, parts = _gap(measures), []  # if the gap fails, the whole section is missing
     makers: list[Callable[[Measures, BankOptions], Section]] = [partial(_tests, runs=runs), _income]
     for make in [*makers, _earnings] if options.paths else makers:
         try:
             parts.append(make(measures, options))
         except InputError as error:
             parts.append(Section({}, notes=[error.cause]))
-    parts.append(gap)
-    return Section(
-        {name: table for part in parts for name, table in part.tables.items()},
-        [chart for part in parts for chart in part.charts],
-        list(dict.fromkeys(note for part in parts for note in part.notes)),
-    )
+    return merged([*parts, gap])
 
 
 def _tests(measures: Measures, options: BankOptions, runs: Sequence[StoredRun]) -> Section:
@@ -91,7 +86,7 @@ def _tests(measures: Measures, options: BankOptions, runs: Sequence[StoredRun]) 
 
 
 def _previous(runs: Sequence[StoredRun], latest: date | None) -> tuple[date, pd.DataFrame] | None:
-    """The date and the table of the last earlier run, or of the last up to a date, if that run has one."""
+    """The date and IRRBB1 table of the last run, or the last up to `latest`. None if that run has none."""
     for run in [run for run in runs if latest is None or run.as_of <= latest][-1:]:
         with suppress(InputError, KeyError, TypeError, ValueError):
             table = pd.DataFrame(run.figures()["sections"]["bank"]["irrbb1"]).set_index("shock")
@@ -124,7 +119,7 @@ def _income(measures: Measures, options: BankOptions) -> Section:
         ),
         "income_by_tag": ReportTable(
             "Income by group",
-            pd.concat(groups, names=["tag"]).reset_index("tag"),
+            stacked_by_tag(groups),
             named=named,
             total=tuple(named),
             signed=("worst", "best"),

@@ -14,28 +14,31 @@ _DATE = "{date}"
 
 
 class BookSource:
-    """The books of some data up to `last`. `findings` say why earlier files could not be used."""
+    """The books that `data` names, up to the date `last`.
+
+    `findings` collects the reasons why older files could not be used.
+    """
 
     def __init__(self, data: Inputs, last: date) -> None:
         self.data, self.last = data, last
         self.findings: list[str] = []
-        self._alone: dict[date, Book] = {}
+        self._single_books: dict[date, Book] = {}
 
     def on(self, day: date) -> Book | BookHistory:
         """The book or history for a date's report. If each date has a file, that date's must be there."""
-        found, missing = self._whole, self._missing(day)
+        found, missing = self._all_books, self._missing(day)
         if isinstance(found, InputError):
             if missing and not self._has_files():
-                raise _late(day, missing)
+                raise _missing_book_error(day, missing)
             if missing or not self._patterns:
                 raise found
             # A fault in an old file is no reason to go without today's risk.
-            if day not in self._alone:
-                self._alone = {day: self.of_day(day).load_book(day)}
+            if day not in self._single_books:
+                self._single_books = {day: self.of_day(day).load_book(day)}
             self.findings = [f"The earlier files are not used, but the stored runs are. {found.cause}"]
-            return self._alone[day]
+            return self._single_books[day]
         if missing and isinstance(found, BookHistory) and not found.recorded and str(day) not in found.dates:
-            raise _late(day, missing)
+            raise _missing_book_error(day, missing)
         return found
 
     def benchmark_on(self, day: date) -> Book | BookHistory | None:
@@ -45,12 +48,13 @@ class BookSource:
         return self.data.load_benchmarks(day)
 
     def of_day(self, day: date) -> Inputs:
-        """The data with that date's own files for the book, if `{date}` names them in ISO form."""
+        """The data with `{date}` in the book's paths filled in, if that date's files exist."""
         if self.data.book is None or not self._patterns or self._missing(day):
             return self.data
-        places = [_filled(place, day) if _is_dated(place) else place for place in self.data.book.places]
-        kept = {"liabilities": self.data.liabilities} if self.data.liabilities else {}
-        return self.data.with_sources({"book": replace(self.data.book, places=tuple(places)), **kept})
+        places = [_with_date(place, day) if _is_dated(place) else place for place in self.data.book.places]
+        return self.data.with_sources(
+            self.data.sources | {"book": replace(self.data.book, places=tuple(places))}
+        )
 
     @cached_property
     def _patterns(self) -> list[str | os.PathLike[str]]:
@@ -58,14 +62,14 @@ class BookSource:
         return [place for place in places if _is_dated(place)]
 
     @cached_property
-    def _whole(self) -> Book | BookHistory | InputError:
+    def _all_books(self) -> Book | BookHistory | InputError:
         try:
             return self.data.load_books(None, self.last)
         except InputError as error:
             return error
 
     def _missing(self, day: date) -> list[str]:
-        names = (_filled(place, day) for place in self._patterns)
+        names = (_with_date(place, day) for place in self._patterns)
         return [name for name in names if not Source((name,)).paths()[0].exists()]
 
     def _has_files(self) -> bool:
@@ -79,11 +83,11 @@ def _is_dated(place: object) -> bool:
     return isinstance(place, str | os.PathLike) and _DATE in os.fspath(place)
 
 
-def _filled(place: str | os.PathLike[str], day: date) -> str:
+def _with_date(place: str | os.PathLike[str], day: date) -> str:
     return os.fspath(place).replace(_DATE, str(day))
 
 
-def _late(day: date, missing: list[str]) -> DataUnavailable:
+def _missing_book_error(day: date, missing: list[str]) -> DataUnavailable:
     return DataUnavailable(
         f"There is no book for {day}: {missing[0]} is missing. Try again when it is there."
     )

@@ -1,4 +1,7 @@
-"""The books that a report looks back on: those of the history that its config names, and of earlier runs."""
+"""The earlier books that a report needs for its P&L and its backtest.
+
+They come from the book history that the config names, and before that history starts from stored runs.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -13,37 +16,38 @@ from risk.core.errors import InputError
 from risk.ingest.inputs import by_key
 from risk.market.market import Market
 from risk.pricing import Book, BookHistory, BookPricer, book_on
-from risk.report.runs import ROWS, StoredRun, as_stored, kept_table, stored_book
+from risk.report.runs import ROWS, StoredRun, as_stored, cached_table, stored_book
 
 # A backfill asks for the keys of one history again for each of its dates.
-_NAMED_KEYS: WeakKeyDictionary[BookHistory, dict[pd.Timestamp, str]] = WeakKeyDictionary()
+_HISTORY_KEYS: WeakKeyDictionary[BookHistory, dict[pd.Timestamp, str]] = WeakKeyDictionary()
 
 
 class PastBooks:
-    """The book of each date up to the market's.
+    """The book of each date up to the market's, which is `as_of`.
 
-    Runs keep the days that they work out. A day's `key` changes if its book or its quotes do, so a later
-    run can tell which of those days still hold.
+    `history` is the book history that the config names, if it starts before `as_of`. `dates` are the dates
+    that have a book. Runs cache their daily results, and `key` lets a later run tell whether a cached day's
+    book has changed since.
     """
 
-    def __init__(self, today: BookPricer, runs: Sequence[StoredRun], named: BookHistory | None) -> None:
-        self.today, self.stamp = today, pd.Timestamp(today.market.as_of)
-        self.named, self._named_from = None, pd.Timestamp.max
-        if named is not None:
+    def __init__(self, today: BookPricer, runs: Sequence[StoredRun], history: BookHistory | None) -> None:
+        self.today, self.as_of = today, pd.Timestamp(today.market.as_of)
+        self.history, self._history_from = None, pd.Timestamp.max
+        if history is not None:
             # A blotter that starts flat is known to hold nothing at the close before its first trade.
-            before = today.market.dates[today.market.dates < named.dates[0]]
-            start = before[-1] if named.starts_flat and len(before) else named.dates[0]
-            if start < self.stamp:
-                self.named, self._named_from = named, start
+            before = today.market.dates[today.market.dates < history.dates[0]]
+            start = before[-1] if history.starts_flat and len(before) else history.dates[0]
+            if start < self.as_of:
+                self.history, self._history_from = history, start
         self._runs = {pd.Timestamp(run.as_of): run for run in runs}
         self._loaders: dict[pd.Timestamp, Callable[[], Book]] = {
-            day: partial(self._of_run, run) for day, run in self._runs.items() if day < self._named_from
+            day: partial(self._of_run, run) for day, run in self._runs.items() if day < self._history_from
         }
-        if self.named is None:
-            self._loaders[self.stamp] = self._as_it_will_be_stored
+        if self.history is None:
+            self._loaders[self.as_of] = self._as_it_will_be_stored
         else:
-            days = [self._named_from, *self.named.dates[self.named.dates <= self.stamp]]
-            self._loaders |= {day: partial(self.named.at, day) for day in days}
+            days = [self._history_from, *self.history.dates[self.history.dates <= self.as_of]]
+            self._loaders |= {day: partial(self.history.at, day) for day in days}
         self.dates = pd.DatetimeIndex(sorted(self._loaders))
         self._keys: dict[pd.Timestamp, str] = {}
         self._histories: dict[tuple[pd.Timestamp, ...], BookHistory] = {}
@@ -54,32 +58,35 @@ class PastBooks:
         return self.dates[0]
 
     @property
-    def has_lasting_ids(self) -> bool:
-        """Whether an id means one position in every run. A row's number in a file that changes does not."""
+    def has_stable_ids(self) -> bool:
+        """Whether an id means the same position in every run. Row numbers in a changing file do not."""
         stated = self.today.book.stated_ids
-        if self.named is not None or (stated.notna().all() and stated.is_unique):
+        if self.history is not None or (stated.notna().all() and stated.is_unique):
             return True
         return len({self.key(day) for day in self.dates}) == 1 or len(self.dates) == 2
 
     def has_book(self, day: pd.Timestamp) -> bool:
-        """Whether the book and the marks of that very date are known. A blotter gives those of every date."""
-        return day in self.dates or (self._is_named(day) and self._is_blotter)
+        """Whether that date has a book of its own. A blotter gives one for every date."""
+        return day in self.dates or (self._in_history(day) and self._is_blotter)
 
-    def shows_just(self, start: pd.Timestamp, end: pd.Timestamp) -> bool:
-        """Whether the books of two dates show the trades and marks of no longer a time than lies between.
+    def has_actual_pnl(self, start: pd.Timestamp, end: pd.Timestamp) -> bool:
+        """Whether the books of two dates give the actual P&L of just the time between them.
 
-        A monthly file that is reported on daily shows a month's on the day that it is replaced.
+        They do not if a monthly file is reported on daily: the day on which it is replaced shows a whole
+        month's trades and marks.
         """
         if not (self.has_book(start) and self.has_book(end)):
             return False
-        rows = self.today.market.dates.searchsorted([start, end, *map(self._own_date, (start, end))], "right")
+        rows = self.today.market.dates.searchsorted(
+            [start, end, *map(self._stated_date, (start, end))], "right"
+        )
         return bool(rows[3] - rows[2] <= rows[1] - rows[0])
 
     @property
-    def first_held(self) -> pd.Timestamp:
+    def first_with_positions(self) -> pd.Timestamp:
         """The first date with a book, other than the empty one before a blotter's first trade."""
-        if self.named is not None and self.first == self._named_from:
-            return self.named.dates[0]
+        if self.history is not None and self.first == self._history_from:
+            return self.history.dates[0]
         return self.first
 
     def at(self, day: pd.Timestamp) -> Book:
@@ -87,68 +94,73 @@ class PastBooks:
         return book_on(self.between(day, day), day)
 
     def between(self, start: pd.Timestamp, end: pd.Timestamp) -> BookHistory:
-        """A history that has the books of those dates and of all between them."""
-        if self.named is not None and self._is_named(start):
-            return self.named
-        days = tuple(self.dates[(self.dates >= self._in_force(start)) & (self.dates <= end)])
+        """A history with the books that were held from `start` to `end`."""
+        if self.history is not None and self._in_history(start):
+            return self.history
+        days = tuple(self.dates[(self.dates >= self._latest_book_date(start)) & (self.dates <= end)])
         if days not in self._histories:
             books = ((day, self._loaders[day]()) for day in days)
             self._histories[days] = BookHistory(books, source=self.today.book.source)
         return self._histories[days]
 
     def key(self, day: pd.Timestamp) -> str:
-        """Stands for the book that was held on a date. Before the first, it is the first one's."""
-        day = self._in_force(day)
+        """A hash of the book that was held on a date. A date before the first book takes that book's."""
+        day = self._latest_book_date(day)
         if day not in self._keys:
             self._keys[day] = self._key(day)
         return self._keys[day]
 
     def rows(self) -> pd.DataFrame:
-        """What a later bridge needs beside today's positions: their own ids, and the dates of old marks."""
+        """What a later P&L bridge needs beside the positions: their stated ids and their marks' dates."""
         rows = self.today.book.stated_ids.loc[self.today.ids].to_frame("stated_id")
-        if self.named is None and len(self.dates) > 1:
+        if self.history is None and len(self.dates) > 1:
             with suppress(InputError):  # the P&L says why the last book cannot be followed
-                held = self.between(self.dates[-2], self.stamp).latest.positions
+                held = self.between(self.dates[-2], self.as_of).latest.positions
                 if "priced_on" in held:
                     rows["priced_on"] = held["priced_on"].to_numpy()
         return rows
 
     @property
     def _is_blotter(self) -> bool:
-        return self.named is not None and self.named.is_blotter
+        return self.history is not None and self.history.is_blotter
 
-    def _is_named(self, day: pd.Timestamp) -> bool:
-        return day >= self._named_from
+    def _in_history(self, day: pd.Timestamp) -> bool:
+        return day >= self._history_from
 
-    def _own_date(self, day: pd.Timestamp) -> pd.Timestamp:
-        if self._is_named(day):
+    def _stated_date(self, day: pd.Timestamp) -> pd.Timestamp:
+        """The date that a day's book states for itself, which is earlier if the file is old."""
+        if self._in_history(day):
             return day
-        stated = self.today.book.as_of if day == self.stamp else self._runs[day].summary.get("book_as_of")
+        stated = self.today.book.as_of if day == self.as_of else self._runs[day].summary.get("book_as_of")
         return min(pd.Timestamp(stated or day), day)
 
-    def _in_force(self, day: pd.Timestamp) -> pd.Timestamp:
+    def _latest_book_date(self, day: pd.Timestamp) -> pd.Timestamp:
+        """The last date with a book on or before `day`, or else the first."""
         return self.dates[max(int(self.dates.searchsorted(day, "right")) - 1, 0)]
 
     def _key(self, day: pd.Timestamp) -> str:
-        if self.named is not None and self._is_named(day):
-            known = _NAMED_KEYS.setdefault(self.named, {})
+        if self.history is not None and self._in_history(day):
+            known = _HISTORY_KEYS.setdefault(self.history, {})
             if day not in known:
-                trades = [self.named.trades(day - pd.Timedelta(days=1), day)] if self._is_blotter else []
-                known[day] = short_key(*map(table_digest, [self.named.at(day).positions, *trades]))
+                trades = [self.history.trades(day - pd.Timedelta(days=1), day)] if self._is_blotter else []
+                known[day] = short_key(*map(table_digest, [self.history.at(day).positions, *trades]))
             return known[day]
-        if day == self.stamp:
+        if day == self.as_of:
             return short_key(table_digest(self.today.book.positions))
         summary = self._runs[day].summary
         return str(summary.get("book_key", summary["generated"]))
 
     def _of_run(self, run: StoredRun) -> Book:
-        return self._restored(run.positions(), run.summary, kept_table(run, ROWS))
+        return self._restored(run.positions(), run.summary, cached_table(run, ROWS))
 
     def _as_it_will_be_stored(self) -> Book:
-        """Both ends of a bridge then have their terms in one form, and hold only what was priced."""
+        """Today's book as a later run will read it back.
+
+        Both ends of a P&L bridge then have their terms in the same form, and hold only priced positions.
+        """
         book, ids = self.today.book, self.today.ids
         summary = {
-            "as_of": self.stamp.date(),
+            "as_of": self.as_of.date(),
             "book_as_of": book.as_of,
             "book_labels": book.labels,
             "book_fund": book.fund_facts,
@@ -168,7 +180,7 @@ class PastBooks:
 
 
 def day_keys(books: PastBooks, market: Market, days: pd.DatetimeIndex) -> pd.Series:
-    """By date, a key to its book, its quotes and the answers about them."""
+    """For each date, a hash of its book, its quotes and the answers about those quotes."""
     quotes = pd.Series(0, days, "uint64")
     for held in by_key(market).values():
         table = held if isinstance(held, pd.DataFrame) else held.yields
@@ -183,15 +195,15 @@ def day_keys(books: PastBooks, market: Market, days: pd.DatetimeIndex) -> pd.Ser
     return pd.Series([key(day) for day in days], days, "str")
 
 
-def spans(days: pd.DatetimeIndex, wanted: pd.DatetimeIndex) -> Iterator[pd.DatetimeIndex]:
-    """Each unbroken run of `days` that are `wanted`."""
+def consecutive_dates(days: pd.DatetimeIndex, wanted: pd.DatetimeIndex) -> Iterator[pd.DatetimeIndex]:
+    """Split the `wanted` dates into stretches that are consecutive among `days`."""
     chosen = pd.Series(days.isin(wanted), days)
     for _, run in chosen[chosen].groupby((~chosen).cumsum()[chosen]):
         yield pd.DatetimeIndex(run.index)
 
 
 def short_key(*parts: object) -> str:
-    """A short text that differs if any of the parts does."""
+    """A short hash of the parts."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 

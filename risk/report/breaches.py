@@ -18,7 +18,7 @@ from risk.core.result import Result
 from risk.dates.days import to_timestamp
 from risk.report.layout import ReportTable, Section
 from risk.report.limits import STATUSES, LimitUse
-from risk.report.runs import LIMITS, StoredRun, passing_over, run_folders, same_series, sound_runs
+from risk.report.runs import LIMITS, StoredRun, readable_runs, run_folders, same_series, skipped_run_note
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -160,7 +160,7 @@ def limit_history(
     notes: list[str] = []
     others: set[str] = set()
     for day, folders in run_folders(Path(out).expanduser()):
-        for run in sound_runs(folders if first <= day <= last else [], notes):
+        for run in readable_runs(folders if first <= day <= last else [], notes):
             if same_series(runs[0].summary, run.summary) if runs else title in (None, run.summary["title"]):
                 runs.append(run)
                 break
@@ -185,29 +185,29 @@ def limit_section(limits: LimitUse, runs: list[StoredRun], summary: dict[str, An
     if limits.unlisted:
         notes.append(f"{limits.unlisted:,} more groups are within their limits, and are not listed.")
     if not runs or limits.table.empty:
-        return Section(tables, notes=notes, kept=kept)
+        return Section(tables, notes=notes, cached=kept)
     checks = stored_checks(runs, notes.append) | {date.fromisoformat(summary["as_of"]): limits.table}
     history = history_of(checks, replace(limits.provenance, notes=()))
     summary["lasting_breaches"] = history.lines()
     tables["history"] = ReportTable("Use over the stored runs", history.summary().reset_index(), 15)
     if len(history.breaches):
         tables["breaches"] = ReportTable("Breaches, latest first", history.breaches, 10)
-    return Section(tables, [history.plot], [*notes, *history.provenance.notes], kept=kept)
+    return Section(tables, [history.plot], [*notes, *history.provenance.notes], cached=kept)
 
 
-def stored_checks(runs: list[StoredRun], passed_over: Callable[[str], None]) -> dict[date, pd.DataFrame]:
-    """Each run's table of limit use. `passed_over` is told of those that cannot be read."""
+def stored_checks(runs: list[StoredRun], skipped: Callable[[str], None]) -> dict[date, pd.DataFrame]:
+    """Each run's table of limit use by date. `skipped` is called with a note on each unreadable one."""
     checks = {}
     for run in runs:
         try:
             checks[run.as_of] = run.limits()
         except InputError as error:
-            passed_over(passing_over(run.folder, error))
+            skipped(skipped_run_note(run.folder, error))
     return checks
 
 
 def history_of(checks: Mapping[date, pd.DataFrame], provenance: Provenance) -> LimitHistory:
-    """The history of some dates' tables of limit use, of which at least one has a row."""
+    """Join the tables of limit use of several dates into a history. At least one must have a row."""
     dates = pd.DatetimeIndex(sorted(checks), name="date")
     tables = {day: checks[day.date()] for day in dates if len(checks[day.date()])}
     table = pd.concat(tables, names=["date"]).reset_index("date").astype(dict.fromkeys(_FIGURES, float))

@@ -1,4 +1,4 @@
-"""Which key rates a limit by tenor holds."""
+"""Decides which key rates count towards a DV01 limit on a tenor or a range of tenors."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,38 +19,41 @@ def key_rates_in(market: Market, span: TenorRange) -> list[str]:
     """The labels of the quoted yields in a range."""
     labels = [label for curve in _curves(market, span.curve) for label in market.curve_drivers(curve)]
     years = np.array(tenor_years(RiskFactor.parse(label).coordinates[0] for label in labels))
-    inside = span.holds(years, lambda tenor: tenor.years)
+    inside = span.contains(years, lambda tenor: tenor.years)
     if not inside.any():
         raise InputError(f"No yield is quoted in that range. Let it take in one of {listing(labels, 30)}.")
     return [label for label, held in zip(labels, inside, strict=True) if held]
 
 
-def bucket(market: Market, tenor: str, ladder: Sequence[str]) -> pd.Series:
-    """By key rate, the share that counts towards `tenor`, one of the tenors with a limit in `ladder`.
+def bucket(market: Market, tenor: str, limit_tenors: Sequence[str]) -> pd.Series:
+    """For each key rate, the share of it that counts towards the limit at `tenor`.
 
-    A key rate between two limits is split between them by its distance, so all of it is counted. Past the
-    first and last limit, it counts in full up to, but not at, the next benchmark tenor.
+    `limit_tenors` are the tenors of all limits on the same positions. A key rate between two of them is split
+    linearly by distance, so all of it is counted: 9Y counts 20% at 5Y and 80% at 10Y. A key rate outside them
+    counts in full at the nearest, but only if it lies before the next benchmark tenor.
     """
-    curves, years = _place(market, tenor)
+    curves, years = _curves_and_years(market, tenor)
     places = []
-    for other in ladder:
+    for other in limit_tenors:
         with suppress(InputError):  # a limit that cannot be checked takes no share from the others
-            places.append(_place(market, other))
+            places.append(_curves_and_years(market, other))
     shares: dict[str, float] = {}
     for curve in curves:
-        rungs = np.unique([other for covered, other in places if curve in covered])
+        limit_years = np.unique([other for covered, other in places if curve in covered])
         labels = market.curve_drivers(curve)
         pillars = np.array(tenor_years(RiskFactor.parse(label).coordinates[0] for label in labels))
-        shortest = max((mark for mark in _BENCHMARKS if mark < rungs[0]), default=0)
-        longest = min((mark for mark in _BENCHMARKS if mark > rungs[-1]), default=np.inf)
+        shortest = max((mark for mark in _BENCHMARKS if mark < limit_years[0]), default=0)
+        longest = min((mark for mark in _BENCHMARKS if mark > limit_years[-1]), default=np.inf)
         inside = (pillars > shortest) & (pillars < longest)
-        shares.update(zip(labels, np.interp(pillars, rungs, rungs == years) * inside, strict=True))
+        shares.update(
+            zip(labels, np.interp(pillars, limit_years, limit_years == years) * inside, strict=True)
+        )
     if not any(shares.values()):
         raise InputError(f"No yield is quoted near {tenor}. Set the limit at one of {listing(shares, 30)}.")
     return pd.Series(shares)
 
 
-def _place(market: Market, tenor: str) -> tuple[list[str], float]:
+def _curves_and_years(market: Market, tenor: str) -> tuple[list[str], float]:
     """The curves that "10Y" (all of them) or "SOFR:10Y" stands for, and its years."""
     rate = RiskFactor.parse(tenor.strip())
     if not rate.coordinates:

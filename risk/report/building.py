@@ -1,4 +1,4 @@
-"""From a book and its market to a report, in memory."""
+"""Builds a report in memory from a book and its market."""
 
 import platform
 from collections.abc import Callable, Sequence
@@ -97,10 +97,10 @@ def build_report(
     config = config or ReportConfig()
     if not isinstance(config, ReportConfig):
         raise InputError(f"config is a {type(config).__name__}. Give a ReportConfig: see ReportConfig.read.")
-    named = book if isinstance(book, BookHistory) else None
-    asked = Measures.of(book, market, config.analysis, executor, benchmark)
-    book = asked.book
-    measures, limits, doubts = _measured(asked, config)
+    book_history = book if isinstance(book, BookHistory) else None
+    original = Measures.of(book, market, config.analysis, executor, benchmark)
+    book = original.book
+    measures, limits, doubts = _measure_under_doubt(original, config)
     var = measures.var
     summary = identity(config, market, var.provenance.simulated, history) | {
         "generated": timestamp(),
@@ -124,21 +124,25 @@ def build_report(
         "readings": None,
         **doubts,
     }
-    earlier = continuity.Earlier.of(history, summary, measures) if history else continuity.Earlier()
+    earlier = continuity.EarlierRuns.of(history, summary, measures) if history else continuity.EarlierRuns()
     since = earlier.since(market)
     summary["earlier_runs"] = earlier.findings
     summary["previous"] = earlier.previous
     # A filing shows no day's trades or marks, so its P&L is hypothetical however many runs there are.
-    books = PastBooks(measures.pricer, () if book.filing else earlier.runs, None if book.filing else named)
-    summary |= {"book_key": books.key(books.stamp), "pnl": None}
+    books = PastBooks(
+        measures.pricer, () if book.filing else earlier.runs, None if book.filing else book_history
+    )
+    summary |= {"book_key": books.key(books.as_of), "pnl": None}
     opening = ledger_start(measures, since)
     ledger, _ = under_reading(
-        AS_SLIPS, measures.market, lambda seen: ledger_of(measures.on(seen), books, earlier.keepers, opening)
+        AS_SLIPS,
+        measures.market,
+        lambda seen: ledger_of(measures.on(seen), books, earlier.runs_with_caches, opening),
     )
-    summary["outcomes"] = outcomes(asked, earlier, books, ledger)
+    summary["outcomes"] = outcomes(original, earlier, books, ledger)
 
     made = {"questions": doubt_section(summary, limits.table)} if doubts else {}
-    following: dict[str, Callable[[Measures], Section]] = {
+    sections_with_history: dict[str, Callable[[Measures], Section]] = {
         "limits": lambda _: limit_section(limits, earlier.runs, summary),
         "bank": partial(bank_section, runs=earlier.runs),
         "pnl": partial(pnl_section, books=books, ledger=ledger, since=since, summary=summary),
@@ -146,20 +150,22 @@ def build_report(
         "change": partial(continuity.change_section, earlier=earlier, books=books, summary=summary),
         "trend": partial(continuity.trend_section, earlier=earlier, summary=summary),
         "curves": partial(sections.curve_section, since=since),
-        "backtest": partial(backtest_section, books=books, runs=earlier.keepers),
-        "quality": lambda measures: sections.quality_section(measures, asked.quality),
+        "backtest": partial(backtest_section, books=books, runs=earlier.runs_with_caches),
+        "quality": lambda measures: sections.quality_section(measures, original.quality),
     }
-    makers = {part.key: part.make or following[part.key] for part in CONTENTS if part.applies(measures)}
+    makers = {
+        part.key: part.make or sections_with_history[part.key] for part in CONTENTS if part.applies(measures)
+    }
     for done, (key, make) in enumerate(makers.items(), 1):
         try:
-            made[key] = _section(make, measures)
+            made[key] = _make_section(make, measures)
         except InputError as error:
             if key == "stress" and config.analysis.scenarios != ("standard",):
                 raise
             made[key] = Section({}, missing=error.cause)
         if progress:
             progress(done, len(makers))
-    made["pnl"] = replace(made["pnl"], kept={**ledger.kept, ROWS: books.rows()})
+    made["pnl"] = replace(made["pnl"], cached={**ledger.cached, ROWS: books.rows()})
     return Report(
         plain(summary | {"since": since}),
         made,
@@ -170,22 +176,28 @@ def build_report(
     )
 
 
-def _measured(asked: Measures, config: ReportConfig) -> tuple[Measures, LimitUse, dict[str, Any]]:
-    """The results and limit use, with any doubtful quotes as slips, and the summary's keys about those."""
+def _measure_under_doubt(
+    original: Measures, config: ReportConfig
+) -> tuple[Measures, LimitUse, dict[str, Any]]:
+    """The results and the limit use, with any doubtful quotes treated as slips.
+
+    If there are such quotes, the main figures are also worked out with them as given. The third value has the
+    summary's keys for both readings, and is otherwise empty.
+    """
 
     def work(market: Market) -> tuple[Measures, LimitUse, dict[str, Any]]:
-        measures = asked.on(market)
+        measures = original.on(market)
         for tag in measures.tags:
             measures.pricer.groups(tag)
         limits = limit_use(measures, config.limits)
         return measures, limits, _figures(measures, limits)
 
-    (measures, limits, as_slips), questions = under_reading(AS_SLIPS, asked.market, work)
+    (measures, limits, as_slips), questions = under_reading(AS_SLIPS, original.market, work)
     if not questions:
         return measures, limits, {}
-    (_, given_limits, as_given), others = under_reading(AS_GIVEN, asked.market, work)
+    (_, given_limits, as_given), others = under_reading(AS_GIVEN, original.market, work)
     questions = list({(question.series, question.date): question for question in others + questions}.values())
-    doubts = doubt_summary(questions, asked.market.answers, {"as_given": as_given, "as_slips": as_slips})
+    doubts = doubt_summary(questions, original.market.answers, {"as_given": as_given, "as_slips": as_slips})
     return measures, under_both_readings(limits, given_limits), doubts
 
 
@@ -195,15 +207,15 @@ def _figures(measures: Measures, limits: LimitUse) -> dict[str, Any]:
     return {"status": limits.status, **figures, "var_date_held": var.var}
 
 
-def _section(make: Callable[[Measures], Section], measures: Measures) -> Section:
-    """A section may reach further doubtful quotes, such as old ones. It takes them as slips, and says so."""
+def _make_section(make: Callable[[Measures], Section], measures: Measures) -> Section:
+    """Make a section. Doubtful quotes that only it needs, such as old ones, are noted and taken as slips."""
     section, questions = under_reading(AS_SLIPS, measures.market, lambda market: make(measures.on(market)))
     notes = [f"Taken as a slip here: {question.text}" for question in questions]
     return replace(section, notes=[*section.notes, *notes])
 
 
 def identity(config: ReportConfig, market: Market, simulated: bool, out: Path | None) -> dict[str, Any]:
-    """The part of a report's summary that says what it measures. `out` is the report folder."""
+    """The keys of a report's summary that say which book and measure it is of. `out` is its folder."""
     return {
         "schema_version": SCHEMA_VERSION,
         "title": config.title,
@@ -221,7 +233,7 @@ def timestamp() -> str:
 
 
 def _stale(book: Book, market: Market, config: ReportConfig) -> list[str]:
-    """What is too old for the report's date: today, unless another was chosen."""
+    """Sentences on data that is too old for today, or for the report's date if one was chosen."""
     if market.provenance.simulated and config.data.sample_name:
         return []
     rules, today = config.freshness, market.as_of if market.date_was_chosen else date.today()

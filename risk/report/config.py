@@ -1,4 +1,4 @@
-"""What a report covers, its limits and where it goes: a TOML file, checked once."""
+"""A report's config: its data, analyses, limits and delivery, read from TOML and checked."""
 
 import os
 import re
@@ -31,6 +31,8 @@ from risk.config.pension import report_options
 from risk.config.var import VaRConfig
 from risk.core.bundled import bundled
 from risk.core.errors import InputError, check_choice
+from risk.core.limits import SizeLimit
+from risk.dates.days import to_timestamp
 from risk.funds.var_rules import CONFIDENCE, HORIZON, RULES
 from risk.ingest.inputs import Inputs
 from risk.report.ranges import rating_range, tenor_range
@@ -63,12 +65,16 @@ MEASURES = {
 SUMS = ("dv01", "cs01", "vega", "value", "notional", "dts", "loss_on_default")
 """The measures that are sums over positions."""
 
+_CHARACTERS = SizeLimit(
+    5_000_000, "characters", "A config names its data: keep tables in files of their own."
+)
+_LIMIT_COUNT = SizeLimit(10_000, "limits", "Give many groups one limit with each.")
 _QUALIFIERS = {"factor": "factor", "scenario": "stress"}
 _FILE = re.compile(r"\.(csv|tsv|txt|toml|xls[xmb]?|ods|parquet|json)$", re.IGNORECASE)
 
 
 def _variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):  # not echoed: it may be the secret itself
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):  # the error omits it, since it may be the secret itself
         raise InputError("give the name of an environment variable, in capitals, and not its value.")
     return name
 
@@ -89,7 +95,7 @@ When = Literal["always", "warning", "breach"]
 
 
 class Checked(BaseModel):
-    """Settings that never change, and that refuse an unknown key with the nearest known one."""
+    """The base of a config's tables. They are immutable, and an unknown key is refused with a suggestion."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True)
 
@@ -107,6 +113,7 @@ class Checked(BaseModel):
 
 
 def _sentence(problem: Any) -> str:
+    """One of pydantic's errors as a sentence that names the key."""
     where = " ".join(f"no. {part + 1}" if isinstance(part, int) else part for part in problem["loc"])
     if problem["type"] == "value_error":
         return f"{where}: {problem['ctx']['error']}".removeprefix(": ")
@@ -119,7 +126,8 @@ def _sentence(problem: Any) -> str:
 def _pension(given: Any) -> Any:
     if isinstance(given, dict):
         report_options(given)
-    elif not isinstance(given, bool | None):
+        return _without_none(given)
+    if not isinstance(given, bool | None):
         raise InputError(f"it is {given!r:.80}. Give true, false or a table of options.")
     return given
 
@@ -222,10 +230,16 @@ class Analysis(_VaRKeys):
 
     @model_validator(mode="before")
     @classmethod
-    def _check(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return (
-            given | VaRConfig(**{key: given[key] for key in VaRConfig.options() if key in given}).keywords()
-        )
+    def _check(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given  # for pydantic to refuse
+        var_options = {key: given[key] for key in VaRConfig.options() if key in given}
+        return given | VaRConfig(**var_options).keywords()
+
+    @property
+    def bank_scenarios(self) -> tuple[str, ...]:
+        """The scenarios that the `bank` table names, if any."""
+        return (self.bank.scenarios or ()) if isinstance(self.bank, BankOptions) else ()
 
     @property
     def var_options(self) -> dict[str, Any]:
@@ -234,7 +248,7 @@ class Analysis(_VaRKeys):
 
 
 def _measure(written: str) -> str:
-    """A measure's name, however it is spaced. A rule's name alone is its absolute limit."""
+    """A measure's canonical name. Case and hyphens are ignored, and "ucits" means "ucits_absolute"."""
     name = re.sub(r"[\s-]+", "_", written.strip().lower()).replace("18f_4", "18f4").removeprefix("sec_")
     return check_choice("measure", f"{name}_absolute" if f"{name}_absolute" in RULES else name, MEASURES)
 
@@ -250,7 +264,10 @@ def _from_text(given: Any) -> Any:
 
 
 class Limit(Checked):
-    """The most that a measure may reach. A loss counts only as a loss, and the others with either sign.
+    """The most that a measure may reach.
+
+    A measure of loss, such as VaR, uses the limit only if it is a loss. Any other, such as DV01, uses it with
+    either sign.
 
     Parameters
     ----------
@@ -312,6 +329,7 @@ class Limit(Checked):
     @model_validator(mode="before")
     @classmethod
     def _shares(cls, given: Any) -> Any:
+        """Fill in a regulator's limit, and read "5%" or "500 bp" as a share of net assets."""
         if not isinstance(given, dict):
             return given
         measure = _measure(given["measure"]) if isinstance(given.get("measure"), str) else ""
@@ -368,7 +386,7 @@ class Limit(Checked):
 
     @property
     def var_options(self) -> dict[str, Any]:
-        """The arguments of `value_at_risk` that it sets for itself."""
+        """The limit's own confidence and horizon, if it has any, as arguments of `value_at_risk`."""
         return self.model_dump(include={"confidence", "horizon"}, exclude_none=True)
 
 
@@ -498,6 +516,23 @@ class ReportConfig(Checked):
     def _inputs(cls, given: Any) -> Any:
         return Inputs.from_dict(given) if isinstance(given, dict) else given
 
+    @field_validator("data")
+    @classmethod
+    def _check_data(cls, data: Inputs) -> Inputs:
+        if data.as_of is not None:  # any date, even an empty one, turns the check for stale data off
+            to_timestamp(data.as_of, "as_of")
+        for key in ("currency", "sample", "contact"):
+            if not isinstance(value := getattr(data, key), str | None):
+                raise InputError(f"{key} is {value!r:.80}. Give text, in quotes.")
+        return data
+
+    @field_validator("limits", mode="before")
+    @classmethod
+    def _check_count(cls, given: Any) -> Any:
+        if isinstance(given, list | tuple):
+            _LIMIT_COUNT.check(len(given), "the list")
+        return given
+
     @classmethod
     def from_toml(cls, text: str, folder: Path | None = None, source: str = "config") -> "ReportConfig":
         """From TOML text.
@@ -511,12 +546,14 @@ class ReportConfig(Checked):
         source : str
             Names the text in errors.
         """
+        keys = parse_toml(text, source)
         try:
-            config = cls(**tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{source} is not valid TOML: {error}. Mend that line.") from None
+            config = cls(**keys)
         except InputError as error:
             raise error.within(source) from None
+        for key, table in config.data.sources.items():
+            if others := [place for place in table.places if not isinstance(place, str)]:
+                raise InputError(f"{source}: {key} names {others[0]!r:.80}. Give a path, in quotes.")
         return config if folder is None else config.under(folder)
 
     @classmethod
@@ -531,7 +568,9 @@ class ReportConfig(Checked):
         path = Path(path).expanduser()
         if not path.is_file():
             raise InputError(f"Cannot read {path}: there is no such file. `risk init` writes a config.")
-        config = cls.from_toml(read_text(path), source=path.name)
+        if not (text := read_text(path)).strip():  # which would run on the sample, and check no limit
+            raise InputError(f"{path} is empty. Restore it, or write a new one with `risk init`.")
+        config = cls.from_toml(text, source=path.name)
         return config.changed(out=config.out or "reports").under(path.absolute().parent)
 
     def under(self, folder: Path) -> "ReportConfig":
@@ -547,15 +586,19 @@ class ReportConfig(Checked):
         ReportConfig
             A copy.
         """
-        scenarios = [
-            str(folder / os.path.expanduser(name)) if is_file_name(name) else name
-            for name in self.analysis.scenarios
-        ]
-        return self.changed(
-            out=self.out and folder / self.out.expanduser(),
-            data=self.data.under(folder),
-            analysis=self.analysis.changed(scenarios=scenarios),
-        )
+
+        def resolved(scenarios: tuple[str, ...]) -> list[str]:
+            return [
+                str(folder / os.path.expanduser(name)) if is_file_name(name) else name for name in scenarios
+            ]
+
+        analysis = self.analysis.changed(scenarios=resolved(self.analysis.scenarios))
+        if analysis.bank_scenarios:
+            analysis = analysis.changed(
+                bank=analysis.bank.changed(scenarios=resolved(analysis.bank_scenarios))
+            )
+        out = self.out and folder / os.path.expanduser(self.out)
+        return self.changed(out=out, data=self.data.under(folder), analysis=analysis)
 
     def pinned(self, as_of: date | str) -> "ReportConfig":
         """The config that repeats a run from anywhere.
@@ -576,12 +619,23 @@ class ReportConfig(Checked):
     def to_toml(self) -> str:
         """TOML text that `from_toml` reads back. Keys at their defaults are left out."""
         keys = self.model_dump(mode="json", exclude={"data"}, exclude_defaults=True, exclude_none=True)
-        return tomli_w.dumps({"data": _stated(self.data.to_dict()), **keys})
+        return tomli_w.dumps({"data": _without_none(self.data.to_dict()), **keys})
 
 
-def _stated(table: dict[str, Any]) -> dict[str, Any]:
+def _without_none(table: dict[str, Any]) -> dict[str, Any]:
     """Without the keys that are None, for which TOML has no word."""
-    return {k: _stated(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}
+    return {k: _without_none(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
+    """The tables of a config's text, which errors call `source`."""
+    _CHARACTERS.check(len(text), source)
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{source} is not valid TOML: {error}. Mend that line.") from None
+    except RecursionError:
+        raise InputError(f"{source} is nested too deeply. Check its brackets.") from None
 
 
 def is_file_name(scenario: str) -> bool:

@@ -17,12 +17,12 @@ from risk.report.reconciliation import has_own_figures, reconciliation_section
 from risk.report.term_structure import term_structure_section
 
 
-class Part(NamedTuple):
-    """A section's key in report.json, its title, how it is made, and which reports have it.
+class SectionSpec(NamedTuple):
+    """A section's key in report.json, its title, the function that makes it, and when it applies.
 
-    An `InputError` from `make` becomes the reason why the section is empty. Those with no `make` follow on
-    from earlier runs or sections, so `build_report` makes them. A title also names a sheet, so has up to 31
-    characters.
+    If `make` raises an `InputError`, the section is shown as missing, with that reason. A section with no
+    `make` needs earlier runs or other sections, so `build_report` supplies its function. The title also names
+    an Excel sheet, so it may have at most 31 characters.
     """
 
     key: str
@@ -37,32 +37,38 @@ def has_benchmark(measures: Measures) -> bool:
 
 
 CONTENTS = (
-    Part("limits", "Limits"),
-    Part("bank", "Banking book", applies=has_bank_section),
-    Part("funding", "Funding", pension.funding_section, pension.is_pension_fund),
-    Part("surplus", "Surplus at risk", pension.surplus_section, pension.is_pension_fund),
-    Part("collateral", "Collateral", pension.collateral_section, pension.is_pension_fund),
-    Part("liability_hedge", "Liability hedge", pension.liability_hedge_section, pension.has_hedge_target),
-    Part("pnl", "P&L explain"),
-    Part("groups", "Desks and sectors", applies=lambda measures: bool(measures.tags)),
-    Part("attribution", "Return attribution", attribution_section, has_benchmark),
-    Part("risk", "VaR and ES", sections.risk_section),
-    Part("benchmark", "Against the benchmark", benchmark_section, has_benchmark),
-    Part("change", "Why VaR changed"),
-    Part("events", "Events", events_section),
-    Part("trend", "Trend"),
-    Part("curves", "Curves and factors"),
-    Part("paths", "Simulated curves", paths_section, lambda measures: measures.analysis.curve_paths > 0),
-    Part("term_structure", "Term structure", term_structure_section, lambda m: m.analysis.term_structure),
-    Part("exposures", "Exposures", sections.exposure_section),
-    Part("credit", "Credit", credit_section, lambda measures: has_credit(measures.pricer)),
-    Part("stress", "Stress tests", sections.stress_section),
-    Part("backtest", "Backtest"),
-    Part("hedge", "Suggested hedge", sections.hedge_section),
-    Part("positions", "Positions", sections.position_section),
-    Part("reconciliation", "Reconciliation", reconciliation_section, has_own_figures),
-    Part("quality", "Data quality"),
-    Part("omissions", "Not in the figures", sections.omission_section),
+    SectionSpec("limits", "Limits"),
+    SectionSpec("bank", "Banking book", applies=has_bank_section),
+    SectionSpec("funding", "Funding", pension.funding_section, pension.is_pension_fund),
+    SectionSpec("surplus", "Surplus at risk", pension.surplus_section, pension.is_pension_fund),
+    SectionSpec("collateral", "Collateral", pension.collateral_section, pension.is_pension_fund),
+    SectionSpec(
+        "liability_hedge", "Liability hedge", pension.liability_hedge_section, pension.has_hedge_target
+    ),
+    SectionSpec("pnl", "P&L explain"),
+    SectionSpec("groups", "Desks and sectors", applies=lambda measures: bool(measures.tags)),
+    SectionSpec("attribution", "Return attribution", attribution_section, has_benchmark),
+    SectionSpec("risk", "VaR and ES", sections.risk_section),
+    SectionSpec("benchmark", "Against the benchmark", benchmark_section, has_benchmark),
+    SectionSpec("change", "Why VaR changed"),
+    SectionSpec("events", "Events", events_section),
+    SectionSpec("trend", "Trend"),
+    SectionSpec("curves", "Curves and factors"),
+    SectionSpec(
+        "paths", "Simulated curves", paths_section, lambda measures: measures.analysis.curve_paths > 0
+    ),
+    SectionSpec(
+        "term_structure", "Term structure", term_structure_section, lambda m: m.analysis.term_structure
+    ),
+    SectionSpec("exposures", "Exposures", sections.exposure_section),
+    SectionSpec("credit", "Credit", credit_section, lambda measures: has_credit(measures.pricer)),
+    SectionSpec("stress", "Stress tests", sections.stress_section),
+    SectionSpec("backtest", "Backtest"),
+    SectionSpec("hedge", "Suggested hedge", sections.hedge_section),
+    SectionSpec("positions", "Positions", sections.position_section),
+    SectionSpec("reconciliation", "Reconciliation", reconciliation_section, has_own_figures),
+    SectionSpec("quality", "Data quality"),
+    SectionSpec("omissions", "Not in the figures", sections.omission_section),
 )
 
 TITLES = {"questions": "Doubtful quotes", **{part.key: part.title for part in CONTENTS}, "record": "Record"}

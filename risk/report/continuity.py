@@ -19,7 +19,7 @@ from risk.report.books import PastBooks
 from risk.report.doubts import as_answered
 from risk.report.layout import ReportTable, Section, flat
 from risk.report.measures import Measures
-from risk.report.runs import StoredRun, follows_on, passing_over, run_folders, sound_runs
+from risk.report.runs import StoredRun, continues_from, readable_runs, run_folders, skipped_run_note
 from risk.var.change import change_up_to
 
 _TREND_RUNS = 250
@@ -39,11 +39,11 @@ _TREND = ["as_of", "var", "es", "dv01", "status", "backfilled"]
 
 
 @dataclass(frozen=True, eq=False)
-class Earlier:
-    """The earlier runs that measured the same thing, oldest first.
+class EarlierRuns:
+    """The stored runs that measured the same book in the same way, one for each date, oldest first.
 
-    `notes` say why a run was not taken. `findings` are those that call for action. `same_day` are the
-    runs of the report's own date that it replaces.
+    `notes` say why a run was not used. `findings` are the notes that the user should act on, such as damage.
+    `same_day` are the earlier runs of the report's own date, which this one replaces.
     """
 
     runs: list[StoredRun] = field(default_factory=list)
@@ -52,8 +52,8 @@ class Earlier:
     same_day: list[StoredRun] = field(default_factory=list)
 
     @classmethod
-    def of(cls, out: Path, summary: dict[str, Any], measures: Measures) -> "Earlier":
-        """The last such run of each date before that of `summary`."""
+    def of(cls, out: Path, summary: dict[str, Any], measures: Measures) -> "EarlierRuns":
+        """Find them in the report folder `out`, for the report whose `summary` this is."""
         runs: list[StoredRun] = []
         notes: list[str] = []
         findings: list[str] = []
@@ -61,20 +61,24 @@ class Earlier:
         for day, folders in run_folders(out):
             if day == summary["as_of"]:
                 with suppress(InputError):
-                    same_day += [r for r in sound_runs(folders, []) if follows_on(summary, measures.held, r)]
+                    same_day += [
+                        r
+                        for r in readable_runs(folders, [])
+                        if continues_from(summary, measures.priced_positions, r)
+                    ]
             if day >= summary["as_of"] or len(runs) >= _MOST_RUNS:
                 continue
-            # A book drifts, so each run is set beside the one after it.
-            positions = runs[-1].positions if runs else measures.held
-            for run in sound_runs(folders, findings):
+            # A book changes over months, so each run is compared with the next one and not with today's.
+            positions = runs[-1].positions if runs else measures.priced_positions
+            for run in readable_runs(folders, findings):
                 try:
-                    if follows_on(summary, positions, run):
+                    if continues_from(summary, positions, run):
                         if not runs:
                             findings += _findings(run, measures)
                         runs.append(replace(run, summary=as_answered(run.summary, measures.market)))
                         break
                 except InputError as error:
-                    findings.append(passing_over(run.folder, error))
+                    findings.append(skipped_run_note(run.folder, error))
             else:
                 if not runs and not notes and not findings:
                     notes.append(f"The run of {day} had another book, title, currency or VaR measure.")
@@ -83,16 +87,17 @@ class Earlier:
     @property
     def previous(self) -> dict[str, Any] | None:
         """The date, VaR and ES of the last run, if there is one."""
-        return (
-            {key: self.runs[-1].summary[key] for key in _TREND[:3]} | {"published": True}
-            if self.runs
-            else None
-        )
+        if not self.runs:
+            return None
+        return {key: self.runs[-1].summary[key] for key in ("as_of", "var", "es")} | {"published": True}
 
     @property
-    def keepers(self) -> list[StoredRun]:
-        """The runs whose kept days may still hold, oldest first. A rerun keeps only what it worked out."""
-        return [each for run in self.runs for each in _of_its_date(run)] + self.same_day
+    def runs_with_caches(self) -> list[StoredRun]:
+        """Every run that may have cached days, oldest first.
+
+        It includes runs that a rerun replaced, since the rerun caches only the days that it worked out.
+        """
+        return [each for run in self.runs for each in _with_replaced_runs(run)] + self.same_day
 
     @property
     def outcomes(self) -> list[dict[str, Any]]:
@@ -106,14 +111,17 @@ class Earlier:
         return market.dates[-2:][0].date()
 
 
-def _of_its_date(run: StoredRun) -> list[StoredRun]:
-    """A run after those of its date that it replaced. Their kept days are taken only if their keys match."""
+def _with_replaced_runs(run: StoredRun) -> list[StoredRun]:
+    """The earlier runs of a run's date, and then the run itself."""
     folders = [run.folder.with_name(str(number)) for number in range(1, int(run.folder.name))]
-    return [*sound_runs(folders, []), run]
+    return [*readable_runs(folders, []), run]
 
 
 def _findings(run: StoredRun, measures: Measures) -> list[str]:
-    """What this version finds in the last run's positions, and not in today's. Damage is raised."""
+    """Warnings about the last run's book that today's does not have, such as a term now refused.
+
+    Raises an `InputError` if the stored positions are damaged.
+    """
     run.positions()
     try:
         book = run.book()
@@ -126,12 +134,16 @@ def _findings(run: StoredRun, measures: Measures) -> list[str]:
 
 
 def change_section(
-    measures: Measures, earlier: Earlier, books: PastBooks, summary: dict[str, Any]
+    measures: Measures, earlier: EarlierRuns, books: PastBooks, summary: dict[str, Any]
 ) -> Section:
     """Why VaR and ES changed since the last run. Without one, the previous date's figures go in `summary`."""
     last, previous = earlier.runs[-1] if earlier.runs else None, earlier.previous
     start = pd.Timestamp(last.as_of) if last else measures.market.dates[-2:][0]
-    held = last.book() if last else books.at(start) if books.first <= start < books.stamp else None
+    held = None
+    if last:
+        held = last.book()
+    elif books.first <= start < books.as_of:
+        held = books.at(start)
     options, since = measures.analysis.var_options, last.as_of if last else None
     change = change_up_to(
         measures.var, measures.book, measures.market, since, held, measures.executor, None, options
@@ -160,7 +172,7 @@ def change_section(
     return Section({"causes": table}, [chart], notes)
 
 
-def trend_section(measures: Measures, earlier: Earlier, summary: dict[str, Any]) -> Section:
+def trend_section(measures: Measures, earlier: EarlierRuns, summary: dict[str, Any]) -> Section:
     """The figures of each run, with the P&L that followed them."""
     if not earlier.runs:
         return Section({}, notes=earlier.notes, missing="There is no earlier run to set beside this one.")

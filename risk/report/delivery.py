@@ -35,20 +35,20 @@ _CARD_BYTES = 16_000  # Teams drops a message of more than 28 kB
 
 
 class _Failure(Exception):
-    """Why a delivery failed, and whether it is known not to have arrived and may yet."""
+    """Why a delivery failed. `can_retry` means that it surely did not arrive, and may work later."""
 
-    def __init__(self, reason: str, passing: bool = False) -> None:
+    def __init__(self, reason: str, can_retry: bool = False) -> None:
         super().__init__(reason)
-        self.passing = passing
+        self.can_retry = can_retry
 
 
 def send(report: Report, files: Mapping[str, bytes], config: ReportConfig) -> tuple[str, ...]:
     """Make each delivery that is due, and return a sentence for each that failed."""
     failures = []
     if (email := config.email) and _is_due(email.when, report):
-        failures.append(_attempted("mail", email.timeout, lambda: _mail(report, files, email)))
+        failures.append(_with_retries("mail", email.timeout, lambda: _mail(report, files, email)))
     if (webhook := config.webhook) and _is_due(webhook.when, report):
-        failures.append(_attempted("webhook", webhook.timeout, lambda: _post(report, webhook)))
+        failures.append(_with_retries("webhook", webhook.timeout, lambda: _post(report, webhook)))
     return tuple(filter(None, failures))
 
 
@@ -56,8 +56,8 @@ def _is_due(when: str, report: Report) -> bool:
     return when == "always" or report.status in _DUE[when] or (when == "warning" and report.var_exceeded)
 
 
-def _attempted(what: str, seconds: float, deliver: Callable[[], None]) -> str | None:
-    """Why a delivery failed, if it did. `seconds` is for all its attempts together."""
+def _with_retries(what: str, seconds: float, deliver: Callable[[], None]) -> str | None:
+    """Deliver, with retries, within `seconds` in all. Gives a sentence if it failed, and else None."""
     pauses, deadline = list(_PAUSES), time.monotonic() + seconds
     while True:
         try:
@@ -68,7 +68,7 @@ def _attempted(what: str, seconds: float, deliver: Callable[[], None]) -> str | 
                 "message may still arrive. A longer timeout allows more."
             )
         except _Failure as failure:
-            if not (failure.passing and pauses and time.monotonic() + pauses[0] < deadline):
+            if not (failure.can_retry and pauses and time.monotonic() + pauses[0] < deadline):
                 return f"Not delivered by {what}: {failure}."
             time.sleep(pauses.pop(0))
         else:
@@ -81,8 +81,8 @@ def _secret(variable: str) -> str:
     return value
 
 
-def _broken(error: object) -> _Failure:
-    """An error's kind alone: its text may quote an address or a server's reply."""
+def _connection_failure(error: object) -> _Failure:
+    """A failure that names only the error's type, since its text may quote a secret address."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return _Failure("the server's certificate is not trusted. SSL_CERT_FILE can name its authority")
     unreached = isinstance(error, ConnectionRefusedError | socket.gaierror)
@@ -136,7 +136,7 @@ def _mail(report: Report, files: Mapping[str, bytes], email: Email) -> None:
     except smtplib.SMTPNotSupportedError:
         raise _Failure("the server offers no STARTTLS or no login. Check security, port and user") from None
     except (OSError, ValueError) as error:
-        raise _broken(error) from None
+        raise _connection_failure(error) from None
     if refused:
         raise _Failure(f"the server refused {', '.join(refused)}")
 
@@ -147,7 +147,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 def _post(report: Report, webhook: Webhook) -> None:
-    """Uses urllib, which logs nothing: other clients write the address to the program's log."""
+    """Post to the webhook. It uses urllib because other clients log the address, which is a secret."""
     url, headers = _secret(webhook.url_env).strip(), {"Content-Type": "application/json"}
     body = _payload(report, url, webhook.format)
     try:
@@ -164,7 +164,9 @@ def _post(report: Report, webhook: Webhook) -> None:
         error.close()
         raise _Failure(f"the server answered {error.code}", error.code in (429, 502, 503)) from None
     except (OSError, ValueError, http.client.HTTPException) as error:
-        raise _broken(error.reason if isinstance(error, urllib.error.URLError) else error) from None
+        raise _connection_failure(
+            error.reason if isinstance(error, urllib.error.URLError) else error
+        ) from None
 
 
 def _payload(report: Report, url: str, form: str | None) -> dict[str, Any]:

@@ -108,7 +108,7 @@ class Report(Result):
         return text if text.strip("+0.") else text.lstrip("+")
 
     def cautions(self, brief: bool = False) -> list[str]:
-        """To know before any figure: simulated, old or doubtful data, and what is left out.
+        """What a reader should know before any figure: simulated, old or doubtful data, and omissions.
 
         Parameters
         ----------
@@ -178,7 +178,7 @@ class Report(Result):
 
     @property
     def var_exceeded(self) -> bool:
-        """Whether an earlier VaR that this report checked was passed, by hypothetical or by actual P&L."""
+        """Whether the hypothetical or the actual loss exceeded an earlier VaR that this report checked."""
         return any(found["exceeded"] or found["actual_exceeded"] for found in self.headline["outcomes"])
 
     def checks(self) -> list[str]:

@@ -1,4 +1,9 @@
-"""A report on doubtful quotes: nobody is there to ask, so it gives the figures under both answers."""
+"""Handles doubtful quotes in a report.
+
+An interactive analysis stops and asks whether such a quote is right. A scheduled report has nobody to ask, so
+it gives its figures under both readings: with the quotes as given, and with them treated as slips, which are
+errors in the data.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -11,7 +16,7 @@ from risk.market.quality.questions import Answer, DoubtfulQuotes, Question
 from risk.report.advice import toml_line
 from risk.report.layout import ReportTable, Section
 
-Found = TypeVar("Found")
+Outcome = TypeVar("Outcome")
 
 AS_GIVEN, AS_SLIPS = 0, 1
 """The two readings, as places in a question's `actions`."""
@@ -21,9 +26,12 @@ FIGURES = {"value": "Value", "var": "VaR", "es": "ES", "dv01": "DV01"}
 
 
 def under_reading(
-    reading: int, market: Market, work: Callable[[Market], Found]
-) -> tuple[Found, list[Question]]:
-    """`work(market)` with every quote that it asks about read in one way, and those questions."""
+    reading: int, market: Market, work: Callable[[Market], Outcome]
+) -> tuple[Outcome, list[Question]]:
+    """Run `work` on the market, answering each doubtful quote that it meets with one `reading`.
+
+    Gives the result of `work` and the questions that were answered.
+    """
     asked: list[Question] = []
     while True:
         try:
@@ -63,7 +71,7 @@ def doubt_section(summary: dict[str, Any], limits: pd.DataFrame) -> Section:
 
 
 def as_answered(summary: dict[str, Any], market: Market) -> dict[str, Any]:
-    """A stored run's summary, with its figures as given if all its doubtful quotes were since accepted."""
+    """A stored run's summary, with its as-given figures if the user has since accepted its quotes."""
     actions = {(answer.series, str(answer.date)): answer.action for answer in market.answers}
     questions = summary.get("questions")
     if questions and all(actions.get((q["series"], q["date"])) == q["actions"][AS_GIVEN] for q in questions):

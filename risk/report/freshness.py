@@ -18,7 +18,7 @@ from risk.pricing import Book, book_columns
 from risk.report.config import Freshness
 
 _USUAL_AGE = {"daily": 1, "weekly": 7, "monthly": 46, "quarterly": 132, "yearly": 524}
-_OLDEST_FILING = 130  # business days: one is published 60 days after each quarter, so the latest is newer
+_OLDEST_FILING = 130  # business days: filings are quarterly and come 60 days late, so the latest is newer
 
 
 def age(day: date, today: date, currencies: Iterable[str], holidays: Iterable[date] = ()) -> int:
@@ -42,13 +42,15 @@ def overdue(market: Market, rules: Freshness, today: date) -> list[str]:
     found = []
     for name, curve in market.curves.items():
         what = f"The yield history of {name}" if len(market.curves) > 1 else "The yield history"
-        found += _late(
+        found += _overdue_series(
             f"{what} ({curve.source})", _live_dates(curve), [market.currencies[name]], 0, rules, today
         )
     for name, kind in HISTORY_KINDS.items():
         if (table := getattr(market, name)) is not None and kind.is_series:
             dates, everywhere = table.dropna(how="all").index, list(market.currencies.values())
-            found += _late(f"The history of {name}", dates, everywhere, kind.days_late, rules, today)
+            found += _overdue_series(
+                f"The history of {name}", dates, everywhere, kind.days_late, rules, today
+            )
     return found
 
 
@@ -61,12 +63,15 @@ def overdue_book(book: Book, market: Market, rules: Freshness) -> list[str]:
 
 
 def overdue_holdings(book: Book, market: Market, rules: Freshness, today: date) -> list[str]:
-    """A sentence for the series that the book needs and that end before the rest of their table."""
+    """Sentences on the late series, such as one share's prices, that the book needs.
+
+    `overdue` misses these, since their table as a whole is current.
+    """
     found = []
-    currencies = list({*market.currencies.values(), *_named(book, "currency")})
+    currencies = list({*market.currencies.values(), *_names_in(book, "currency")})
     for name, kind in HISTORY_KINDS.items():
         if (table := getattr(market, name)) is not None and kind.named_in:
-            names = tuple(_named(book, kind.named_in) - {market.currency})
+            names = tuple(_names_in(book, kind.named_in) - {market.currency})
             labels = table.columns.astype("str").str.upper()
             in_pair = labels.str.startswith(names) | labels.str.endswith(names)
             needed = in_pair if name == "fx" else labels.isin(names)
@@ -74,24 +79,24 @@ def overdue_holdings(book: Book, market: Market, rules: Freshness, today: date) 
             ends = known.iloc[::-1].idxmax()[known.any()]
             for last, group in ends[ends < table.dropna(how="all").index[-1]].groupby(ends):
                 what = f"The history of {listing(group.index, 4)}"
-                found += _late(what, table.loc[:last].index, currencies, 0, rules, today)
+                found += _overdue_series(what, table.loc[:last].index, currencies, 0, rules, today)
     return found
 
 
-def _named(book: Book, column: str) -> set[str]:
-    """What the positions name in a column, or in a second leg's, such as other_currency. In capitals."""
+def _names_in(book: Book, column: str) -> set[str]:
+    """The values of a column and of its second-leg twin, such as currency and other_currency, in capitals."""
     cells = book.positions.filter([name for name in book_columns("text") if name.endswith(column)])
     return {str(label).upper() for _, labels in cells.items() for label in labels.dropna().unique()}
 
 
 def _live_dates(curve: CurveHistory) -> pd.Index:
-    """The history's dates, less a tail that only repeats its last real quotes."""
+    """The history's dates, without any last ones that only repeat the quotes before them."""
     moves = np.diff(curve.yields.to_numpy(), axis=0)
     moved = np.flatnonzero((np.abs(moves) > 0).any(axis=1))
     return curve.dates[: moved[-1] + 2] if frozen(moves)[-1:].any() else curve.dates
 
 
-def _late(
+def _overdue_series(
     what: str, dates: pd.Index, currencies: list[str], lag: int, rules: Freshness, today: date
 ) -> list[str]:
     allowed = (_USUAL_AGE[spacing_of(dates)] if rules.max_age is None else rules.max_age) + lag

@@ -88,9 +88,8 @@ def fund_tables(fund: dict[str, Any] | None) -> dict[str, ReportTable]:
 def filing_age(fund: dict[str, Any]) -> str:
     """Such as "filing of 2023-03-31, 91 days old"."""
     days = fund["age_days"]
-    return f"filing of {fund['filing_date']}" + (
-        f", {days:,} day{'s' if days > 1 else ''} old" if days > 0 else ""
-    )
+    age = f", {days:,} day{'s' if days > 1 else ''} old" if days > 0 else ""
+    return f"filing of {fund['filing_date']}{age}"
 
 
 def _averages(side: dict[str, Any]) -> str:

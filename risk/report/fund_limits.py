@@ -14,41 +14,41 @@ from risk.report.config import Limit
 from risk.report.measures import Measures
 from risk.var.analysis import WINDOWED
 
-_MATERIAL = 0.05  # of the book's key rates, for a curve whose history must be long enough
-_HOLIDAYS = pd.Timedelta(days=7)
+_MATERIAL = 0.05  # a curve with this share of the book's key rates must have the rule's length of history
+_HOLIDAYS = pd.Timedelta(days=7)  # by which a history may start late
 
 
-class Found(NamedTuple):
-    """A measure and its limit, both in the reporting currency, and a sentence in the limit's own terms."""
+class FundLimitValue(NamedTuple):
+    """A measure's `value` and its limit, `most`, in the reporting currency, with a sentence on both."""
 
     value: float
     most: float
     detail: str
 
 
-def fund_limit(measures: Measures, limit: Limit) -> Found:
+def fund_limit(measures: Measures, limit: Limit) -> FundLimitValue:
     """The use of a limit whose measure is one of `FUND_MEASURES`."""
     rule = RULES.get(limit.measure)
     if measures.benchmark is None and (rule is None or rule.is_relative):
         raise InputError("This limit is against a benchmark, and none is given. Name one with the data.")
     if rule:
-        return _under_rule(measures, limit, rule)
+        return _regulatory_var(measures, limit, rule)
     benchmark, assets = measures.benchmark, net_assets(measures.pricer)
     if limit.measure == "active_duration":
         active = active_pricer(measures.book, measures.market, benchmark)
-        dv01, a_year = 0 - float(active.delta() @ active.unit_shock(RATES.name)), assets / 1e4
-        detail = f"{dv01 / a_year:+z.2f} years against {limit.limit:.2f}, shown as DV01."
-        return Found(dv01, limit.limit * a_year, detail)
+        dv01, dv01_per_year = 0 - float(active.delta() @ active.unit_shock(RATES.name)), assets / 1e4
+        detail = f"{dv01 / dv01_per_year:+z.2f} years against {limit.limit:.2f}, shown as DV01."
+        return FundLimitValue(dv01, limit.limit * dv01_per_year, detail)
     if limit.measure == "tracking_error":
         amount = measures.tracking.annual * assets
     else:
         amount = measures.var_of(measures.book, benchmark=benchmark, **limit.var_options).headline_var
     most = limit.limit * assets if limit.share else limit.limit
-    return Found(amount, most, f"{amount / assets:.2%} of net assets, against {most / assets:.2%}.")
+    return FundLimitValue(amount, most, f"{amount / assets:.2%} of net assets, against {most / assets:.2%}.")
 
 
-def _under_rule(measures: Measures, limit: Limit, rule: VaRRule) -> Found:
-    """VaR is measured as the rule says, whatever the report's own confidence and horizon are."""
+def _regulatory_var(measures: Measures, limit: Limit, rule: VaRRule) -> FundLimitValue:
+    """VaR against a UCITS or SEC limit, at the rule's confidence and horizon and not the report's."""
     confidence, horizon = limit.confidence or CONFIDENCE, limit.horizon or HORIZON
     reference = measures.reference if rule.is_relative else None
     start = pd.Timestamp(measures.market.as_of) - pd.DateOffset(years=rule.years)
@@ -70,10 +70,11 @@ def _under_rule(measures: Measures, limit: Limit, rule: VaRRule) -> Found:
     detail = f"{result.settings.label} VaR is {var / base:.2%} of {of}, against {share:.2%}."
     if measures.pricer.provenance.left_out:
         detail += " The rule covers every position, and some are left out."
-    return Found(var, share * base, detail)
+    return FundLimitValue(var, share * base, detail)
 
 
 def _check_history(pricer: BookPricer, rule: VaRRule, start: pd.Timestamp) -> None:
+    """Refuse a market, or a curve that matters to the book, whose history starts after `start`."""
     market, key_rates = pricer.market, np.abs(pricer.delta())
     sizes = {placed.curve.name: key_rates[placed.rows].sum() for placed in pricer.curves}
     main = [name for name, size in sizes.items() if size >= _MATERIAL * sum(sizes.values())]

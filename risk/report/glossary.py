@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 
 class Term(NamedTuple):
-    """A term, what it means, and a pattern for it in the page's text if its name in any case will not do."""
+    """A term and its meaning. `pattern` finds it in the page's text where its name alone would not."""
 
     name: str
     meaning: str
@@ -110,7 +110,7 @@ def meaning(name: str) -> str:
 
 
 class Glossary:
-    """Hands out each term once, to the first part of a page that uses it."""
+    """Tracks which terms a page has explained, so that each is explained once, where it first appears."""
 
     def __init__(self) -> None:
         self._waiting = list(TERMS)

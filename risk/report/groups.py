@@ -6,7 +6,7 @@ import pandas as pd
 
 from risk.core.errors import InputError
 from risk.market.quality.questions import DoubtfulQuotes
-from risk.report.layout import ReportTable, Section, flat
+from risk.report.layout import ReportTable, Section, flat, stacked_by_tag
 from risk.report.measures import Measures
 from risk.stress.run import run_scenarios
 
@@ -30,7 +30,7 @@ def groups_section(measures: Measures, made: Mapping[str, Section]) -> Section:
         tables[tag] = flat(table, "group")
     table = ReportTable(
         "By group, largest contribution to VaR first",
-        pd.concat(tables, names=["tag"]).reset_index("tag"),
+        stacked_by_tag(tables),
         named={"day": "Day's P&L", "stress": "Worst stress"},
         total=_SUMMED,
         share=("value", "var"),

@@ -1,4 +1,4 @@
-"""What limits know of each position: its issuer, rating and maturity, and what it adds to a sum."""
+"""The facts about each position that limits select and add up: issuer, rating, maturity and notional."""
 
 from functools import cached_property
 
@@ -30,7 +30,7 @@ class Holdings:
 
     @cached_property
     def issuers(self) -> pd.Series:
-        """The credit model's issuer, which joins spellings and CDS, or else the book's own word, or ""."""
+        """Each position's issuer as the credit model names it, or else as the book does, or else ""."""
         modelled = pd.Series(self.pricer.positions.issuer, self.pricer.ids, "str")
         return modelled.mask(modelled == "", self.pricer.groups("issuer").replace("(none)", ""))
 
@@ -43,7 +43,11 @@ class Holdings:
         return self.issuers.isin(self.issuers[named]).to_numpy()
 
     def rated(self, text: str) -> tuple[Mask, Mask]:
-        """The positions in a range of ratings, and the credit that is placed by its grade for want of one."""
+        """Two masks: the positions in a range of ratings, and the credit positions with no rating.
+
+        An unrated position counts as in the range if the range covers the whole grade, IG or HY, at which it
+        is priced.
+        """
         wanted, held = rating_range(text), self.pricer.positions
         unrated = (held.rating == "") & self.has_credit
         if wanted == (UNRATED,):
@@ -65,7 +69,7 @@ class Holdings:
         # A 5-year swap that starts at spot is a 5-year swap from the day on which it is dealt.
         wait = np.where(held.start == NO_DAY, 0, held.start - self.pricer.snapshot.day)
         life = last - np.where((wait > 0) & (wait <= _SPOT_DAYS), wait, 0)
-        return (last != NO_DAY) & span.holds(life, day_of)
+        return (last != NO_DAY) & span.contains(life, day_of)
 
     @property
     def maturity(self) -> pd.Series:
@@ -78,7 +82,7 @@ class Holdings:
         return np.where(held.maturity == NO_DAY, held.expiry, held.maturity)
 
     def base(self) -> tuple[float, str]:
-        """What a limit may be a share of, and its name: the stated net assets, or else the book's value."""
+        """What a limit in percent is a share of, and its name: net assets, or else the book's value."""
         if self.pricer.book.net_assets is not None:
             return net_assets(self.pricer), "net assets"
         value = float(self.pricer.values.sum())
@@ -89,7 +93,7 @@ class Holdings:
         return value, "the book's value"
 
     def amounts(self, measure: str, ids: pd.Index) -> pd.Series:
-        """Some positions' parts of a measure that is a sum, in the reporting currency."""
+        """What each of some positions adds to a measure that is a sum, in the reporting currency."""
         if measure in ("dts", "loss_on_default"):
             return self._credit[measure].reindex(ids).fillna(0.0)
         if measure == "value":

@@ -1,4 +1,4 @@
-"""A run with nobody watching: load the data, refuse it if stale, then build, store and send the report."""
+"""The scheduled job: load the data, refuse it if it is stale, then build, store and send the report."""
 
 import hashlib
 import os
@@ -25,7 +25,7 @@ from risk.report.config import ReportConfig, is_file_name
 from risk.report.document import Report
 from risk.report.freshness import age, overdue, overdue_book, overdue_holdings
 from risk.report.publishing import publish, run_files
-from risk.report.runs import follows_on, run_folders, sound_runs
+from risk.report.runs import continues_from, readable_runs, run_folders
 
 Place = str | os.PathLike[str]
 
@@ -74,15 +74,17 @@ def write_report(
     InputError
         If the input is bad, or the folder cannot be written.
     """
-    began, strict = timestamp(), not (config is None if allow_stale is None else allow_stale)
-    with advice_for_config(config, _named(data)):
+    began = timestamp()
+    if allow_stale is None:
+        allow_stale = config is None
+    with advice_for_config(config, _given_keys(data)):
         config = with_data(config, data)
         current = config.data.as_of is None
-        is_allowed = config.freshness.allow_stale and config.freshness.max_age is None
-        strict = strict and current and config.data.sample_name is None and not is_allowed
+        allow_stale = allow_stale or (config.freshness.allow_stale and config.freshness.max_age is None)
+        strict = current and not allow_stale and config.data.sample_name is None
         market = config.data.load_market(latest=True)
         if not current:
-            market = _on(market, config)
+            market = _on_stated_date(market, config)
         elif strict:
             _refuse_stale(overdue(market, config.freshness, date.today()), market, "max_age")
         books = BookSource(config.data, market.as_of)
@@ -90,7 +92,7 @@ def write_report(
             book = book_on(books.on(market.as_of), market.as_of)
             _refuse_stale(overdue_book(book, market, config.freshness), market, "max_book_age")
             _refuse_stale(overdue_holdings(book, market, config.freshness, date.today()), market, "max_age")
-        report, files = _built(
+        report, files = _build_run(
             books, market, config, _folder(config, out), executor=executor, progress=progress
         )
     report = publish(_folder(config, out), report, files, began if current else None)
@@ -131,7 +133,7 @@ def backfill(
     InputError
         If the history has no such dates, or a date's report cannot be made. Earlier dates stay stored.
     """
-    with advice_for_config(config, _named(data)):
+    with advice_for_config(config, _given_keys(data)):
         config = with_data(config, data)
         return _backfill(config, start, end, _folder(config, out), executor, progress)
 
@@ -156,7 +158,7 @@ def _backfill(
     for done, day in enumerate(days, 1):
         then = market.at(day)
         try:
-            report = _backfilled(
+            report = _backfill_date(
                 config, books, then, folder, stored.get(str(then.as_of), []), notes, executor
             )
         except InputError as error:
@@ -186,40 +188,41 @@ def with_data(config: ReportConfig | Place | None, data: dict[str, Any]) -> Repo
     kept: dict[str, Any] = vars(config.data) | ({"sample": None} if given.sources or given.market else {})
     if given.sample is not None:
         kept = {key: value for key, value in kept.items() if key in ("as_of", "currency")}
-    changed = {key: getattr(given, key) for key in _named(data)}
+    changed = {key: getattr(given, key) for key in _given_keys(data)}
     changed["answers"] = (*kept.get("answers", ()), *given.answers)
     return config.changed(data=Inputs(**kept | changed))
 
 
-def _backfilled(
+def _backfill_date(
     config: ReportConfig,
     books: BookSource,
     market: Market,
     out: Path,
     stored: list[Path],
-    passed_over: list[str],
+    skipped: list[str],
     executor: Executor | None,
 ) -> Report | None:
-    """The run that is added for the market's date, unless one of those `stored` for it is of this book."""
+    """Add a run for the market's date. None if one of the runs `stored` for it is of this book."""
     config = config.changed(data=replace(config.data, as_of=market.as_of))
     wanted = identity(config, market, market.provenance.simulated, out)
 
     def positions() -> pd.DataFrame:
         return book_on(books.on(market.as_of), market.as_of).positions
 
-    if any(follows_on(wanted, positions, run) for run in sound_runs(stored, passed_over)):
+    if any(continues_from(wanted, positions, run) for run in readable_runs(stored, skipped)):
         return None
-    report, files = _built(books, market, config, out, backfilled=True, executor=executor)
+    report, files = _build_run(books, market, config, out, backfilled=True, executor=executor)
     return publish(out, report, files, None)
 
 
-def _built(
+def _build_run(
     books: BookSource, market: Market, config: ReportConfig, out: Path, **options: Any
 ) -> tuple[Report, dict[str, bytes]]:
-    """The report, which records the SHA-256 of each file that the config names, and its run's files."""
+    """Build the report, with the SHA-256 of each input file in its record, and the files of its run."""
     book, sources = books.on(market.as_of), books.of_day(market.as_of).sources
     paths = [(role, path) for role, source in sources.items() for path in source.paths()]
-    paths += [("scenarios", Path(name)) for name in config.analysis.scenarios if is_file_name(name)]
+    scenarios = dict.fromkeys([*config.analysis.scenarios, *config.analysis.bank_scenarios])
+    paths += [("scenarios", Path(name)) for name in scenarios if is_file_name(name)]
     hashes = []
     for role, path in paths:
         if path.is_file():
@@ -232,7 +235,7 @@ def _built(
     return report, run_files(report, config)
 
 
-def _named(data: dict[str, Any]) -> list[str]:
+def _given_keys(data: dict[str, Any]) -> list[str]:
     return [key for key, value in data.items() if value is not None]
 
 
@@ -254,8 +257,8 @@ def _folder(config: ReportConfig, out: Place | None) -> Path:
     return Path(out or config.out or "reports").expanduser()
 
 
-def _on(market: Market, config: ReportConfig) -> Market:
-    """The market on the stated date. Past its end, a day off takes the last close."""
+def _on_stated_date(market: Market, config: ReportConfig) -> Market:
+    """The market on the config's `as_of`. A holiday after the data's end takes the last close."""
     wanted = to_timestamp(config.data.as_of or market.as_of).date()
     if wanted <= market.as_of or config.data.sample_name or wanted > date.today():
         return market.at(wanted)

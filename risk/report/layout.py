@@ -75,16 +75,20 @@ _HEADINGS = HEADINGS | {
 
 @dataclass(frozen=True, eq=False)
 class ReportTable:
-    """A flat table. HTML shows its first `shown` rows; Excel and JSON hold them all.
+    """A flat table. HTML shows its first `shown` rows, and Excel and JSON hold them all.
 
-    `named` and `formats` give headings and number formats to columns that only this table has.
+    `named` and `formats` give the headings and number formats of columns that only this table has. The other
+    fields affect only the HTML page:
 
-    The other fields are for the page alone. It adds up the columns in `total`, gives the shares of those in
-    `share`, and draws that in `bars`. `signed` columns are gains and losses, as "pnl" always is, and in
-    `losses` a rise is a loss. Rows go by their first cells: `strong` ones are sums, `unsigned` ones are no
-    gains or losses, and `row_formats` suit those in a unit of their own. `on_page` takes the place of `frame`
-    where another layout reads better. A table with a column "tag" becomes one for each tag, whose name
-    replaces "group" in the title.
+    `total` and `share` name the columns that get a total row and a column of shares, and `bars` the column
+    that is drawn as bars. In `signed` columns a positive amount is coloured as a gain, and in `losses` as a
+    loss.
+
+    `strong`, `unsigned` and `row_formats` name rows by their first cell: rows shown in bold, rows that are
+    neither gains nor losses, and rows with a number format of their own.
+
+    `on_page` replaces `frame` where another layout reads better. A table with a column "tag" is shown as one
+    table for each tag, whose name replaces "group" in the title.
     """
 
     title: str
@@ -129,16 +133,16 @@ class ReportTable:
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """Tables by key, charts that are drawn on demand, and notes. `missing` says why there are none.
+    """Tables by key, functions that draw charts, and notes. `missing` says why a section is empty.
 
-    `kept` are tables that the run stores for later runs, by file name.
+    `cached` are tables that the run stores for later runs to reuse, by file name.
     """
 
     tables: dict[str, ReportTable]
     charts: Sequence[Callable[[], "Figure"]] = ()
     notes: Sequence[str] = ()
     missing: str | None = None
-    kept: dict[str, pd.DataFrame] = field(default_factory=dict)
+    cached: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         """The section as JSON values."""
@@ -146,8 +150,22 @@ class Section:
         return {"missing": self.missing, "notes": list(self.notes), **tables}
 
 
+def merged(parts: Sequence[Section]) -> Section:
+    """One section with the tables, charts and notes of several."""
+    return Section(
+        {name: table for part in parts for name, table in part.tables.items()},
+        [chart for part in parts for chart in part.charts],
+        list(dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+
+
+def stacked_by_tag(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One table from a table for each tag, with the tag's name in a first column, "tag"."""
+    return pd.concat(tables, names=["tag"]).reset_index("tag")
+
+
 def _values(column: pd.Series) -> list[Any]:
-    """Whole columns of text or finite numbers are JSON values already, which saves a look at each cell."""
+    """A column as JSON values. Text and finite numbers are not converted, which is quicker."""
     ready = column.notna() if column.dtype == "str" else column.dtype.kind == "f" and np.isfinite(column)
     return column.tolist() if np.all(ready) else plain(column.tolist())
 
@@ -158,7 +176,7 @@ def amount_style(largest: float) -> Style:
 
 
 def largest_in_order(table: pd.DataFrame, column: str, count: int) -> pd.DataFrame:
-    """A table whose first rows are the largest in a column, still in their own order, as tenors should be."""
+    """The table with its `count` largest rows first, in their original order, which suits tenors."""
     is_small = table[column].abs().rank(ascending=False, method="first") > count
     return table.iloc[np.argsort(is_small.to_numpy(), kind="stable")]
 

@@ -163,7 +163,7 @@ def check_limits(
 
 
 def limit_use(measures: Measures, limits: Sequence[Limit]) -> LimitUse:
-    """`check_limits` on results that may be known already."""
+    """Do the work of `check_limits`, reusing any results that `measures` already has."""
     checker = _Checker(measures, limits)
     table = pd.DataFrame([row for limit in limits for row in checker.rows(limit)], columns=_COLUMNS)
     table = table.astype(dict.fromkeys(["value", "limit", "use", "warning"], float))
@@ -178,14 +178,21 @@ def under_both_readings(slips: LimitUse, given: LimitUse) -> LimitUse:
     """
     keys = ["name", "scope", "warning"]
     ours, theirs = (use.table.assign(turn=use.table.groupby(keys).cumcount()) for use in (slips, given))
+    # With `worst`, a group that breaches as given may have no row as slips. It gets one with no value.
+    both = theirs.merge(ours[[*keys, "turn"]], how="left", indicator=True)
+    unlisted = both[(both["_merge"] == "left_only") & (both["status"] == "breach")].drop(columns="_merge")
+    if len(unlisted):
+        ours = pd.concat(
+            [ours, unlisted.assign(value=math.nan, use=math.nan, status="ok")], ignore_index=True
+        )
     other = ours[[*keys, "turn"]].merge(theirs, how="left")
-    table = slips.table.copy()
+    table = ours.drop(columns="turn")
     table.insert(_COLUMNS.index("warning"), "value_as_given", other["value"])
     table.insert(_COLUMNS.index("warning") + 1, "use_as_given", other["use"])
     for row in table.index[(table["status"] == "breach") != (other["status"] == "breach")]:
         reading = "as slips" if table.loc[row, "status"] == "breach" else "as given"
         table.loc[row, ["status", "detail"]] = "unchecked", f"Over the limit only with the quotes {reading}."
-    return replace(slips, table=_worst_first(table))
+    return replace(slips, table=_worst_first(table), unlisted=max(slips.unlisted - len(unlisted), 0))
 
 
 def _worst_first(table: pd.DataFrame) -> pd.DataFrame:
@@ -195,31 +202,35 @@ def _worst_first(table: pd.DataFrame) -> pd.DataFrame:
 
 
 class _Checker:
+    """Checks limits, and collects what they leave uncovered for `gaps`."""
+
     def __init__(self, measures: Measures, limits: Sequence[Limit]) -> None:
-        self.measures, self.limits, self.held = measures, limits, Holdings(measures)
+        self.measures, self.limits, self.holdings = measures, limits, Holdings(measures)
         self.uncovered: dict[str, pd.Series] = {}
         self.standalone: dict[tuple[Any, ...], VaRResult] = {}
         self.unplaced: list[str] = []
         self.unlisted = 0
 
     def rows(self, limit: Limit) -> list[list[Any]]:
+        """A limit's rows of the table. If it cannot be checked, one row that says why."""
         rows: list[list[Any]] = []
         scope = _scope(limit)
         with _or_unchecked(rows, limit, {**scope, limit.each: "each"} if limit.each else scope):
-            rows += self._listed(limit, self._checked(limit, scope))
+            rows += self._rows_to_list(limit, self._all_rows(limit, scope))
         return rows
 
-    def _checked(self, limit: Limit, scope: dict[str, str]) -> list[list[Any]]:
+    def _all_rows(self, limit: Limit, scope: dict[str, str]) -> list[list[Any]]:
         if limit.measure in FUND_MEASURES:
             found = fund_limit(self.measures, limit)
             return [_row(limit, scope, value=found.value, detail=found.detail, most=found.most)]
-        ids, base = self._chosen(limit), self.held.base() if limit.share else None
+        ids, base = self._selected_ids(limit), self.holdings.base() if limit.share else None
         groups = pd.Series("", ids) if limit.each is None else self._groups(limit, ids)
 
         def within(group: str) -> dict[str, str]:
             return {**scope, limit.each: group} if limit.each else scope
 
-        # One tenor's bucket lists its key rates for each group, unless the groups are too many for that.
+        # Sums are added up for all groups at once. A limit on one tenor goes group by group instead, so that
+        # each row can name its key rates, unless there are too many groups.
         count = groups.nunique()
         if limit.measure in SUMS and (
             limit.tenor is None or tenor_range(limit.tenor) or count > _MOST_GROUPS
@@ -240,31 +251,31 @@ class _Checker:
                 ]
         return rows
 
-    def _chosen(self, limit: Limit) -> pd.Index:
-        """The positions that a limit holds for. A misspelt group is never taken as an empty one."""
+    def _selected_ids(self, limit: Limit) -> pd.Index:
+        """The positions that a limit applies to. An unknown group is refused, since it may be misspelt."""
         pricer = self.measures.pricer
         chosen = np.ones(len(pricer.ids), dtype=bool)
         for tag, value in limit.where.items():
             groups = pricer.groups(tag)
             chosen &= (groups == check_choice(tag, value, groups[chosen].unique())).to_numpy()
         if limit.issuer is not None:
-            chosen &= self.held.of_issuer(limit.issuer)
+            chosen &= self.holdings.of_issuer(limit.issuer)
         if limit.tenor is not None and limit.measure != "dv01":
-            chosen &= self.held.maturing(self._span(limit))
+            chosen &= self.holdings.maturing(self._tenor_range(limit))
         if limit.rating is not None:
-            rated, unknown = self.held.rated(limit.rating)
-            self._note_unplaced(chosen & unknown, _UNRATED)
+            rated, unrated = self.holdings.rated(limit.rating)
+            self._note_unplaced(chosen & unrated, _UNRATED)
             chosen &= rated
         return pricer.ids[chosen]
 
     def _groups(self, limit: Limit, ids: pd.Index) -> pd.Series:
-        """Each position's group. What has no issuer, such as a swap, is not one issuer called "(none)"."""
+        """Each position's group under `each`. A position with no issuer is in no issuer's group."""
         if limit.each != "issuer":
             return self.measures.pricer.groups(str(limit.each)).loc[ids]
-        nameless = self.held.issuers == ""
-        unknown = nameless.to_numpy() & self.held.has_credit & nameless.index.isin(ids)
-        self._note_unplaced(unknown, "names no issuer, so is in no limit by issuer")
-        named = self.held.issuers.loc[ids]
+        nameless = self.holdings.issuers == ""
+        unplaced = nameless.to_numpy() & self.holdings.has_credit & nameless.index.isin(ids)
+        self._note_unplaced(unplaced, "names no issuer, so is in no limit by issuer")
+        named = self.holdings.issuers.loc[ids]
         return named[named != ""]
 
     def _note_unplaced(self, positions: Mask, why: str) -> None:
@@ -272,14 +283,14 @@ class _Checker:
             worth = np.abs(self.measures.pricer.values[positions]).sum()
             self.unplaced.append(f"Credit worth {worth:,.0f} {why}.")
 
-    def _span(self, limit: Limit) -> TenorRange:
-        """A limit's range. A tenor at which a like limit's range ends belongs to that one alone."""
+    def _tenor_range(self, limit: Limit) -> TenorRange:
+        """A limit's range of tenors. Where two ranges meet, the shared tenor counts in the shorter only."""
         span = tenor_range(limit.tenor or "")
         assert span is not None
         like = [
             tenor_range(other.tenor or "") for other in self._peers(limit) if other.measure == limit.measure
         ]
-        follows = any(other and other.leads_to(span) for other in like)
+        follows = any(other and other.ends_at_start_of(span) for other in like)
         return replace(span, from_start=False) if follows else span
 
     def _peers(self, limit: Limit) -> list[Limit]:
@@ -295,23 +306,24 @@ class _Checker:
             self._cover(scope, key_rate.sum(), shares > 0)
             amounts = key_rate @ shares
         else:
-            amounts = self.held.amounts(limit.measure, ids)
+            amounts = self.holdings.amounts(limit.measure, ids)
         return amounts.abs() if limit.gross else amounts
 
     def _shares(self, limit: Limit) -> pd.Series:
         """By each of the book's key rates, the share that counts in a limit by tenor."""
         market, tenor = self.measures.market, str(limit.tenor)
         if tenor_range(tenor):
-            shares = pd.Series(1.0, key_rates_in(market, self._span(limit)))
+            shares = pd.Series(1.0, key_rates_in(market, self._tenor_range(limit)))
         else:
             shares = bucket(market, tenor, [str(other.tenor) for other in self._peers(limit)])
         return shares.reindex(self.measures.exposure.key_rate.columns, fill_value=0.0)
 
     def _cover(self, scope: dict[str, str], key_rate: pd.Series, covered: Any) -> None:
+        """Record which of a scope's key rates a limit covers, so that `gaps` can name the rest."""
         self.uncovered[_title(scope)] = self.uncovered.get(_title(scope), key_rate).mask(covered, 0)
 
-    def _listed(self, limit: Limit, rows: list[list[Any]]) -> list[list[Any]]:
-        """The rows that call for action and the worst of the others, which are counted."""
+    def _rows_to_list(self, limit: Limit, rows: list[list[Any]]) -> list[list[Any]]:
+        """Every row that is not "ok", and the worst of the rest. The others are only counted."""
         if limit.each and not rows:
             return [_row(limit, {**_scope(limit), limit.each: "each"}, value=0.0, detail="None is held.")]
         most = limit.worst or (_USUAL_WORST if len(rows) > _MOST_GROUPS else len(rows))
@@ -346,7 +358,7 @@ class _Checker:
     def _by_tenor(
         self, limit: Limit, tenor: str, scope: dict[str, str], ids: pd.Index
     ) -> tuple[str, float, str]:
-        """The DV01 in a tenor's bucket, which the other limits on the same positions bound."""
+        """The DV01 in one tenor's bucket, whose edges depend on the other limits on these positions."""
         by_position = self.measures.exposure.key_rate.loc[ids]
         key_rate, shares = by_position.sum(), self._shares(limit)
         self._cover(scope, key_rate, shares > 0)
@@ -389,7 +401,7 @@ class _Checker:
 
 @contextmanager
 def _or_unchecked(rows: list[list[Any]], limit: Limit, scope: Mapping[str, str]) -> Iterator[None]:
-    """If the block is refused, add a row that says why. A doubtful quote is for the caller to ask about."""
+    """Turn an `InputError` in the block into an "unchecked" row. Doubtful quotes go on to the caller."""
     try:
         yield
     except DoubtfulQuotes:
@@ -407,23 +419,39 @@ def _row(
     base: tuple[float, str] | None = None,
     most: float | None = None,
 ) -> list[Any]:
-    """A row of the table. A limit may be a share of `base`, which has a name, or come to `most`."""
-    if most is None:
-        is_amount = not limit.share and limit.measure != "active_duration"
-        most = limit.limit * base[0] if base else limit.limit if is_amount else math.nan
-    use = (max(value, 0) if limit.measure in _LOSSES else abs(value)) / most
-    status = "ok" if use < limit.warning else "warning" if use <= 1 else "breach" if use > 1 else "unchecked"
+    """A row of the table.
+
+    The limit in currency is `most` if that is given, or a share of `base` (an amount and its name), or else
+    the limit's own figure. With no `value` the row is "unchecked".
+    """
     if base:
+        most = limit.limit * base[0]
         detail = f"{value / base[0]:.2%} of {base[1]}, against {limit.limit:.2%}. {detail}".strip()
+    elif most is None:
+        is_amount = not limit.share and limit.measure != "active_duration"
+        most = limit.limit if is_amount else math.nan
+    use = (max(value, 0) if limit.measure in _LOSSES else abs(value)) / most
+    status = _status(use, limit.warning)
+    return [_name(limit, what), _title(scope), limit.measure, value, most, use, limit.warning, status, detail]
+
+
+def _status(use: float, warning: float) -> str:
+    if math.isnan(use):
+        return "unchecked"
+    if use > 1:
+        return "breach"
+    return "warning" if use >= warning else "ok"
+
+
+def _name(limit: Limit, what: str) -> str:
+    """A limit's name with its qualifiers, such as "VaR (10-day, 95%)". Its history is found by this name."""
     tenor = limit.tenor if limit.measure != "dv01" or not what else None
     kinds = [what or limit.factor or limit.scenario, tenor, "gross" if limit.gross else None]
     kinds += [f"{limit.horizon}-day"] if limit.horizon else []
     kinds += [f"{100 * limit.confidence:g}%"] if limit.confidence else []
-    name = limit.name or MEASURES[limit.measure] + (
-        " share" if limit.share and limit.measure not in FUND_MEASURES else ""
-    )
-    name += f" ({', '.join(filter(None, kinds))})" if any(kinds) else ""
-    return [name, _title(scope), limit.measure, value, most, use, limit.warning, status, detail]
+    suffix = " share" if limit.share and limit.measure not in FUND_MEASURES else ""
+    name = limit.name or MEASURES[limit.measure] + suffix
+    return f"{name} ({', '.join(filter(None, kinds))})" if any(kinds) else name
 
 
 def _scope(limit: Limit) -> dict[str, str]:

@@ -64,12 +64,12 @@ class Measures:
         assert self.benchmark is not None
         return pricer_for(benchmark_book(self.benchmark, self.market), self.market)
 
-    def held(self) -> pd.DataFrame:
+    def priced_positions(self) -> pd.DataFrame:
         """The positions that are priced."""
         return self.pricer.book.positions.loc[self.pricer.ids]
 
     def on(self, market: Market) -> "Measures":
-        """The same book and settings on a market. Results are kept if it is the same one."""
+        """The same book and settings on another market. On the same market, cached results are kept."""
         return self if market is self.market else replace(self, market=market)
 
     @cached_property
@@ -119,9 +119,10 @@ class Measures:
         return [tag for tag in [*self.pricer.book.tags, "type"] if self._splits(tag)][:_MOST_TAGS]
 
     def _splits(self, tag: str) -> bool:
-        """Whether a column names a few groups for most positions. One of figures does not.
+        """Whether a tag splits the book into a few groups, and so is worth a table.
 
-        Desks and the like count however many positions have none, so that new trades cannot hide them.
+        A column of numbers is not, nor one that most positions leave blank. Tags that name an owner, such as
+        desk, may be mostly blank, so that new trades with no desk cannot make the table vanish.
         """
         groups = self.pricer.groups(tag)
         names = pd.Series(groups.unique())
@@ -143,7 +144,7 @@ class Measures:
 
     @cached_property
     def _other_vars(self) -> dict[tuple[Any, ...], VaRResult]:
-        """Several limits may ask for the same one."""
+        """The cache of `var_of`, since several limits may ask for the same VaR."""
         return {}
 
 

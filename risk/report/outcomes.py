@@ -1,5 +1,6 @@
 """Checks earlier VaR against the hypothetical and the actual P&L that followed it."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,19 +18,23 @@ from risk.market.moves.spacing import BUSINESS_DAYS, follows
 from risk.market.quality.questions import DoubtfulQuotes
 from risk.pricing import Book, pricer_for, revalue
 from risk.report.books import PastBooks
-from risk.report.continuity import Earlier
+from risk.report.continuity import EarlierRuns
 from risk.report.doubts import AS_GIVEN, AS_SLIPS, under_reading
 from risk.report.ledger import Ledger
 from risk.report.measures import Measures
 from risk.var import value_at_risk
 from risk.var.backtesting.long_days import held_pnl
 
-_MOST_IDLE = 25  # market dates
+_MOST_IDLE = 25  # how many market dates back to work out actual P&L for runs that were never checked
 
 
 @dataclass(frozen=True)
 class _Forecast:
-    """A VaR to check. `held` is the figure with the date held, as the hypothetical P&L holds it."""
+    """An earlier VaR to check.
+
+    `headline` is compared with actual P&L. `held` is the VaR with the date held, and is compared with
+    hypothetical P&L, which holds the date too.
+    """
 
     as_of: date
     headline: float
@@ -44,13 +49,15 @@ def _horizon_start(measures: Measures) -> pd.Timestamp:
 
 
 def ledger_start(measures: Measures, since: date) -> pd.Timestamp:
-    """The earliest date from which a check of VaR may need the actual P&L. A long-idle folder has a bound."""
+    """The earliest date from which checking the earlier VaR needs the actual P&L."""
     dates = measures.market.dates
     waiting = dates[dates <= pd.Timestamp(since)][-_steps(measures) :][0]
     return min(max(waiting, dates[-_MOST_IDLE:][0]), _horizon_start(measures))
 
 
-def outcomes(measures: Measures, earlier: Earlier, books: PastBooks, ledger: Ledger) -> list[dict[str, Any]]:
+def outcomes(
+    measures: Measures, earlier: EarlierRuns, books: PastBooks, ledger: Ledger
+) -> list[dict[str, Any]]:
     """Each earlier VaR that no run has checked, against the P&L over its horizon once that has ended."""
     market, found = measures.market, []
     checked = {outcome["as_of"] for outcome in earlier.outcomes if not outcome.get("in_doubt")}
@@ -68,8 +75,8 @@ def outcomes(measures: Measures, earlier: Earlier, books: PastBooks, ledger: Led
         if len(dates) > _steps(measures):
             outcome = _settled_outcome(forecast, measures, dates)
             known = (
-                books.shows_just(dates[0], dates[-1])
-                and _is_horizon(measures, dates)
+                books.has_actual_pnl(dates[0], dates[-1])
+                and _spans_horizon(measures, dates)
                 and not outcome.get("in_doubt")
             )
             actual = ledger.actual(dates[0], dates[-1]) if known else None
@@ -79,19 +86,20 @@ def outcomes(measures: Measures, earlier: Earlier, books: PastBooks, ledger: Led
 
 
 def _steps(measures: Measures) -> int:
-    return -(-measures.analysis.horizon // round(BUSINESS_DAYS[measures.market.spacing]))
+    """The horizon in steps of the history, rounded up."""
+    return math.ceil(measures.analysis.horizon / round(BUSINESS_DAYS[measures.market.spacing]))
 
 
-def _is_horizon(measures: Measures, dates: pd.DatetimeIndex) -> bool:
+def _spans_horizon(measures: Measures, dates: pd.DatetimeIndex) -> bool:
+    """Whether the dates are consecutive and cover exactly the VaR horizon."""
     spacing = measures.market.spacing
-    return not measures.analysis.horizon % round(BUSINESS_DAYS[spacing]) and bool(
-        follows(dates, spacing).all()
-    )
+    is_whole_steps = measures.analysis.horizon % round(BUSINESS_DAYS[spacing]) == 0
+    return is_whole_steps and bool(follows(dates, spacing).all())
 
 
 def _unpublished(measures: Measures, books: PastBooks, day: pd.Timestamp) -> list[_Forecast]:
     """The VaR of a date that has a book but no run, from what was known on it."""
-    if day < books.stamp and books.has_book(day):
+    if day < books.as_of and books.has_book(day):
         with suppress(InputError):
             book, options = books.at(day), measures.analysis.var_options
             if not len(book):
@@ -102,7 +110,7 @@ def _unpublished(measures: Measures, books: PastBooks, day: pd.Timestamp) -> lis
 
 
 def _settled_outcome(forecast: _Forecast, measures: Measures, dates: pd.DatetimeIndex) -> dict[str, Any]:
-    """A run's outcome. One that a doubtful quote changes is left for a run that has the answer."""
+    """A forecast's outcome. If a doubtful quote changes it, it is left for a run that has the answer."""
     market, work = measures.market, partial(_outcome, forecast, measures.analysis.horizon, dates=dates)
     found, asked = under_reading(AS_SLIPS, market, work)
     if asked and under_reading(AS_GIVEN, market, work)[0] != found:
@@ -113,6 +121,7 @@ def _settled_outcome(forecast: _Forecast, measures: Measures, dates: pd.Datetime
 
 
 def _outcome(forecast: _Forecast, horizon: int, market: Market, dates: pd.DatetimeIndex) -> dict[str, Any]:
+    """The hypothetical P&L of a forecast's book under the move over `dates`, and whether it exceeded VaR."""
     var, day = forecast.held, forecast.as_of
     found = {"as_of": str(day), "until": str(dates[-1].date()), "var": var}
     found |= {"headline_var": forecast.headline, "published": forecast.published}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from risk.alm.pension.ratios import hedge_ratios
 from risk.alm.pension.stress import funding_stress
 from risk.alm.pension.surplus import surplus_at_risk
 from risk.config.pension import report_options
-from risk.report.layout import AMOUNT, SHARE, SMALL, ReportTable, Section, Style, flat
+from risk.report.layout import AMOUNT, SHARE, SMALL, ReportTable, Section, Style, flat, stacked_by_tag
 from risk.report.measures import Measures
 from risk.report.sections import own_notes
 
@@ -43,13 +43,21 @@ def is_pension_fund(measures: Measures) -> bool:
 
 def has_hedge_target(measures: Measures) -> bool:
     """Whether the config says anything of a liability hedge."""
-    return bool(_options(measures)[2].keys() - {"tenors"})
+    return bool(_options(measures).hedge.keys() - {"tenors"})
 
 
-def _options(measures: Measures) -> list[dict[str, Any]]:
+class _Options(NamedTuple):
+    """The config's `pension` table, split by the analysis that takes each key."""
+
+    surplus: dict[str, Any]
+    collateral: dict[str, Any]
+    hedge: dict[str, Any]
+
+
+def _options(measures: Measures) -> _Options:
     asked = measures.analysis.pension
     surplus, collateral, hedge = report_options(asked if isinstance(asked, dict) else {})
-    return [{"seed": measures.analysis.seed} | surplus, collateral, hedge]
+    return _Options({"seed": measures.analysis.seed} | surplus, collateral, hedge)
 
 
 def _scenarios(measures: Measures) -> Any:
@@ -63,7 +71,7 @@ def _row(result: object, *names: str, **more: Any) -> pd.DataFrame:
 def funding_section(measures: Measures) -> Section:
     """Both sides today and under stress, and the hedge ratios."""
     book, market = measures.book, measures.market
-    today, ratios = funding(book, market), hedge_ratios(book, market, _options(measures)[2].get("tenors"))
+    today, ratios = funding(book, market), hedge_ratios(book, market, _options(measures).hedge.get("tenors"))
     stress = funding_stress(book, market, _scenarios(measures), executor=measures.executor)
     totals = _row(today, "assets", "liabilities", "surplus", "ratio", "duration", "linked_share")
     scenarios = flat(stress.table, "scenario").astype({"scenario": "str"}).sort_values("ratio", kind="stable")
@@ -103,7 +111,7 @@ def funding_section(measures: Measures) -> Section:
 
 def surplus_section(measures: Measures) -> Section:
     """Surplus at risk by factor and by tag, and where the funding ratio may end."""
-    options = _options(measures)[0]
+    options = _options(measures).surplus
     found = surplus_at_risk(measures.book, measures.market, executor=measures.executor, **options)
     totals = _row(found, "at_risk", "es", "carry", "benefits", "ratio_at_risk", "deficit_probability")
     parts: dict[str, Any] = {"total": ("at_risk", "es"), "share": ["at_risk"], "bars": "at_risk"}
@@ -116,9 +124,7 @@ def surplus_section(measures: Measures) -> Section:
     if groups := {
         tag: flat(found.by(tag).sort_values("at_risk", ascending=False), "group") for tag in measures.tags
     }:
-        tables["by_tag"] = table(
-            "Contributions by group", pd.concat(groups, names=["tag"]).reset_index("tag"), **parts
-        )
+        tables["by_tag"] = table("Contributions by group", stacked_by_tag(groups), **parts)
     meaning = (
         f"The fall from today's surplus over {found.var.settings.days}, with a standard error of "
         f"{found.std_error:,.0f}. The figures at the end include contributions of "
@@ -129,7 +135,7 @@ def surplus_section(measures: Measures) -> Section:
 
 def collateral_section(measures: Measures) -> Section:
     """Calls beside what is left to meet them, and the rise in yields that exhausts it."""
-    options = _options(measures)[1]
+    options = _options(measures).collateral
     found = collateral_calls(
         measures.book, measures.market, _scenarios(measures), executor=measures.executor, **options
     )

@@ -12,7 +12,7 @@ from risk.exposure.pnl.lines import CASH_LINES, CLOSING, OPENING, in_order
 from risk.market.quality.questions import DoubtfulQuotes
 from risk.report import charts
 from risk.report.books import PastBooks
-from risk.report.layout import ReportTable, Section, flat
+from risk.report.layout import ReportTable, Section, flat, stacked_by_tag
 from risk.report.ledger import UNSPLIT, Ledger
 from risk.report.measures import Measures, with_names
 from risk.report.sections import own_notes
@@ -22,7 +22,7 @@ PERIODS = {"month": "Month to date", "year": "Year to date"}
 
 _CENT = 0.005
 _REFIXED = "Fixed afresh between runs"
-_SPANS = ("day", *PERIODS)
+_PERIOD_COLUMNS = ("day", *PERIODS)
 _SUMS = (LINE_TITLES[OPENING], "Actual P&L", "Total P&L", LINE_TITLES[CLOSING])
 _NO_GAINS = (*(LINE_TITLES[line] for line in (OPENING, *CASH_LINES, CLOSING)), _REFIXED)
 _UNDATED = "the book has no date, so today's risk fixes its tenors and prices afresh, while here they age."
@@ -58,18 +58,23 @@ def pnl_section(
             f"From opening to closing value. The day is since {explained.start}",
             _bridge(explained, days),
             60,
-            signed=_SPANS,
+            signed=_PERIOD_COLUMNS,
             strong=_SUMS,
             unsigned=_NO_GAINS,
         ),
     }
     positions = with_names(flat(_split(explained, "id", days, ledger, books), "id"), measures.pricer.book)
     tables["by_position"] = ReportTable(
-        "P&L by position, largest first", positions, 15, total=_SPANS, share=["day"], signed=_SPANS
+        "P&L by position, largest first",
+        positions,
+        15,
+        total=_PERIOD_COLUMNS,
+        share=["day"],
+        signed=_PERIOD_COLUMNS,
     )
     if by_tag := {tag: _split(explained, tag, days, ledger, books) for tag in measures.tags}:
-        stacked = pd.concat({tag: flat(table, "group") for tag, table in by_tag.items()}, names=["tag"])
-        tables["by_tag"] = ReportTable("P&L by group", stacked.reset_index("tag"), 0)
+        stacked = stacked_by_tag({tag: flat(table, "group") for tag, table in by_tag.items()})
+        tables["by_tag"] = ReportTable("P&L by group", stacked, 0)
     by_line = explained.lines.rename(columns=lambda line: line.replace(" ", "_"))
     tables["lines"] = ReportTable("Each position's bridge", flat(by_line, "id"), 0)
     drawn = [explained.plot]
@@ -91,12 +96,14 @@ def pnl_section(
 def _explained(measures: Measures, books: PastBooks, since: date) -> tuple[PnLExplain, list[str]]:
     """The actual P&L, or failing that the P&L of today's book, with the reason."""
     market, start = measures.market, pd.Timestamp(since)
-    if books.named is not None:
+    if books.history is not None:
         start = market.dates[-2:][0]
     why = "A filing shows no trades." if measures.book.filing else "There is no earlier book."
-    if books.first <= start < books.stamp:
+    if books.first <= start < books.as_of:
         try:
-            return explain_pnl(books.between(start, books.stamp), market, start), _missing(books, start)
+            return explain_pnl(books.between(start, books.as_of), market, start), _missing_book_notes(
+                books, start
+            )
         except DoubtfulQuotes:
             raise
         except InputError as error:
@@ -105,7 +112,7 @@ def _explained(measures: Measures, books: PastBooks, since: date) -> tuple[PnLEx
     return explain_pnl(measures.book, market, since), [f"{why} {held}"]
 
 
-def _missing(books: PastBooks, start: pd.Timestamp) -> list[str]:
+def _missing_book_notes(books: PastBooks, start: pd.Timestamp) -> list[str]:
     if books.has_book(start):
         return []
     last = books.dates[books.dates < start][-1]
@@ -113,8 +120,8 @@ def _missing(books: PastBooks, start: pd.Timestamp) -> list[str]:
 
 
 def _periods(ledger: Ledger, books: PastBooks, measures: Measures) -> dict[str, dict[str, Any]]:
-    """For the month and the year: the days, their P&L, and what they cover if it is not the whole."""
-    dates, today, found = measures.market.dates, books.stamp, {}
+    """For the month and the year to date: the days, their P&L, and a sentence if some are missing."""
+    dates, today, found = measures.market.dates, books.as_of, {}
     for name, first in (("month", today.replace(day=1)), ("year", today.replace(month=1, day=1))):
         days = ledger.days[ledger.days.index >= first] if len(ledger.days) else ledger.days
         if days.empty:
@@ -140,7 +147,7 @@ def _periods(ledger: Ledger, books: PastBooks, measures: Measures) -> dict[str, 
 
 
 def _bridge(explained: PnLExplain, periods: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """Line x period, in which the opening value and the lines but for the totals add up to the closing."""
+    """The bridge as line x period. The opening value plus all lines but the totals is the closing value."""
     columns = {"day": pd.Series({**explained.bridge, "hypothetical": explained.hypothetical})}
     for name, days in periods.items():
         ends = {OPENING: days[OPENING].iloc[0], CLOSING: days[CLOSING].iloc[-1]}
@@ -152,7 +159,7 @@ def _bridge(explained: PnLExplain, periods: dict[str, pd.DataFrame]) -> pd.DataF
     rows = {LINE_TITLES[line]: amounts.loc[line] for line in (OPENING, *causes)}
     rows["Actual P&L" if explained.is_actual else "Total P&L"] = amounts.loc[causes].sum()
     rows |= {LINE_TITLES[line]: amounts.loc[line] for line in cash}
-    # One run's closing value is not the next one's opening if an undated book's tenors were fixed again.
+    # An undated book's "10Y" restarts at each run, so a closing value can differ from the next opening one.
     if ((rest := amounts.loc[CLOSING] - amounts.loc[lines[:-1]].sum()).abs() > _CENT).any():
         rows[_REFIXED] = rest
     rows[LINE_TITLES[CLOSING]] = amounts.loc[CLOSING]
@@ -169,12 +176,12 @@ def _split(
     for name, days in periods.items():
         rows = ledger.groups[(ledger.groups["tag"] == tag) & ledger.groups["date"].isin(days.index)]
         amounts = rows.groupby("group")["pnl"].sum()
-        if tag == "id" and not books.has_lasting_ids:
+        if tag == "id" and not books.has_stable_ids:
             amounts = amounts.iloc[:0]
         if abs(rest := days["actual"].sum() - amounts.sum()) > _CENT:
             amounts[UNSPLIT] = rest
         columns[name] = amounts
     table = pd.DataFrame(columns).fillna(0.0)
-    if tag == "id" and not books.has_lasting_ids:
+    if tag == "id" and not books.has_stable_ids:
         table.loc[table.index != UNSPLIT, list(periods)] = float("nan")
     return table.sort_values("day", key=abs, ascending=False, kind="stable")

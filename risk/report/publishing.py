@@ -13,7 +13,17 @@ import filelock
 from risk.core.errors import DataUnavailable, InputError
 from risk.report.config import ReportConfig
 from risk.report.document import Report
-from risk.report.runs import BOOK, CONFIG, SUMMARY, as_stored, run_folders, same_series, sound_runs
+from risk.report.runs import (
+    BOOK,
+    CHECKSUMS,
+    CONFIG,
+    SUMMARY,
+    as_stored,
+    checksums,
+    readable_runs,
+    run_folders,
+    same_series,
+)
 
 LATEST = ("report.html", "report.xlsx", "report.json")
 """The files of the latest run that are also kept at the top of the folder."""
@@ -29,17 +39,19 @@ def run_files(report: Report, config: ReportConfig) -> dict[str, bytes]:
     files[SUMMARY] = json.dumps(report.headline, indent=1).encode()
     files[BOOK] = as_stored(pricer.book.positions.loc[pricer.ids]).to_parquet()
     for section in report.sections.values():
-        files |= {name: table.to_parquet() for name, table in section.kept.items()}
+        files |= {name: table.to_parquet() for name, table in section.cached.items()}
+    files[CHECKSUMS] = checksums(files)
     if report.record["settings"]["data"] is not None:
         files[CONFIG] = config.pinned(report.headline["as_of"]).to_toml().encode(errors="replace")
     return files
 
 
 def publish(out: Path, report: Report, files: Mapping[str, bytes], began: str | None) -> Report:
-    """Store a run under a new number. Nothing that is there already is opened to write.
+    """Store a run under a new number, and return the report with its `folder`. No stored run is rewritten.
 
-    It also becomes the latest, unless its book has a run of a later date and this run looks back on purpose
-    (`began` is None) or was overtaken by a run made after `began`. The report comes back with its `folder`.
+    The run also replaces the copies at the top of the folder, unless the same book has a run of a later date
+    that should stay there. That is so if this run is of a past date on purpose (`began` is None), or if the
+    later run was made after this one `began`.
     """
     draft = out / ".draft"
     try:
@@ -47,7 +59,7 @@ def publish(out: Path, report: Report, files: Mapping[str, bytes], began: str | 
         with filelock.FileLock(out / ".lock", timeout=_WAIT_SECONDS):  # freed by the system on a kill
             shutil.rmtree(draft, ignore_errors=True)
             try:
-                return _move_in(out, draft, report, files, _leads(out, report, began))
+                return _store(out, draft, report, files, _is_latest(out, report, began))
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     except filelock.Timeout:
@@ -59,20 +71,20 @@ def publish(out: Path, report: Report, files: Mapping[str, bytes], began: str | 
         ) from error
 
 
-def _move_in(out: Path, draft: Path, report: Report, files: Mapping[str, bytes], leads: bool) -> Report:
-    """Every byte is on disk before the first rename."""
-    day, latest = report.headline["as_of"], LATEST if leads else ()
+def _store(out: Path, draft: Path, report: Report, files: Mapping[str, bytes], is_latest: bool) -> Report:
+    """Write every file to a draft folder, and only then rename the draft into place."""
+    day, latest = report.headline["as_of"], LATEST if is_latest else ()
     (draft / "run").mkdir(parents=True)
     for name, content in files.items():
-        _write(draft / "run" / name, content)
+        write_synced(draft / "run" / name, content)
     for name in latest:
-        _write(draft / name, files[name])
+        write_synced(draft / name, files[name])
     taken = next((folders for known, folders in run_folders(out) if known == day), None)
     folder = out / "runs" / day / str(int(taken[0].name) + 1 if taken else 1)
     folder.parent.mkdir(parents=True, exist_ok=True)
     os.rename(draft / "run", folder)
     try:
-        if leads:
+        if is_latest:
             _replace_copies(out, draft)
     except OSError as error:
         return replace(
@@ -105,16 +117,17 @@ def _replace_copies(out: Path, draft: Path) -> None:
         os.replace(draft / name, out / name)
 
 
-def _write(path: Path, content: bytes) -> None:
+def write_synced(path: Path, content: bytes) -> None:
+    """Write a new file, and wait until it is on the disk."""
     with path.open("xb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
 
 
-def _leads(out: Path, report: Report, began: str | None) -> bool:
+def _is_latest(out: Path, report: Report, began: str | None) -> bool:
     later = (run for day, runs in run_folders(out) if day > report.headline["as_of"] for run in runs)
     return not any(
         same_series(run.summary, report.headline) and (began is None or run.summary["generated"] > began)
-        for run in sound_runs(later, [])
+        for run in readable_runs(later, [])
     )

@@ -32,7 +32,10 @@ _UP = r"(.+?) +(?:and|or|&) +(?:above|higher|better|over)"
 
 @dataclass(frozen=True)
 class TenorRange:
-    """From `start` to `end`, either of which may be open, on one `curve` or on all."""
+    """The tenors from `start` to `end`, on one `curve` or on all.
+
+    An end that is None is unbounded. `from_start` and `to_end` say whether each end is included.
+    """
 
     curve: str
     start: Tenor | None
@@ -40,15 +43,15 @@ class TenorRange:
     from_start: bool
     to_end: bool
 
-    def holds(self, places: Floats, place_of: Callable[[Tenor], float]) -> Mask:
-        """Which of `places` lie in the range, on the scale of `place_of`."""
+    def contains(self, places: Floats, place_of: Callable[[Tenor], float]) -> Mask:
+        """Which of `places` lie in the range. `place_of` puts a tenor on their scale, such as years."""
         start = place_of(self.start) if self.start else -np.inf
         end = place_of(self.end) if self.end else np.inf
         after = places >= start if self.from_start else places > start
         return after & (places <= end if self.to_end else places < end)
 
-    def leads_to(self, other: "TenorRange") -> bool:
-        """Whether this range takes in the tenor at which another starts, and ends there."""
+    def ends_at_start_of(self, other: "TenorRange") -> bool:
+        """Whether this range ends at, and includes, the tenor at which another starts."""
         meets = self.end is not None and self.end == other.start
         return meets and self.to_end and self.curve.lower() == other.curve.lower()
 
@@ -75,20 +78,24 @@ def rating_range(text: str) -> tuple[str, ...]:
     if words.lower() in (UNRATED, "not rated", "nr"):
         return (UNRATED,)
     if found := re.fullmatch(_DOWN, words, re.IGNORECASE):
-        return RATINGS[_place(found[1], text, "+1") :]
+        return RATINGS[_rank(found[1], text, "+1") :]
     if found := re.fullmatch(_UP, words, re.IGNORECASE):
-        return RATINGS[: _place(found[1], text, "-3") + 1]
+        return RATINGS[: _rank(found[1], text, "-3") + 1]
     if found := re.fullmatch(r"(.+?) to (.+)", words, re.IGNORECASE):
         best, worst = sorted(found.groups(), key=lambda end: read_rating(end)[0])
-        return RATINGS[_place(best, text, "+1") : _place(worst, text, "-3") + 1]
+        return RATINGS[_rank(best, text, "+1") : _rank(worst, text, "-3") + 1]
     rating, grade = read_rating(words)
     if rating < 0 <= grade:
         return (INVESTMENT_GRADE, HIGH_YIELD)[grade]
-    return (RATINGS[_place(words, text)],)
+    return (RATINGS[_rank(words, text)],)
 
 
-def _place(word: str, text: str, notches: str = "") -> int:
-    """A rating's place. Only `notches`, which lie at the edge of the letters, may follow them."""
+def _rank(word: str, text: str, notches: str = "") -> int:
+    """A rating's index in `RATINGS`.
+
+    Ratings are compared without notches, so only `notches` may follow the letters: those that leave the range
+    unchanged, as the + in "BB+ and below" does.
+    """
     place = read_rating(word)[0]
     if place < 0 or not re.fullmatch(r"[A-Za-z]+[-+123]?", word):
         raise InputError(f"rating is {text!r}. Write one such as 'BBB', 'BB and below', 'AA to A' or 'HY'.")

@@ -3,6 +3,8 @@
 A run is `runs/DATE/NUMBER` in a report folder. It is written once and never changed.
 """
 
+import hashlib
+import io
 import json
 import os
 import re
@@ -14,13 +16,15 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path, PurePath
-from typing import Any, Literal, TypeGuard
+from typing import Annotated, Any, Literal, TypeGuard
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel, ConfigDict, StrictFloat, StrictInt
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt
 
 from risk.core.errors import InputError
+from risk.core.limits import SizeLimit
 from risk.ingest.inputs import Inputs
 from risk.pricing import Book
 
@@ -30,6 +34,11 @@ SCHEMA_VERSION = 1
 SUMMARY, FIGURES, BOOK, CONFIG = "summary.json", "report.json", "book.parquet", "config.toml"
 LIMITS, ROWS, BACKTEST = "limits.parquet", "rows.parquet", "backtest.parquet"
 PNL, PNL_GROUPS = "pnl.parquet", "pnl_groups.parquet"
+CHECKSUMS = "checksums.json"
+"""The SHA-256 of each Parquet file, which has no check of its own. Runs of earlier versions lack it."""
+
+TABLE_CELLS = SizeLimit(200_000_000, "cells", "No report stores a table so large. Restore the file.")
+"""Parquet packs repeated values so tightly that a file's size does not bound its table's."""
 
 _WORKSPACE = "workspace:"
 _DOWNLOADS = ("fetch:", "store:")
@@ -46,6 +55,9 @@ _DATE = re.compile(
 )
 
 
+_Day = Annotated[str, AfterValidator(date.fromisoformat)]
+
+
 class _Stored(BaseModel):
     """The parts of a summary that later runs rely on."""
 
@@ -53,14 +65,15 @@ class _Stored(BaseModel):
 
 
 class _Outcome(_Stored):
-    as_of: date
+    as_of: _Day
     pnl: StrictFloat | None
+    actual: StrictFloat | None = None
 
 
 class _Question(_Stored):
     series: str
-    date: date
-    actions: tuple[str, ...]
+    date: _Day
+    actions: Annotated[tuple[str, ...], Field(min_length=2)]
 
 
 class _Figures(_Stored):
@@ -69,23 +82,31 @@ class _Figures(_Stored):
     es: StrictFloat
     dv01: StrictFloat
     status: Literal["breach", "unchecked", "warning", "ok"]
+    var_date_held: StrictFloat = 0.0
+
+
+class _Readings(_Stored):
+    as_given: _Figures
+    as_slips: _Figures
 
 
 class _Summary(_Figures):
-    as_of: date
+    as_of: _Day
     title: str
     generated: str
-    simulated: bool
+    simulated: StrictBool
+    backfilled: StrictBool = False
     currency: str
     confidence: StrictFloat
     horizon: StrictInt
     method: str
     book: str | None = None
-    book_as_of: date | None = None
+    book_as_of: _Day | None = None
+    book_fund: dict[Literal["net_assets", "filing"], Any] = {}
     book_labels: tuple[str, ...] = ()
     outcomes: tuple[_Outcome, ...] = ()
     questions: tuple[_Question, ...] = ()
-    readings: dict[str, _Figures] | None = None
+    readings: _Readings | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,14 +135,11 @@ class StoredRun:
 
     def positions(self) -> pd.DataFrame:
         """The table of the positions that it measured."""
-        try:
-            return pd.read_parquet(self.folder / BOOK)
-        except (OSError, ValueError) as error:
-            raise _damaged(self.folder / BOOK) from error
+        return _read_table(self.folder / BOOK)
 
     def limits(self) -> pd.DataFrame:
         """Its table of limit use, as in `LimitUse.table`."""
-        if (table := kept_table(self, LIMITS)) is not None:
+        if (table := cached_table(self, LIMITS)) is not None:
             return table
         try:
             return pd.DataFrame(self.figures()["sections"]["limits"]["checks"])
@@ -149,18 +167,47 @@ def stored_book(
     try:
         return stored(labels=summary.get("book_labels", ()))
     except InputError as refusal:
-        # Earlier versions took such terms for labels, so that is how the run was measured.
+        # An earlier version treated this term, such as a call, as a label. Reopen the book the same way.
         found = " ".join(refusal.cause.split())
         note = f"The run of {summary['as_of']} ignored terms, and is compared as it was measured. {found}"
         return stored(labels=["id", *positions.columns], notes=[note])
 
 
-def kept_table(run: StoredRun, name: str) -> pd.DataFrame | None:
-    """A table that a run kept to save later runs some work. None if it is missing or damaged."""
+def cached_table(run: StoredRun, name: str) -> pd.DataFrame | None:
+    """A table that a run cached to save later runs some work. None if it is missing or damaged."""
     try:
-        return pd.read_parquet(run.folder / name)
-    except (OSError, ValueError):
+        return _read_table(run.folder / name)
+    except InputError:
         return None
+
+
+def checksums(files: dict[str, bytes]) -> bytes:
+    """The content of `CHECKSUMS` for a run's files."""
+    tables = {name: content for name, content in files.items() if name.endswith(".parquet")}
+    return json.dumps({name: hashlib.sha256(tables[name]).hexdigest() for name in tables}, indent=1).encode()
+
+
+def check_table_size(content: bytes, name: str) -> None:
+    """Refuse a Parquet file that would unpack to too many cells."""
+    about = pq.read_metadata(io.BytesIO(content))
+    groups = [about.row_group(number) for number in range(about.num_row_groups)]
+    TABLE_CELLS.check(sum(g.column(n).num_values for g in groups for n in range(g.num_columns)), name)
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    expected = None
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        expected = json.loads(path.with_name(CHECKSUMS).read_bytes())[path.name]
+    try:
+        content = path.read_bytes()
+        if expected not in (None, hashlib.sha256(content).hexdigest()):
+            raise _damaged(path)
+        check_table_size(content, str(path))
+        return pd.read_parquet(io.BytesIO(content))
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise _damaged(path) from error
 
 
 def open_run(folder: str | os.PathLike[str]) -> StoredRun:
@@ -182,12 +229,12 @@ def open_run(folder: str | os.PathLike[str]) -> StoredRun:
         If its figures or its book are missing or damaged, or of a later format.
     """
     run = StoredRun(Path(folder), read_figures(Path(folder) / SUMMARY))
-    # A trend opens 250 runs, so the larger files are only checked to have their ends.
+    # A trend opens 250 runs, so the two large files are only checked for being cut short.
     try:
         pq.read_metadata(run.folder / BOOK)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, pa.ArrowException) as error:
         raise _damaged(run.folder / BOOK) from error
-    if not _ends_whole(run.folder / FIGURES):
+    if not _has_closing_brace(run.folder / FIGURES):
         run.figures()
     return run
 
@@ -210,24 +257,27 @@ def stored_runs(out: str | os.PathLike[str]) -> list[StoredRun]:
     OSError
         If the folder cannot be listed.
     """
-    passed_over: list[str] = []
-    last = [next(sound_runs(folders, passed_over), None) for _, folders in run_folders(Path(out))]
-    for note in passed_over:
+    skipped: list[str] = []
+    last = [next(readable_runs(folders, skipped), None) for _, folders in run_folders(Path(out))]
+    for note in skipped:
         warnings.warn(note, stacklevel=2)
     return [run for run in reversed(last) if run]
 
 
-def sound_runs(folders: Iterable[Path], passed_over: list[str]) -> Iterator[StoredRun]:
-    """The runs that open. A sentence that names each of the others is added to `passed_over`."""
+def readable_runs(folders: Iterable[Path], skipped: list[str]) -> Iterator[StoredRun]:
+    """The runs that open. A sentence that names each of the others is added to `skipped`."""
     for folder in folders:
         try:
-            yield open_run(folder)
+            run = open_run(folder)
+            if str(run.as_of) != folder.parent.name:
+                raise InputError(f"{folder} is the run of {run.as_of}. Move it to that date, or delete it.")
+            yield run
         except InputError as error:
-            passed_over.append(passing_over(folder, error))
+            skipped.append(skipped_run_note(folder, error))
 
 
-def passing_over(folder: Path, error: InputError) -> str:
-    """The sentence about a run that cannot be used."""
+def skipped_run_note(folder: Path, error: InputError) -> str:
+    """The sentence that says why a run is passed over."""
     return f"The run of {folder.parent.name} is passed over: {error.cause}"
 
 
@@ -251,12 +301,11 @@ def read_figures(path: Path) -> dict[str, Any]:
     """A report.json or summary.json in a format that this version knows."""
     try:
         figures = json.loads(path.read_bytes())
-        if known := figures["schema_version"] <= SCHEMA_VERSION:
+        if is_known := figures["schema_version"] <= SCHEMA_VERSION:
             _Summary.model_validate(figures)
-            date.fromisoformat(figures["as_of"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise _damaged(path) from error
-    if not known:
+    if not is_known:
         raise InputError(
             f"{path} has format {figures['schema_version']}, and this version reads up to {SCHEMA_VERSION}. "
             "Upgrade eigenrisk."
@@ -264,7 +313,7 @@ def read_figures(path: Path) -> dict[str, Any]:
     return figures
 
 
-def _ends_whole(path: Path) -> bool:
+def _has_closing_brace(path: Path) -> bool:
     """Whether a file ends as report.json does. Its other closing braces are indented."""
     try:
         with path.open("rb") as file:
@@ -279,7 +328,10 @@ def _damaged(path: Path) -> InputError:
 
 
 def book_name(data: Inputs, out: Path | None, simulated: bool) -> str | None:
-    """The book's files as seen from the report folder, with `{date}` for any date. None if it has none."""
+    """A name that identifies the book from run to run, or None if it has no file.
+
+    It is the path from the report folder, with any date in it replaced by `{date}`.
+    """
     if simulated and data.sample_name:
         return f"sample {data.sample_name}"
     if not data.book or not all(isinstance(place, str | os.PathLike) for place in data.book.places):
@@ -321,15 +373,15 @@ def same_series(one: dict[str, Any], other: dict[str, Any]) -> bool:
     return len(names) < 2 and all(one[key] == other[key] for key in _SAME)
 
 
-def follows_on(summary: dict[str, Any], positions: Callable[[], pd.DataFrame], run: StoredRun) -> bool:
-    """Whether the report of `summary`, on `positions`, measures the book of a stored run in the same way.
+def continues_from(summary: dict[str, Any], positions: Callable[[], pd.DataFrame], run: StoredRun) -> bool:
+    """Whether the report of `summary`, on `positions`, measures a stored run's book in the same way.
 
-    The names of the books' files decide. Where one has no file, or the same file name lies in another
-    folder, the positions do.
+    Books with the same `book_name` are the same. If one has no file, or the same file name lies in another
+    folder, they are the same if most of their positions are.
     """
     if any(run.summary[key] != summary[key] for key in (*_SAME, *_MODEL)):
         return False
-    ours, theirs = summary["book"], run.summary["book"] if "book" in run.summary else _early_name(run)
+    ours, theirs = summary["book"], run.summary["book"] if "book" in run.summary else _name_from_config(run)
     if ours is not None and ours == theirs:
         return True
     if not (_is_file(ours) and _is_file(theirs)):
@@ -343,7 +395,7 @@ def _is_file(name: str | None) -> TypeGuard[str]:
     return name is not None and not name.startswith(_WORKSPACE)
 
 
-def _early_name(run: StoredRun) -> str | None:
+def _name_from_config(run: StoredRun) -> str | None:
     """The name of the book of a run whose summary has none, from the config that repeats the run."""
     try:
         data = tomllib.loads((run.folder / CONFIG).read_text(encoding="utf-8"))["data"]

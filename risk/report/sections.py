@@ -20,7 +20,7 @@ from risk.market.quality_report import DataQuality
 from risk.pricing import net_assets
 from risk.report import charts
 from risk.report.holdings import Holdings
-from risk.report.layout import MOVE, SHARE, TAG, ReportTable, Section, flat, largest_in_order
+from risk.report.layout import MOVE, SHARE, TAG, ReportTable, Section, flat, largest_in_order, stacked_by_tag
 from risk.report.measures import Measures, with_names
 from risk.report.volatility import vega_part
 from risk.var import LongVaRResult
@@ -205,7 +205,7 @@ def hedge_section(measures: Measures) -> Section:
         ),
         "tickets": ReportTable("Tickets", flat(found.tickets, "ticket"), total=("dv01", "cost")),
     }
-    # The hedge's own verdict takes two more VaRs, so it is asked for only where these leave room for doubt.
+    # `found.caution` costs two more VaR runs, so ask for it only if the gain is small or near the cost.
     gain = before.var - both["after"].var
     caution = found.caution if gain < max(_CLEAR_GAIN * before.var, 2 * found.cost) else None
     return Section(tables, [found.plot], [*filter(None, [caution]), *own_notes(found, measures)])
@@ -266,7 +266,7 @@ def position_section(measures: Measures) -> Section:
 
 def _stacked(groups: dict[str, pd.DataFrame], size: str) -> pd.DataFrame:
     ranked = {tag: table.sort_values(size, key=abs, ascending=False) for tag, table in groups.items()}
-    return pd.concat(ranked, names=["tag"]).reset_index("tag")
+    return stacked_by_tag(ranked)
 
 
 def own_notes(result: Result, measures: Measures) -> list[str]:

@@ -71,7 +71,7 @@ def spans(amounts: Iterable[float], *, stepped: bool = False) -> list[Span]:
 
 
 def tone(text: str, rising: str = "gain") -> str:
-    """The class of a signed figure. It goes by the sign that is shown, so colour is never the only cue."""
+    """The CSS class of a signed figure: "gain", "loss" or "". It follows the sign as printed."""
     if not rising or text[:1] not in ("+", "-") or not text[1:]:
         return ""
     return "gain" if text.startswith("+") == (rising == "gain") else "loss"

@@ -3,7 +3,7 @@
 from risk.core.errors import InputError
 from risk.factors import diebold_li, nelson_siegel, term_premium
 from risk.market.market import Market
-from risk.report.layout import ReportTable, Section, flat
+from risk.report.layout import ReportTable, Section, flat, merged
 from risk.report.measures import Measures
 
 
@@ -15,11 +15,7 @@ def term_structure_section(measures: Measures) -> Section:
             parts.append(make(measures.market))
         except InputError as error:
             parts.append(Section({}, notes=[error.cause]))
-    return Section(
-        {name: table for part in parts for name, table in part.tables.items()},
-        [chart for part in parts for chart in part.charts],
-        list(dict.fromkeys(note for part in parts for note in part.notes)),
-    )
+    return merged(parts)
 
 
 def _premium(market: Market) -> Section:

@@ -17,7 +17,7 @@ _WIDEST = 66
 
 
 def render_workbook(sheets: dict[str, Section], caption: str) -> bytes:
-    """The bytes of an .xlsx file with a sheet for each section, or several for a very long one."""
+    """An .xlsx file with a sheet for each section. A section too long for one sheet takes several."""
     stream = io.BytesIO()
     with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
         for title, section in sheets.items():

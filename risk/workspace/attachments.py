@@ -6,13 +6,13 @@ from risk.workspace.settings import section
 
 
 def keep(state: State, name: str, file: File | None) -> None:
-    """Hold a file under a name, or none."""
+    """Store a file under a name. None removes the file of that name."""
     key = f"file.{name}"
     if file is not None:
         state.entries[key] = {"name": file.name, "sha256": state.put(file.data)}
-        state.words.append(f"Kept {file.name} as {name}")
+        state.log_lines.append(f"Kept {file.name} as {name}")
     elif state.entries.pop(key, None):
-        state.words.append(f"Removed the file for {name}")
+        state.log_lines.append(f"Removed the file for {name}")
 
 
 def files_of(state: State) -> dict[str, File]:

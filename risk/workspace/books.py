@@ -1,7 +1,7 @@
-"""A workspace's books: one alone, or one for each date.
+"""A workspace's books: a single one, or one for each date.
 
-"book" is the entry of a lone book, and "book@2026-12-31" that of a date's. Where one source gave many dates,
-such as a blotter, "books" has its files and each of those dates is marked `from_history`.
+A single book is the entry "book", and a dated one an entry such as "book@2026-12-31". If one source gave many
+dates, as a blotter does, the entry "books" has its files, and each of those dates is marked `from_history`.
 """
 
 from dataclasses import replace
@@ -15,7 +15,7 @@ from risk.dates.days import to_timestamp
 from risk.pricing import Book, BookHistory
 from risk.workspace.changes import State
 from risk.workspace.parquet import from_parquet, get_value, to_parquet
-from risk.workspace.sources import Incoming
+from risk.workspace.sources import IncomingTable
 
 BOOK, HISTORY = "book", "books"
 _DATED = "book@"
@@ -39,19 +39,19 @@ def book_keys(state: State) -> list[str]:
     return [key for key in state.entries if key in (BOOK, HISTORY) or key.startswith(_DATED)]
 
 
-def set_books(state: State, incoming: Incoming) -> None:
-    """Hold this book or history, and no other."""
+def set_books(state: State, incoming: IncomingTable) -> None:
+    """Store a book or a history in place of all books."""
     state.drop(book_keys(state))
     if isinstance(incoming.value, BookHistory):
         add_history(state, incoming)
         return
-    # A book with no date is held as of the market, which is the date that it keeps once later books follow.
+    # An undated book is valued on the market's last date. It takes that date if dated books are added.
     ends = [entry["last_date"] for key, entry in state.entries.items() if key.startswith("curves")]
     state.entries[BOOK] = incoming.entry(state) | {"market_date": max(filter(None, ends), default=None)}
 
 
-def add_history(state: State, incoming: Incoming, refreshing: bool = False) -> None:
-    """Hold each of a history's books. When `refreshing`, those that were added one by one stay."""
+def add_history(state: State, incoming: IncomingTable, refreshing: bool = False) -> None:
+    """Store each of a history's books. When `refreshing`, books that the user added one by one stay."""
     history, recorded = incoming.value, incoming.value.recorded
     first = f"{history.dates[0]:%Y-%m-%d}"
     _date_lone_book(state, first)
@@ -59,12 +59,11 @@ def add_history(state: State, incoming: Incoming, refreshing: bool = False) -> N
     covered = {day: entry for day, entry in dated_entries(state).items() if refreshing and day >= first}
     state.drop(map(dated_key, covered))
     for stamp in history.dates:
-        entry = Incoming(history.at(stamp)).entry(state) | {"from_history": True}
+        entry = IncomingTable(history.at(stamp)).entry(state) | {"from_history": True}
         if stamp.date() in recorded:
             entry["trades"] = _put_record(state, recorded[stamp.date()])
-        elif "trades" in state.entries.get(
-            dated_key(stamp), {}
-        ):  # as a day's blotter opens on the day before
+        elif "trades" in state.entries.get(dated_key(stamp), {}):
+            # A day's blotter opens with the book of the day before, whose stored trades must stay.
             _put_book(state, f"{stamp:%Y-%m-%d}", entry)
             continue
         state.entries[dated_key(stamp)] = entry
@@ -73,8 +72,8 @@ def add_history(state: State, incoming: Incoming, refreshing: bool = False) -> N
             _put_book(state, day, {name: value for name, value in entry.items() if name != "trades"})
 
 
-def add_book(state: State, incoming: Incoming, when: Any) -> None:
-    """Hold a book for a date, by default its own, beside those of other dates."""
+def add_book(state: State, incoming: IncomingTable, when: Any) -> None:
+    """Store a book for the date `when`, by default its own, beside those of other dates."""
     book = incoming.value
     if isinstance(book, BookHistory):
         if when is not None:
@@ -82,12 +81,12 @@ def add_book(state: State, incoming: Incoming, when: Any) -> None:
                 f"{book.source} has books of {len(book):,} dates, so it takes no date. Leave it out."
             )
         add_history(state, incoming)
-        state.words.append(f"Added {incoming.named}")
+        state.log_lines.append(f"Added {incoming.description}")
         return
     if when is None and book.as_of is None:
         if not dated_entries(state):
-            state.words.append(
-                f"{'Replaced' if BOOK in state.entries else 'Added'} the book: {incoming.named}"
+            state.log_lines.append(
+                f"{'Replaced' if BOOK in state.entries else 'Added'} the book: {incoming.description}"
             )
             set_books(state, incoming)
             return
@@ -98,16 +97,16 @@ def add_book(state: State, incoming: Incoming, when: Any) -> None:
     BookHistory({day: book})  # refuses a book that is of a later date
     _date_lone_book(state, day)
     verb = "Replaced" if dated_key(day) in state.entries else "Added"
-    state.words.append(f"{verb} the book of {day}: {incoming.named}")
+    state.log_lines.append(f"{verb} the book of {day}: {incoming.description}")
     _put_book(state, day, incoming.entry(state))
 
 
 def remove_book(state: State, when: Any) -> None:
-    """Hold no book for a date."""
+    """Remove a date's book. In a blotter, its trades move to the next date."""
     day = f"{to_timestamp(when, 'date'):%Y-%m-%d}"
     if dated_key(day) not in state.entries:
         raise InputError(f"There is no book of {day}. Give a date that has one.")
-    state.words.append(f"Removed the book of {day}")
+    state.log_lines.append(f"Removed the book of {day}")
     before, following = _neighbours(state, day)
     if following and "trades" in (later := state.entries[dated_key(following)]):
         own = _record(state, day) or (before and _differences(state, before, day))
@@ -133,8 +132,8 @@ def read_history(state: State, start: Any, end: Any, skip_unsupported: bool) -> 
     return BookHistory(((day, _book(state, day, skip_unsupported)) for day in entries), trades=trades)
 
 
-def refresh_book(state: State, key: str, incoming: Incoming) -> None:
-    """Take what a book's source now holds. A book of a later date follows the earlier one, which stays."""
+def refresh_book(state: State, key: str, incoming: IncomingTable) -> None:
+    """Store what a book's source now holds. A book of a new date is added, and the earlier one stays."""
     book, stored = incoming.value, state.entries[key]
     if isinstance(book, BookHistory):
         before = dict(state.entries)
@@ -152,43 +151,48 @@ def refresh_book(state: State, key: str, incoming: Incoming) -> None:
         set_books(state, incoming)
     else:
         _put_book(state, key.removeprefix(_DATED), incoming.entry(state))
-    state.words.append(f"Refreshed the book: {incoming.named}")
+    state.log_lines.append(f"Refreshed the book: {incoming.description}")
 
 
 def _date_lone_book(state: State, following: str) -> None:
-    """Keep the lone book under its date, now that there are others. One that has none gives way."""
+    """Give the single book a date, since dated books are coming. If none can be found, remove it."""
     if (lone := state.entries.pop(BOOK, None)) is None:
         return
     day = lone["last_date"] or lone["market_date"]
     if lone["value"] and day and (lone["last_date"] or day < following):
         state.entries[dated_key(day)] = lone
-        state.words.append(f"Kept the book as that of {day}")
+        state.log_lines.append(f"Kept the book as that of {day}")
     else:
-        state.words.append("Removed the book that had no date")
+        state.log_lines.append("Removed the book that had no date")
 
 
 def _put_book(state: State, day: str, entry: dict[str, Any]) -> None:
-    """Hold a date's book. A blotter's trades into and out of it gain those that make them add up."""
+    """Store a date's book.
+
+    In a blotter, each book must equal the one before plus that date's trades. So trades at the close are
+    added to this date to reach the new book, and to the next date to undo them.
+    """
     before, following = _neighbours(state, day)
-    onward, inward = following and _record(state, following), _record(state, day)
+    trades_after, trades_on_day = following and _record(state, following), _record(state, day)
     held = day if dated_key(day) in state.entries else before
-    old = _book(state, held) if held and (inward or onward) else None
+    old = _book(state, held) if held and (trades_on_day or trades_after) else None
     state.entries[dated_key(day)] = entry
-    if old is not None and inward:
-        entry["trades"] = _put_record(state, _joined(day, inward, _trades(old, _book(state, day), day)))
-    if following and onward:
+    if old is not None and trades_on_day:
+        entry["trades"] = _put_record(
+            state, _joined(day, trades_on_day, _trades(old, _book(state, day), day))
+        )
+    if following and trades_after:
         new = _book(state, day)
         undoing = _trades(new, new.select([]) if old is None else old, day)
         state.entries[dated_key(following)]["trades"] = _put_record(
-            state, _joined(following, undoing, onward)
+            state, _joined(following, undoing, trades_after)
         )
 
 
 def _neighbours(state: State, day: str) -> tuple[str | None, str | None]:
     days = dated_entries(state)
-    return max((each for each in days if each < day), default=None), min(
-        (each for each in days if each > day), default=None
-    )
+    before = max((each for each in days if each < day), default=None)
+    return before, min((each for each in days if each > day), default=None)
 
 
 def _book(state: State, day: str, skip_unsupported: bool = False) -> Book:
@@ -219,7 +223,7 @@ def _trades(old: Book, new: Book, day: str) -> Record:
 
 
 def _joined(day: str, *records: Record | None) -> Record:
-    """Some records as that of one date."""
+    """Several records of trades as one record of `day`."""
     given = [record for record in records if record is not None]
     given = [record for record in given if len(record[0])] or given[:1]
     trades = pd.concat([trades for trades, _ in given], ignore_index=True)

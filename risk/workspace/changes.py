@@ -18,11 +18,14 @@ from risk.workspace import blobs
 
 
 class Conflict(InputError):
-    """A change would overwrite one that its maker has not seen. Nothing was stored."""
+    """A change would overwrite another that was made meanwhile. Nothing was stored."""
 
 
 class State:
-    """The `entries` at a revision, within a transaction. A writer edits them, and adds to `words`."""
+    """A workspace's `entries` at one revision, within a transaction.
+
+    A writer edits `entries`, and describes each edit in `log_lines`.
+    """
 
     def __init__(self, connection: sqlite3.Connection, revision: int | None = None) -> None:
         self.connection = connection
@@ -34,7 +37,7 @@ class State:
         self._stored = {key: value for key, value, _ in rows if value is not None}
         self._changed_in = {key: change for key, _, change in rows}
         self.entries: dict[str, Any] = {key: json.loads(value) for key, value in self._stored.items()}
-        self.words: list[str] = []
+        self.log_lines: list[str] = []
         self.reverses: int | None = None
 
     def put(self, content: bytes) -> str:
@@ -57,7 +60,7 @@ class State:
         return view
 
     def commit(self, words: str | None, since: int | None) -> None:
-        """Log what differs from the stored state, unless one of those keys has changed after `since`."""
+        """Store the edits as one change, unless an edited key has changed after revision `since`."""
         texts = {key: json.dumps(value, default=str) for key, value in self.entries.items()}
         keys = [key for key in texts | self._stored if texts.get(key) != self._stored.get(key)]
         if not keys and self.reverses is None:
@@ -69,14 +72,14 @@ class State:
                 "Look at it again, and then repeat your change."
             )
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        row = (self.revision + 1, now, words or "; ".join(self.words), self.reverses)
+        row = (self.revision + 1, now, words or "; ".join(self.log_lines), self.reverses)
         self.connection.execute("INSERT INTO changes VALUES (?, ?, ?, ?)", row)
         self.connection.executemany(
             "INSERT INTO entries VALUES (?, ?, ?)", [(key, row[0], texts.get(key)) for key in keys]
         )
 
     def undo(self, number: int | None) -> str:
-        """Put back what a change altered, by default the latest that stands. Gives that change's words."""
+        """Reverse a change, by default the latest that is not undone. Gives its description."""
         changes = log(self.connection)
         standing = changes.index[changes["status"] == "done"]
         if number is None and standing.empty:
@@ -87,17 +90,17 @@ class State:
             )
         number = int(standing[0]) if number is None else int(number)
         self._reverse(number)
-        self.words.append(f"Undid: {self._words_of(number)}")
+        self.log_lines.append(f"Undid: {self._words_of(number)}")
         return self._words_of(number)
 
     def redo(self) -> str:
-        """Make the change that was last undone again. Gives its words."""
+        """Make the change that was last undone again. Gives its description."""
         waiting = _open_undos(self.connection)
         if not waiting:
             raise InputError("There is no undone change to redo.")
         self._reverse(max(waiting))
         words = self._words_of(waiting[max(waiting)])
-        self.words.append(f"Redid: {words}")
+        self.log_lines.append(f"Redid: {words}")
         return words
 
     def _reverse(self, number: int) -> None:

@@ -51,7 +51,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """A view that no other process's change alters."""
+        """A transaction that reads, and that sees no change which another process makes meanwhile."""
         with self._transaction("DEFERRED") as connection:
             if self._format(connection) == len(MIGRATIONS):
                 yield connection
@@ -61,7 +61,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """The only writer's turn, on today's format. All of it is stored, or none."""
+        """A transaction that writes, after any migration. It waits for other writers, and is atomic."""
         with self._transaction("IMMEDIATE") as connection:
             _migrate(connection, self._format(connection))
             yield connection
@@ -78,7 +78,7 @@ class Database:
         return found
 
     def damaged(self) -> InputError:
-        """The refusal of a file that does not hold what was written to it."""
+        """The error for a file that does not hold what was written to it."""
         return InputError(f"The workspace {self.name!r} is damaged. Restore {self.path} from a backup.")
 
     @contextmanager

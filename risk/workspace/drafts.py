@@ -1,7 +1,7 @@
-"""What a user has typed or chosen in the app but not applied.
+"""What a user has typed or chosen in the app but not yet applied.
 
-No figure of a command or a report rests on a draft, so drafts lie beside the workspace's file and stay out of
-its log and its zips. Each is a file of its own, so that two tabs never overwrite each other's other drafts.
+No command or report uses a draft, so drafts are kept beside the workspace's database and stay out of its log
+and its zips. Each is a file of its own, so that two tabs that edit different drafts do not conflict.
 """
 
 import hashlib

@@ -25,7 +25,7 @@ class File:
 
     @classmethod
     def named(cls, name: str, data: bytes) -> "File":
-        """With any folders and control characters taken from its name.
+        """Make a file, with any folders and control characters removed from its name.
 
         Parameters
         ----------

@@ -1,9 +1,7 @@
-"""What a zip, a report's config or a report folder brings into a workspace."""
+"""Reads a zip, a report's config or a report folder, for a workspace to import."""
 
 import json
-import os
 import re
-import tomllib
 import zipfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -12,15 +10,17 @@ from datetime import date
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import pyarrow as pa
+
 from risk.core.errors import InputError, check_choice
 from risk.core.limits import SizeLimit
 from risk.core.parallel import Progress
 from risk.ingest.inputs import READING_OPTIONS, Inputs, Source, by_table, table_of
 from risk.pricing import Book, BookHistory
 from risk.report import Analysis, ReportConfig, StoredRun
-from risk.report.config import is_file_name
+from risk.report.config import is_file_name, parse_toml
 from risk.report.runs import CONFIG as RUN_CONFIG
-from risk.report.runs import run_folders, same_series, sound_runs
+from risk.report.runs import check_table_size, readable_runs, run_folders, same_series
 from risk.stress import Scenario, read_scenarios
 from risk.tables import decode
 from risk.tables.workbooks import DAMAGED_ZIP
@@ -29,8 +29,8 @@ from risk.workspace.books import BOOK
 from risk.workspace.changes import State
 from risk.workspace.files import File
 from risk.workspace.parquet import from_parquet
-from risk.workspace.runs import Run, run_files
-from risk.workspace.sources import BENCHMARK, MARKET, OPENING, Incoming
+from risk.workspace.runs import Run, read_runs
+from risk.workspace.sources import BENCHMARK, MARKET, OPENING, IncomingTable
 from risk.workspace.zipping import CONFIG, EXTRAS, REPORTS, SAMPLE, SIMULATED
 
 _ENTRIES = SizeLimit(100_000, "files", "Merge some of them.")
@@ -47,7 +47,7 @@ class Import:
     """Settings, tables, scenarios and runs, with `notes` on whatever could not be read."""
 
     config: ReportConfig = field(default_factory=ReportConfig)
-    tables: dict[str, Incoming] = field(default_factory=dict)
+    tables: dict[str, IncomingTable] = field(default_factory=dict)
     sample: str | None = None
     scenarios: list[Scenario] = field(default_factory=list)
     files: dict[str, File] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Import:
     notes: list[str] = field(default_factory=list)
 
     def store(self, state: State) -> None:
-        """Hold all of this but the runs, in place of everything that was held."""
+        """Store all of this but the runs, in place of everything that the workspace held."""
         state.drop(state.entries)
         if self.sample:
             state.entries[tables.SAMPLE] = self.sample
@@ -81,20 +81,26 @@ def from_zip(file: File | Path) -> Import:
     folder = configs[0].removesuffix(CONFIG)
     entries = {name.removeprefix(folder): data for name, data in entries.items() if name.startswith(folder)}
 
+    bytes_named = 0
+
     def inside(place: object) -> File:
+        nonlocal bytes_named
         if (name := str(PurePosixPath(str(place)))) not in entries:
             raise InputError(f"{CONFIG} names {name}, which is not in {file.name}. Put each file in the zip.")
+        bytes_named += len(entries[name])  # a member that is named twice is also read twice
+        _size_limit(file).check(bytes_named / 2**20, file.name)
         return File.named(name, entries[name])
 
     config = ReportConfig.from_toml(decode(entries[CONFIG], CONFIG), source=CONFIG)
     if isinstance(file, File):
-        _UPLOADED_PATHS.check(config.analysis.paths or 0, CONFIG)
+        pension = config.analysis.pension if isinstance(config.analysis.pension, dict) else {}
+        _UPLOADED_PATHS.check(max(config.analysis.paths or 0, pension.get("paths", 0)), CONFIG)
     config = config.changed(freshness=config.freshness.changed(allow_stale=False))
     found = Import(config.changed(title=config.title.removesuffix(SIMULATED)), runs=_runs_among(entries))
     for name in config.analysis.scenarios:
         if is_file_name(name) and name in entries:
             found.scenarios += read_scenarios(inside(name).open())
-        elif _may_be_path(name):
+        elif settings.may_be_path(name):
             raise InputError(f"{CONFIG}: cannot load the scenarios {name}. Put the file in the zip.")
     extras = _extras(entries)
     found.files = {name: inside(path) for name, path in extras.get("files", {}).items()}
@@ -110,7 +116,7 @@ def from_zip(file: File | Path) -> Import:
             check_choice(f"option of {table_of(key)}", option, (*READING_OPTIONS, OPENING))
         if OPENING in source.options:
             source = source.with_option(OPENING, inside(source.options[OPENING]))
-        _keep(found, key, replace(source, places=tuple(map(inside, source.places))))
+        _add_table(found, key, replace(source, places=tuple(map(inside, source.places))))
     if "trades" in extras and BOOK in found.tables:
         found.tables[BOOK] = _with_trades(found.tables[BOOK], extras["trades"], inside)
     _check_against_market(found)
@@ -120,7 +126,7 @@ def from_zip(file: File | Path) -> Import:
 def from_config(path: Path, progress: Progress | None) -> Import:
     """A report's config with the data that it names, and the runs in its folder."""
     config = ReportConfig.read(path)
-    found = Import(config, sample=config.data.sample_name, runs=run_files(config.out or Path()))
+    found = Import(config, sample=config.data.sample_name, runs=read_runs(config.out or Path()))
     for key in sources.in_storing_order(config.data.sources):
         if key == MARKET:
             held = [incoming.value for incoming in found.tables.values()]
@@ -135,8 +141,10 @@ def from_config(path: Path, progress: Progress | None) -> Import:
 
 def from_reports(out: Path) -> Import:
     """A report folder's runs and their books, with the last run's settings and what is left of its data."""
-    found = Import(runs=run_files(out))
-    runs = [run for _, folders in run_folders(out) if (run := next(sound_runs(folders, found.notes), None))]
+    found = Import(runs=read_runs(out))
+    runs = [
+        run for _, folders in run_folders(out) if (run := next(readable_runs(folders, found.notes), None))
+    ]
     if not runs:
         raise InputError(f"{out} holds no run that opens. Give a folder that `risk report` wrote to.")
     last = runs[0]
@@ -167,26 +175,28 @@ def from_reports(out: Path) -> Import:
 
 
 def _take_books(found: Import, runs: list[StoredRun]) -> None:
-    """The book of each run, as long as the latest is one that can be priced today."""
+    """Import each run's book, or none if the latest is refused: an old one must not pass as current."""
     held, data = dict[str, Book](), found.config.data
     for run in runs:
         # Holdings may be a day newer than the curves that they were measured on.
         day = max(str(run.as_of), run.summary.get("book_as_of") or "")
         try:
-            held.setdefault(
-                day, (run is runs[0] and _own_file(run, data)) or _book_of(run, data.skip_unsupported)
-            )
+            original = _original_book(run, data) if run is runs[0] else None
+            held.setdefault(day, original or _book_of(run, data.skip_unsupported))
         except InputError as error:
             found.notes.append(f"Add the book of {run.as_of} yourself: {error.cause}")
             if run is runs[0]:
                 return
-    found.tables[BOOK] = Incoming(BookHistory(held))
+    found.tables[BOOK] = IncomingTable(BookHistory(held))
     found.notes.append(f"The books are those of the runs, up to {max(held)}. Add each later one yourself.")
     found.notes += [note for note in found.tables[BOOK].value.latest.notes if note.startswith(_LEFT_OUT)]
 
 
-def _own_file(run: StoredRun, data: Inputs) -> Book | None:
-    """A run's book from its files, if those are unchanged. They also have the positions that it left out."""
+def _original_book(run: StoredRun, data: Inputs) -> Book | None:
+    """A run's book from its original files, which also have the positions that the run left out.
+
+    None if the files have changed since the run.
+    """
     if data.book is None or data.book.is_download:
         return None
     with suppress(InputError):
@@ -202,11 +212,7 @@ def _own_file(run: StoredRun, data: Inputs) -> Book | None:
 
 def _book_of(run: StoredRun, skip_unsupported: bool) -> Book:
     summary = run.summary
-    left_out = (
-        [f"{_LEFT_OUT} {run.as_of}, which did not store them all. {summary['left_out']}"]
-        if summary.get("left_out")
-        else []
-    )
+    note = f"{_LEFT_OUT} {run.as_of}, which did not store them all. {summary.get('left_out')}"
     return Book(
         run.positions(),
         source=f"the run of {run.as_of}",
@@ -214,34 +220,31 @@ def _book_of(run: StoredRun, skip_unsupported: bool) -> Book:
         simulated=summary["simulated"],
         labels=summary.get("book_labels", ()),
         skip_unsupported=skip_unsupported,
-        notes=left_out,
+        notes=[note] if summary.get("left_out") else [],
         **summary.get("book_fund", {}),
     )
 
 
-def _without_network(key: str, source: Source) -> Incoming:
+def _without_network(key: str, source: Source) -> IncomingTable:
     if not any(map(sources.is_download, source.places)):
         return sources.take_in(key, source, {})
     return sources.take_in(key, source, {}, value=source.with_option("offline", True).read(key))
 
 
-def _keep(found: Import, key: str, source: Source) -> None:
-    """Keep a table's files, even if the reader now refuses them or has a question."""
+def _add_table(found: Import, key: str, source: Source) -> None:
+    """Import a table. If the reader refuses its files, keep them so the user can say how to read them."""
     try:
         incoming = sources.take_in(key, source, {})
     except InputError as error:
         opening = [source.options[OPENING]] if OPENING in source.options else []
         options = {**source.options, OPENING: opening[0].name} if opening else source.options
-        incoming = Incoming(None, (*source.places, *opening), options)
+        incoming = IncomingTable(None, (*source.places, *opening), options)
         found.notes.append(
             f"The files of {tables.title(key)} are kept, but cannot be read as they are: {error.cause}"
         )
     if found.sample:  # the files do not say that they are simulated
-        incoming = (
-            Incoming(_simulated(incoming.value))
-            if incoming.value is not None
-            else replace(incoming, on_sample=True)
-        )
+        is_read = incoming.value is not None
+        incoming = IncomingTable(_simulated(incoming.value)) if is_read else replace(incoming, on_sample=True)
     found.tables[key] = incoming
 
 
@@ -258,23 +261,29 @@ def _simulated_book(held: Book) -> Book:
     )
 
 
-def _with_trades(incoming: Incoming, paths: Any, inside: Any) -> Incoming:
+def _with_trades(incoming: IncomingTable, paths: Any, inside: Any) -> IncomingTable:
+    """A history of books with the blotter's trades that the zip stores beside it."""
     if not isinstance(history := incoming.value, BookHistory):
         return incoming
+
+    def table(file: File) -> Any:
+        check_table_size(file.data, file.name)
+        return from_parquet(file.data)[0]
+
     try:
         trades: Any = {
-            date.fromisoformat(day): tuple(from_parquet(inside(path).data)[0] for path in pair)
+            date.fromisoformat(day): tuple(table(inside(path)) for path in pair)
             for day, pair in paths.items()
         }
-        return Incoming(BookHistory({day: history.at(day) for day in history.dates}, trades=trades))
-    except (AttributeError, KeyError, OSError, TypeError, ValueError) as error:
+        return IncomingTable(BookHistory({day: history.at(day) for day in history.dates}, trades=trades))
+    except (AttributeError, KeyError, OSError, TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(
             f"The trades that {EXTRAS} names are damaged. Export the workspace again."
         ) from error
 
 
 def _check_against_market(found: Import) -> None:
-    """Refuse a date or a hedge that the data lacks. A hedge's name might otherwise be taken for a path."""
+    """Refuse an `as_of` that the data lacks, and a `hedge_with` label that may be a file's path."""
     data, hedges = found.config.data, found.config.analysis.hedge_with or ()
     values = {key: held.value for key, held in found.tables.items() if key not in (BOOK, BENCHMARK)}
     market = None
@@ -282,21 +291,14 @@ def _check_against_market(found: Import) -> None:
         market = replace(data.with_sources({}), sample=found.sample).load_market()
     elif data.curves and all(value is not None for value in values.values()):
         market = data.market_of(**by_table(values))
-    for label in filter(_may_be_path, hedges):  # such as "equity:SAP.DE"
+    for label in filter(settings.may_be_path, hedges):  # such as "equity:SAP.DE"
         if market is None:
             raise InputError(f"{CONFIG}: hedge_with names the file {label}. Give labels, such as 10Y.")
         market.driver(label)
 
 
-def _may_be_path(name: str) -> bool:
-    return bool(re.search(r"[/\\~]|\.[A-Za-z]\w{1,6}$", name)) or os.path.exists(name)
-
-
 def _extras(entries: Mapping[str, bytes]) -> dict[str, Any]:
-    try:
-        extras = tomllib.loads(decode(entries[EXTRAS], EXTRAS)) if EXTRAS in entries else {}
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{EXTRAS} is not valid TOML: {error}. Mend that line.") from None
+    extras = parse_toml(decode(entries[EXTRAS], EXTRAS), EXTRAS) if EXTRAS in entries else {}
     if not all(isinstance(table, dict) for table in extras.values()):
         raise InputError(f"{EXTRAS} has a key that is not a table. Export the workspace again.")
     return extras
@@ -310,13 +312,19 @@ def _runs_among(entries: Mapping[str, bytes]) -> list[Run]:
     return [(place, runs[place]) for place in sorted(runs)]
 
 
+def _size_limit(file: File | Path) -> SizeLimit:
+    return _UPLOADED if isinstance(file, File) else _UNPACKED
+
+
 def _entries(file: File | Path) -> dict[str, bytes]:
     try:
         with zipfile.ZipFile(file.open() if isinstance(file, File) else file) as archive:
             listed = archive.infolist()
             _ENTRIES.check(len(listed), file.name)
-            limit = _UPLOADED if isinstance(file, File) else _UNPACKED
-            limit.check(sum(entry.file_size for entry in listed) / 2**20, file.name)
+            _size_limit(file).check(sum(entry.file_size for entry in listed) / 2**20, file.name)
+            # zipfile unpacks the other methods without a bound, whatever size the member declares.
+            if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in listed):
+                raise InputError(f"{file.name} has an unusual compression. Zip it again with Deflate.")
             return {entry.filename: archive.open(entry).read(entry.file_size) for entry in listed}
     except InputError:
         raise

@@ -54,7 +54,7 @@ def put_value(state: State, value: Any) -> dict[str, Any]:
 
 
 def get_value(state: State, stored: Mapping[str, Any], skip_unsupported: bool = False) -> Any:
-    """What `put_value` stored. A book may be given leave to skip positions that it did not have."""
+    """Rebuild what `put_value` stored. `skip_unsupported` can be turned on for a book stored without it."""
     frame, about = from_parquet(state.get(stored["table"]))
     if stored["type"] == "curves":
         return CurveHistory(frame, **about | {"index": about["index"] and find_index(about["index"])})

@@ -1,6 +1,5 @@
 """Copies stored runs out of a report folder, and into a workspace's."""
 
-import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import filelock
 
 from risk.core.errors import DataUnavailable, InputError
+from risk.report.publishing import write_synced
 from risk.report.runs import run_folders
 from risk.workspace.database import WAIT_SECONDS
 
@@ -15,7 +15,7 @@ Run = tuple[tuple[str, int], Mapping[str, bytes]]
 """A run's ISO date and number, and its files by name."""
 
 
-def run_files(out: Path) -> Iterator[Run]:
+def read_runs(out: Path) -> Iterator[Run]:
     """Every run of a report folder, oldest first."""
     for day, folders in reversed(list(run_folders(out))):
         for folder in reversed(folders):
@@ -23,7 +23,7 @@ def run_files(out: Path) -> Iterator[Run]:
 
 
 def add_runs(out: Path, runs: Iterable[Run]) -> int:
-    """Store runs after those of their dates, each whole or not at all. One that is there is skipped."""
+    """Add runs after any of the same dates, and count them. One that is there already is skipped."""
     draft, added = out / ".draft", 0
     try:
         out.mkdir(0o700, exist_ok=True)
@@ -36,7 +36,8 @@ def add_runs(out: Path, runs: Iterable[Run]) -> int:
                 for folder in (draft, out / "runs", out / "runs" / day):
                     folder.mkdir(0o700, exist_ok=True)
                 for name, content in files.items():
-                    _write(draft / name, content)
+                    write_synced(draft / name, content)
+                    (draft / name).chmod(0o600)
                 number = max((int(folder.name) for folder in taken), default=0) + 1
                 draft.rename(out / "runs" / day / str(number))
                 added += 1
@@ -54,11 +55,3 @@ def _files(folder: Path) -> dict[str, bytes]:
         return {file.name: file.read_bytes() for file in sorted(folder.glob("*")) if file.is_file()}
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check that you may.") from error
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.touch(0o600)
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())

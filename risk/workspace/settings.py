@@ -1,4 +1,7 @@
-"""A workspace's settings, limits and scenarios. Each has its own key, so that two people may change two."""
+"""A workspace's settings, limits and scenarios.
+
+Each setting has its own key, so that two people can change different ones without a conflict.
+"""
 
 import hashlib
 import os
@@ -39,7 +42,7 @@ def config_of(state: State) -> ReportConfig:
 
 
 def section(state: State, name: str) -> dict[str, Any]:
-    """The settings that are stored for one table of a config."""
+    """The entries whose keys start with `name` and a dot, such as one table of a config."""
     return {
         key.partition(".")[2]: value for key, value in state.entries.items() if key.startswith(f"{name}.")
     }
@@ -70,6 +73,12 @@ def configure(state: State, changes: Mapping[str, Any]) -> None:
         raise InputError(
             f"scenarios names the file {listing(files)}. Add the file's scenarios to the workspace instead."
         )
+    for setting, names in _labels_of_sections(config.analysis).items():
+        if files := list(filter(may_be_path, names)):
+            raise InputError(
+                f"{setting} names the file {listing(files)}, and a workspace stores no such path. Put that "
+                "setting in a config, and name the config beside --workspace."
+            )
     if not re.fullmatch("[A-Za-z]{3}", str(config.data.currency or "USD")):
         raise InputError(f"currency is {config.data.currency!r}. Give a code such as USD.")
     checked = flattened(config)
@@ -78,13 +87,25 @@ def configure(state: State, changes: Mapping[str, Any]) -> None:
         if value == state.entries.get(key):
             continue
         if name in _LISTS:
-            state.words.append(f"Changed the {_LISTS[name]}: there are now {len(value or ()):,}")
+            state.log_lines.append(f"Changed the {_LISTS[name]}: there are now {len(value or ()):,}")
         else:
             shown = "its default" if value is None else listing(value) if isinstance(value, list) else value
-            state.words.append(f"Set {name} to {shown}")
+            state.log_lines.append(f"Set {name} to {shown}")
         state.drop([key])
         if value is not None:
             state.entries[key] = value
+
+
+def may_be_path(name: str) -> bool:
+    """Whether an analysis might open a scenario's or an instrument's name as a file."""
+    return bool(re.search(r"[/\\~]|\.[A-Za-z]\w{1,6}$", name)) or os.path.exists(name)
+
+
+def _labels_of_sections(analysis: Analysis) -> dict[str, Iterable[str]]:
+    """The lists in the bank's and the pension fund's options that Python would also take as files."""
+    instruments = analysis.pension.get("instruments") if isinstance(analysis.pension, dict) else None
+    labels = instruments if isinstance(instruments, list | tuple) else ()
+    return {"bank.scenarios": analysis.bank_scenarios, "pension.instruments": labels}
 
 
 def scenarios_of(state: State) -> list[Scenario]:
@@ -109,20 +130,20 @@ def given_scenarios(given: Any) -> list[Scenario]:
 
 
 def add_scenarios(state: State, scenarios: Iterable[Scenario]) -> None:
-    """Hold these, each in place of any of its name."""
+    """Store scenarios. Each replaces any of the same name."""
     names = []
     for scenario in scenarios:
         places = {name: entry["place"] for name, entry in section(state, "scenario").items()}
         names.append(name := str(scenario.name))
         place = places.get(name, max(places.values(), default=-1) + 1)
         state.entries[_SCENARIO + name] = {"place": place, "fields": _fields(scenario)}
-    state.words.append(f"Kept the scenario{'s' if len(names) > 1 else ''} {listing(names, 4)}")
+    state.log_lines.append(f"Kept the scenario{'s' if len(names) > 1 else ''} {listing(names, 4)}")
 
 
 def remove_scenario(state: State, name: str) -> None:
-    """Hold no scenario of that name."""
+    """Remove the scenario of that name."""
     state.drop([_SCENARIO + check_choice("scenario", name, section(state, "scenario"))])
-    state.words.append(f"Removed the scenario {name}")
+    state.log_lines.append(f"Removed the scenario {name}")
 
 
 def _stored_fields(state: State) -> list[dict[str, Any]]:
@@ -152,7 +173,10 @@ def with_scenario_file(state: State, config: ReportConfig, path: str) -> ReportC
 
 
 def scenario_file(state: State, folder: Path) -> str | None:
-    """The path of a file of the named scenarios, if there are any. Runs name it, so it never changes."""
+    """Write the named scenarios to a file, and give its path. None if there are none.
+
+    Stored runs refer to the file, so it is named by its content and never changes.
+    """
     if not (content := scenarios_as_toml(state)):
         return None
     path = folder / f"scenarios-{hashlib.sha256(content).hexdigest()[:12]}.toml"

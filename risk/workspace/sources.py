@@ -1,4 +1,4 @@
-"""A table on its way into a workspace, and the entry that records where it came from.
+"""Reads a table for a workspace, and makes the entry that records where it came from.
 
 An entry has the `files` as they were given, the reader's `options`, the `origin` from which it can be
 refreshed, the `value` that was read, and a few words `about` it.
@@ -40,10 +40,11 @@ BENCHMARK, MARKET, OPENING = "benchmark", "market", "opening"
 
 
 @dataclass(frozen=True, eq=False)
-class Incoming:
-    """A table that has been read, with its source. `value` is None if the reader refuses the files.
+class IncomingTable:
+    """A table that has been read and is about to be stored, with its source.
 
-    It `rereads` if its files give the same table without the folders that they lay in.
+    `value` is None if the reader refuses the files. `rereads` is False if the stored files alone would not
+    give the same table, as when a history's dates come from the names of folders.
     """
 
     value: Any
@@ -81,8 +82,8 @@ class Incoming:
         return self.on_sample or (isinstance(book, Book) and book.simulated)
 
     @property
-    def named(self) -> str:
-        """The end of a sentence in the log: what it holds, and where that came from."""
+    def description(self) -> str:
+        """What it holds and where that came from, for the log."""
         places = [file.name for file in self.files] or self.origin
         return about(self.value) + (f", from {listing(places, 3)}" if places else "")
 
@@ -96,53 +97,57 @@ def checked_key(key: str) -> str:
 
 def take_in(
     key: str, given: Any, options: Mapping[str, Any], value: Any = None, progress: Progress | None = None
-) -> Incoming:
-    """Read what was given for a table, unless its `value` is known already."""
+) -> IncomingTable:
+    """Read what was given for a table, and keep its files. A `value` saves reading it again."""
     if isinstance(given, CurveHistory | Book | BookHistory):
         if options:
             raise InputError(
                 f"{listing(options)} would say how to read a file, but {key} has been read. Leave it out."
             )
-        return Incoming(_fitting(key, given))
+        return IncomingTable(_checked_type(key, given))
     source = with_options(Source.of(given), options)
     if source.workspace is not None:
-        return Incoming(_fitting(key, source.read(key)))
+        return IncomingTable(_checked_type(key, source.read(key)))
     if any(is_download(place) for place in source.places):
-        value = source.read(key, progress) if value is None else _fitting(key, value)
-        return Incoming(value, (), source.options, source.places)
+        value = source.read(key, progress) if value is None else _checked_type(key, value)
+        return IncomingTable(value, (), source.options, source.places)
     opening = source.options.get(OPENING)
     if any(isinstance(place, pd.DataFrame | pd.Series | Book) for place in source.places):
-        return Incoming(read(key, source) if value is None else _fitting(key, value))
+        return IncomingTable(read(key, source) if value is None else _checked_type(key, value))
     if isinstance(opening, pd.DataFrame | Book):
-        source = replace(source, places=gathered(key, source))
-        return Incoming(read(key, source) if value is None else value, source.places, rereads=False)
+        source = replace(source, places=read_files(key, source))
+        return IncomingTable(read(key, source) if value is None else value, source.places, rereads=False)
     on_disk = all(isinstance(each, str | os.PathLike) for each in (*source.places, opening or ""))
-    files, options = gathered(key, source), dict(source.options)
+    files, options = read_files(key, source), dict(source.options)
     if opening is not None:
-        files += (*gathered(key, Source((opening,)))[:1],)
+        files += (*read_files(key, Source((opening,)))[:1],)
         options[OPENING] = _full_path(opening) if on_disk else files[-1].name
-    incoming = Incoming(value, files, options, tuple(map(_full_path, source.places)) if on_disk else ())
+    incoming = IncomingTable(value, files, options, tuple(map(_full_path, source.places)) if on_disk else ())
     if on_disk and key == "book" and _needs_folders(source):
         return replace(incoming, value=read(key, source) if value is None else value, rereads=False)
     # The bytes that are kept are the bytes that are read, even if a file is being rewritten.
-    return replace(incoming, value=read(key, incoming.source) if value is None else _fitting(key, value))
+    return replace(incoming, value=read(key, incoming.source) if value is None else _checked_type(key, value))
 
 
 def take_in_market(
     given: Any, books: list[Any], options: Mapping[str, Any], progress: Progress | None = None
-) -> dict[str, Incoming]:
-    """The tables of some downloaded markets and of the books' currencies, each with its own source."""
+) -> dict[str, IncomingTable]:
+    """Download some markets, and those of the books' currencies. Gives each table by its key."""
     source = with_options(market_source(given), options)
     needs = needs_of([book.latest if isinstance(book, BookHistory) else book for book in books])
     tables = source.read_market(**needs, progress=progress)
     got = [name for name, market in markets().items() if curve_key(next(iter(market["curves"]))) in tables]
     how, _, named = source.places[0].partition(":")
     origin = market_source([f"{how}:{named}", *got]).places
-    return {key: Incoming(value, (), source.options, origin) for key, value in tables.items()}
+    return {key: IncomingTable(value, (), source.options, origin) for key, value in tables.items()}
 
 
 def in_storing_order(named: Mapping[str, Source]) -> list[str]:
-    """A market follows the books whose currencies it needs, and precedes the files that replace its parts."""
+    """The keys in the order in which to store them.
+
+    Books come before a market, which needs their currencies. Other files come after it, since they replace
+    its tables.
+    """
     if MARKET not in named:
         return list(named)
     if "curves" in named:
@@ -174,7 +179,7 @@ def _is_report_folder(place: Any) -> bool:
     )
 
 
-def gathered(key: str, source: Source) -> tuple[File, ...]:
+def read_files(key: str, source: Source) -> tuple[File, ...]:
     """The contents of a source's files: those that a pattern matches, or that a folder holds."""
     files: list[File] = []
     for place in source.places:
@@ -192,7 +197,7 @@ def read(key: str, source: Source) -> Any:
     places = tuple(map(_opened, source.places))
     options = {name: _opened(value) for name, value in source.options.items()}
     try:
-        return _fitting(key, Source(places, options).read(key))
+        return _checked_type(key, Source(places, options).read(key))
     except InputError as error:
         raise error.about(key) from error.__cause__
 
@@ -202,10 +207,10 @@ def _opened(given: Any) -> Any:
 
 
 def stored_source(state: State, entry: Mapping[str, Any]) -> Source | None:
-    """An entry's `File`s or its download, with the options. None if it was given ready made."""
+    """An entry's `File`s or its download, with the options. None if it was given as a Python object."""
     files = tuple(File(file["name"], state.get(file["sha256"])) for file in entry["files"])
     if files:
-        return Incoming(None, files, entry["options"]).source
+        return IncomingTable(None, files, entry["options"]).source
     return Source(tuple(entry["origin"]), entry["options"]) if entry["origin"] else None
 
 
@@ -247,7 +252,7 @@ def _last_date(value: Any) -> str | None:
     return last.date().isoformat() if isinstance(last, pd.Timestamp) else None
 
 
-def _fitting(key: str, value: Any) -> Any:
+def _checked_type(key: str, value: Any) -> Any:
     kinds: dict[str, Any] = {
         "curves": CurveHistory,
         "book": Book | BookHistory,

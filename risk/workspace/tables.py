@@ -28,7 +28,7 @@ from risk.workspace import books, settings, sources
 from risk.workspace.books import BOOK, HISTORY
 from risk.workspace.changes import Conflict, State
 from risk.workspace.parquet import get_value
-from risk.workspace.sources import Incoming
+from risk.workspace.sources import IncomingTable
 
 SAMPLE = "data.sample"
 SAMPLE_LIMITS = tuple(
@@ -40,8 +40,8 @@ SAMPLE_LIMITS = tuple(
 _OWN_LIMITS = "limits_before_the_sample"
 
 
-def held_keys(state: State) -> list[str]:
-    """The tables that are stored. Curves keep the order in which they came: the first is the main one."""
+def stored_keys(state: State) -> list[str]:
+    """The keys of the stored tables. Curves keep the order in which they came: the first is the main one."""
     keys = [key for key in state.entries if table_of(key) in TABLES and key != BOOK]
     keys += [BOOK] if books.book_keys(state) else []
     return sorted(
@@ -62,13 +62,13 @@ def title(key: str) -> str:
     return f"the curve {short_name(key)}" if key.startswith("curves:") else f"the {key.replace('_', ' ')}"
 
 
-def set_table(state: State, key: str, incoming: Incoming) -> None:
-    """Hold a table in place of its like. "curves" replaces every curve, and "curves:NAME" joins them."""
+def set_table(state: State, key: str, incoming: IncomingTable) -> None:
+    """Store a table, replacing any with its key. "curves" replaces all curves; "curves:NAME" adds one."""
     leave_sample(state, incoming)
-    held = held_keys(state)
+    held = stored_keys(state)
     curves = [each for each in held if table_of(each) == "curves"]
     replaces = key in held or (key == "curves" and curves)
-    state.words.append(f"{'Replaced' if replaces else 'Added'} {title(key)}: {incoming.named}")
+    state.log_lines.append(f"{'Replaced' if replaces else 'Added'} {title(key)}: {incoming.description}")
     if key == BOOK:
         books.set_books(state, incoming)
         return
@@ -84,50 +84,53 @@ def set_table(state: State, key: str, incoming: Incoming) -> None:
     state.entries[key] = entry
 
 
-def set_market(state: State, market: Mapping[str, Incoming]) -> None:
-    """Hold a downloaded market's tables. Its curves replace all others."""
-    state.drop([key for key in held_keys(state) if table_of(key) == "curves"])
+def set_market(state: State, market: Mapping[str, IncomingTable]) -> None:
+    """Store a downloaded market's tables. Its curves replace all others."""
+    state.drop([key for key in stored_keys(state) if table_of(key) == "curves"])
     for key, incoming in market.items():
         set_table(state, key, incoming)
 
 
-def leave_sample(state: State, incoming: Incoming) -> None:
-    """The sample never mixes with other data, so all of it gives way to anything but an edit of its book."""
+def leave_sample(state: State, incoming: IncomingTable) -> None:
+    """Remove the sample if real data is coming, since the two never mix. An edit of its book keeps it."""
     if SAMPLE in state.entries and not incoming.simulated:
         clear(state)
-        state.words.append("Removed the sample")
+        state.log_lines.append("Removed the sample")
 
 
 def use_sample(state: State, name: str) -> None:
-    """Hold a simulated sample in place of all data."""
+    """Load a simulated sample in place of all data."""
     clear(state)
     state.entries[SAMPLE] = name
     if limits := state.entries.get("report.limits"):
         state.entries[_OWN_LIMITS] = limits
-    state.words.append(f"Loaded the simulated sample {name}")
+    state.log_lines.append(f"Loaded the simulated sample {name}")
 
 
 def clear(state: State) -> None:
-    """Hold no data, and none of the settings that are about that data."""
+    """Remove all data, with its date, its answers and any limits that came with a sample."""
     limits = [Limit(**fields) for fields in state.entries.get("report.limits", ())]
     # A limit that was set before the sample came is the user's, even if the sample has its like.
     own = [Limit(**fields) for fields in state.entries.pop(_OWN_LIMITS, ())]
     if SAMPLE in state.entries:
         kept = [limit for limit in limits if limit in own or limit not in SAMPLE_LIMITS]
         settings.configure(state, {"limits": kept})
-    state.drop([*held_keys(state), *books.book_keys(state), SAMPLE, "data.as_of", "data.answers"])
+    state.drop([*stored_keys(state), *books.book_keys(state), SAMPLE, "data.as_of", "data.answers"])
 
 
 def remove_table(state: State, key: str) -> None:
-    """Hold no such table."""
-    _check_held(state, key)
+    """Remove a table. For "book", remove the books of all dates."""
+    _check_stored(state, key)
     state.drop(books.book_keys(state) if key == BOOK else [key])
-    state.words.append(f"Removed {title(key)}")
+    state.log_lines.append(f"Removed {title(key)}")
 
 
 def check(state: State) -> None:
-    """Refuse what no change makes, but the undoing of an earlier one might."""
-    held, keys = held_keys(state), books.book_keys(state)
+    """Refuse a mix of the sample and real data, of undated and dated books, or of unnamed and named curves.
+
+    Only undoing an old change can lead to such a state.
+    """
+    held, keys = stored_keys(state), books.book_keys(state)
     real = [key for key in [*held, *keys] if key in state.entries and not state.entries[key]["simulated"]]
     clashes = (
         SAMPLE in state.entries and real,
@@ -142,9 +145,9 @@ def check(state: State) -> None:
 
 def read_table(state: State, key: str, options: Mapping[str, Any]) -> Any:
     """A stored table. With `options` that it was not read with, its files are read again."""
-    if key not in held_keys(state) and key in (of_sample := sample_tables(state)):
+    if key not in stored_keys(state) and key in (of_sample := sample_tables(state)):
         return of_sample[key]
-    _check_held(state, key)
+    _check_stored(state, key)
     entry, start, end = entry_of(state, key), options.get("start"), options.get("end")
     if key == BOOK:
         options = {name: value for name, value in options.items() if name not in ("start", "end")}
@@ -157,9 +160,9 @@ def read_table(state: State, key: str, options: Mapping[str, Any]) -> Any:
     return read_again(state, key, options).value
 
 
-def read_again(state: State, key: str, options: Mapping[str, Any]) -> Incoming:
+def read_again(state: State, key: str, options: Mapping[str, Any]) -> IncomingTable:
     """A table from its stored files, with some other options."""
-    _check_held(state, key)
+    _check_stored(state, key)
     entry = entry_of(state, key)
     if not has_files(entry):
         raise InputError(
@@ -188,8 +191,8 @@ def entry_of(state: State, key: str) -> dict[str, Any]:
 def refreshable(state: State, keys: tuple[str, ...]) -> dict[str, dict[str, Any]]:
     """The entries of those tables, by default of all, that have a source to go back to."""
     for key in keys:
-        _check_held(state, key)
-    wanted = keys or held_keys(state)
+        _check_stored(state, key)
+    wanted = keys or stored_keys(state)
     found = {key: state.entries[key] for key in wanted if key in state.entries}
     if BOOK in wanted and HISTORY in state.entries:
         found[HISTORY] = state.entries[HISTORY]
@@ -200,19 +203,20 @@ def refreshable(state: State, keys: tuple[str, ...]) -> dict[str, dict[str, Any]
     return {key: entry for key, entry in found.items() if entry["origin"]}
 
 
-def fetched(
+def read_origin(
     key: str, entry: Mapping[str, Any], progress: Progress | None, contact: str | None = None
-) -> Incoming | None:
-    """What an entry's origin holds now. None if that is the files that this version has read already.
+) -> IncomingTable | None:
+    """Read an entry's table again from its origin.
 
-    It is None too for a part of a downloaded market, other than its main curve, that cannot be had.
+    Gives None if the files are unchanged and this version has read them already. Also gives None if a table
+    of a downloaded market, other than its main curve, is unavailable.
     """
     table = key if table_of(key) in TABLES else BOOK
     source = Source(tuple(entry["origin"]), entry["options"])
     if entry["files"] and entry["version"] == risk.__version__:
         places = (*source.places, *filter(None, [source.options.get(sources.OPENING)]))
         found = [
-            {"name": file.name, "sha256": file.digest} for file in sources.gathered(table, Source(places))
+            {"name": file.name, "sha256": file.digest} for file in sources.read_files(table, Source(places))
         ]
         if found == entry["files"]:
             return None
@@ -225,13 +229,13 @@ def fetched(
         raise
 
 
-def store_refreshed(state: State, key: str, incoming: Incoming) -> None:
-    """Hold what `fetched` gave, if it differs."""
+def store_refreshed(state: State, key: str, incoming: IncomingTable) -> None:
+    """Store what `read_origin` gave, if it differs from what is stored."""
     if key in books.book_keys(state):
         books.refresh_book(state, key, incoming)
     elif (entry := state.entries[key] | incoming.entry(state)) != state.entries[key]:
         state.entries[key] = entry
-        state.words.append(f"Refreshed {title(key)}: {incoming.named}")
+        state.log_lines.append(f"Refreshed {title(key)}: {incoming.description}")
 
 
 def inputs_of(state: State, source: Source) -> Inputs:
@@ -239,20 +243,20 @@ def inputs_of(state: State, source: Source) -> Inputs:
     stated = {
         key.removeprefix("data."): value for key, value in state.entries.items() if key.startswith("data.")
     }
-    keys = held_keys(state)
+    keys = stored_keys(state)
     if keys:
         stated.pop("sample", None)
         keys = [*sample_tables(state), *keys]
     return Inputs(**stated).with_sources(dict.fromkeys(keys, source))
 
 
-def _check_held(state: State, key: str) -> None:
-    if sources.checked_key(key) not in (held := held_keys(state)):
+def _check_stored(state: State, key: str) -> None:
+    if sources.checked_key(key) not in (held := stored_keys(state)):
         raise InputError(f"The workspace has no table {key!r}. It has: {listing(held) or 'none'}.")
 
 
-def overridden(own: Inputs, changes: Mapping[str, Any], on_sample: bool) -> Inputs:
-    """A workspace's data with some replaced for one run. Named curves join the others, as do answers."""
+def with_overrides(own: Inputs, changes: Mapping[str, Any], on_sample: bool) -> Inputs:
+    """A workspace's data with some of it replaced for one run. Named curves and answers are added to it."""
     given = Inputs.from_dict({name: value for name, value in changes.items() if value is not None})
     if given.sample is not None or (on_sample and given.sources):  # the sample never mixes with other data
         own = Inputs(as_of=own.as_of, currency=own.currency)
@@ -268,7 +272,7 @@ def overridden(own: Inputs, changes: Mapping[str, Any], on_sample: bool) -> Inpu
 
 def contents(state: State) -> pd.DataFrame:
     """A row for each stored table and each dated book."""
-    keys = [key for key in held_keys(state) if key in state.entries]
+    keys = [key for key in stored_keys(state) if key in state.entries]
     keys += [
         key for key in (HISTORY, *map(books.dated_key, books.dated_entries(state))) if key in state.entries
     ]

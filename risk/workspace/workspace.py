@@ -28,7 +28,7 @@ from risk.workspace.changes import State
 from risk.workspace.database import FILE_NAME, Database
 from risk.workspace.files import File
 from risk.workspace.home import Place, checked_name, folder_name, home_folder, make_private
-from risk.workspace.runs import add_runs, run_files
+from risk.workspace.runs import add_runs, read_runs
 
 
 class Workspace:
@@ -40,7 +40,7 @@ class Workspace:
     Parameters
     ----------
     name : str
-        Of a workspace that exists: `Workspace.create` makes one. Case is ignored.
+        The name of an existing workspace. `Workspace.create` makes one. Case is ignored.
     home : path, optional
         The folder of all workspaces. By default RISK_WORKSPACES, or else one in the user's data folder.
 
@@ -86,7 +86,7 @@ class Workspace:
         Returns
         -------
         Workspace
-            Open.
+            The new workspace.
 
         Raises
         ------
@@ -128,7 +128,7 @@ class Workspace:
         Returns
         -------
         list of str
-            Their names, in alphabetical order, but for any whose file is too damaged to say.
+            Their names, in alphabetical order. One whose file is too damaged to give a name is left out.
         """
         names = []
         for file in home_folder(home).glob(f"[!.]*/{FILE_NAME}"):
@@ -149,13 +149,13 @@ class Workspace:
 
     @property
     def revision(self) -> int:
-        """The number of the last change. It is cheap to ask, and rises when any process changes something."""
+        """The number of the last change. It is quick to read, and rises when any process makes a change."""
         with self._database.reading() as connection:
             return changes.last_revision(connection)
 
     @contextmanager
     def change(self, words: str | None = None, *, since: int | None = None) -> Iterator[None]:
-        """Make one change of all the calls in a `with` block. Other writers wait for it.
+        """Group the calls in a `with` block into one change. Other writers wait until it ends.
 
         Parameters
         ----------
@@ -195,7 +195,7 @@ class Workspace:
         Parameters
         ----------
         number : int, optional
-            As in the `log`. By default the latest change that stands, whoever made it.
+            As in the `log`. By default the latest change that has not been undone, whoever made it.
 
         Returns
         -------
@@ -224,7 +224,7 @@ class Workspace:
     def set(
         self, key: str, source: Any, *, value: Any = None, progress: Progress | None = None, **options: Any
     ) -> None:
-        """Store a table in place of its like, with its files as they are and where they came from.
+        """Store a table in place of any with its key, with its original files and where they came from.
 
         Parameters
         ----------
@@ -240,7 +240,7 @@ class Workspace:
         progress : callable, optional
             Called with the steps done and their total while data downloads.
         **options
-            Of the table's reader, such as `unit`.
+            The options of the table's reader, such as `unit`.
 
         Raises
         ------
@@ -267,12 +267,12 @@ class Workspace:
         source : object
             As in `set`.
         date : date or str, optional
-            At whose close it was held. By default the book's own date. With neither, it is the only book, and
-            is refused where there are dated ones.
+            The date at whose close it was held. By default the book's own date. A book with neither becomes
+            the only book, and is refused if the workspace has dated ones.
         value : Book, optional
             What the source gives, if the caller has read it already.
         **options
-            Of `read_book`.
+            The options of `read_book`.
         """
         incoming = self._take_in(books.BOOK, source, options, value)
         with self._writing() as state:
@@ -280,7 +280,7 @@ class Workspace:
             books.add_book(state, incoming, date)
 
     def reread(self, key: str, **options: Any) -> None:
-        """Read a table's stored files again, and keep the outcome.
+        """Read a table's stored files again with other options, and store the result.
 
         Parameters
         ----------
@@ -317,16 +317,16 @@ class Workspace:
         with self._reading() as state:
             wanted = tables.refreshable(state, keys)
         # Downloads are slow, so other writers do not wait. What they store meanwhile is newer, and stays.
-        found = {key: tables.fetched(key, entry, progress, contact) for key, entry in wanted.items()}
+        found = {key: tables.read_origin(key, entry, progress, contact) for key, entry in wanted.items()}
         with self._writing() as state:
-            before = len(state.words)
+            before = len(state.log_lines)
             for key, incoming in found.items():
                 if incoming and state.entries.get(key) == wanted[key]:
                     tables.store_refreshed(state, key, incoming)
-            return state.words[before:]
+            return state.log_lines[before:]
 
     def remove(self, key: str, date: date | str | None = None) -> None:
-        """Take a table out.
+        """Remove a table.
 
         Parameters
         ----------
@@ -344,7 +344,7 @@ class Workspace:
                 books.remove_book(state, date)
 
     def use_sample(self, name: str = "bonds") -> None:
-        """Hold a simulated sample in place of all data.
+        """Load a simulated sample in place of all data.
 
         Parameters
         ----------
@@ -385,7 +385,7 @@ class Workspace:
             settings.add_scenarios(state, given)
 
     def remove_scenario(self, name: str) -> None:
-        """Take a named scenario out.
+        """Remove a named scenario.
 
         Parameters
         ----------
@@ -474,7 +474,7 @@ class Workspace:
     def keys(self) -> list[str]:
         """The keys of the stored tables. A sample's own are not among them."""
         with self._reading() as state:
-            return tables.held_keys(state)
+            return tables.stored_keys(state)
 
     @property
     def settings(self) -> ReportConfig:
@@ -497,11 +497,9 @@ class Workspace:
     def benchmark(self) -> Book | None:
         """The benchmark's positions, if there are any."""
         with self._reading() as state:
-            return (
-                tables.read_table(state, sources.BENCHMARK, {})
-                if sources.BENCHMARK in state.entries
-                else None
-            )
+            if sources.BENCHMARK not in state.entries:
+                return None
+            return tables.read_table(state, sources.BENCHMARK, {})
 
     @property
     def book_history(self) -> BookHistory | None:
@@ -594,7 +592,7 @@ class Workspace:
         return stored_runs(self.reports)
 
     def import_zip(self, source: File | Place) -> list[str]:
-        """Hold what a saved zip holds, in place of all data and settings, and add its runs.
+        """Replace all data and settings with those of a saved zip, and add its runs.
 
         Parameters
         ----------
@@ -610,7 +608,7 @@ class Workspace:
         return self._import(importing.from_zip(file), file.name)
 
     def import_config(self, path: Place, progress: Progress | None = None) -> list[str]:
-        """Hold a report config's data and settings, in place of all others, and add its folder's runs.
+        """Replace all data and settings with those of a report's config, and add its folder's runs.
 
         Parameters
         ----------
@@ -646,7 +644,7 @@ class Workspace:
         if not any(run_folders(out)):
             raise InputError(f"{out} holds no runs. Give a folder that `risk report` wrote to.")
         if self.keys or self.settings.data.sample:
-            return [f"Runs added: {add_runs(self.reports, run_files(out)):,}."]
+            return [f"Runs added: {add_runs(self.reports, read_runs(out)):,}."]
         return self._import(importing.from_reports(out), f"the report folder {out.resolve().name}")
 
     def to_zip(self, *, runs: bool = True) -> bytes:
@@ -663,14 +661,16 @@ class Workspace:
             The zip, which `import_zip` opens. It has no log, and no path of this machine but those in runs.
         """
         with self._reading() as state:
-            self._inputs(state, {})  # a config with no data would stand for the sample
+            self._inputs(
+                state, {}
+            )  # refuses an empty workspace, since a config with no data means the sample
             return zipping.to_zip(state, self.reports if runs else None)
 
     def _import(self, found: importing.Import, name: str) -> list[str]:
         with self._writing() as state:
-            said = list(state.words)
+            said = list(state.log_lines)
             found.store(state)
-            state.words = [*said, f"Imported {name}"]
+            state.log_lines = [*said, f"Imported {name}"]
         added = add_runs(self.reports, found.runs)
         return [*found.notes, f"Runs added: {added:,}."] if added else found.notes
 
@@ -679,7 +679,7 @@ class Workspace:
         own = tables.inputs_of(
             state, Source((f"workspace:{self.name}",), {"revision": state.revision, **home})
         )
-        inputs = tables.overridden(own, changes, on_sample=tables.SAMPLE in state.entries)
+        inputs = tables.with_overrides(own, changes, on_sample=tables.SAMPLE in state.entries)
         if not inputs.sources and inputs.sample is None:
             raise InputError(
                 f"The workspace {self.name!r} has no data yet. `risk workspace add` stores some."
@@ -688,7 +688,7 @@ class Workspace:
 
     def _take_in(
         self, key: str, source: Any, options: dict[str, Any], value: Any, progress: Progress | None = None
-    ) -> sources.Incoming:
+    ) -> sources.IncomingTable:
         is_read = value is not None or isinstance(source, Book | BookHistory)
         if key in (books.BOOK, sources.BENCHMARK) and not is_read and self.settings.data.skip_unsupported:
             options = {"skip_unsupported": True, **options}
@@ -711,11 +711,11 @@ class Workspace:
     def _writing(self, words: str | None = None, since: int | None = None) -> Iterator[State]:
         """The state to edit: that of the change which this thread has open, or else of a new one."""
         if pending := getattr(self._open, "state", None):
-            before = copy.deepcopy((pending.entries, pending.words))
+            before = copy.deepcopy((pending.entries, pending.log_lines))
             try:
                 yield pending
             except BaseException:  # the block may go on, and must not then store half of this call
-                pending.entries, pending.words = before
+                pending.entries, pending.log_lines = before
                 raise
             return
         try:

@@ -20,7 +20,7 @@ from risk.workspace import attachments, settings, sources, tables
 from risk.workspace.changes import State
 from risk.workspace.files import File
 from risk.workspace.parquet import to_parquet
-from risk.workspace.runs import run_files
+from risk.workspace.runs import read_runs
 from risk.workspace.sources import BENCHMARK, OPENING
 
 CONFIG, SCENARIOS, REPORTS = "report.toml", "scenarios.toml", "reports"
@@ -71,7 +71,7 @@ def to_zip(state: State, reports: Path | None) -> bytes:
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in {CONFIG: config.to_toml().encode(), **files}.items():
             archive.writestr(name, content)
-        for (day, number), run in run_files(reports) if reports else ():
+        for (day, number), run in read_runs(reports) if reports else ():
             for name, content in run.items():
                 archive.writestr(f"{REPORTS}/runs/{day}/{number}/{name}", content)
     return packed.getvalue()
@@ -86,7 +86,7 @@ def _add(files: dict[str, bytes], folder: str, file: File) -> str:
 
 
 def _add_trades(files: dict[str, bytes], history: BookHistory) -> dict[str, list[str]]:
-    """Put in a blotter's record, which dated books alone do not show, and give its paths by date."""
+    """Add a blotter's trades, which the dated books alone do not show, and give their paths by date."""
     return {
         str(day): [
             _add(files, "trades", File(f"{day}-{part}.parquet", to_parquet(table)))
@@ -97,7 +97,7 @@ def _add_trades(files: dict[str, bytes], history: BookHistory) -> dict[str, list
 
 
 def _written(name: str, table: str, value: Any) -> Source:
-    """A table that has no file of its own as CSV, with the options that read it back."""
+    """Write a table that has no file of its own as CSV. Gives it with the options that read it back."""
     if isinstance(value, BookHistory):
         return _written_books({f"{name}_{day:%Y-%m-%d}": value.at(day) for day in value.dates})
     if isinstance(value, Book):

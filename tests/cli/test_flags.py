@@ -30,7 +30,9 @@ def test_a_value_that_is_nested_without_end_is_refused():
 
 def test_check_prices_the_book_on_a_downloaded_market(tmp_path, monkeypatch):
     monkeypatch.setattr(Inputs, "load_market", lambda *_, **__: desk()[1])
-    (book := tmp_path / "book.csv").write_text("id,notional,maturity,coupon,currency\nA,100,2034-05-15,4,JPY\n")
+    (book := tmp_path / "book.csv").write_text(
+        "id,notional,maturity,coupon,currency\nA,100,2034-05-15,4,JPY\n"
+    )
     done = run("check", "--market", "store:us", "--book", book, "--strict")
     assert (done.code, "cannot be priced" in done.out) == (2, True)
 

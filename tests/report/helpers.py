@@ -1,5 +1,6 @@
 """A small desk, whose files and config are written to a folder."""
 
+import copy
 from datetime import date
 
 import pandas as pd
@@ -45,3 +46,35 @@ def config_in(folder, end=None, data=None, **keys):
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+ODD_VALUES = [
+    *[True, False, 0, -1, 7, 0.5, 1e300, 10**30, float("nan"), float("inf")],
+    *["", " ", "x", "\x00", "~nobody/x", "9" * 30, "9999Y to 99999Y", "0000-00-00", "9999-12-31"],
+    *[[], [[]], [1], ["x"], [{}], {}, {"x": 1}, {"path": []}, date(1, 1, 1), date(2024, 1, 1)],
+]
+
+
+def with_odd_value(tree, rng):
+    """A copy of nested tables and lists in which one value is removed or replaced by an odd one."""
+    tree = copy.deepcopy(tree)
+    holder, key = rng.choice(list(_slots(tree)))
+    if rng.random() < 0.15:
+        del holder[key]
+    else:
+        holder[key] = rng.choice(ODD_VALUES)
+    return tree
+
+
+def _slots(holder):
+    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        yield holder, key
+        if isinstance(value, dict | list):
+            yield from _slots(value)
+
+
+def with_damaged_bytes(content, rng):
+    """The bytes cut short, or with one of them changed."""
+    at = rng.randrange(len(content))
+    changed = content[:at] + bytes([content[at] ^ rng.randrange(1, 256)]) + content[at + 1 :]
+    return content[:at] if rng.random() < 0.1 else changed

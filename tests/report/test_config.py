@@ -83,3 +83,39 @@ def test_init_writes_a_config_and_overwrites_nothing(tmp_path):
     assert ReportConfig.read(path).data.sample == "mixed"
     path.write_text("mine")
     assert (run("init", path).code, path.read_text()) == (2, "mine")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("analysis = 3", "analysis is 3. Give a table"),
+        ("[data]\nbook = 2024-01-01", "book names"),
+        ("[data]\ncurves = [{ path = 'a.csv' }]", "curves names"),
+        ("[data]\ncurrency = []", "currency is []"),
+        ("[data]\nas_of = ''", "as_of is ''"),  # which would otherwise turn the check for stale data off
+        ("[data]\nas_of = false", "as_of is False"),
+        ("limits = " + "[" * 5000, "nested too deeply"),
+        ("limits = [" + "'ucits'," * 10_001 + "]", "past the limit of 10,000 limits"),
+        ("#" * 5_000_001, "past the limit of 5,000,000 characters"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_a_value_of_the_wrong_kind_or_size_is_refused(text, message):
+    with pytest.raises(risk.InputError, match=re.escape(message)):
+        ReportConfig.from_toml(text)
+
+
+def test_a_banks_scenario_file_is_relative_to_the_config(tmp_path):
+    config = ReportConfig.from_toml("[analysis.bank]\nscenarios = ['basel', 'ramps.csv']", tmp_path)
+    assert config.analysis.bank.scenarios == ("basel", str(tmp_path / "ramps.csv"))
+
+
+def test_a_pension_option_of_none_is_left_out_of_the_toml():
+    config = ReportConfig(analysis={"pension": {"cash_return": None, "ratio": 0.9}})
+    assert ReportConfig.from_toml(config.to_toml()).analysis.pension == {"ratio": 0.9}
+
+
+def test_an_empty_file_is_not_taken_for_the_sample(tmp_path):
+    (tmp_path / "report.toml").write_text("\n")
+    with pytest.raises(risk.InputError, match="is empty"):
+        ReportConfig.read(tmp_path / "report.toml")
