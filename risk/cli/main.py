@@ -4,6 +4,7 @@ import importlib
 import io
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -69,10 +70,12 @@ def build_app(wanted: str = "") -> typer.Typer:
     found = {module.name.replace("_", "-"): module.name for module in pkgutil.iter_modules(commands.__path__)}
     for name in [wanted] if wanted in found else found:
         module = importlib.import_module(f"{commands.__name__}.{found[name]}")
+        # The list of commands would otherwise cut each one's first sentence to fit a line.
+        summary = re.split(r"(?<=\.)\s", module.command.__doc__ or "")[0]
         if wanted in _HELP:  # the list shows no flags, and declaring them takes most of its time
-            app.command(name, help=module.command.__doc__)(lambda: None)
+            app.command(name, short_help=summary)(lambda: None)
         else:
-            app.command(name, cls=_Command)(module.command)
+            app.command(name, cls=_Command, short_help=summary)(module.command)
     return app
 
 

@@ -98,6 +98,7 @@ def build_report(
     if not isinstance(config, ReportConfig):
         raise InputError(f"config is a {type(config).__name__}. Give a ReportConfig: see ReportConfig.read.")
     book_history = book if isinstance(book, BookHistory) else None
+    # `measures` treats any doubtful quotes as slips, and `original` leaves them unanswered.
     original = Measures.of(book, market, config.analysis, executor, benchmark)
     book = original.book
     measures, limits, doubts = _measure_under_doubt(original, config)

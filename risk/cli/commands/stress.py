@@ -45,7 +45,7 @@ def command(
     data_flags: DataFlags,
     executor: Executor | None,
     analysis: Annotated[
-        str, typer.Argument(metavar="[ANALYSIS]", help="One of those listed above.", show_default=False)
+        str, typer.Argument(metavar="ANALYSIS", help="One of those listed above.", show_default=False)
     ] = "scenarios",
     scenarios: Annotated[list[str] | None, flag("PATH|NAME", _SOURCES, "--scenarios", "--scenario")] = None,
     shock: Annotated[

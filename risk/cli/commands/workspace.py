@@ -43,11 +43,11 @@ def command(
     context: typer.Context,
     data_flags: DataFlags,
     action: Annotated[
-        str, typer.Argument(metavar="[ACTION]", help="One of those listed above.", show_default=False)
+        str, typer.Argument(metavar="ACTION", help="One of those listed above.", show_default=False)
     ] = "list",
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The workspace.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="The workspace.")] = None,
     item: Annotated[
-        str | None, typer.Argument(metavar="[ITEM]", help="The KEY, PATH or NUMBER that the action takes.")
+        str | None, typer.Argument(metavar="ITEM", help="The KEY, PATH or NUMBER that the action takes.")
     ] = None,
     date: Annotated[str | None, flag(DAY, "The date of --book. Default: its own.")] = None,
     scenarios: Annotated[list[str] | None, flag("PATH", "A file of scenarios to keep.")] = None,
@@ -68,7 +68,7 @@ def command(
       show NAME           Show what it holds.
       log NAME            List its changes.
       refresh NAME [KEY]  Read tables again from their files or downloads.
-      remove NAME KEY     Remove a table, scenario:NAME, or one --date's book.
+      remove NAME KEY     Remove a table, a scenario:NAME or the book of --date.
       import NAME PATH    Import a zip, a report's config or a report folder.
       export NAME PATH    Write it as a zip.
       undo NAME [NUMBER]  Take back the last change, or one from the log.
