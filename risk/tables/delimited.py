@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from risk.tables.table import ReadOptions, Table, as_input_error
 
 COLUMNS = SizeLimit(8 * ASSETS.most, "columns", "Keep only the columns that you need.")
 CELLS = SizeLimit(250_000_000, "cells", "Keep only the rows and columns that you need.")
+_LONGEST_LINE = 100_000  # characters that are searched for the separator
 _SEPARATORS = "\t;|,"
 _RARE_SEPARATOR = re.compile(r"""[^\w\s,;|.:/%()+'"=-]|\x1f""")
 
@@ -83,7 +85,7 @@ def _separator(lines: list[str]) -> str:
     """
     if stated := re.fullmatch(r'"?sep=([^\w"])"?\s*', lines[0]):
         return stated[1]
-    bare = [re.sub(r'"[^"]*"', "q", line[:2000]) for line in lines]
+    bare = [re.sub(r'"[^"]*"', "q", line)[:_LONGEST_LINE] for line in lines]
     # A rare mark may be mere text, so it has to split more lines alike than any usual one does.
     for rare in sorted(set(_RARE_SEPARATOR.findall("".join(bare[-5:]))))[:20]:
         single_spaced = [" ".join(line.split()) for line in bare]
@@ -97,8 +99,21 @@ def _separator(lines: list[str]) -> str:
             cells, others = mark.join(split), "\t;|".replace(mark, "")
             scores[mark] = cells.count(mark) + 1 - len(re.findall(f"[{others}][^{mark}]*", cells))
     if scores:
-        return max(scores, key=scores.__getitem__)
+        best = max(scores, key=scores.__getitem__)
+        return next((mark for mark in scores if _encloses(bare, mark, best)), best)
     return " " if 2 * sum(" " in line.strip() for line in bare) > len(bare) else ","
+
+
+def _encloses(lines: list[str], mark: str, inner: str) -> bool:
+    """Whether `mark` makes a table in whose cells `inner` only separates the items of a list.
+
+    A call schedule in a comma-separated book can hold more semicolons than the book has commas. The commas
+    then split the header and every row alike, and the header has no semicolon.
+    """
+    count = lines[-1].count(mark)
+    table = list(dropwhile(lambda line: line.count(mark) != count, lines))
+    is_regular = count > 1 and len(table) > 1 and all(line.count(mark) == count for line in table)
+    return is_regular and inner not in table[0]
 
 
 def _lines_alike(lines: list[str], mark: str) -> int:

@@ -8,6 +8,7 @@ import pandas as pd
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError, listing
 from risk.core.limits import DATES
+from risk.tables.delimited import CELLS
 from risk.tables.table import Table
 
 
@@ -69,6 +70,7 @@ def join(frames: Sequence[pd.DataFrame], names: Sequence[str], duplicates: str |
     index = pd.DatetimeIndex(np.unique(np.concatenate([frame.index for frame in frames])), name="date")
     DATES.check(len(index), listing(names, 3))
     columns = pd.Index(list(dict.fromkeys(name for frame in frames for name in frame.columns)))
+    CELLS.check(len(index) * len(columns), listing(names, 3))
     values = np.full((len(index), len(columns)), np.nan)
     for frame, name in zip(frames, names, strict=True):
         cells = np.ix_(index.get_indexer(frame.index), columns.get_indexer(frame.columns))

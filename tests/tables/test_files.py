@@ -155,3 +155,16 @@ def test_a_text_file_is_read_whole_from_a_path_or_an_upload(tmp_path):
     for wrong, cause in ((tmp_path, "is a folder"), (tmp_path / "c.toml", "Cannot open")):
         with pytest.raises(InputError, match=cause):
             read_text(wrong)
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+@pytest.mark.parametrize(("rows", "dates"), [(1, 20), (3, 60), (2, 400)])
+def test_a_list_in_a_cell_is_not_taken_for_the_separator(rows, dates, quote):
+    calls = "; ".join(f"{day:%Y-%m-%d} 101" for day in pd.date_range("2029-01-01", periods=dates, freq="MS"))
+    text = "id,notional,call_schedule\n" + f"A,5,{quote}{calls}{quote}\n" * rows
+    assert read_table(file(text)).text(2).tolist() == [calls] * rows
+
+
+def test_commas_in_a_title_and_in_figures_do_not_outvote_semicolons():
+    table = read_table(file("Yields, daily, percent\nname;2Y;10Y\nA;4,1;4,5\nB;4,2;4,6\n"))
+    assert table.text(2).tolist() == ["4,5", "4,6"]
