@@ -157,3 +157,16 @@ def test_a_year_of_trading_matches_a_ledger():
     assert (ledger["principal"] > 0).sum() > 12
     assert "issuer" not in found
     assert "bond residual" not in found
+
+
+def test_a_held_pool_pays_its_whole_coupon_on_each_months_opening_face():
+    market = risk.sample()[1].at("2026-08-10")
+    terms = {"type": "mbs", "notional": 1e7, "coupon": 5.0, "wac": 5.6, "cpr": 20.0, "spread": 40.0}
+    book = risk.Book(pd.DataFrame([terms | {"maturity": pd.Timestamp("2053-06-01"), "agency": "UMBS"}]))
+    days = risk.daily_pnl(book, market, "2026-06-26").days
+    paid = -days.loc[days["coupons"] != 0, ["coupons", "principal"]]
+    faces = 1e7 - paid["principal"].cumsum().shift(fill_value=0)
+    assert paid["coupons"].tolist() == pytest.approx((faces * 0.05 / 12).tolist(), abs=0.01)
+    assert len(paid) == 2
+    assert days["actual"].tolist() == pytest.approx(days["hypothetical"].tolist(), abs=0.01)
+    assert risk.explain_pnl(book, market, "2026-06-26").pnl == pytest.approx(days["actual"].sum(), abs=0.01)

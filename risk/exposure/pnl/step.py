@@ -68,7 +68,7 @@ def held_step(opening: Close, last: Snapshot, market: Market) -> tuple[Step, Clo
         **{kind: -amounts for kind, amounts in carried.paid.items()},
     }
     lines = {OPENING: opening.values, **_joined(lines, further, _rounding(opening)), CLOSING: closing.values}
-    hypothetical = float((carried.value - common_opening.pricer.values).sum())
+    hypothetical = _hypothetical(common_opening, carried)
     return Step(opening.ids, lines, hypothetical, found.move, _unseen(found.move), aged=found.aged), closing
 
 
@@ -103,7 +103,7 @@ def actual_step(opening: Close, closing: Close, history: BookHistory, market: Ma
     return Step(
         entries.ids,
         {OPENING: widened(opening.values), **lines, CLOSING: closed},
-        float((carried.value - common_opening.pricer.values).sum()),
+        _hypothetical(common_opening, carried),
         found.move,
         [*notes, *_unseen(found.move.drop([*classes, *own_moves]))],
         entries.trades,
@@ -124,6 +124,11 @@ def _held(
     gap, rounding = carried.value - moved, _rounding(opening)
     further = beyond_drivers(pricer, gap) if (np.abs(gap) > rounding).any() else {}
     return found, carried, _joined(found.lines, further, rounding)
+
+
+def _hypothetical(opening: Close, carried: Carried) -> float:
+    """What the opening positions made with no trades and no marks."""
+    return float((carried.value + carried.discount_released - opening.pricer.values).sum())
 
 
 def _on_tenors_of(close: Close, other: Snapshot) -> Close:

@@ -44,6 +44,9 @@ class Carried:
         Of linkers on the closing day, and 1 for any other position.
     outstanding : array
         An amortising swap's notional on the closing day, over its size, and 1 for any other position.
+    discount_released : array
+        A pool's payment is booked in full when its month ends, some weeks before it arrives. This is the
+        amount by which that exceeds its present value, which is what `value` has.
     """
 
     positions: ResolvedBook
@@ -55,6 +58,7 @@ class Carried:
     paid: dict[str, Floats]
     index_ratio: Floats
     outstanding: Floats
+    discount_released: Floats
 
     @property
     def worth(self) -> Floats:
@@ -65,11 +69,12 @@ class Carried:
     def gaps(self) -> dict[str, Floats]:
         """`worth` less `value`, by line of the P&L.
 
-        The two differ in two cases. A bond in distress keeps its price as it ages, and a balance with no
-        maturity does not run off as its valuation assumed.
+        The two differ in three cases. A bond in distress keeps its price as it ages, a balance with no
+        maturity does not run off as its valuation assumed, and a pool's payment is booked before it arrives.
         """
-        gap, stays = self.worth - self.value, self.positions.terms.trait("is_banking")
-        return {"issuer": gap * ~stays, "prepayment": gap * stays}
+        gap = self.worth - self.value - self.discount_released
+        stays = self.positions.terms.trait("is_banking")
+        return {"issuer": gap * ~stays, "prepayment": gap * stays, "carry": self.discount_released}
 
     @property
     def remaining(self) -> ResolvedBook:
@@ -117,10 +122,13 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
     revalued = ~terms.trait("has_fixed_flows") | restated | _may_pay(aged._valuation, since)
     revalued |= np.fmax(terms.spread, opening.terms.spread) >= DISTRESSED_SPREAD
     revalued &= ~expired & (terms.trait("curve_kind") != "")
+    released = np.zeros(len(terms))
     if len(rows := np.flatnonzero(revalued)):
         held = Valuation(positions.select(rows), last, since, keep_flows=True)
         value[rows], ratio[rows] = held.values, index_ratios(held.resolved)
         rest[rows], left[rows], paid[rows] = _split(held, since)
+        released[rows] = _discount_on_payments_due(held)
+        paid += released
     face = np.where(terms.is_debt, terms.size * positions.fx_rates(last) * ratio, 0.0)
     if len(rows := np.flatnonzero(terms.trait("is_banking"))):
         balances = carry_balances(positions.select(rows), last, since, value[rows], face[rows])
@@ -133,16 +141,15 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
         lasts = ended & ~((terms.maturity.day != NO_DAY) & (terms.maturity.day <= last.day))
         rest[ended], paid[ended] = (value * lasts)[ended], (value * ~lasts)[ended]
         repaid[ended] = paid[ended]
-        anew = {"struck": NO_DAY, "value": (rest / positions.fx_rates(last))[ended]}
-        positions = replace(positions, terms=positions.terms.updated([(ended, anew)]))
+        restruck = {"struck": NO_DAY, "value": (rest / positions.fx_rates(last))[ended]}
+        positions = replace(positions, terms=positions.terms.updated([(ended, restruck)]))
     kinds = _by_kind(terms, paid, repaid)
     if len(rows := np.flatnonzero((left == 0) & (rest != 0) & has_rights(terms))):
         # A call's premium is principal too.
         kinds["coupons"][rows] = scheduled_payments(positions.select(rows), last, since)
         kinds["principal"][rows] = paid[rows] - kinds["coupons"][rows]
-    return Carried(
-        positions, last, value, rest, left, face, kinds, ratio, aged._valuation.resolved.outstanding
-    )
+    outstanding = aged._valuation.resolved.outstanding
+    return Carried(positions, last, value, rest, left, face, kinds, ratio, outstanding, released)
 
 
 def recalibrated(carried: Carried) -> Carried:
@@ -168,13 +175,40 @@ def _may_pay(aged: Valuation, since: int) -> Mask:
     return found
 
 
+def _last_day_due(terms: Terms, day: int) -> Ints:
+    """The last payment date that counts as paid on a day.
+
+    A pool's payment for a month is the holder's once that month is over, though it arrives in the next.
+    """
+    month_end = join(split(np.array([day]))[0] + 1, 1)[0] - 1
+    return np.where(is_pool(terms), month_end, day)
+
+
+def _discount_on_payments_due(held: Valuation) -> Floats:
+    """The amount less the present value of pools' payments that count as paid, but have yet to arrive."""
+    terms, day, count = held.resolved, held.snapshot.day, len(held.book)
+    discount, pools = np.zeros(count), is_pool(terms) & ~terms.settlement.given
+    if not pools.any():
+        return discount
+    due = np.where(pools, _last_day_due(terms, day), day)
+    for flows in (each.unpacked() for each in held.flows):
+        if not flows.curve:
+            continue
+        own = np.flatnonzero((flows.owner < count) & (flows.pay > day))
+        own = own[flows.pay[own] <= due[flows.owner[own]]]
+        owner, pay = flows.owner[own], flows.pay[own]
+        factors = held.snapshot.curves[flows.curve].discount(pay)
+        factors *= np.exp(-np.nan_to_num(terms.spread[owner]) * (pay - day) / 365e4)
+        discount += np.bincount(owner, flows.value[own] * (1 / factors - 1), count)
+    return discount
+
+
 def _split(held: Valuation, since: int) -> tuple[Floats, Floats, Floats]:
     """Split values that include past payments into `Carried`'s `rest`, `left` and the amount paid."""
     terms, day, count = held.book.terms, held.snapshot.day, len(held.book)
     rest, gone = held.values.copy(), np.zeros(count, dtype=bool)
     month = split(np.array([since, day]))[0]
-    # A pool's payment for a month is the holder's once that month is over.
-    due = np.where(is_pool(terms), join(month[1:] + 1, 1)[0] - 1, day)
+    due = _last_day_due(terms, day)
     past = np.zeros(count)
     changed = ~is_pool(terms) | (month[0] != month[1]) | terms.settlement.given
     modelled = np.zeros(count, dtype=bool)
