@@ -1,6 +1,7 @@
 """The view of a pricer's positions that other packages may use."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,14 @@ from risk.pricing.credit.vocabulary import CLASSES, GRADES, RATINGS, SECTORS
 from risk.pricing.engines.spreads import DISTRESSED
 from risk.pricing.terms import NONE, cases, codes_in_use
 from risk.pricing.valuation import Valuation
+
+
+def _same_terms(one: Any, other: Any) -> Mask:
+    """Where two columns of terms agree. They hold numbers, dates or schedules, and blanks agree."""
+    one, other = (getattr(column, "day", column) for column in (one, other))
+    if one.dtype == object:
+        return np.asarray(one == other, dtype=bool)
+    return np.abs(np.nan_to_num(one).astype(float) - np.nan_to_num(other)) < 1e-5
 
 
 class PositionTable:
@@ -157,9 +166,7 @@ class PositionTable:
         same &= np.maximum(held.start.day, day) == np.maximum(unit.start.day, day)
         for code in codes_in_use(unit.product):
             for name in unit.products[code].identity:
-                pair = (getattr(each, name) for each in (held, unit))
-                gap = np.subtract(*(np.nan_to_num(getattr(term, "day", term)) for term in pair))
-                same &= (np.abs(gap) < 1e-5) | (unit.product != code)
+                same &= _same_terms(getattr(held, name), getattr(unit, name)) | (unit.product != code)
         return np.bincount(owners[same], held.size[same], len(units)).astype(float)
 
     @cached_property

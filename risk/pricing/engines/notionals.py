@@ -48,7 +48,7 @@ FINAL_NOTIONAL = Column(
     unit="amount",
 )
 COLUMNS = (AMORTISATION, FINAL_NOTIONAL, NOTIONAL_SCHEDULE, SCHEDULE_BASE)
-IDENTITY = ("amortisation", "final_notional", "schedule_base")
+IDENTITY = ("amortisation", "final_notional", "notional_schedule", "schedule_base")
 DERIVED = {"notional_day": NO_DAY, "outstanding": 1.0}
 """The day on which the stated `notional` applies, and the share of it outstanding on the valuation date."""
 

@@ -63,6 +63,10 @@ OPTION_COLUMNS = (
     *(column for column in RateOption.columns if column not in c.SCHEDULE),
     hull_white_calibration.MEAN_REVERSION_COLUMN,
 )
+_OPTION_IDENTITY = (
+    *("call_date", "call_price", "call_style", "call_schedule", "par_call_date"),
+    *("put_date", "put_price", "put_schedule"),
+)
 _DERIVED = {**hull_white_calibration.DERIVED, "earliest_call": When, "redeemed": When, "payments_vary": False}
 
 
@@ -292,12 +296,8 @@ class StructuredBond(Bond):
     derived: ClassVar = {**Bond.derived, **_DERIVED}
     identity = (
         *Bond.identity,
-        "call_date",
-        "call_price",
-        "call_style",
-        "put_date",
-        "next_reset",
-        "step_coupon",
+        *_OPTION_IDENTITY,
+        *("next_reset", "step_date", "step_coupon", "coupon_schedule"),
     )
     prices = (CALL, PUT, STEP, *_FLOATING_TERMS, _TERM_INDEX)
     batch_by = ("index",)
@@ -457,7 +457,7 @@ class CallableFloater(_NoteOptions, Floater):
 
     plain = Floater
     columns = (*Floater.columns, *OPTION_COLUMNS)
-    identity = (*Floater.identity, "call_date", "put_date")
+    identity = (*Floater.identity, *_OPTION_IDENTITY)
     prices = (CALL, PUT)
 
 
@@ -467,5 +467,5 @@ class CallableTermFloater(_NoteOptions, TermFloater):
 
     plain = TermFloater
     columns = (*TermFloater.columns, *OPTION_COLUMNS)
-    identity = (*TermFloater.identity, "call_date", "put_date")
+    identity = (*TermFloater.identity, *_OPTION_IDENTITY)
     prices = (*TermFloater.prices, CALL, PUT)  # type: ignore[assignment]
