@@ -48,7 +48,7 @@ def tracking() -> None:
 def characteristics() -> None:
     found = run("described", risk.characteristics, visit.book, visit.market, benchmark=visit.benchmark)
     with show.beside(found.plot(), 420, 0.5):
-        show.table("Characteristics", found.summary(), places=2)
+        show.table("Characteristics", found.summary().astype(object))  # so that each row has its own decimals
 
 
 def exposures() -> None:

@@ -66,7 +66,7 @@ class CreditRisk(WithSides, Result):
         """
         held = self.pricer.positions
         rows, losses = held.spread_factor != "", default_losses(self.pricer, self.recovery)
-        cs01 = 0 - self.pricer.delta_along(self.pricer.unit_shock(SPREAD.name)[None])[rows, 0]
+        cs01 = self.pricer.loss_per_unit(SPREAD.name)[rows]
         spread, exposure = np.nan_to_num(held.spread[rows]), losses["exposure"].to_numpy()
         years = np.where(held.maturity == NO_DAY, np.inf, (held.maturity - self.pricer.snapshot.day) / 365.25)
         graded = (held.credit_class == "corporate") & (held.grade != "")

@@ -126,7 +126,7 @@ def _figures(pricer: BookPricer, assets: float) -> dict[str, float]:
     # A distressed bond is priced on its recovery, so its yield would distort the averages.
     weight = np.where(np.isfinite(duration) & ~held.is_distressed, value, 0.0)
     spread, yields = np.nan_to_num(held.spread), _yields(pricer, rows)
-    cs01 = 0 - pricer.delta_along(pricer.unit_shock(SPREAD.name)[None])[:, 0]
+    cs01 = pricer.loss_per_unit(SPREAD.name)
     parallel = pricer.unit_shock(RATES.name)
     second_difference = pricer.pnl_by_position(np.outer([_BUMP, -_BUMP], parallel), scale_back=True).sum()
     return {

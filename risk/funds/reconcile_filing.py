@@ -78,13 +78,9 @@ def _dv01(pricer: BookPricer, tenors: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(found, tenors).T
 
 
-def _by_position(pricer: BookPricer, kind: str) -> Floats:
-    return 0 - pricer.delta_along(pricer.unit_shock(kind)[None])[:, 0]
-
-
 def _cs01(pricer: BookPricer, tenors: pd.Index) -> pd.DataFrame:
     """Grade x bucket, by each position's final maturity, or else its spread duration."""
-    held, cs01 = pricer.positions, _by_position(pricer, SPREAD.name)
+    held, cs01 = pricer.positions, pricer.loss_per_unit(SPREAD.name)
     duration = np.abs(1e4 * cs01 / np.where(pricer.values == 0, np.inf, pricer.values))
     years = np.where(held.maturity == NO_DAY, duration, (held.maturity - pricer.snapshot.day) / 365.25)
     shares, high_yield = in_buckets(years, tenors), held.grade == "HY"
@@ -111,8 +107,8 @@ def _with_both_grades(table: pd.DataFrame, pricer: BookPricer) -> pd.DataFrame:
     """
     total = table.xs(TOTAL, level="tenor").drop(columns="large").sum()
     classes = pricer.positions.credit_class
-    least = total["ours"] - _by_position(pricer, SPREAD.name)[np.isin(classes, ("agency", "mortgage"))].sum()
-    most = total["ours"] + _by_position(pricer, RATES.name)[classes == "government"].sum()
+    least = total["ours"] - pricer.loss_per_unit(SPREAD.name)[np.isin(classes, ("agency", "mortgage"))].sum()
+    most = total["ours"] + pricer.loss_per_unit(RATES.name)[classes == "government"].sum()
     readings = (least, total["ours"], most)
     gap = max(min(readings) - total["published"], total["published"] - max(readings))
     index = pd.MultiIndex.from_tuples([("both grades", TOTAL)], names=table.index.names)

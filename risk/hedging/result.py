@@ -25,7 +25,7 @@ from risk.hedging.exposures import Exposures
 from risk.hedging.optimiser import least_cost
 from risk.hedging.problem import NoHedge
 from risk.hedging.sizing import Sizing
-from risk.hedging.tickets import dv01_by_position, tickets, trade_actions
+from risk.hedging.tickets import tickets, trade_actions
 from risk.pricing import Book, BookPricer, pricer_for
 from risk.tables import write_csv
 from risk.var import VaRResult, value_at_risk
@@ -189,7 +189,7 @@ class Hedge(Result):
             "currency": priced.groups("currency"),
             **{name: table[name] for name in _SHOWN if name in table},
             "price": terms.clean_price,
-            "dv01": dv01_by_position(priced),
+            "dv01": priced.loss_per_unit("rates"),
             "cost": np.pad(costs, (0, len(table) - len(costs))),  # settlement tickets come last, and are free
         }
         return pd.DataFrame(columns, table.index)

@@ -39,11 +39,6 @@ def with_fixed_terms(units: BookPricer, credit_rules: tuple[CreditRule, ...] = (
     return pricer_for(book_like(frame, book, as_of=None, credit_rules=rules), units.market)
 
 
-def dv01_by_position(pricer: Pricer) -> Floats:
-    """Each position's loss when every rate rises by 1 bp."""
-    return 0 - pricer.delta_along(pricer.unit_shock("rates")[None])[:, 0]
-
-
 def trade_actions(pricer: Pricer, long: Mask) -> np.ndarray:
     """The words for each trade: swaps receive or pay, CDS sell or buy protection, and others buy or sell."""
     swap, cds = pricer.positions.is_sided, pricer.positions.type == "cds"

@@ -26,10 +26,11 @@ from risk.ingest.book_columns import (
     header_says,
     role_of,
 )
+from risk.ingest.book_dates import find_dates
 from risk.ingest.book_figures import Figures, numeric_roles
 from risk.ingest.book_futures import contract_tickers
 from risk.ingest.book_pools import current_faces
-from risk.ingest.book_rows import find_dates, positions_only, refuse_second_table
+from risk.ingest.book_rows import positions_only, refuse_second_table
 from risk.ingest.book_words import find_sides, find_types, first_filled
 from risk.ingest.nport import read_filing
 from risk.ingest.schedules import is_schedule, with_schedules

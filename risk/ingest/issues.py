@@ -9,7 +9,7 @@ from risk.core.arrays import Mask
 from risk.core.bundled import either, profile
 from risk.core.errors import InputError, check_choice, listing
 from risk.dates.days import NO_DAY, is_month_end, split, to_day, to_days
-from risk.ingest.book_rows import date_in_title
+from risk.ingest.book_dates import date_in_title
 from risk.ingest.units import doubt
 from risk.market.issues import ISSUES, checked_issues
 from risk.pricing import deliverable_currencies

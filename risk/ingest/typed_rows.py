@@ -9,8 +9,8 @@ import pandas as pd
 from risk.core.errors import InputError
 from risk.core.limits import POSITIONS
 from risk.ingest.book_columns import find_roles
+from risk.ingest.book_dates import find_dates
 from risk.ingest.book_figures import Figures
-from risk.ingest.book_rows import find_dates
 from risk.ingest.book_words import find_sides, find_types
 from risk.ingest.books import text_terms
 from risk.ingest.saving import dates_as_text

@@ -148,7 +148,7 @@ class Comparable:
             to_maturity[early] = flows.measures(pricer.positions.clean_price[early] + flows.accrued)[1]
         periods = np.where(self._terms.frequency > 0, self._terms.frequency, 2)
         effective = table["effective_duration"].to_numpy(float)
-        cs01 = -pricer.delta_along(pricer.unit_shock(SPREAD.name)[None])[:, 0]
+        cs01 = pricer.loss_per_unit(SPREAD.name)
         has_spread = (cs01 != 0) & ~np.isnan(effective)
         return {
             "Effective duration": effective,

@@ -106,7 +106,7 @@ def price(book: Book, market: Market) -> pd.DataFrame:
     pricer = pricer_for(book, market)
     valuation, terms = pricer._valuation, pricer._valuation.resolved
     measures, positions = _yield_measures(pricer), pricer.positions
-    dv01 = 0 - pricer.delta_along(pricer.unit_shock(RATES.name)[None])[:, 0]
+    dv01 = pricer.loss_per_unit(RATES.name)
     effective_duration, effective_convexity = _effective_measures(pricer, dv01)
     credit = {name: getattr(positions, name) for name in ("rating", "sector", "issuer")}
     credit = {"class": positions.credit_class} | credit

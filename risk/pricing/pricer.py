@@ -477,6 +477,22 @@ class Pricer:
         """
         return self._delta_along(directions)
 
+    def loss_per_unit(self, kind: str) -> Floats:
+        """Each position's first-order loss when every driver of one kind rises by one unit.
+
+        Parameters
+        ----------
+        kind : str
+            As for `unit_shock`: "rates" gives DV01, and "spread" gives CS01.
+
+        Returns
+        -------
+        array
+            By position, in the reporting currency.
+        """
+        # Subtracting from zero, unlike negating, never gives -0.0.
+        return 0 - self._delta_along(self.unit_shock(kind)[None])[:, 0]
+
     def _delta_along(
         self, directions: Floats, points: Mask | None = None, *, flows_only: bool = False
     ) -> Floats:

@@ -67,7 +67,7 @@ class PositionRisk(Result):
                 "duration": prices["effective_duration"],
                 "spread": prices["spread"],
                 "dv01": prices["dv01"],
-                "cs01": 0 - pricer.delta_along(pricer.unit_shock(SPREAD.name)[None])[:, 0],
+                "cs01": pricer.loss_per_unit(SPREAD.name),
                 **self.measured.positions,
             },
             pricer.ids,

@@ -110,7 +110,7 @@ class Side:
             )
         # The spread lines are first order in the positions as aged to the close, so take durations there too.
         assert step.aged
-        cs01 = -step.aged.delta_along(step.aged.unit_shock(SPREAD.name)[None])[:, 0]
+        cs01 = step.aged.loss_per_unit(SPREAD.name)
         duration = pd.Series(np.pad(cs01, (0, len(step.ids) - len(cs01))) / capital, step.ids)
         lines = table[[line for line in table if line in PNL_LINES]] / capital
         return later, PeriodReturn(lines, duration, labels, step.notes)

@@ -22,7 +22,7 @@ from risk.hedging.neutrality import key_rate_weights
 from risk.hedging.relative_value.reversion import STATIONARY_AT, Reversion
 from risk.hedging.relative_value.tenors import Curves, YieldWindow, band_chart, latest_window
 from risk.hedging.rounding import default_lot, nearest_lots
-from risk.hedging.tickets import dv01_by_position, tickets, with_fixed_terms
+from risk.hedging.tickets import tickets, with_fixed_terms
 from risk.market.tenors import parse_tenor, tenor_years
 from risk.pricing import Book, BookPricer, pricer_for
 
@@ -86,7 +86,9 @@ class CurveTrades(Result):
             A ticket for each leg.
         """
         name = self._name(trade)
-        sizes = self.weights.loc[name].to_numpy() * check_float("dv01", dv01) / dv01_by_position(self.units)
+        sizes = (
+            self.weights.loc[name].to_numpy() * check_float("dv01", dv01) / self.units.loss_per_unit("rates")
+        )
         lots = default_lot(np.abs(sizes).max()) if lot is None else abs(check_float("lot", lot))
         return tickets(self.units, nearest_lots(sizes, lots), f"{name} leg")
 
@@ -163,7 +165,7 @@ def curve_trades(
     units = with_fixed_terms(pricer_for(par, market))
     # Each leg's key rates are scaled to a DV01 of 1, so that weights are DV01s and P&L is in bp.
     own = next(placed for placed in units.curves if placed.curve.name == latest.curve)
-    dv01, years = dv01_by_position(units), own.curve.years
+    dv01, years = units.loss_per_unit("rates"), own.curve.years
     key_rates = units.delta_by_position()[:, own.rows] / -dv01[:, None]
     exposures = pd.DataFrame(key_rates @ latest.loadings.to_numpy(), legs, latest.loadings.columns)
     kinds = list(_LEGS) if kind is None else [check_choice("kind of trade", kind, _LEGS)]

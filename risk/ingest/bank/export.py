@@ -14,7 +14,7 @@ from risk.core.bundled import either, profile
 from risk.core.errors import InputError
 from risk.dates.days import NO_DAY, to_days
 from risk.ingest.book_columns import ColumnMapping, FileColumn, Roles, header_scale, without_units
-from risk.ingest.book_rows import find_dates
+from risk.ingest.book_dates import find_dates
 from risk.pricing import months_in
 from risk.tables import Table, words
 from risk.tables.cells import TEXT, Cells, distinct, matches

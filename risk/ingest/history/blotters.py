@@ -20,8 +20,9 @@ from risk.ingest.book_columns import (
     with_columns,
     without_units,
 )
+from risk.ingest.book_dates import find_dates, is_date
 from risk.ingest.book_figures import Figures
-from risk.ingest.book_rows import find_dates, is_date, positions_only
+from risk.ingest.book_rows import positions_only
 from risk.ingest.book_words import find_sides
 from risk.ingest.books import BookReader, text_terms
 from risk.ingest.history.trade_columns import RULES, TradeColumns

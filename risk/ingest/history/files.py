@@ -18,8 +18,8 @@ from risk.core.arrays import Ints
 from risk.core.errors import InputError, listing
 from risk.core.limits import HISTORY_DATES, SizeLimit
 from risk.ingest.book_columns import Roles, find_roles
+from risk.ingest.book_dates import date_in_title, is_date
 from risk.ingest.book_figures import numeric_roles
-from risk.ingest.book_rows import date_in_title, is_date
 from risk.ingest.books import BookReader
 from risk.ingest.history.names import dates_in_names, files_of, is_pattern, stated_dates
 from risk.ingest.history.trade_columns import TradeColumns

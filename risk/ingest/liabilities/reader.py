@@ -15,7 +15,7 @@ from risk.config.extrapolation import Extrapolation
 from risk.core.errors import InputError, check_choice, check_float, listing, unknown
 from risk.core.limits import SizeLimit
 from risk.dates.days import to_date, to_day, to_days, to_timestamp
-from risk.ingest.book_rows import date_in_title
+from risk.ingest.book_dates import date_in_title
 from risk.ingest.liabilities.amounts import TIME, Amounts, find_amounts, indexation_of
 from risk.ingest.liabilities.labels import Indexation, currencies_in, is_inflow, says
 from risk.ingest.liabilities.layout import PAYMENTS, Layout, find_layout

@@ -18,7 +18,7 @@ from risk.core.arrays import Floats, Ints, Mask
 from risk.core.bundled import profile
 from risk.core.errors import InputError, listing
 from risk.core.limits import SizeLimit
-from risk.ingest.book_rows import date_in_title
+from risk.ingest.book_dates import date_in_title
 from risk.ingest.curve_meaning import of_labels
 from risk.ingest.tenor_labels import bare_number, unit_in
 from risk.ingest.vols.blocks import LOGNORMAL, NORMAL, Block, model_in
