@@ -250,8 +250,21 @@ def _with_plain_dates(table: Table, mapping: ColumnMapping) -> Table:
     return table if unchanged else replace(table, columns=columns)
 
 
+def _refuse_sinking_fund(table: Table, mapping: ColumnMapping) -> None:
+    """Refuse a table of sinking-fund payments, whose amounts must not be taken for further positions."""
+    sinking = [label for label in table.header if words(label).startswith("sink")]
+    if sinking and not set(header_roles(table, mapping)) & set(SIZE_ROLES):
+        raise InputError(
+            f"{table.place} lists a sinking fund's payments ({listing(sinking)}), which are not priced. "
+            "Leave this table out. To carry those bonds as proxies, give each a market value, a duration "
+            "and Yes under Sinkable."
+        )
+
+
 def with_schedules(tables: list[Table], mapping: ColumnMapping) -> list[Table]:
     """The tables of holdings, with every schedule in its bond's `call_schedule` or the like."""
+    for table in tables if len(tables) > 1 else ():
+        _refuse_sinking_fund(table, mapping)
     schedules = [table for table in tables if is_schedule(table, mapping)]
     holdings = [table for table in tables if not any(table is each for each in schedules)]
     if not holdings:

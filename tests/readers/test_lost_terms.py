@@ -101,3 +101,13 @@ def test_a_futures_dealt_price_is_in_the_cmes_ticks():
     opening = file("id,type,ticker,quantity\nF,future,ZNH7,10\n")
     later = risk.read_book_history(file(header + unwind), opening=opening)
     assert later.trades()["price"].iloc[-1] == 110 + 16.75 / 32
+
+
+def test_a_table_of_sinking_payments_is_refused_with_advice_that_works():
+    payments = file("id,Sink Date,Sink Amount\nA,2030-06-15,100000\n")
+    with pytest.raises(risk.InputError, match="sinking fund's payments"):
+        risk.read_book([file("id,notional,coupon,maturity\nA,1000000,5,2035-06-15\n"), payments])
+    advised = (
+        "id,notional,coupon,maturity,Market Value,Duration,Sinkable\nA,1000000,5,2035-06-15,990000,5,Yes\n"
+    )
+    assert risk.read_book(file(advised)).positions["type"].tolist() == ["proxy"]
