@@ -190,8 +190,8 @@ def checksums(files: dict[str, bytes]) -> bytes:
 def check_table_size(content: bytes, name: str) -> None:
     """Refuse a Parquet file that would unpack to too many cells."""
     about = pq.read_metadata(io.BytesIO(content))
-    groups = [about.row_group(number) for number in range(about.num_row_groups)]
-    TABLE_CELLS.check(sum(g.column(n).num_values for g in groups for n in range(g.num_columns)), name)
+    # Not the columns' own counts: pyarrow aborts the process if it is asked for a damaged column's.
+    TABLE_CELLS.check(about.num_rows * about.num_columns, name)
 
 
 def _read_table(path: Path) -> pd.DataFrame:

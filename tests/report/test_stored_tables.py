@@ -4,6 +4,7 @@ import hashlib
 import io
 import shutil
 import struct
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -60,3 +61,12 @@ def test_a_group_that_breaches_only_with_the_quotes_as_given_is_listed():
         ["desk: Rates", "ok"],
     ]
     assert table["use_as_given"].iloc[0] == 2
+
+
+def test_the_size_of_a_table_can_be_checked_whichever_byte_is_damaged():
+    content, sized = positions().to_parquet(), 0
+    for at in range(len(content)):
+        with suppress(OSError, ValueError):
+            runs.check_table_size(content[:at] + bytes([content[at] ^ 2]) + content[at + 1 :], "book")
+            sized += 1
+    assert 0 < sized < len(content)
