@@ -1,7 +1,6 @@
 """A user's rules, which override the credit class, rating, sector or issuer that a book's columns give."""
 
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from risk.core.errors import InputError, check_choice, listing
 from risk.core.limits import SizeLimit
+from risk.core.toml import CHARACTERS, parse_toml
 
 FIELDS = ("class", "rating", "sector", "issuer")
 """What a rule can set."""
@@ -18,7 +18,6 @@ EXAMPLE = '[[credit_rules]]\nwhere = { issuer = "Petroleos Mexicanos*" }\nclass 
 RULES = SizeLimit(10_000, "rules", "Merge rules that set the same values: a condition may list alternatives.")
 CONDITION_LENGTH = SizeLimit(50_000, "characters", "Split its values among several rules.")
 """A condition's values become one regular expression, and Arrow cannot compile a much longer one."""
-TEXT_LENGTH = SizeLimit(5_000_000, "characters", "Put the values in a column of the book instead.")
 
 _ONE_LINE = 'such as { where = { issuer = "Pemex*" }, class = "emerging" }'
 
@@ -85,11 +84,7 @@ def read_credit_rules(given: Any) -> tuple[CreditRule, ...]:
 
 def parse_credit_rules(text: str, source: str) -> tuple[CreditRule, ...]:
     """The rules in TOML text, which is either a file of rules alone or a report config."""
-    TEXT_LENGTH.check(len(text), source)
-    try:
-        tables = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{source} is not TOML: {error}. Write each rule like this:\n{EXAMPLE}") from None
+    tables = parse_toml(text, source, f"Write each rule like this:\n{EXAMPLE}")
     is_report_config = isinstance(tables.get("data"), dict)
     holder = tables["data"] if is_report_config else tables
     if tables and KEY not in holder:
@@ -115,7 +110,7 @@ def load_credit_rules(path: str | os.PathLike[str]) -> tuple[CreditRule, ...]:
     """The rules in a TOML file."""
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig") as file:
-            text = file.read(TEXT_LENGTH.most + 1)
+            text = file.read(CHARACTERS.most + 1)
     except (OSError, UnicodeDecodeError) as error:
         cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
         raise InputError(f"{path} cannot be read: {cause}. Give a TOML file of credit rules.") from None

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -32,6 +31,7 @@ from risk.config.var import VaRConfig
 from risk.core.bundled import bundled
 from risk.core.errors import InputError, check_choice
 from risk.core.limits import SizeLimit
+from risk.core.toml import parse_toml
 from risk.dates.days import to_timestamp
 from risk.funds.var_rules import CONFIDENCE, HORIZON, RULES
 from risk.ingest.inputs import Inputs
@@ -65,9 +65,6 @@ MEASURES = {
 SUMS = ("dv01", "cs01", "vega", "value", "notional", "dts", "loss_on_default")
 """The measures that are sums over positions."""
 
-_CHARACTERS = SizeLimit(
-    5_000_000, "characters", "A config names its data: keep tables in files of their own."
-)
 _LIMIT_COUNT = SizeLimit(10_000, "limits", "Give many groups one limit with each.")
 _QUALIFIERS = {"factor": "factor", "scenario": "stress"}
 _FILE = re.compile(r"\.(csv|tsv|txt|toml|xls[xmb]?|ods|parquet|json)$", re.IGNORECASE)
@@ -625,17 +622,6 @@ class ReportConfig(Checked):
 def _without_none(table: dict[str, Any]) -> dict[str, Any]:
     """Without the keys that are None, for which TOML has no word."""
     return {k: _without_none(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}
-
-
-def parse_toml(text: str, source: str) -> dict[str, Any]:
-    """The tables of a config's text, which errors call `source`."""
-    _CHARACTERS.check(len(text), source)
-    try:
-        return tomllib.loads(text)
-    except ValueError as error:
-        raise InputError(f"{source} is not valid TOML: {error}. Mend that line.") from None
-    except RecursionError:
-        raise InputError(f"{source} is nested too deeply. Check its brackets.") from None
 
 
 def is_file_name(scenario: str) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -14,6 +13,7 @@ import pandas as pd
 from risk.core.bundled import bundled
 from risk.core.errors import InputError, listing
 from risk.core.limits import SizeLimit
+from risk.core.toml import parse_toml
 from risk.market.risk_factors import RiskFactor
 from risk.stress.history import replay
 from risk.stress.past_episodes import episode
@@ -23,11 +23,7 @@ from risk.tables.cells import Cells, matches
 
 SCENARIOS = SizeLimit(100_000, "scenarios", "Split the file, or give stress_test a DataFrame of numbers.")
 SHOCK_CELLS = SizeLimit(10_000_000, "cells", SCENARIOS.remedy)
-TOML_CHARACTERS = SizeLimit(5_000_000, "characters", "Write the scenarios as a CSV table.")
-# The time and memory that tomllib takes grow with the square of a key's dots.
-KEY_DOTS = SizeLimit(100, "dots in a key", 'Write each shock as a line such as "vol:USD" = 30.')
 
-_DOTTED_KEY = re.compile(r"""\.(?:[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*\.)+""")
 _NAMES = ("scenario", "name", "scenario name")
 _LABELS = ("driver", "tenor", "factor", "risk factor", "label", "maturity")
 _SIZES = re.compile(r"(shock|move|size|change|value)( (bps?|%|sd))?")
@@ -106,7 +102,7 @@ def read_scenarios(
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
     if isinstance(path, str) and path.lower().endswith(".toml"):
         place = PureWindowsPath(path).name
-        found = _from_toml(_toml_document(read_text(cast(Any, source)), place), place)
+        found = _from_toml(parse_toml(read_text(cast(Any, source)), place), place)
     else:
         table = read_table(source, known=_is_heading, sheet=sheet, decimal=decimal, dayfirst=dayfirst)
         SHOCK_CELLS.check(len(table) * len(table.header), table.place)
@@ -118,15 +114,6 @@ def read_scenarios(
         return [from_fields(name, fields) for name, fields in found]
     except InputError as error:
         raise error.within(place) from None
-
-
-def _toml_document(text: str, place: str) -> dict[str, Any]:
-    TOML_CHARACTERS.check(len(text), place)
-    KEY_DOTS.check(max((key.count(".") for key in _DOTTED_KEY.findall(text)), default=0), place)
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:  # a TOMLDecodeError is a ValueError
-        raise InputError(f"Cannot read {place}: {error}. Check that it is TOML.") from None
 
 
 def _from_toml(document: dict[str, Any], place: str) -> list[tuple[Hashable, dict[str, Any]]]:

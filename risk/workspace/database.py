@@ -86,7 +86,7 @@ class Database:
         address = f"{self.path.as_uri()}?mode=rw"  # so that a deleted workspace is not made again, empty
         try:
             with closing(
-                sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, uri=True)
+                sqlite3.connect(address, timeout=WAIT_SECONDS, isolation_level=None, uri=True)
             ) as connection:
                 connection.execute("PRAGMA synchronous = EXTRA")
                 # Pages that spilled before the commit would lock readers out for the rest of a long change.

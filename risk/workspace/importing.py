@@ -15,10 +15,11 @@ import pyarrow as pa
 from risk.core.errors import InputError, check_choice
 from risk.core.limits import SizeLimit
 from risk.core.parallel import Progress
+from risk.core.toml import parse_toml
 from risk.ingest.inputs import READING_OPTIONS, Inputs, Source, by_table, table_of
 from risk.pricing import Book, BookHistory
 from risk.report import Analysis, ReportConfig, StoredRun
-from risk.report.config import is_file_name, parse_toml
+from risk.report.config import is_file_name
 from risk.report.runs import CONFIG as RUN_CONFIG
 from risk.report.runs import check_table_size, readable_runs, run_folders, same_series
 from risk.stress import Scenario, read_scenarios

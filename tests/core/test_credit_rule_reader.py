@@ -42,8 +42,8 @@ def test_damaged_rules_are_refused_or_give_finite_values(book, market):
         (RULES + EXAMPLE.replace("credit_rules", "credit_rule"), "credit_rule beside credit_rules"),
         (IN_A_REPORT + EXAMPLE, r"inside and outside \[data\]"),
         ("credit_rules = false", "list of tables"),
-        ("a = " + "[" * 5000, "not TOML"),
-        ("a = " + "9" * 5000, "not TOML"),
+        ("a = " + "[" * 5000, "not valid TOML"),
+        ("a = " + "9" * 5000, "not valid TOML"),
     ],
     ids=["misspelt", "misplaced", "no list", "nested", "long number"],
 )

@@ -47,7 +47,6 @@ def test_a_macro_scenario_finds_its_series_whatever_their_case_and_punctuation()
         ("SCENARIOS", "wide.csv", "scenarios"),
         ("SCENARIOS", "named.toml", "scenarios"),
         ("SHOCK_CELLS", "long.csv", "cells"),
-        ("TOML_CHARACTERS", "named.toml", "characters"),
     ],
 )
 def test_a_file_past_a_limit_is_refused(monkeypatch, limit, name, unit):
@@ -62,8 +61,9 @@ def test_a_file_past_a_limit_is_refused(monkeypatch, limit, name, unit):
         ("a." * 50_000 + "b = 1", "dots in a key"),
         ("a = " + "[" * 50_000, "TOML"),
         ("a = " + "9" * 5000, "TOML"),
+        ("#" * 5_000_000, "past the limit of 5,000,000 characters"),
     ],
-    ids=["dotted key", "nested lists", "long number"],
+    ids=["dotted key", "nested lists", "long number", "long text"],
 )
 def test_toml_that_is_costly_to_parse_is_refused(line, message):
     with pytest.raises(risk.InputError, match=message):
