@@ -7,8 +7,8 @@ import risk
 from risk.config.credit_rules import EXAMPLE, parse_credit_rules, rules_as_toml
 from risk.ingest import sample_files
 from risk.ingest.downloads.market_names import is_about_a_fault
-from risk.ingest.inputs import table_of
 from risk.ingest.saving import book_table
+from risk.ingest.table_keys import table_of
 from risk.market.history_kinds import HISTORY_KINDS
 from risk.workbench import (
     controls,

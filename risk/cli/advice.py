@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from risk.core.errors import InputError, Remedy, listing
-from risk.ingest.inputs import READING_OPTIONS, TABLES, short_name, table_of
+from risk.ingest.inputs import READING_OPTIONS
+from risk.ingest.table_keys import TABLES, short_name, table_of
 from risk.market.quality.questions import DoubtfulQuotes, Question
 
 CURVE_OPTIONS = ("unit", "quote", "kind")

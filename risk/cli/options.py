@@ -19,17 +19,8 @@ from risk.cli.output import log
 from risk.cli.stored_settings import stored_settings
 from risk.config.credit_rules import load_credit_rules
 from risk.core.errors import DataUnavailable, InputError, unknown
-from risk.ingest.inputs import (
-    BOOKS,
-    LIABILITIES,
-    SETTINGS,
-    TABLES,
-    Inputs,
-    Source,
-    curve_key,
-    short_name,
-    table_of,
-)
+from risk.ingest.inputs import SETTINGS, Inputs, Source
+from risk.ingest.table_keys import BOOKS, LIABILITIES, TABLES, curve_key, short_name, table_of
 from risk.market.history_kinds import HISTORY_KINDS
 from risk.market.quality.questions import ACTIONS, Answer, read_answers
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import typer
 
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.parallel import Progress
 
 if TYPE_CHECKING:
@@ -107,8 +107,8 @@ def show_table(table: "pd.DataFrame", as_json: bool, *footer: str) -> None:
 
 
 def show_json(value: object) -> None:
-    """Print strict JSON, in which a missing figure is null. See `plain`."""
-    typer.echo(json.dumps(plain(value), indent=2, allow_nan=False))
+    """Print strict JSON, in which a missing figure is null. See `json_ready`."""
+    typer.echo(json.dumps(json_ready(value), indent=2, allow_nan=False))
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from risk.config.hedge import HedgeConfig
-from risk.config.var import LONGEST_HELD, VaRConfig
+from risk.config.var import LONGEST_STATIC_HORIZON, VaRConfig
 from risk.core.errors import InputError, check_choice, check_float
 from risk.core.options import Options, option
 
@@ -32,7 +32,9 @@ class SurplusConfig(Options):
     """The arguments of `surplus_at_risk` that choose the measure and the assumptions."""
 
     confidence: float = VaRConfig.shared("confidence", default=0.95, help="A fraction: 0.95 is 1 in 20.")
-    horizon: int = VaRConfig.shared("horizon", default=YEAR, ge=LONGEST_HELD + 1, help="Business days.")
+    horizon: int = VaRConfig.shared(
+        "horizon", default=YEAR, ge=LONGEST_STATIC_HORIZON + 1, help="Business days."
+    )
     method: str = VaRConfig.shared("method")
     paths: int | None = VaRConfig.shared("paths", default=16_384, help="Simulated paths.")
     seed: int = VaRConfig.shared("seed")

@@ -9,7 +9,7 @@ from risk.core.options import Options, option
 LONGEST_HORIZON = 2520
 """The longest horizon of VaR, in business days: ten years."""
 
-LONGEST_HELD = 20
+LONGEST_STATIC_HORIZON = 20
 """The longest horizon, in business days, for which scenarios are valued on today's date.
 
 Over a longer horizon the book ages along simulated paths.
@@ -104,7 +104,7 @@ class VaRConfig(Options):
     @property
     def is_long(self) -> bool:
         """Whether the book ages along paths."""
-        return self.horizon > LONGEST_HELD
+        return self.horizon > LONGEST_STATIC_HORIZON
 
     @property
     def tail(self) -> float:
@@ -158,12 +158,12 @@ class StressedVaRConfig(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.horizon > LONGEST_HELD:
+        if self.horizon > LONGEST_STATIC_HORIZON:
             raise InputError(
                 f"Stressed VaR rests on one year of history, which holds too few separate periods of "
-                f"{self.horizon:,} business days for a quantile. It goes up to {LONGEST_HELD}. For a "
-                "longer one, use plain VaR, or replay the worst windows as a stress test.",
+                f"{self.horizon:,} business days for a quantile. It goes up to {LONGEST_STATIC_HORIZON}. "
+                "For a longer one, use plain VaR, or replay the worst windows as a stress test.",
                 "horizon",
-                [10, LONGEST_HELD],
+                [10, LONGEST_STATIC_HORIZON],
                 purpose="To measure stressed VaR",
             )

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import Any
 
 
-def plain(value: Any) -> Any:
+def json_ready(value: Any) -> Any:
     """`value` as lists, dicts, text and finite numbers. NaN and infinity become None.
 
     A Series becomes an object keyed by label, and a DataFrame an object of rows keyed by label. Where labels
@@ -21,14 +21,14 @@ def plain(value: Any) -> Any:
 
     if isinstance(value, pd.DataFrame | pd.Series):
         if not value.index.is_unique or value.index.nlevels > 1:
-            return plain(value.reset_index().to_dict("records"))
-        return plain(value.to_dict("index") if isinstance(value, pd.DataFrame) else value.to_dict())
+            return json_ready(value.reset_index().to_dict("records"))
+        return json_ready(value.to_dict("index") if isinstance(value, pd.DataFrame) else value.to_dict())
     if isinstance(value, Mapping):
-        return {_key(key): plain(item) for key, item in value.items()}
+        return {_key(key): json_ready(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray | pd.Index):
-        return [plain(item) for item in value]
+        return [json_ready(item) for item in value]
     if dataclasses.is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {field.name: json_ready(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, np.number | np.bool):
         value = value.item()
     if pd.isna(value) or (isinstance(value, float) and not math.isfinite(value)):
@@ -41,4 +41,4 @@ def plain(value: Any) -> Any:
 
 
 def _key(label: object) -> str:
-    return " ".join(map(_key, label)) if isinstance(label, tuple) else str(plain(label))
+    return " ".join(map(_key, label)) if isinstance(label, tuple) else str(json_ready(label))

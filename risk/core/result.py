@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values: its provenance, its summary and its main figures, unrounded."""
         figures = {name: getattr(self, name) for name in self._json_fields}
-        return plain({**figures, **self.provenance.to_dict(), "summary": self.summary(), **figures})
+        return json_ready({**figures, **self.provenance.to_dict(), "summary": self.summary(), **figures})
 
     def __repr__(self) -> str:
         table = self.summary().map(format_figure).to_string(max_rows=80)

@@ -11,7 +11,7 @@ from risk.core import theme
 from risk.core.arrays import Floats
 from risk.core.charts import bars
 from risk.core.errors import InputError, check_choice, check_float
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.dates.days import NO_DAY
@@ -217,7 +217,7 @@ class CreditRisk(WithSides, Result):
         tables = {f"by_{tag}": self.by(tag) for tag in VIEWS}
         if self.is_relative:
             tables |= {f"cs01_by_{tag}": self.compared(tag) for tag in VIEWS}
-        return super().to_dict() | plain(tables)
+        return super().to_dict() | json_ready(tables)
 
     def plot(self, by: str = "class", measure: str = "cs01") -> "Figure":
         """Spread risk by group.

@@ -9,7 +9,7 @@ import pandas as pd
 from risk.core import theme
 from risk.core.arrays import Floats
 from risk.core.charts import bars
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.market.market import Market
@@ -63,7 +63,7 @@ class Characteristics(Result):
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values, with each side's figures under its name."""
         sides = {name: {**side, "positions": int(side["positions"])} for name, side in self.table.items()}
-        return super().to_dict() | plain({**sides, "key_rate_durations": self.key_rate_durations})
+        return super().to_dict() | json_ready({**sides, "key_rate_durations": self.key_rate_durations})
 
     def plot(self) -> "Figure":
         """Key-rate durations, at the tenors that have any."""

@@ -12,11 +12,9 @@ from risk.pricing import BookPricer, Comparable
 UNITS = {"price": "per 100", "value": "money", "yield": "percent", "duration": "years"}
 """The unit of each kind of figure."""
 
-_EFFECTIVE, _WORST, _MATURITY = (
-    "Effective duration",
-    "Modified duration to worst",
-    "Modified duration to maturity",
-)
+_EFFECTIVE = "Effective duration"
+_WORST = "Modified duration to worst"
+_MATURITY = "Modified duration to maturity"
 _MACAULAY, _SPREAD = "Macaulay duration", "Spread duration"
 # What each header may mean, with the usual meaning first.
 _YIELDS = {

@@ -13,7 +13,7 @@ from risk.core import theme
 from risk.core.arrays import Mask
 from risk.core.charts import bars
 from risk.core.errors import InputError
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.funds.reconcile_filing import TOTAL, compare_filing, no_buckets
@@ -135,7 +135,7 @@ class Reconciliation(Result):
         """The result as strict JSON values, with each table as a list of rows."""
         tables = {name: getattr(self, name) for name in ("totals", "positions", "buckets")}
         rows = {name: table.reset_index().to_dict("records") for name, table in tables.items()}
-        return plain(
+        return json_ready(
             {
                 **self.provenance.to_dict(),
                 "caution": self.caution,

@@ -20,7 +20,7 @@ from risk.core import theme
 from risk.core.arrays import Floats
 from risk.core.charts import bars
 from risk.core.errors import InputError, check_choice
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.parallel import serial_blas
 from risk.core.provenance import Provenance
 from risk.core.result import Result
@@ -40,7 +40,7 @@ YEAR = 252
 """Business days."""
 
 MEMORIES = {"current": CURRENT, "through-the-cycle": THROUGH_THE_CYCLE}
-"""The covariance models by name. `benchmarks/tracking_memory.py` compares them on real curves."""
+"""The covariance models by name. `benchmarks/studies/tracking_memory.py` compares them on real curves."""
 
 _MONTHS = 12
 _PAIRS = 2048  # of opposite scenarios
@@ -190,7 +190,7 @@ class TrackingError(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values, with contributions by sector and by issuer."""
-        return super().to_dict() | plain({f"by_{tag}": self.by(tag) for tag in ("sector", "issuer")})
+        return super().to_dict() | json_ready({f"by_{tag}": self.by(tag) for tag in ("sector", "issuer")})
 
     def plot(self, by: str = "factor", most: int = 15) -> "Figure":
         """Contributions to tracking error.

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from risk.config.hedge import HedgeConfig
-from risk.config.var import LONGEST_HELD
+from risk.config.var import LONGEST_STATIC_HORIZON
 from risk.core.errors import InputError
 from risk.hedging.candidates import Instruments, benchmarks, candidates_for, from_labels
 from risk.hedging.exposures import Exposures
@@ -161,7 +161,7 @@ def solved_hedge(
     for role, pricer in (("instruments", given), ("target", target)):
         if pricer and pricer.provenance.left_out:
             notes.append(f"Left out of the {role}: {pricer.provenance.left_out}.")
-    if request.horizon > LONGEST_HELD:
+    if request.horizon > LONGEST_STATIC_HORIZON:
         notes.append(
             "The trades hedge today's sensitivities, on the covariance of moves over a month. VaR before and "
             "after is that of the book and the trades held unchanged, as they age and expire: a hedge that "

@@ -104,7 +104,7 @@ def from_labels(labels: Sequence[str], held: BookPricer) -> Book:
     rows, held_ids = {}, []
     quoted, several = list(market.snapshot().curves), len(market.curves) > 1
     curves = [on.curve.name for on in held.curves if on.curve.name in terms.priced_on] or quoted
-    derivatives = terms.is_sided | terms.is_option
+    derivatives = terms.has_side | terms.is_option
     only_swaps = set(np.unique(terms.curve[derivatives])) - set(np.unique(terms.curve[~derivatives]))
     for label in labels:
         factor = RiskFactor.find(label)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from risk.config.var import LONGEST_HELD
+from risk.config.var import LONGEST_STATIC_HORIZON
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import unknown
 from risk.factors.basis import FactorBasis, factor_basis
@@ -88,7 +88,7 @@ class Exposures:
         self.own = self._kinds == ISSUER.name
         self.issuers = IssuerExposures.of(held, units, target_pricer, new) if self.own.any() else None
         stated = {label: vol for pricer in pricers for label, vol in pricer.stated.items()}
-        horizon = min(request.horizon, LONGEST_HELD)
+        horizon = min(request.horizon, LONGEST_STATIC_HORIZON)
         self.forecast = Forecast.of(market, self.drivers, horizon, HEDGE_FITTING, stated, NOISE_FLOOR)
 
         self._settlement = np.zeros((len(units.values), len(self.drivers)))
@@ -222,7 +222,7 @@ class Exposures:
     def own_noise(self) -> Floats:
         """The volatility over the horizon of the P&L of each unit that its drivers do not explain."""
         terms, day = self.units.positions, self.units.snapshot.day
-        plain = (terms.is_security | terms.is_sided) & (terms.spread_factor == "")
+        plain = (terms.is_security | terms.has_side) & (terms.spread_factor == "")
         plain &= terms.start <= day + _NEAR_PILLAR
         # An FX forward's legs cancel, so its DV01 is taken curve by curve, and its price has noise too.
         by_curve = [np.abs(self.unit[:, columns].sum(axis=1)) for columns in self.curves.values()]

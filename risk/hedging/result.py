@@ -17,7 +17,7 @@ from risk.core import theme
 from risk.core.arrays import Floats
 from risk.core.charts import bars, lines
 from risk.core.errors import check_int
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.parallel import Progress, run_tasks
 from risk.core.provenance import Provenance
 from risk.core.result import Result
@@ -214,7 +214,7 @@ class Hedge(Result):
         both = {"before": self.before, "after": self.after}
         risks = {name: {"var": result.var, "es": result.es} for name, result in both.items()}
         tables = {"key_rate_dv01": self.key_rate, "stress": self.stress.sort_values("before")}
-        return super().to_dict() | plain(risks | tables)
+        return super().to_dict() | json_ready(risks | tables)
 
     @cached_property
     def delta(self) -> pd.DataFrame:

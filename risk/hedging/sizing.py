@@ -57,7 +57,7 @@ class Sizing:
         Limits apply to the amount `owned` of each candidate plus the trade. By default that amount is what
         the book being hedged holds. `matching` is as in `neutrality`.
         """
-        request, counted = exposures.request, exposures.units.positions.is_counted
+        request, counted = exposures.request, exposures.units.positions.has_quantity
         lots = by_instrument("lot", request.lot, table)
         # One lot for all the instruments is a face amount, so it does not apply to shares and contracts.
         if np.isscalar(request.lot) and request.lot and not counted.all():
@@ -99,7 +99,7 @@ class Sizing:
             problem = replace(problem, scenarios=_scenarios(exposures, problem.usable) if for_es else None)
             notes.append(f"The hedge is of the {len(problem.usable):,} most promising of the instruments.")
         held = exposures.held.positions
-        return cls(problem, lots, request.best, notes, np.abs(held.size[~held.is_counted]).max(initial=0))
+        return cls(problem, lots, request.best, notes, np.abs(held.size[~held.has_quantity]).max(initial=0))
 
     def with_budget(self, budget: float) -> "Sizing":
         """The same with another budget."""

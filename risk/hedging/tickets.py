@@ -41,7 +41,7 @@ def with_fixed_terms(units: BookPricer, credit_rules: tuple[CreditRule, ...] = (
 
 def trade_actions(pricer: Pricer, long: Mask) -> np.ndarray:
     """The words for each trade: swaps receive or pay, CDS sell or buy protection, and others buy or sell."""
-    swap, cds = pricer.positions.is_sided, pricer.positions.type == "cds"
+    swap, cds = pricer.positions.has_side, pricer.positions.type == "cds"
     actions = ["receive", "pay", "sell protection", "buy protection", "buy"]
     return np.select([swap & long, swap, cds & long, cds, long], actions, "sell")
 

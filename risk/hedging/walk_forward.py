@@ -57,7 +57,9 @@ class _HedgedPeriod:
 
 def _book_at(book: ResolvedBook, market: Market, day: date) -> ResolvedBook:
     """The book on a past day: it has today's remaining lives, and spreads and volatilities of that day."""
-    return replay.constant_maturity(book.followed(market.snapshot(), market.snapshot(day)), market.as_of, day)
+    return replay.constant_maturity(
+        book.with_levels_moved(market.snapshot(), market.snapshot(day)), market.as_of, day
+    )
 
 
 def _hedged_period(

@@ -11,7 +11,7 @@ from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
 from risk.ingest.book_columns import CURRENCIES, WORDS, FileColumn, Roles, header_says
 from risk.ingest.book_words import filled, frequencies, named
-from risk.ingest.units import doubt
+from risk.ingest.units import ambiguous_unit
 from risk.pricing import VALUE_WEIGHT, book_columns, registered_products
 from risk.tables import Table, words
 
@@ -48,7 +48,9 @@ class Figures:
     unread: dict[str, pd.Series] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.debt, self._counted, self._cash = map(self._rows_that, ("is_security", "is_counted", "is_cash"))
+        self.debt, self._counted, self._cash = map(
+            self._rows_that, ("is_security", "has_quantity", "is_cash")
+        )
         self.protection = self._rows_that("is_derivative")
         self.debt &= ~self.protection & ~self._rows_that("is_proxy")
         self._supported = self.products >= 0
@@ -219,7 +221,7 @@ class Figures:
     def _signs(self, directions: pd.Series, negative: Mask) -> Floats:
         """-1 where only the side shows a short, and else 1. A file may both sign and label every short."""
         short, long = (directions == "short").to_numpy(), (directions == "long").to_numpy()
-        swaps = self._rows_that("is_sided")
+        swaps = self._rows_that("has_side")
         self._refuse((short | long) & swaps, "a swap is not long or short. Write pay or receive.")
         signed = negative[short].all() and all(column.rank for column in self.roles["side"])
         self._refuse(
@@ -284,12 +286,12 @@ class Figures:
         if "bp" in column.units:
             return np.where(marked, coupons, coupons / 100)
         if self.unit is None and not stated and len(bare) and bare.max() < 0.2 and np.median(bare) < 0.1:
-            raise doubt(self.table.place, "coupons", bare[0])
+            raise ambiguous_unit(self.table.place, "coupons", bare[0])
         # Coupons of 0.01% and 0.125% exist, but 0.0425 is far likelier to be 4.25%.
         odd = ~marked & (coupons > 0.01) & (coupons < 0.1) & self._of_type("bond")
         odd[odd] = np.abs(coupons[odd] * 1000 - np.rint(coupons[odd] * 1000)) > 1e-6
         if self.unit is None and odd.any():
-            raise doubt(self.table.where(int(np.argmax(odd))), "coupons", coupons[odd][0])
+            raise ambiguous_unit(self.table.where(int(np.argmax(odd))), "coupons", coupons[odd][0])
         if self.unit == "decimal":
             return np.where(marked | in_bp, coupons, np.round(coupons * 100, 12))
         return coupons
@@ -301,7 +303,7 @@ class Figures:
         self._refuse(debt & (prices > 600), "a bond's price is above 600. Give it per 100 of face amount.")
         if debt.any() and prices[debt].max() < 2 and self.unit != "percent":
             if self.unit is None:
-                raise doubt(self.table.place, "prices", prices[debt][0])
+                raise ambiguous_unit(self.table.place, "prices", prices[debt][0])
             return np.where(debt, np.round(prices * 100, 12), prices)
         return prices
 

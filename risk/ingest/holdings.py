@@ -96,7 +96,7 @@ def _of_the_fed(
         note = "The holdings are taken from the local store without an update."
         return stored_holdings(store, soma.NAME, day, refusal), [note]
     try:
-        return soma.downloaded(store, transport, day, refresh)
+        return soma.download_holdings(store, transport, day, refresh)
     except DataUnavailable as error:
         note = f"The holdings could not be updated, so the stored ones serve. {error}"
         return stored_holdings(store, soma.NAME, day, error), [note]

@@ -16,9 +16,7 @@ from risk.config.extrapolation import FLAT_ZERO, Extrapolation
 from risk.core.errors import InputError, Remedy, check_choice, listing
 from risk.core.parallel import Progress
 from risk.ingest.source import Source, market_source, needs_of
-from risk.ingest.table_keys import BOOKS, TABLES, by_table, curve_key, table_of
-from risk.ingest.table_keys import LIABILITIES as LIABILITIES
-from risk.ingest.table_keys import short_name as short_name
+from risk.ingest.table_keys import BOOKS, LIABILITIES, TABLES, by_table, curve_key, table_of
 from risk.market.history_kinds import HISTORY_KINDS
 from risk.market.quality.questions import read_answers
 

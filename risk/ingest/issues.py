@@ -10,7 +10,7 @@ from risk.core.bundled import either, profile
 from risk.core.errors import InputError, check_choice, listing
 from risk.dates.days import NO_DAY, is_month_end, split, to_day, to_days
 from risk.ingest.book_dates import date_in_title
-from risk.ingest.units import doubt
+from risk.ingest.units import ambiguous_unit
 from risk.market.issues import ISSUES, checked_issues
 from risk.pricing import deliverable_currencies
 from risk.tables import ReadOptions, Source, Table, mapped, read_table, read_tables, words
@@ -161,7 +161,7 @@ def _figures(table: Table, columns: dict[str, int], unit: str | None) -> dict[st
         coupons, marked = parsed.values[:, 0], parsed.percent[:, 0]
         bare = coupons[~marked & (coupons > 0)]
         if unit is None and len(bare) and bare.max() < 0.2 and np.median(bare) < 0.1:
-            raise doubt(table.place, "coupons", bare[0])
+            raise ambiguous_unit(table.place, "coupons", bare[0])
         if unit == "decimal":
             figures["coupon"] = np.where(marked, coupons, np.round(100 * coupons, 10))
     return figures

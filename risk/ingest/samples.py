@@ -77,10 +77,8 @@ def sample(name: str = "bonds") -> tuple[Book, Market]:
         market = Market(_curve("UST"), spreads=_history("spreads"))
     else:
         series = {table: _history(table) for table in ("fx", "spreads", "vols", "fixings")}
-        curves, beyond = (
-            {curve: _curve(curve) for curve in _CURVES},
-            "flat-zero" if name == "pension" else None,
-        )
+        curves = {curve: _curve(curve) for curve in _CURVES}
+        beyond = "flat-zero" if name == "pension" else None
         market = Market(curves, _history("prices"), currency="USD", extrapolation=beyond, **series)
     positions = pd.read_csv(_path(f"book_{name}"))
     if name == "pension":
@@ -141,7 +139,7 @@ def sample_files() -> dict[str, Path]:
 
 def _bank() -> tuple[Book, Market]:
     book = _book(pd.read_csv(_path("book_bank")))
-    book.net_assets = float(book.terms.size[~book.terms.trait("is_sided")].sum())
+    book.net_assets = float(book.terms.size[~book.terms.trait("has_side")].sum())
     curves = {curve: _curve(curve) for curve in ("UST", "SOFR")}
     return book, Market(curves, vols=_history("vols"), fixings=_history("fixings")[["USD"]])
 

@@ -14,7 +14,7 @@ PERCENT_PER = {"percent": 1.0, "decimal": 100.0, "bp": 0.01}
 _USUAL = ("percent", "decimal")
 
 
-def doubt(
+def ambiguous_unit(
     place: str, what: str, example: float, units: tuple[str, ...] = _USUAL, option: str = "unit"
 ) -> InputError:
     """The error for figures that could be in more than one unit."""
@@ -36,7 +36,7 @@ def yield_unit(yields: pd.DataFrame, stated: str, published: bool, place: str) -
     if stated == "bp" and high > 25:
         return stated
     if middle > 50 or stated == "bp":
-        raise doubt(place, "yields", middle, ("bp", "percent"))
+        raise ambiguous_unit(place, "yields", middle, ("bp", "percent"))
     if high > 0.6 or low < -0.03:
         return "percent"
     moves = np.abs(np.diff(values, axis=0))
@@ -48,7 +48,7 @@ def yield_unit(yields: pd.DataFrame, stated: str, published: bool, place: str) -
     still = len(moves) >= 10 and np.median(moves) < 0.0012
     if fine and (hugs_zero or still):
         if stated == "percent":
-            raise doubt(place, "yields", quoted[-1])
+            raise ambiguous_unit(place, "yields", quoted[-1])
         return "decimal"
     # In decimals, these would move 50 bp a day, or run from a few percent to over 25 along one curve.
     lively = len(moves) >= 20 and np.median(moves) > 0.005 and spacing_of(yields.index) == "daily"
@@ -57,7 +57,7 @@ def yield_unit(yields: pd.DataFrame, stated: str, published: bool, place: str) -
         return "percent"
     if stated == "decimal":
         return stated
-    raise doubt(place, "yields", quoted[-1])
+    raise ambiguous_unit(place, "yields", quoted[-1])
 
 
 def return_unit(returns: pd.DataFrame, stated: str, place: str) -> str:
@@ -82,7 +82,7 @@ def return_unit(returns: pd.DataFrame, stated: str, place: str) -> str:
         return "decimal"
     if stated in ("percent", "decimal") and typical >= 0.6:
         return stated
-    raise doubt(place, "returns", found[-1])
+    raise ambiguous_unit(place, "returns", found[-1])
 
 
 def level_unit(levels: pd.Series, usual: str, place: str) -> str:
@@ -98,9 +98,9 @@ def level_unit(levels: pd.Series, usual: str, place: str) -> str:
     usually = 100 if is_called(str(levels.name), "wide_spread", "series") else 20
     small = highest < 10 or (np.median(np.abs(values)) < usually and highest < 100 and (values % 1).any())
     if usual == "bp" and highest and small:
-        raise doubt(place, f"figures of {levels.name}", values[-1], ("bp", *_USUAL), "written_in")
+        raise ambiguous_unit(place, f"figures of {levels.name}", values[-1], ("bp", *_USUAL), "written_in")
     if usual == "percent" and 0 < highest < 0.2 and _has_many_decimals(values) and values.min() > -0.03:
-        raise doubt(place, f"figures of {levels.name}", values[-1], option="written_in")
+        raise ambiguous_unit(place, f"figures of {levels.name}", values[-1], option="written_in")
     return usual
 
 

@@ -21,7 +21,7 @@ from risk.market.bond_markets import UsualCoupons, usual_coupons
 from risk.market.constant_maturity import total_returns
 from risk.market.curve import Curve
 from risk.market.indices import Index, overnight_index
-from risk.market.moves.spacing import spacing_of, traded
+from risk.market.moves.spacing import drop_filled_days, spacing_of
 from risk.market.pillars import tenor_dates
 from risk.market.quality.questions import Answer, read_answers
 from risk.market.quality.screen import ScreenResult, screened
@@ -125,7 +125,7 @@ class CurveHistory(Result):
 
     def screened(self) -> tuple[pd.DataFrame, ScreenResult]:
         """The yields that analyses use, without filled days or bad quotes, and what the screen found."""
-        name, table = self.currency or "curve", traded(self.yields, RATES, self.currency)
+        name, table = self.currency or "curve", drop_filled_days(self.yields, RATES, self.currency)
         found = screened({name: table}, table.index[-1], self.answers)
         return found.mended.get(name, table), found
 

@@ -29,7 +29,7 @@ from risk.market.history_kinds import HISTORY_KINDS
 from risk.market.indices import Index, overnight_index
 from risk.market.issues import checked_issues
 from risk.market.moves.joint import JointTable, joint_calendar
-from risk.market.moves.spacing import PERIODS_PER_YEAR, spacing_of, step_lengths, traded
+from risk.market.moves.spacing import PERIODS_PER_YEAR, drop_filled_days, spacing_of, step_lengths
 from risk.market.naming import CurveSet
 from risk.market.price_indices import ReferenceIndex, reference_indices
 from risk.market.quality.questions import Answer, read_answers
@@ -542,7 +542,7 @@ class Market:
                     f"Market: the {name} history is {spacing}, but {self._first.source} is "
                     f"{self._first.spacing}. Give histories of the same frequency."
                 )
-            tables[name] = traded(table, kind_of_group(name), self.currencies.get(name))
+            tables[name] = drop_filled_days(table, kind_of_group(name), self.currencies.get(name))
         if filled := [name for name in self._curves if len(tables[name]) < len(given[name])]:
             self._notes.append(f"Weekends and holidays on which {listing(filled)} only repeats are left out.")
         return tables

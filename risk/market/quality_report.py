@@ -10,7 +10,7 @@ import pandas as pd
 
 from risk.core import charts, theme
 from risk.core.errors import InputError, check_choice, listing
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.dates.days import to_timestamp
@@ -102,7 +102,7 @@ class DataQuality(Result):
     def to_dict(self) -> dict[str, Any]:
         """The summary, `ok`, the findings and the questions as strict JSON values."""
         found = {"findings": self.findings.to_dict("records"), "questions": list(map(vars, self.questions))}
-        return {"ok": self.ok, **plain(found), **super().to_dict()}
+        return {"ok": self.ok, **json_ready(found), **super().to_dict()}
 
     def cleaned(self, table: str | None = None) -> Any:
         """A table, by default the first, with the values that are errors left blank. Nothing else changes.

@@ -13,9 +13,9 @@ from risk.market.moves.arithmetic import interpolated
 from risk.market.moves.joint import align
 from risk.market.moves.spacing import (
     HOLIDAY_SPAN,
+    drop_filled_days,
     periods,
     spacing_of,
-    traded,
     weekday_numbers,
     weekdays_between,
 )
@@ -138,7 +138,7 @@ def screened_prices(
     table = checked(prices, "prices", positive=True).dropna(how="all")
     if table.empty:
         raise InputError("prices holds no values. Give a table of prices by date and ticker.")
-    table = traded(table, EQUITY)
+    table = drop_filled_days(table, EQUITY)
     answers = read_answers([*prices.attrs.get("answers", ()), *answers])
     found = screened({EQUITY.name: table}, table.index[-1], answers)
     mended = found.mended.get(EQUITY.name, table).copy(deep=False)

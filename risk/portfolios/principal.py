@@ -204,7 +204,9 @@ def principal_portfolios(
     if cleaning == "sample":
         values, weights = _eigenpairs(data.rows / scale, count)
         weights = long_biased(weights / scale[:, None])
-        values = values + np.einsum("ij,ij->j", weights[data.gappy], data.unseen @ weights[data.gappy])
+        values = values + np.einsum(
+            "ij,ij->j", weights[data.gappy], data.residual_covariance @ weights[data.gappy]
+        )
         order = np.argsort(-values, kind="stable")
         values, weights = values[order], weights[:, order]
     else:

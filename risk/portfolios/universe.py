@@ -14,7 +14,7 @@ from risk.core.errors import InputError, unknown
 from risk.dates.days import to_timestamp
 from risk.market.history import CurveHistory
 from risk.market.market import Market
-from risk.market.moves.arithmetic import stretched
+from risk.market.moves.arithmetic import scale_moves
 from risk.market.moves.spacing import step_lengths
 from risk.market.quality.questions import read_answers
 from risk.market.returns import SPANNING, returns_of, screened_prices
@@ -158,7 +158,7 @@ def _of_market(market: Market, tenors: Sequence[str] | str | None) -> tuple[pd.D
 def _simple_returns(market: Market, labels: list[str]) -> pd.DataFrame:
     """Returns of shares or currencies as fractions, between the market's dates however far apart they are."""
     moves, lengths = market.changes()[labels], np.nan_to_num(step_lengths(market.dates), nan=1)
-    return pd.DataFrame(stretched(moves.to_numpy(), np.sqrt(lengths), EQUITY) / 100, moves.index, labels)
+    return pd.DataFrame(scale_moves(moves.to_numpy(), np.sqrt(lengths), EQUITY) / 100, moves.index, labels)
 
 
 def _stocks(market: Market, labels: list[str]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from risk.core.parallel import Progress, run_tasks
 from risk.core.qp import NoSolution
 from risk.exposure.replay import Period, attempt_each, holding_periods
 from risk.factors.covariance.completion import complete
-from risk.market.moves.imputation import bridged
+from risk.market.moves.imputation import net_of_closed_days
 from risk.market.returns import holidays_in
 from risk.market.risk_factors import EQUITY
 from risk.portfolios.panel import LEAST_RETURNS, ReturnPanel, annual_return, row_name, to_panel
@@ -148,7 +148,7 @@ def _realised(panel: ReturnPanel, periods: list[Period], window: int) -> Floats:
             stand_ins = found.returns[window:].clip(-1)
             values[held, listed] = np.where(blank[held, listed], stand_ins, values[held, listed])
     # The return after a holiday covers the holiday too. Take the estimate off it, or it would count twice.
-    return bridged(100 * np.nan_to_num(values), closed, EQUITY) / 100
+    return net_of_closed_days(100 * np.nan_to_num(values), closed, EQUITY) / 100
 
 
 def _hold(

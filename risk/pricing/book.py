@@ -145,7 +145,7 @@ def with_sizes(frame: pd.DataFrame, terms: Terms, sizes: Floats) -> pd.DataFrame
     Other amounts and market values change in proportion. A swap's sign is written as its `side`.
     """
     frame = frame.copy(deep=False)
-    counted, swap = terms.trait("is_counted"), terms.trait("is_sided")
+    counted, swap = terms.trait("has_quantity"), terms.trait("has_side")
     for name, column in book_columns().items():
         if column.unit == "amount" and name in frame:
             amounts = getattr(terms, name) / np.where(terms.size == 0, np.inf, terms.size) * sizes
@@ -280,7 +280,7 @@ class Book:
         self.skipped: pd.DataFrame = unsupported if skipped is None else pd.concat([skipped, unsupported])
         self._frame = frame[known] if len(unsupported) else frame
         self.stated_ids: pd.Series = stated.set_axis(frame.index)[known]
-        self.fixed_first = screened.fixed_first[known]
+        self.fixed_to_floating = screened.fixed_to_floating[known]
         numbered = None if lines is None else np.asarray(lines)
         self.row_names = RowNames(source, self._frame.index, None if numbered is None else numbered[known])
         problems = Problems(self.row_names)

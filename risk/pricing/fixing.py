@@ -108,7 +108,7 @@ class _Fixer:
                 implied = np.full(len(mapped), np.nan)
                 implied[own] = spreads[group]
                 mapped = mapped.graded(implied, then)
-            spreads[group] = mapped.select(own).followed(then, now).terms.spread
+            spreads[group] = mapped.select(own).with_levels_moved(then, now).terms.spread
         note = f"Spreads are implied from the book's prices {_on(days)}."
         return replace(with_spreads_for_prices(mapped, rows, spreads), notes=(*mapped.notes, note))
 
@@ -134,7 +134,7 @@ class _Fixer:
         curves = {part.labels[code] for code in codes_in_use(part.terms.curve)}
         if day < self._calendar[0] or not curves <= snapshot.curves.keys():
             terms = part.terms
-            at_par = terms.trait("is_fixed_coupon") | terms.trait("is_sided") | terms.trait("is_option")
+            at_par = terms.trait("is_fixed_coupon") | terms.trait("has_side") | terms.trait("is_option")
             if (at_par := at_par & np.isnan(terms.coupon)).any():
                 raise InputError(
                     f"{part.names.source}: {part.names(terms.row[at_par][0])} is struck at par on "

@@ -261,7 +261,7 @@ class PricingContext:
         self.problems.flag(terms, maturity <= start, "maturity is not after the start. Check the dates.")
         self.problems.refuse()
 
-    def in_hand(self, value: Floats) -> Flows:
+    def cash(self, value: Floats) -> Flows:
         """Cash today: one undiscounted amount for each owner, in order."""
         return Flows(np.arange(len(value)), value, np.full(len(value), self.day), self.currency)
 

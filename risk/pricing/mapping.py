@@ -13,7 +13,6 @@ from risk.dates.days import to_day
 from risk.market.market import Market
 from risk.market.risk_factors import FX, KINDS, RATES, VOL, Kind, RiskFactor
 from risk.market.snapshot import Snapshot
-from risk.pricing.bases import with_swap_spreads
 from risk.pricing.book import SKIP, Book
 from risk.pricing.class_drivers import dispersion_moves, graded, with_credit
 from risk.pricing.columns import BookCells
@@ -22,6 +21,7 @@ from risk.pricing.issuers import Issuers, bond_currencies, check_identifiers, id
 from risk.pricing.market_values import with_prices_from_values
 from risk.pricing.problems import Problems, RowNames
 from risk.pricing.product import without_labels
+from risk.pricing.swap_spreads import with_swap_spreads
 from risk.pricing.terms import NONE, Loadings, Terms, alike, codes_in_use
 
 _MOST_STATED = 32
@@ -107,7 +107,7 @@ class ResolvedBook:
         """
         return replace(self, terms=self.terms.shifted(days))
 
-    def followed(self, start: Snapshot, end: Snapshot) -> "ResolvedBook":
+    def with_levels_moved(self, start: Snapshot, end: Snapshot) -> "ResolvedBook":
         """Move stated spreads and normal volatilities as their histories moved between two days.
 
         Parameters

@@ -15,7 +15,7 @@ NOT_AGREED = ("fixed_on", "priced_on", "next_reset", "basket")
 def has_open_terms(terms: Terms) -> Mask:
     """The positions that give a tenor for a date, or that leave their rate to be struck at par."""
     tenors = [getattr(terms, name).is_tenor for name in terms.dates_except(NOT_AGREED)]
-    return np.any(tenors, axis=0) | (np.isnan(terms.coupon) & terms.trait("is_sided"))
+    return np.any(tenors, axis=0) | (np.isnan(terms.coupon) & terms.trait("has_side"))
 
 
 def price_columns(frame: pd.DataFrame) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from risk.core.arrays import Floats, Ints, Mask
 from risk.market.risk_factors import FX, KINDS, RATES, SPREAD, VOL, RiskFactor
 from risk.pricing.credit.vocabulary import CLASSES, GRADES, RATINGS, SECTORS
-from risk.pricing.engines.spreads import DISTRESSED
+from risk.pricing.engines.spreads import HIGHEST_USUAL_SPREAD
 from risk.pricing.terms import NONE, cases, codes_in_use
 from risk.pricing.valuation import Valuation
 
@@ -48,7 +48,7 @@ class PositionTable:
         It has one fixed coupon, and no call or put before its last six months.
     matured, is_distressed : array of bool
         The positions that have nothing left to pay, and those whose spread is 3,000 bp or more.
-    is_option, is_security, is_fixed_coupon, is_counted, is_sided, is_cash, is_banking : array of bool
+    is_option, is_security, is_fixed_coupon, has_quantity, has_side, is_cash, is_banking : array of bool
         The traits of its `Product`.
     on_surface : array of bool
         It is an option that takes its volatility from a surface or the default, and not from its row or a
@@ -68,10 +68,10 @@ class PositionTable:
         self.expiry = np.maximum(terms.expiry.day, terms.last_exercise.day)
         self.has_known_payments = terms.trait("is_fixed_coupon") & ~terms.payments_vary
         self.quoted_price, self.clean_price = valuation.book.terms.price, valuation.clean_price
-        self.matured, self.is_distressed = valuation.matured, terms.spread >= DISTRESSED
+        self.matured, self.is_distressed = valuation.matured, terms.spread >= HIGHEST_USUAL_SPREAD
         self.is_option, self.is_security = terms.trait("is_option"), terms.trait("is_security")
-        self.is_fixed_coupon, self.is_counted = terms.trait("is_fixed_coupon"), terms.trait("is_counted")
-        self.is_sided, self.is_cash = terms.trait("is_sided"), terms.trait("is_cash")
+        self.is_fixed_coupon, self.has_quantity = terms.trait("is_fixed_coupon"), terms.trait("has_quantity")
+        self.has_side, self.is_cash = terms.trait("has_side"), terms.trait("is_cash")
         self.is_banking, self.on_surface = terms.trait("is_banking"), terms.on_surface
         self.priced_on = valuation.priced_on
 

@@ -71,14 +71,14 @@ class Product:
         Its yield is a bill's bond-equivalent yield.
     is_sovereign : bool
         It is a government's unless its row says otherwise.
-    is_counted : bool
+    has_quantity : bool
         Its size is a `quantity`, and not a `notional`.
     has_fixed_flows : bool
         `value` gives only known amounts and overnight coupons, which are the same on every day. They are
         then aged by discounting them again. A subclass with a `value` of its own has to say so again.
     is_margined : bool
         It is settled daily, so it is worth nothing, and a price implies its spread over the curve.
-    is_sided : bool
+    has_side : bool
         Its direction is written as a `side`: a positive size receives fixed.
     is_option : bool
         It loses time value.
@@ -119,7 +119,7 @@ class Product:
     is_security = is_fixed_coupon = is_bill = is_sovereign = False
     has_issuer = True
     has_fixed_flows = spread_is_margin = is_banking = False
-    is_counted = is_margined = is_sided = is_option = is_cash = False
+    has_quantity = is_margined = has_side = is_option = is_cash = False
     is_derivative = is_proxy = runs_cohorts = False
 
     def __init_subclass__(cls) -> None:
@@ -436,12 +436,12 @@ def parse_terms(frame: pd.DataFrame, codes: Ints, problems: Problems) -> Terms:
     derived = {name: value for product in products for name, value in product.derived.items()}
     for name, value in (derived | {"curve": NONE}).items():
         read[name] = When.dated(cells.constant(NO_DAY)) if value is When else cells.constant(value)
-    counted = terms.trait("is_counted")
+    counted = terms.trait("has_quantity")
     terms = terms.replace(**read, size=np.where(counted, read["quantity"], read["notional"]))
 
     for code in codes_in_use(codes):
         product, own = products[code], codes == code
-        sizes = [c.QUANTITY if product.is_counted else c.NOTIONAL]
+        sizes = [c.QUANTITY if product.has_quantity else c.NOTIONAL]
         if product.size_from:
             sizes, unsized = [], own & np.isnan(terms.size)
             terms = terms.replace(size=np.where(unsized, read[product.size_from], terms.size))

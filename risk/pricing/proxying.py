@@ -61,7 +61,7 @@ def carry_as_proxies(
         types=screened.types.mask(rows, _proxy().name),
         codes=np.where(rows, registered_products().index(_proxy()), screened.codes),
         reasons=screened.reasons[~rows[screened.reasons.index.to_numpy(int)]],
-        fixed_first=screened.fixed_first & ~rows,
+        fixed_to_floating=screened.fixed_to_floating & ~rows,
     )
 
 

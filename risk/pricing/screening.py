@@ -44,7 +44,7 @@ class Screened:
         For a row that a term makes unsupported, the cell that shows it and the term.
     currencies : Series or None
         The currency of each row's overnight index, if any row names one.
-    fixed_first : array of bool
+    fixed_to_floating : array of bool
         The bonds whose words say that their fixed coupon later floats.
     implied : dict
         By column, the cells that other words imply, such as the `call_date` of a "10NC2". Each is by row.
@@ -58,7 +58,7 @@ class Screened:
     codes: Ints
     reasons: pd.Series
     currencies: pd.Series | None
-    fixed_first: Mask
+    fixed_to_floating: Mask
     implied: dict[str, pd.Series]
     notes: list[str]
     culprits: list[str]
@@ -190,7 +190,7 @@ class _Screen:
         self.culprits: list[str] = []
         self.cells = c.BookCells(without_labels(frame, labels))
         self.implied: dict[str, pd.Series] = {}
-        self.fixed_first = np.zeros(len(frame), dtype=bool)
+        self.fixed_to_floating = np.zeros(len(frame), dtype=bool)
         looked_at = {*frame} - {*term_columns(), *labels} | {"id", "ticker", "index_ratio"} - {*labels}
         self.columns = [_Column(label, frame[label]) for label in frame if label in looked_at]
         texts = [column for column in self.columns if column.cells.dtype.kind == "O"]
@@ -212,7 +212,7 @@ class _Screen:
                 self.kinds.append(f"{name} without its {needed or 'terms'}")
         types = pd.Series(pd.array(pa.array(self.kinds, TEXT).take(self.codes), dtype="str"))
         reasons = pd.concat(self.reasons) if self.reasons else pd.Series(dtype="str")
-        found = currencies, self.fixed_first, self.implied
+        found = currencies, self.fixed_to_floating, self.implied
         return Screened(types, codes, reasons.sort_index(), *found, self.notes, self.culprits)
 
     def _is_type(self, types: Collection[str]) -> Mask:
@@ -296,7 +296,7 @@ class _Screen:
         rows &= ~refused
         self.codes[rows] = self.types.index(becomes)
         if becomes == "bond":
-            self.fixed_first |= rows
+            self.fixed_to_floating |= rows
         if becomes == "linker":
             term = "indexation, and there is no index_ratio, base_cpi or dated date"
             self._refuse(rows & ~self._rows_with("index_ratio|base_cpi|start"), column, term, NO_INDEX_RATIO)
@@ -342,8 +342,8 @@ class _Screen:
             return has_signs(self.cells, "workout")
         if name == "not_callable":
             return self.cells.filled("callable") & ~self._rows_with("callable")
-        if name == "fixed_first":
-            return self.fixed_first
+        if name == "fixed_to_floating":
+            return self.fixed_to_floating
         if name == "long_duration":
             return self._durations > _LONGEST_FLOATING_DURATION
         if name == "overnight":
@@ -398,7 +398,7 @@ class _Screen:
         stated = stated.mask(stated == "")
         for column, currency, named in self._overnight:
             rows = named & self._is_type(
-                {each.name for each in self.products if each.curve_kind == "swap" and not each.is_counted}
+                {each.name for each in self.products if each.curve_kind == "swap" and not each.has_quantity}
             )
             stated = stated.mask(rows & stated.isna(), currency)
             foreign = rows & (stated.str.strip().str.upper() != currency).to_numpy()

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from risk.core.errors import InputError, Remedy
-from risk.ingest.inputs import SETTINGS, TABLES, Inputs, table_of
+from risk.ingest.inputs import SETTINGS, Inputs
+from risk.ingest.table_keys import TABLES, table_of
 from risk.report.config import Analysis, Freshness, ReportConfig
 from risk.tables import read_text
 

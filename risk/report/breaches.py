@@ -12,7 +12,7 @@ import pandas as pd
 
 from risk.core import theme
 from risk.core.errors import InputError, listing
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.dates.days import to_timestamp
@@ -96,7 +96,7 @@ class LimitHistory(Result):
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values, with `table` and `breaches` as lists of rows."""
         rows = {"table": self.table.to_dict("records"), "breaches": self.breaches.to_dict("records")}
-        return super().to_dict() | plain(rows)
+        return super().to_dict() | json_ready(rows)
 
     def lines(self) -> list[str]:
         """A sentence for each of the worst breaches that are still open and did not start on the last day."""

@@ -14,7 +14,7 @@ import pandas as pd
 
 import risk
 from risk.core.errors import InputError
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.parallel import Progress
 from risk.funds.reconciliation import reconciliation_caution
 from risk.ingest.inputs import by_key
@@ -168,7 +168,7 @@ def build_report(
             progress(done, len(makers))
     made["pnl"] = replace(made["pnl"], cached={**ledger.cached, ROWS: books.rows()})
     return Report(
-        plain(summary | {"since": since}),
+        json_ready(summary | {"since": since}),
         made,
         _record(config, book, market, files),
         limits,
@@ -257,7 +257,7 @@ def _record(
         {"input": key, "source": "as loaded", "sha256": table_digest(table)} for key, table in tables.items()
     ]
     try:
-        data = plain(config.data.to_dict())
+        data = json_ready(config.data.to_dict())
     except InputError:  # it is held in memory
         data = None
     libraries = {name: version(name) for name in ("numpy", "scipy", "pandas")}

@@ -12,7 +12,7 @@ from risk.dates.days import to_day
 from risk.market.history import CurveHistory
 from risk.market.history_kinds import HISTORY_KINDS
 from risk.market.market import Market
-from risk.market.moves.arithmetic import frozen
+from risk.market.moves.arithmetic import stopped_feed_rows
 from risk.market.moves.spacing import spacing_of
 from risk.pricing import Book, book_columns
 from risk.report.config import Freshness
@@ -93,7 +93,7 @@ def _live_dates(curve: CurveHistory) -> pd.Index:
     """The history's dates, without any last ones that only repeat the quotes before them."""
     moves = np.diff(curve.yields.to_numpy(), axis=0)
     moved = np.flatnonzero((np.abs(moves) > 0).any(axis=1))
-    return curve.dates[: moved[-1] + 2] if frozen(moves)[-1:].any() else curve.dates
+    return curve.dates[: moved[-1] + 2] if stopped_feed_rows(moves)[-1:].any() else curve.dates
 
 
 def _overdue_series(

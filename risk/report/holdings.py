@@ -117,7 +117,7 @@ class Holdings:
         """Face amounts at today's FX rates. Shares and proxies without one count at their value."""
         held, values = self.pricer.positions, self.pricer.values
         rate = pd.Series(held.fx).map(self.pricer.snapshot.levels).fillna(1.0).to_numpy(float)
-        face = held.size * np.where(held.is_counted, held.contract_face, 1.0) * rate
+        face = held.size * np.where(held.has_quantity, held.contract_face, 1.0) * rate
         at_value = np.isnan(face) & np.isin(held.type, ("equity", "proxy"))
         face = np.where(at_value, values, face)
         return pd.Series(np.where(held.matured | held.is_cash, 0.0, face), self.pricer.ids)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -167,7 +167,7 @@ def stacked_by_tag(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 def _values(column: pd.Series) -> list[Any]:
     """A column as JSON values. Text and finite numbers are not converted, which is quicker."""
     ready = column.notna() if column.dtype == "str" else column.dtype.kind == "f" and np.isfinite(column)
-    return column.tolist() if np.all(ready) else plain(column.tolist())
+    return column.tolist() if np.all(ready) else json_ready(column.tolist())
 
 
 def amount_style(largest: float) -> Style:

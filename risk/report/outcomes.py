@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from risk.config.var import LONGEST_HELD
+from risk.config.var import LONGEST_STATIC_HORIZON
 from risk.core.errors import InputError, listing
 from risk.market.credit.links import observed_move
 from risk.market.market import Market
@@ -140,7 +140,7 @@ def _outcome(forecast: _Forecast, horizon: int, market: Market, dates: pd.Dateti
         move[move.isna() & ~move.index.isin(then.drivers)] = 0.0  # default moves cannot be observed
         if move.isna().any():
             raise InputError(f"The move of {listing(move.index[move.isna()], 4)} is not known.")
-        if horizon > LONGEST_HELD:
+        if horizon > LONGEST_STATIC_HORIZON:
             pnl = held_pnl(
                 pricer, horizon, len(dates) - 1, lambda row: market.snapshot(dates[row]), move.to_numpy()
             )

@@ -16,11 +16,9 @@ def vega_part(measures: Measures) -> Section:
         return Section({})
     vega = exposure.vega_grid.stack().rename("vega").reset_index()
     vega = vega[vega["vega"] != 0].sort_values("vega", key=abs, ascending=False, kind="stable")
-    tables, drawn, notes = (
-        {"vega": ReportTable("Vega by bucket, largest first", vega, 15, total=["vega"], share=["vega"])},
-        [exposure.plot_vega],
-        [],
-    )
+    tables = {"vega": ReportTable("Vega by bucket, largest first", vega, 15, total=["vega"], share=["vega"])}
+    drawn = [exposure.plot_vega]
+    notes = []
     held = [currency for currency in quoted_currencies(market) if currency in set(vega["currency"])]
     try:
         for surface in (vol_surface(market, currency) for currency in held):

@@ -13,7 +13,7 @@ from risk.core import theme
 from risk.core.arrays import Floats
 from risk.core.bundled import profile
 from risk.core.errors import InputError, check_choice, check_float
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.provenance import Provenance
 from risk.core.result import Result
 from risk.market.curve import Curve
@@ -242,7 +242,7 @@ class BaselTest(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The main figures and tables as JSON values."""
-        return super().to_dict() | {"by_currency": plain(self.by_currency.T)}
+        return super().to_dict() | {"by_currency": json_ready(self.by_currency.T)}
 
     def plot(self) -> "Figure":
         """The change of economic value by shock and currency, with the outlier line."""

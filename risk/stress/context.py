@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from risk.config.stress import StressConfig
-from risk.config.var import LONGEST_HELD
+from risk.config.var import LONGEST_STATIC_HORIZON
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
 from risk.factors.covariance import MoveHistory, Unquoted, is_stock_market
@@ -109,7 +109,7 @@ class StressContext:
         pairs = zip(kinds[chosen].tolist(), labels[chosen], strict=True)
         return tuple(dict.fromkeys(kind if entire[kind] else label for kind, label in pairs))
 
-    def followed(self, moves: Floats) -> Floats:
+    def with_followers(self, moves: Floats) -> Floats:
         """Moves of the book's drivers (the last axis), with those that follow other drivers filled in."""
         moves, column = moves.copy(), self.pricer.drivers.index
         for label in self._followers:
@@ -127,7 +127,7 @@ class StressContext:
         return self._model_of(tuple(self.labels[places[self.modelled[places]]]), horizon, on_paths=on_paths)
 
     def _model_of(self, labels: tuple[str, ...], horizon: int, *, on_paths: bool = True) -> MoveModel:
-        stated, on_paths = self.pricer.stated, on_paths and horizon > LONGEST_HELD
+        stated, on_paths = self.pricer.stated, on_paths and horizon > LONGEST_STATIC_HORIZON
         make = partial(MoveModel, self.market, labels, horizon, stated, on_paths=on_paths)
         return self.market.memo(("model of moves", labels, horizon, on_paths, *stated.items()), make)
 
@@ -136,7 +136,8 @@ class StressContext:
         """Whether the book has drivers with enough history for a model of their moves."""
         try:
             return bool(
-                self.modelled[self.held].any() and self.model(self.held, min(self.horizon, LONGEST_HELD))
+                self.modelled[self.held].any()
+                and self.model(self.held, min(self.horizon, LONGEST_STATIC_HORIZON))
             )
         except InputError:
             return False
@@ -153,7 +154,7 @@ class StressContext:
         move = pd.Series(
             model.colour(model.likeliest(measures, np.array([size for _, size in given]))), labels
         )
-        shocks = self.followed(move.reindex(self.pricer.drivers, fill_value=0.0).to_numpy())
+        shocks = self.with_followers(move.reindex(self.pricer.drivers, fill_value=0.0).to_numpy())
         return np.where(self.relative[self.held], np.maximum(shocks, _DEEPEST_FALL), shocks)
 
     @cached_property
@@ -214,7 +215,7 @@ class StressContext:
         layout, exposure = Unquoted(drivers, list(labels), links=links), np.zeros(len(self.labels))
         exposure[self.held] = self.pricer.delta()
         history = market.memo(("whole history", labels), lambda: MoveHistory(market, labels))
-        quoted, notes = history.between(starts, ends, layout.narrowed(exposure[places[known]]))
+        quoted, notes = history.between(starts, ends, layout.to_inputs(exposure[places[known]]))
         moves = np.zeros((len(starts), len(places)), order="F")
-        moves[:, known] = layout.widened(quoted)
+        moves[:, known] = layout.to_drivers(quoted)
         return moves, notes

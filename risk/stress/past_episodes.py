@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from risk.config.var import LONGEST_HELD
+from risk.config.var import LONGEST_STATIC_HORIZON
 from risk.core.arrays import Floats
 from risk.core.bundled import bundled
 from risk.core.errors import InputError, listing, unknown
@@ -102,7 +102,7 @@ class Episode(HistoricalScenario):
         try:
             if shares.any() and (index := context.stock_market):
                 given.append((index, self._stock_move(context, index)))
-            return context.likeliest(given, min(horizon, LONGEST_HELD))
+            return context.likeliest(given, min(horizon, LONGEST_STATIC_HORIZON))
         except InputError:
             return np.where(shares, self.others[EQUITY.name], np.nan)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from risk.config.var import LONGEST_HELD, LONGEST_HORIZON
+from risk.config.var import LONGEST_HORIZON, LONGEST_STATIC_HORIZON
 from risk.core.arrays import Floats, Mask
 from risk.core.errors import InputError
 from risk.factors.covariance import Forecast
@@ -43,7 +43,7 @@ class MoveModel:
         forecast = Forecast.of(market, list(drivers), horizon, THROUGH_THE_CYCLE, stated, NOISE_FLOOR)
         least = np.where(forecast.specific > 0, forecast.specific, (_OWN_SHARE * forecast.volatility) ** 2)
         loadings, left = forecast.root
-        if on_paths and horizon > LONGEST_HELD:
+        if on_paths and horizon > LONGEST_STATIC_HORIZON:
             loadings, left = _root_of_paths(market, forecast)
         self._noise = np.sqrt(least if left is None else np.maximum(least, left**2))
         # In units of the noise, the covariance's root stretches a few axes and leaves all others as they are.

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from risk.config.stress import StressConfig
-from risk.config.var import LONGEST_HELD
+from risk.config.var import LONGEST_STATIC_HORIZON
 from risk.core.arrays import Floats
 from risk.core.charts import bars
 from risk.core.errors import InputError
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.provenance import Provenance
 from risk.core.result import Result, format_figure
 from risk.market.market import Market
@@ -121,7 +121,7 @@ class ReverseStress(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The main figures and tables as JSON values."""
-        return super().to_dict() | {"nearest_dates": plain(self.nearest)}
+        return super().to_dict() | {"nearest_dates": json_ready(self.nearest)}
 
     def plot(self) -> "Figure":
         """The curves before and after the move; for a book without curves, the move itself."""
@@ -194,7 +194,7 @@ def reverse_stress(
                 f"No move reaches a loss of {format_figure(loss)} {pricer.provenance.currency}. The worst "
                 f"one found, within {_LIMITS}, loses {format_figure(most)}. Ask for a smaller loss."
             )
-    if horizon > LONGEST_HELD:
+    if horizon > LONGEST_STATIC_HORIZON:
         notes.append(
             f"The move is sized by paths of {horizon:,} days, but hits today's book at once. VaR at that "
             "horizon ages the book and counts its carry, so the two losses differ."
@@ -220,7 +220,7 @@ class _Search:
         axes = np.linalg.qr(gradients.T)[0].T
         self._basis = np.zeros((len(axes), len(known)))
         self._basis[:, known] = model.colour(axes)
-        self._basis = context.followed(self._basis)
+        self._basis = context.with_followers(self._basis)
         self._lowest, self._highest = np.where(context.relative[context.held, None], _IN_PERCENT, _IN_BP).T
         # Rays start along the book's exposure, each driver, each principal component and at random.
         steepest = self._basis @ pricer.delta()

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from risk.config.stress import FILLS
-from risk.config.var import LONGEST_HELD, LONGEST_HORIZON
+from risk.config.var import LONGEST_HORIZON, LONGEST_STATIC_HORIZON
 from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, check_choice, check_float, check_int, listing, unknown
 from risk.factors.basis import factor_basis
@@ -127,7 +127,7 @@ def _term_of(context: StressContext, label: object, size: object, horizon: int) 
         own = KINDS[context.kinds[term.places[0]]].unit if len(term.places) else unit
         if unit not in ("", own):
             raise InputError(f"The move of {label} is {size!r}. Give it in {own}, or in sd.")
-    elif deviation is not None and horizon <= LONGEST_HELD:
+    elif deviation is not None and horizon <= LONGEST_STATIC_HORIZON:
         return term._replace(move=amount * np.sqrt(horizon / context.period) * deviation)
     else:
         known = context.modelled[term.places]
@@ -256,7 +256,7 @@ def _completed_move(context: StressContext, terms: list[Term], horizon: int) -> 
         move[places] = context.model(places, horizon).completed(move[places], named[places])
         move = np.where(context.relative & ~named, np.maximum(move, -100), move)
     shocks = move[context.held]
-    return np.where(named[context.held] | (shocks != 0), shocks, context.followed(shocks))
+    return np.where(named[context.held] | (shocks != 0), shocks, context.with_followers(shocks))
 
 
 @dataclass(frozen=True)
@@ -380,7 +380,9 @@ class Scenario:
             return Move(_summed(context, terms, self.fill == "interpolate")[context.held], horizon)
         move, conditions = _conditional_move(context, terms, horizon, self.has_distance)
         shocks = move[context.held]
-        return Move(np.where(shocks == 0, context.followed(shocks), shocks), horizon, conditions=conditions)
+        return Move(
+            np.where(shocks == 0, context.with_followers(shocks), shocks), horizon, conditions=conditions
+        )
 
 
 def titles(names: Iterable[str]) -> str:

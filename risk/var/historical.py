@@ -38,7 +38,7 @@ def past_scenarios(forecast: Forecast, settings: VaRConfig) -> Floats:
         fit = forecast.layout.fitted(moves / np.sqrt(len(moves)), forecast.horizon)
         drawn = default_scenarios(fit, moves @ fit.slopes, fit.deviations, settings.seed)
         moves = np.hstack([moves, bounded(drawn, forecast.one_percent(forecast.layout.defaults))])
-    return with_stated(forecast, forecast.layout.widened(moves), settings.seed)
+    return with_stated(forecast, forecast.layout.to_drivers(moves), settings.seed)
 
 
 def with_stated(forecast: Forecast, moves: Floats, seed: int) -> Floats:

@@ -13,7 +13,7 @@ from risk.config.var import VaRConfig
 from risk.core.arrays import Floats, Ints, blocks
 from risk.core.charts import bars
 from risk.core.errors import InputError, check_int
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.parallel import Progress, run_in_chunks, run_tasks
 from risk.core.provenance import Provenance
 from risk.core.result import Result
@@ -106,7 +106,7 @@ class IncrementalVaR(Result):
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values, with the tables as "groups" and "es_groups"."""
         figures = {"var": self.book.var, "diversification": self.diversification}
-        return super().to_dict() | plain({**figures, "groups": self.table, "es_groups": self.es_table})
+        return super().to_dict() | json_ready({**figures, "groups": self.table, "es_groups": self.es_table})
 
 
 def incremental_var(

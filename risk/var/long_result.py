@@ -10,7 +10,7 @@ import pandas as pd
 from risk.config.var import VaRConfig
 from risk.core.arrays import Floats, Mask
 from risk.core.errors import listing
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.parallel import Progress, serial_blas
 from risk.core.result import format_figure
 from risk.pricing import BookPricer
@@ -66,7 +66,7 @@ class LongVaRResult(VaRResult):
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values, with both measures without carry."""
         names = "var_excluding_carry", "es_excluding_carry"
-        return super().to_dict() | plain({name: getattr(self, name) for name in names})
+        return super().to_dict() | json_ready({name: getattr(self, name) for name in names})
 
 
 def long_result(

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from risk.config.var import LONGEST_HELD, VaRConfig
+from risk.config.var import LONGEST_STATIC_HORIZON, VaRConfig
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError
 from risk.factors.covariance import Forecast, MoveHistory
@@ -203,7 +203,7 @@ def _require_periods(settings: VaRConfig, rows: int, span: int, days_a_row: floa
         return
     ways = ["leave window out"] if rows // span >= needed else []
     if (longest := int(rows // needed * days_a_row)) >= 1 and not settings.window:
-        ways.append(f"choose a horizon of at most {max(longest, LONGEST_HELD):,} days")
+        ways.append(f"choose a horizon of at most {max(longest, LONGEST_STATIC_HORIZON):,} days")
     if separate >= 2:
         ways.append(f"choose a confidence of at most {np.floor(100 - 100 / separate + 1e-9) / 100:g}")
     advice = f" To keep this method, {', or '.join(ways)}." if ways else ""

@@ -10,7 +10,7 @@ import pandas as pd
 from risk.config.var import METHODS, VaRConfig
 from risk.core.arrays import Floats, Mask
 from risk.core.errors import check_int
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.parallel import serial_blas
 from risk.core.provenance import Provenance
 from risk.core.result import Result
@@ -332,7 +332,7 @@ class VaRResult(Result):
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values. A book with options also has the two VaRs that age it."""
         names = ("var_options_aged", "var_including_carry") if self.has_options else ()
-        return super().to_dict() | plain({name: getattr(self, name) for name in names})
+        return super().to_dict() | json_ready({name: getattr(self, name) for name in names})
 
     def beside(self) -> pd.Series:
         """The figures to read beside VaR: value, DV01, carry, and the largest loss on a default."""

@@ -41,7 +41,7 @@ class StressScenarios:
             raise InputError(
                 f"{pricer.book.source} holds nothing that has a history, so it has no stress period."
             )
-        exposure = self._layout.narrowed(pricer.delta())[: len(quoted)]
+        exposure = self._layout.to_inputs(pricer.delta())[: len(quoted)]
         # These series have default moves to fall back on, so their gaps must rule out no period.
         series = list(Unquoted.of(snapshot, quoted, ()).defaults)
         exposure[np.isin(quoted, series)] = 0
@@ -63,14 +63,14 @@ class StressScenarios:
         """Scenario x driver, for scenarios `start` up to `stop`. There may be at most `MEMORY` of them."""
         quoted, numbers = self._quoted(start, stop), np.arange(start, stop)
         if not (labels := self._early.defaults):
-            return self._layout.widened(quoted)
+            return self._layout.to_drivers(quoted)
         drawn = quoted @ self._slopes + self._drawn[numbers % len(self._drawn)]
         defaults = dict(zip(labels, bounded(drawn, self._forecast().one_percent(labels)).T, strict=True))
         for label, first in self._firsts.items():
             column = self.past.drivers.index(label)
             quoted[:, column] = np.where(numbers < first, defaults[label], quoted[:, column])
         lacking = [defaults[label] for label in self._layout.defaults]
-        return self._layout.widened(np.column_stack([quoted, *lacking]))
+        return self._layout.to_drivers(np.column_stack([quoted, *lacking]))
 
     def with_stated(self, start: int, stop: int) -> Floats:
         """`moves`, in which the drivers with a stated volatility also move, by that volatility."""

@@ -89,7 +89,7 @@ def book_tails(forecast: Forecast, exposures: Floats) -> Tail:
     values = Tail.plain(np.sqrt(stated)[:, None], model.degrees).values
     if (seen := own.any(axis=0)).any():
         values[seen] = _historical_tails(forecast, own[:, seen], stated[seen])
-    if not (on_defaults := forecast.layout.narrowed(exposures)[len(own) :].T).any():
+    if not (on_defaults := forecast.layout.to_inputs(exposures)[len(own) :].T).any():
         return Tail(values, model.degrees)
     # Each default move lends the book its skew, by its share of the book's variance.
     rows = forecast.past_rows
@@ -109,7 +109,7 @@ def historical_exposure(forecast: Forecast, exposures: Floats) -> tuple[Floats, 
     The exposure includes what default moves take from those drivers. The last axis of each is the book.
     """
     fit = forecast.defaults
-    own, on_defaults = np.split(forecast.layout.narrowed(exposures), [len(forecast.past.drivers)])
+    own, on_defaults = np.split(forecast.layout.to_inputs(exposures), [len(forecast.past.drivers)])
     left = ((forecast.stated_rows @ exposures) ** 2).sum(axis=0) + ((fit.own @ on_defaults) ** 2).sum(axis=0)
     return own + fit.slopes @ on_defaults if on_defaults.any() else own, left
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from risk.ingest.inputs import curve_key, short_name, table_of
+from risk.ingest.table_keys import curve_key, short_name, table_of
 from risk.pricing import BookHistory
 from risk.workbench import editable_grid, show
 from risk.workbench.calls import page_run

@@ -11,17 +11,8 @@ import pandas as pd
 import risk
 from risk.core.errors import InputError, check_choice
 from risk.core.limits import SizeLimit
-from risk.ingest.inputs import (
-    BOOKS,
-    READING_OPTIONS,
-    TABLES,
-    Inputs,
-    Source,
-    by_key,
-    by_table,
-    curve_key,
-    table_of,
-)
+from risk.ingest.inputs import READING_OPTIONS, Inputs, Source, by_key
+from risk.ingest.table_keys import BOOKS, TABLES, by_table, curve_key, table_of
 from risk.market.market import Market
 from risk.pricing import Book, BookHistory, with_values_in_step
 from risk.workspace import File

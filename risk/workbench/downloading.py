@@ -6,14 +6,15 @@ import streamlit as st
 
 import risk
 from risk.ingest.downloads.market_names import markets
-from risk.ingest.inputs import BOOKS, Source, curve_key
+from risk.ingest.inputs import Source
 from risk.ingest.recognition import Recognised
+from risk.ingest.table_keys import BOOKS, curve_key
 from risk.workbench import controls, data_loads, dropped_files
 from risk.workbench.calls import with_spinner
 from risk.workbench.data_loads import DataLoad
 from risk.workbench.dataset import Loaded, reading_code
 from risk.workbench.visit import current
-from risk.workspace.sources import take_in_market
+from risk.workspace.sources import load_market_tables
 
 _SERVICES = {"ust": "US Treasury", "ust-real": "US Treasury, real", "fred": "FRED", "ecb": "ECB, euro AAA"}
 
@@ -92,7 +93,7 @@ def _market(names: Any, coming: dict[str, Loaded]) -> dict[str, Loaded]:
     held = ({} if current().data.sample else data_loads.tables_in_use()) | coming
     books = [held[key].value for key in BOOKS if key in held and held[key].value is not None]
     tables = {}
-    for key, each in with_spinner(take_in_market, names, books, {}).items():
+    for key, each in with_spinner(load_market_tables, names, books, {}).items():
         source = Source(each.origin, each.options)
         tables[key] = Loaded(each.value, reading_code(key, source), source)
     return tables

@@ -7,8 +7,8 @@ from functools import partial
 import streamlit as st
 
 from risk.core.errors import InputError, listing
-from risk.ingest.inputs import curve_key, short_name, table_of
 from risk.ingest.recognition import Recognised, curve_name, recognise
+from risk.ingest.table_keys import curve_key, short_name, table_of
 from risk.market.indices import find_index
 from risk.workbench import controls, data_loads, show, uploads
 from risk.workbench.calls import with_spinner

@@ -7,7 +7,8 @@ import streamlit as st
 
 from risk.config.var import METHODS
 from risk.core.errors import InputError, Remedy
-from risk.ingest.inputs import READING_OPTIONS, TABLES
+from risk.ingest.inputs import READING_OPTIONS
+from risk.ingest.table_keys import TABLES
 from risk.market.quality.questions import ACTIONS, Question
 from risk.workbench.calls import RemedyButton, page_run
 from risk.workbench.visit import current

@@ -19,7 +19,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from risk.core.bundled import bundled
 from risk.core.errors import InputError, check_int
 from risk.ingest.downloads.edgar import CONTACT_VARIABLE
-from risk.ingest.inputs import BOOKS, Inputs
+from risk.ingest.inputs import Inputs
+from risk.ingest.table_keys import BOOKS
 from risk.workbench.owners import Serving, VisitorCookie
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 import streamlit as st
 
 from risk.core.errors import InputError, listing
-from risk.ingest.inputs import TABLES, Source
+from risk.ingest.inputs import Source
+from risk.ingest.table_keys import TABLES
 from risk.market.history import KINDS, QUOTES, CurveHistory
 from risk.market.history_kinds import HISTORY_KINDS
 from risk.market.volatility.quotes import find_quote

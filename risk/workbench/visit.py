@@ -10,7 +10,8 @@ import streamlit as st
 
 from risk.core.errors import InputError, listing
 from risk.dates.days import to_timestamp
-from risk.ingest.inputs import SETTINGS, Inputs, Source, table_of
+from risk.ingest.inputs import SETTINGS, Inputs, Source
+from risk.ingest.table_keys import table_of
 from risk.market.market import Market
 from risk.market.quality.questions import Answer
 from risk.pricing import Book, BookHistory, book_on, is_part

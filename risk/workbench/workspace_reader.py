@@ -4,8 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 from risk.core.errors import InputError
-from risk.ingest.inputs import BOOKS, Inputs, Source
+from risk.ingest.inputs import Inputs, Source
 from risk.ingest.samples import sample_benchmark
+from risk.ingest.table_keys import BOOKS
 from risk.pricing import Book, BookHistory
 from risk.workbench.dataset import Dataset, Loaded, reading_code
 from risk.workspace import Workspace

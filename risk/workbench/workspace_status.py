@@ -7,7 +7,8 @@ import streamlit as st
 
 from risk.core.bundled import bundled
 from risk.core.errors import InputError
-from risk.ingest.inputs import Inputs, short_name
+from risk.ingest.inputs import Inputs
+from risk.ingest.table_keys import short_name
 from risk.workbench import controls, data_loads, editable_grid, prompts, show, startup
 from risk.workbench.calls import page_run
 from risk.workbench.visit import Visit, current

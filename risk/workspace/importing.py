@@ -16,7 +16,8 @@ from risk.core.errors import InputError, check_choice
 from risk.core.limits import SizeLimit
 from risk.core.parallel import Progress
 from risk.core.toml import parse_toml
-from risk.ingest.inputs import READING_OPTIONS, Inputs, Source, by_table, table_of
+from risk.ingest.inputs import READING_OPTIONS, Inputs, Source
+from risk.ingest.table_keys import by_table, table_of
 from risk.pricing import Book, BookHistory
 from risk.report import Analysis, ReportConfig, StoredRun
 from risk.report.config import is_file_name
@@ -131,9 +132,9 @@ def from_config(path: Path, progress: Progress | None) -> Import:
     for key in sources.in_storing_order(config.data.sources):
         if key == MARKET:
             held = [incoming.value for incoming in found.tables.values()]
-            found.tables |= sources.take_in_market(config.data.market, held, {}, progress)
+            found.tables |= sources.load_market_tables(config.data.market, held, {}, progress)
         else:
-            found.tables[key] = sources.take_in(key, config.data.source_of(key), {}, progress=progress)
+            found.tables[key] = sources.load_table(key, config.data.source_of(key), {}, progress=progress)
     found.scenarios = settings.given_scenarios(list(filter(is_file_name, config.analysis.scenarios)))
     if config.email or config.webhook:
         found.notes.append(f"Delivery is not stored. To send a report, name {path.name} beside --workspace.")
@@ -159,7 +160,7 @@ def from_reports(out: Path) -> Import:
     for key, source in sorted(found.config.data.sources.items(), key=lambda pair: pair[0] != MARKET):
         try:
             if key == MARKET:
-                stored = sources.take_in_market(source, [_book_of(last, True)], {"offline": True})
+                stored = sources.load_market_tables(source, [_book_of(last, True)], {"offline": True})
                 found.tables |= {name: replace(each, options=source.options) for name, each in stored.items()}
             elif key != BOOK:
                 found.tables[key] = _without_network(key, source)
@@ -201,7 +202,7 @@ def _original_book(run: StoredRun, data: Inputs) -> Book | None:
     if data.book is None or data.book.is_download:
         return None
     with suppress(InputError):
-        incoming, figures = sources.take_in(BOOK, data.book_source, {}), json.dumps(run.figures())
+        incoming, figures = sources.load_table(BOOK, data.book_source, {}), json.dumps(run.figures())
         if (
             isinstance(incoming.value, Book)
             and incoming.files
@@ -228,14 +229,14 @@ def _book_of(run: StoredRun, skip_unsupported: bool) -> Book:
 
 def _without_network(key: str, source: Source) -> IncomingTable:
     if not any(map(sources.is_download, source.places)):
-        return sources.take_in(key, source, {})
-    return sources.take_in(key, source, {}, value=source.with_option("offline", True).read(key))
+        return sources.load_table(key, source, {})
+    return sources.load_table(key, source, {}, value=source.with_option("offline", True).read(key))
 
 
 def _add_table(found: Import, key: str, source: Source) -> None:
     """Import a table. If the reader refuses its files, keep them so the user can say how to read them."""
     try:
-        incoming = sources.take_in(key, source, {})
+        incoming = sources.load_table(key, source, {})
     except InputError as error:
         opening = [source.options[OPENING]] if OPENING in source.options else []
         options = {**source.options, OPENING: opening[0].name} if opening else source.options

@@ -95,7 +95,7 @@ def checked_key(key: str) -> str:
     return key
 
 
-def take_in(
+def load_table(
     key: str, given: Any, options: Mapping[str, Any], value: Any = None, progress: Progress | None = None
 ) -> IncomingTable:
     """Read what was given for a table, and keep its files. A `value` saves reading it again."""
@@ -129,7 +129,7 @@ def take_in(
     return replace(incoming, value=read(key, incoming.source) if value is None else _checked_type(key, value))
 
 
-def take_in_market(
+def load_market_tables(
     given: Any, books: list[Any], options: Mapping[str, Any], progress: Progress | None = None
 ) -> dict[str, IncomingTable]:
     """Download some markets, and those of the books' currencies. Gives each table by its key."""

@@ -11,18 +11,8 @@ import pandas as pd
 import risk
 from risk.core.errors import DataUnavailable, InputError, listing
 from risk.core.parallel import Progress
-from risk.ingest.inputs import (
-    BOOKS,
-    LIABILITIES,
-    SETTINGS,
-    TABLES,
-    Inputs,
-    Source,
-    by_key,
-    curve_key,
-    short_name,
-    table_of,
-)
+from risk.ingest.inputs import SETTINGS, Inputs, Source, by_key
+from risk.ingest.table_keys import BOOKS, LIABILITIES, TABLES, curve_key, short_name, table_of
 from risk.report import Limit
 from risk.workspace import books, settings, sources
 from risk.workspace.books import BOOK, HISTORY
@@ -169,7 +159,7 @@ def read_again(state: State, key: str, options: Mapping[str, Any]) -> IncomingTa
             f"{listing(options)} would say how to read {title(key)}, but the workspace has no one source of "
             "files for it. Add it again, with that option."
         )
-    incoming = sources.take_in(key, sources.stored_source(state, entry), options)
+    incoming = sources.load_table(key, sources.stored_source(state, entry), options)
     paths = {name: value for name, value in entry["options"].items() if name == sources.OPENING}
     return replace(incoming, options={**incoming.options, **paths}, origin=tuple(entry["origin"]))
 
@@ -222,7 +212,7 @@ def read_origin(
             return None
     options = {"contact": contact} if contact and table in BOOKS and source.is_download else {}
     try:
-        return sources.take_in(table, source, options, progress=progress)
+        return sources.load_table(table, source, options, progress=progress)
     except DataUnavailable:
         if source.is_of_market and table not in BOOKS and entry.get("place") != 0:
             return None

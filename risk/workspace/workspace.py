@@ -16,7 +16,8 @@ import pandas as pd
 import risk
 from risk.core.errors import InputError, check_int, listing
 from risk.core.parallel import Progress
-from risk.ingest.inputs import BOOKS, LIABILITIES, Inputs, Source
+from risk.ingest.inputs import Inputs, Source
+from risk.ingest.table_keys import BOOKS, LIABILITIES
 from risk.market.market import Market
 from risk.pricing import Book, BookHistory
 from risk.report import Limit, Report, ReportConfig, StoredRun, stored_runs, write_report
@@ -249,11 +250,11 @@ class Workspace:
         """
         if key == sources.MARKET:
             held = [self.table(name) for name in (*BOOKS, LIABILITIES) if name in self.keys]
-            market = value or sources.take_in_market(source, held, options, progress)
+            market = value or sources.load_market_tables(source, held, options, progress)
             with self._writing() as state:
                 tables.set_market(state, market)
             return
-        incoming = self._take_in(sources.checked_key(key), source, options, value, progress)
+        incoming = self._load_table(sources.checked_key(key), source, options, value, progress)
         with self._writing() as state:
             tables.set_table(state, key, incoming)
 
@@ -274,7 +275,7 @@ class Workspace:
         **options
             The options of `read_book`.
         """
-        incoming = self._take_in(books.BOOK, source, options, value)
+        incoming = self._load_table(books.BOOK, source, options, value)
         with self._writing() as state:
             tables.leave_sample(state, incoming)
             books.add_book(state, incoming, date)
@@ -686,13 +687,13 @@ class Workspace:
             )
         return inputs
 
-    def _take_in(
+    def _load_table(
         self, key: str, source: Any, options: dict[str, Any], value: Any, progress: Progress | None = None
     ) -> sources.IncomingTable:
         is_read = value is not None or isinstance(source, Book | BookHistory)
         if key in (books.BOOK, sources.BENCHMARK) and not is_read and self.settings.data.skip_unsupported:
             options = {"skip_unsupported": True, **options}
-        return sources.take_in(key, source, options, value, progress)
+        return sources.load_table(key, source, options, value, progress)
 
     @contextmanager
     def _reading(self, revision: int | None = None) -> Iterator[State]:

@@ -9,9 +9,9 @@ from typing import Any
 
 import tomli_w
 
-from risk.ingest.inputs import Source, table_of
+from risk.ingest.inputs import Source
 from risk.ingest.saving import book_table, prices_with_records
-from risk.ingest.table_keys import LIABILITIES
+from risk.ingest.table_keys import LIABILITIES, table_of
 from risk.market.bond_markets import UsualCoupons
 from risk.market.history import CurveHistory
 from risk.pricing import Book, BookHistory

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import risk
-from benchmarks import paths_study
+from benchmarks.studies import paths as paths_study
 from risk.cli.main import main
 from risk.factors import forecast_covariance
 from risk.factors.dynamics import DriverDynamics

@@ -30,7 +30,7 @@ class Warrant(product.Product):
     name = "payment_warrant"
     columns = (Column("payout", "number"),)
     identity = ("payout",)
-    is_counted = True
+    has_quantity = True
 
     @staticmethod
     def value(terms, context):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import risk
-from benchmarks.hedge_study import INSTRUMENTS, START, random_book
+from benchmarks.studies.hedging import INSTRUMENTS, START, random_book
 from risk.hedging import walk_forward
 from tests.backtest.test_history import DATES, PRICES, YIELDS
 from tests.hedging.helpers import BENCHMARKS, MARKET, par_book

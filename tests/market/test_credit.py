@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import risk
-from benchmarks.credit_defaults import load, measure
+from benchmarks.studies.credit_defaults import load, measure
 from risk.core.bundled import profile
 from risk.market.credit import GRADE_OF, CreditMarket
 from risk.market.credit.names import read_name

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
-from benchmarks import fit_model, model_forecasts
+from benchmarks.studies import fit_model, model_forecasts
 from risk.var.tails import Tail
 
 PNL = np.random.default_rng(0).standard_t(4, (1100, 2))

@@ -9,7 +9,7 @@ import QuantLib as ql
 
 import risk
 from benchmarks import inputs, pool_inputs
-from benchmarks import mortgage_data as facts
+from benchmarks.studies import mortgage_data as facts
 from risk.core.bundled import profile
 from risk.pricing import pricer_for
 from risk.pricing.engines.mortgages import cohorts

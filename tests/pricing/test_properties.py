@@ -94,7 +94,7 @@ def test_a_scenario_equals_pricing_in_the_moved_market(mixed):
     pricer = pricer_for(book, market)
     earlier = market.snapshot(market.dates[-120])
     move = np.nan_to_num(pricer.snapshot.move(pricer.snapshot, earlier, pricer.drivers))
-    resolved = pricer.resolved.followed(pricer.snapshot, earlier)
+    resolved = pricer.resolved.with_levels_moved(pricer.snapshot, earlier)
     moved = risk.pricing.Pricer(resolved, earlier.rolled(pricer.snapshot.day), pricer.snapshot.day)
     # Futures are worth nothing in any market, and past fixings are those known on the earlier day.
     same = pricer.groups("type").isin(["bond", "bill", "linker", "swaption", "equity", "cash"]).to_numpy()

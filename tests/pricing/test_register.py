@@ -55,7 +55,7 @@ def bumped(pricer, shock):
     moves = dict(zip(pricer.drivers, shock, strict=True))
     levels = {label: level + moves.get(label, 0) for label, level in snapshot.levels.items()}
     moved = replace(snapshot, curves={**snapshot.curves, **curves}, levels=levels)
-    return Pricer(pricer.resolved.followed(snapshot, moved), moved).values - pricer.values
+    return Pricer(pricer.resolved.with_levels_moved(snapshot, moved), moved).values - pricer.values
 
 
 def check_against_bumps(pricer, size):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import risk
-from benchmarks import credit_study
-from benchmarks.credit_defaults import load
+from benchmarks.studies import credit as credit_study
+from benchmarks.studies.credit_defaults import load
 from risk.config.var import METHODS
 from risk.factors import forecast_covariance
 from risk.factors.covariance import Forecast

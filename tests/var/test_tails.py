@@ -5,7 +5,7 @@ import pytest
 from scipy import signal, stats
 
 import risk
-from benchmarks import model_forecasts
+from benchmarks.studies import model_forecasts
 from risk.factors.covariance import CURRENT, Forecast
 from risk.factors.forecast import THROUGH_THE_CYCLE
 from risk.var.tails import book_tail, standardise

@@ -17,7 +17,7 @@ from risk.config.income import LONGEST_PROJECTION, IncomeConfig
 from risk.core import charts, theme
 from risk.core.arrays import Floats
 from risk.core.errors import check_int
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.parallel import Progress
 from risk.core.provenance import Provenance
 from risk.core.result import Result
@@ -173,7 +173,7 @@ class NetInterestIncome(Result):
         """The main figures and tables as JSON values."""
         config = self.projection.config
         tables = {f"by_{tag}": self.by(tag) for tag in ("type", "currency")}
-        return super().to_dict() | plain(
+        return super().to_dict() | json_ready(
             {"balance_sheet": config.balance_sheet, "base_rates": config.base_rates, **tables}
         )
 

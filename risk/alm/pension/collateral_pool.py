@@ -20,7 +20,7 @@ from risk.tables.cells import has_value
 
 REPO, SHORTS, FREE = "repo", "short positions", "eligible"
 
-_DERIVATIVES = ("is_sided", "is_option", "is_margined", "is_derivative")
+_DERIVATIVES = ("has_side", "is_option", "is_margined", "is_derivative")
 _SECOND_LEGS = ("other_currency", "pay_index")
 _HAIRCUT = r"((repo|collateral|csa) )?haircuts?( in)?( (%|pct|percent|bps?))?"
 _LEAST_HAIRCUT = 0.25  # percent. A smaller one, in a column with none over 1, suggests a column of fractions
@@ -59,7 +59,7 @@ class CollateralPool:
             kind[is_bond & np.isin(held.credit_class, classes)] = name
         # A bond that says nothing of its issuer, price or spread is priced as its curve's government's.
         kind[is_bond & (held.credit_class == "") & (held.spread_factor == "")] = "government"
-        kind[held.is_cash], kind[held.is_counted] = "cash", "equity"
+        kind[held.is_cash], kind[held.has_quantity] = "cash", "equity"
 
         haircut = np.full(len(held), 100.0)
         # The middle band includes both its ends: exactly one year, and exactly five.

@@ -304,7 +304,7 @@ def surplus_at_risk(
 def _interest(pricer: BookPricer, settings: SurplusConfig, years: float) -> tuple[Floats, list[str]]:
     """The return on each holding of cash or shares, which an aged book leaves out, and a note."""
     held, market = pricer.positions, pricer.market
-    is_share = held.is_counted & ~pricer.resolved.terms.trait("is_margined")
+    is_share = held.has_quantity & ~pricer.resolved.terms.trait("is_margined")
     if not (earns := held.is_cash | is_share).any():
         return np.zeros(len(held)), []
     currencies, stated = pricer.groups("currency"), settings.cash_return

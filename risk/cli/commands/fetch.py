@@ -11,7 +11,8 @@ from risk.cli.options import Json
 from risk.cli.output import ExitCode, progress_bar, say, show, show_table
 from risk.core.errors import InputError
 from risk.ingest.downloads.market_names import markets
-from risk.ingest.inputs import Source, market_source, needs_of, short_name
+from risk.ingest.inputs import Source, market_source, needs_of
+from risk.ingest.table_keys import short_name
 
 
 def command(

@@ -257,7 +257,7 @@ def _held_chunk(
 
     def held_on(stamp: pd.Timestamp) -> Close:
         snapshot = market.snapshot(stamp)
-        pricer = Pricer(positions.followed(market.snapshot(dates[0]), snapshot), snapshot)
+        pricer = Pricer(positions.with_levels_moved(market.snapshot(dates[0]), snapshot), snapshot)
         return Close(pricer, book, np.zeros(len(positions)))
 
     return _held_from(_last_close(held_on, dates[: rows[0]]), market, dates, groups, rows)

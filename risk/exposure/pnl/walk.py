@@ -35,7 +35,7 @@ def held_since(book: Book, market: Market, first: Snapshot, snapshot: Snapshot) 
     tenors.
     """
     today = pricer_for(book, market)
-    positions = today.portable.followed(today.snapshot, first)
+    positions = today.portable.with_levels_moved(today.snapshot, first)
     no_marks = np.zeros(len(positions))
     opening = Close(Pricer(positions, snapshot), today.book, no_marks)
     return before_pull_to_par(opening, Close(today, today.book, no_marks))

@@ -20,7 +20,7 @@ class Completed(FactoredCovariance):
     """The covariance per period of returns whose gaps were filled. Without gaps it is the sample covariance.
 
     `returns` is the filled table, and `rows` its deviations from `mean`, each times the root of its weight.
-    `gappy` lists the columns that had gaps, and `unseen` is the residual covariance that is added among them.
+    `gappy` lists the columns that had gaps, and `residual_covariance` is added among them.
     `observations` is the mean number of real returns per asset.
     """
 
@@ -28,7 +28,7 @@ class Completed(FactoredCovariance):
     rows: Floats
     mean: Floats
     gappy: Ints
-    unseen: Floats
+    residual_covariance: Floats
     observations: float
 
     def __post_init__(self) -> None:
@@ -42,22 +42,29 @@ class Completed(FactoredCovariance):
     @cached_property
     def variances(self) -> Floats:
         """Each asset's variance."""
-        return super().variances + np.bincount(self.gappy, self.unseen.diagonal(), len(self.mean))
+        return super().variances + np.bincount(
+            self.gappy, self.residual_covariance.diagonal(), len(self.mean)
+        )
 
     def times(self, exposure: Floats) -> Floats:
         """The covariance times a vector, without forming it."""
-        unseen = np.bincount(self.gappy, self.unseen @ exposure[self.gappy], len(self.mean))
-        return super().times(exposure) + unseen
+        residual_covariance = np.bincount(
+            self.gappy, self.residual_covariance @ exposure[self.gappy], len(self.mean)
+        )
+        return super().times(exposure) + residual_covariance
 
     def between(self, exposures: Floats) -> Floats:
         """The covariance of several portfolios (portfolio x asset), or the variance of one."""
-        return super().between(exposures) + exposures[..., self.gappy] @ self.unseen @ exposures.T[self.gappy]
+        return (
+            super().between(exposures)
+            + exposures[..., self.gappy] @ self.residual_covariance @ exposures.T[self.gappy]
+        )
 
     @property
     def matrix(self) -> Floats:
         """The whole covariance, as a new array that the caller may scale in place."""
         matrix = self.rows.T @ self.rows
-        matrix[np.ix_(self.gappy, self.gappy)] += self.unseen
+        matrix[np.ix_(self.gappy, self.gappy)] += self.residual_covariance
         return matrix
 
 
@@ -69,16 +76,16 @@ def complete(values: Floats, closed: Mask | None = None, weights: Floats | None 
     that both assets miss. `weights` on the rows sum to one. By default they are the sample covariance's.
     """
     missing = np.isnan(values)
-    gappy, unseen = np.flatnonzero(missing.any(axis=0)), np.zeros((0, 0))
+    gappy, residual_covariance = np.flatnonzero(missing.any(axis=0)), np.zeros((0, 0))
     roots = np.sqrt(1 / (len(values) - 1) if weights is None else weights[:, None])
     observations = float(len(values) - np.count_nonzero(missing) / values.shape[1])
     if len(gappy):
         values, residuals, gaps = _filled(values, gappy, closed)
-        unseen = residuals.T @ residuals * ((gaps * roots).T @ (gaps * roots))
+        residual_covariance = residuals.T @ residuals * ((gaps * roots).T @ (gaps * roots))
     mean = values.mean(axis=0) if weights is None else weights @ values
     rows = values - mean
     rows *= roots
-    return Completed(values, rows, mean, gappy, unseen, observations)
+    return Completed(values, rows, mean, gappy, residual_covariance, observations)
 
 
 def _filled(values: Floats, gappy: Ints, closed: Mask | None) -> tuple[Floats, Floats, Mask]:
@@ -86,12 +93,14 @@ def _filled(values: Floats, gappy: Ints, closed: Mask | None) -> tuple[Floats, F
     own, missing = values[:, gappy], np.isnan(values[:, gappy])
     closed = np.zeros(own.shape, dtype=bool) if closed is None else closed[:, gappy] & missing
     known = ~missing & ~np.pad(closed[:-1], ((1, 0), (0, 0)))
-    fit = imputation.regressed(imputation.PeerMoves.of(values), gappy, known)
+    fit = imputation.regress_on_peers(imputation.PeerMoves.of(values), gappy, known)
     explained, known = np.nan_to_num(fit.explained), known & ~np.isnan(fit.explained)
     # An asset that shares no date with any other keeps its own variance.
     known[:, ~known.any(axis=0)] = ~missing[:, ~known.any(axis=0)]
     degrees_of_freedom = np.maximum(known.sum(axis=0) - fit.coefficients, 1)
     residuals = np.where(known, own - explained, 0) / np.sqrt(degrees_of_freedom)
     filled = values.copy()
-    filled[:, gappy] = imputation.bridged(100 * np.where(missing, explained, own), closed, EQUITY) / 100
+    filled[:, gappy] = (
+        imputation.net_of_closed_days(100 * np.where(missing, explained, own), closed, EQUITY) / 100
+    )
     return filled, residuals, missing & ~closed

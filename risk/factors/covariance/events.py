@@ -21,7 +21,7 @@ import numpy as np
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import listing
 from risk.dates.days import to_date
-from risk.factors.covariance.model import ForecastModel, ageing, running_mean
+from risk.factors.covariance.model import ForecastModel, decay_weights, running_mean
 from risk.market.events import EventCalendar, horizon_end
 
 LEARNED_ON = 3000
@@ -96,7 +96,7 @@ def added_variance(moves: Floats, marks: Floats, model: ForecastModel) -> Floats
     """
     moves = moves[-LEARNED_ON:]
     known = np.floor(marks[-LEARNED_ON:][_WARM_UP:] + 1e-9)  # a fraction stands for a date that is not known
-    added, weights = np.zeros((marks.shape[1], moves.shape[1])), ageing(model.event_decay, len(known))
+    added, weights = np.zeros((marks.shape[1], moves.shape[1])), decay_weights(model.event_decay, len(known))
     has_event = known @ np.ones(known.shape[1]) > 0
     if not has_event.any() or has_event.all():
         return added

@@ -96,7 +96,7 @@ class Forecast(FactoredCovariance):
 
     def for_book(self, exposure: Floats) -> "Forecast":
         """The same forecast without the periods in which nothing that bears on this `exposure` was quoted."""
-        past = self.past.informative(self.layout.narrowed(exposure)[: len(self.past.drivers)])
+        past = self.past.informative(self.layout.to_inputs(exposure)[: len(self.past.drivers)])
         return self if past is self.past else replace(self, past=past)
 
     @property
@@ -167,7 +167,7 @@ class Forecast(FactoredCovariance):
         if len(fit.own):
             own = np.hstack([np.zeros((len(fit.own), rows.shape[1])), fit.own])
             rows = np.vstack([np.hstack([rows, rows @ fit.slopes]), own])
-        rows = self.layout.widened(rows)
+        rows = self.layout.to_drivers(rows)
         return np.vstack([rows, self.stated_rows]) if len(self.stated_rows) else rows
 
     @cached_property
@@ -203,7 +203,7 @@ class Forecast(FactoredCovariance):
             return rows
         shared = np.zeros((len(legs), len(self.layout.inputs)))
         shared[np.arange(len(legs)), legs] = np.sqrt(self._independent_variance[legs])
-        return np.vstack([rows, self.layout.widened(shared)])
+        return np.vstack([rows, self.layout.to_drivers(shared)])
 
     @cached_property
     def specific(self) -> Floats:  # type: ignore[override]
@@ -310,11 +310,9 @@ class Forecast(FactoredCovariance):
     @cached_property
     def _horizon_scaling(self) -> Floats:
         """Variance over the horizon per unit of an ordinary period's, with events and serial correlation."""
-        lag, moves, growth = (
-            serial_lag(self.periods),
-            self._moves_without_events,
-            self.periods * self.event_growth,
-        )
+        lag = serial_lag(self.periods)
+        moves = self._moves_without_events
+        growth = self.periods * self.event_growth
         if lag == 1 or not moves.size:
             return growth
         variances = self.model.variances(moves**2, self.periods)

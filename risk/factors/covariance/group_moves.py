@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from risk.core.arrays import Floats, Ints, Mask
-from risk.factors.covariance.model import ageing
+from risk.factors.covariance.model import decay_weights
 from risk.market.credit import CLASSES
 from risk.market.credit.names import read_name
 from risk.market.market import Market
@@ -119,7 +119,7 @@ class GroupMoves:
             covered = ~np.isnan(other[:, 0])
             wanted, shared = lacking & covered, quoted & covered
             if wanted.any() and shared.any():
-                decay = ageing(_DECAY, int(shared.sum()))
+                decay = decay_weights(_DECAY, int(shared.sum()))
                 explained = other * imputation.slopes_on(other[shared], moves[shared], decay[:, None], decay)
                 donors, signs = imputation.donors(wanted, shared, days)
                 rest = moves[donors] - explained[donors]
@@ -178,12 +178,14 @@ class GroupMoves:
         if not len(self._incomplete) or not (some := self._missing[span].any(axis=0)).any():
             return ImputedMoves(moves, np.zeros(0, int), moves[:, :0] > 0, np.zeros(0))
         gapped, missing = self._incomplete[some], self._missing[span][:, some]
-        own, decay = moves[:, gapped], ageing(_DECAY, len(rows))
+        own, decay = moves[:, gapped], decay_weights(_DECAY, len(rows))
         # In the column order of `missing`: sums down a narrow table in row order take three times as long.
         spanned = np.zeros_like(missing) if self.closed is None else self._spanned[span][:, gapped]
         weights = decay[:, None] * ~(missing | spanned)
         if self._kind != RATES:
-            fit = imputation.regressed(self._all.during(span), self._places[some], ~(missing | spanned))
+            fit = imputation.regress_on_peers(
+                self._all.during(span), self._places[some], ~(missing | spanned)
+            )
             explained = np.nan_to_num(fit.explained)
             degrees_share = np.maximum(1 - fit.coefficients / np.maximum((weights > 0).sum(axis=0), 1), 0.5)
         else:
@@ -195,7 +197,7 @@ class GroupMoves:
         if self.closed is not None:
             # The next real move covers the days of the closure, so no variance is lacking.
             closed = self.closed[1:][span][:, gapped]
-            own = np.where(spanned & ~missing, imputation.bridged(own, closed, self._kind), own)
+            own = np.where(spanned & ~missing, imputation.net_of_closed_days(own, closed, self._kind), own)
             missing = missing & ~(closed & spanned)
         moves = moves.copy("K")
         moves[:, gapped] = own

@@ -18,7 +18,7 @@ from risk.factors.covariance.group_moves import GroupMoves
 from risk.market.credit import CreditMarket
 from risk.market.events import EventCalendar, clock_of
 from risk.market.market import Market
-from risk.market.moves.arithmetic import additive, compounded, stretched
+from risk.market.moves.arithmetic import additive, compounded, scale_moves
 from risk.market.moves.imputation import MEMORY
 from risk.market.moves.spacing import BUSINESS_DAYS, step_lengths
 from risk.market.risk_factors import RATES, VOL, RiskFactor, kind_of_group
@@ -182,7 +182,7 @@ class MoveHistory:
             columns = columns[wanted[:, columns].any(axis=0)]
             if len(columns) and self._groups[name].informed.any():
                 kind = kind_of_group(name)
-                steps = additive(stretched(past.moves[:, columns], np.sqrt(lengths), kind), kind)
+                steps = additive(scale_moves(past.moves[:, columns], np.sqrt(lengths), kind), kind)
                 path = np.vstack([np.zeros(len(columns)), np.cumsum(steps, axis=0)])
                 summed = compounded(path[last] - path[first], kind)
                 moves[:, columns] = np.where(wanted[:, columns], summed, moves[:, columns])

@@ -46,7 +46,7 @@ class ForecastModel:
 
     Notes
     -----
-    `benchmarks/fit_model.py` refits the defaults on real markets.
+    `benchmarks/studies/fit_model.py` refits the defaults on real markets.
     """
 
     decays: tuple[float, ...] = (0.8, 0.96, 0.995)
@@ -73,7 +73,7 @@ class ForecastModel:
 
     def weights(self, count: int, periods: float = 1) -> Floats:
         """The weight of each of `count` past moves, oldest first, in the variance over `periods`."""
-        means = [ageing(decay, count) for decay in self.decays]
+        means = [decay_weights(decay, count) for decay in self.decays]
         return self.mix(periods) @ np.array([mean / mean.sum() for mean in means])
 
     def variances(self, squares: Floats, periods: float = 1) -> Floats:
@@ -90,7 +90,9 @@ class ForecastModel:
         """
         standardised = np.divide(moves, np.sqrt(variances), out=np.zeros_like(moves), where=variances > 0)
         variance_of_sums, sum_of_variances = (
-            ageing(self.serial_decay, len(sums)) @ sums if last else _decayed_sum(sums, self.serial_decay)
+            decay_weights(self.serial_decay, len(sums)) @ sums
+            if last
+            else _decayed_sum(sums, self.serial_decay)
             for sums in (running_sum(standardised, lag) ** 2, running_sum(standardised**2, lag))
         )
         return (variance_of_sums / lag + self.serial_prior) / (sum_of_variances / lag + self.serial_prior)
@@ -105,14 +107,14 @@ def serial_lag(periods: float) -> int:
     return min(max(round(periods), 1), LONGEST_LAG)
 
 
-def ageing(decay: float, count: int) -> Floats:
+def decay_weights(decay: float, count: int) -> Floats:
     """Exponential weights of `count` rows, oldest first: `decay` to the power of each row's age."""
     return _powers(decay, count.bit_length())[:count][::-1]
 
 
 def running_mean(series: Floats, decay: float) -> Floats:
     """The exponentially weighted mean of each column up to each row."""
-    totals = (1 - decay * ageing(decay, len(series))[::-1]) / (1 - decay)
+    totals = (1 - decay * decay_weights(decay, len(series))[::-1]) / (1 - decay)
     return (_decayed_sum(series, decay).T / totals).T
 
 

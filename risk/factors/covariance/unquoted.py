@@ -137,15 +137,15 @@ class Unquoted:
         )
         return wide
 
-    def widened(self, moves: Floats) -> Floats:
+    def to_drivers(self, moves: Floats) -> Floats:
         """The moves of `drivers`, from those of all the inputs."""
         wide = self.placed(moves)
         if self.links:
             wide[..., self._linked] = moves[..., self.legs] @ self._weights[self.legs]
         return wide
 
-    def narrowed(self, exposure: Floats) -> Floats:
-        """An exposure to `drivers` as one to the inputs: the transpose of `widened`."""
+    def to_inputs(self, exposure: Floats) -> Floats:
+        """An exposure to `drivers` as one to the inputs: the transpose of `to_drivers`."""
         among_inputs, columns = self._places
         narrow = self._weights @ exposure[self._linked]
         narrow[among_inputs] += exposure[columns]

@@ -66,7 +66,7 @@ def _usual_bound(market: Market, name: str, lowest: float) -> float:
     return round(float(min([min(0, lowest, *seen) - rules["below_yields"], *below_policy])), 2)
 
 
-def bend(moves: Floats, room: Floats, widest: float) -> None:
+def compress_near_bound(moves: Floats, room: Floats, widest: float) -> None:
     """In place, compress downward `moves` so that none reaches -`room`, the distance to the lower bound.
 
     Let z be the lesser of half the room and `widest`. A move that ends more than z above the bound is

@@ -12,7 +12,7 @@ from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, check_choice, check_float
 from risk.core.limits import MATURITY, SizeLimit
 from risk.dates.days import to_timestamp
-from risk.factors.dynamics.evidence import Evidence
+from risk.factors.dynamics.evidence import PathEstimates
 from risk.factors.dynamics.priors import SHARE_OF_NOMINAL
 from risk.market.curve import Curve
 from risk.market.market import Market
@@ -58,7 +58,7 @@ def _given_twice(label: object, when: object) -> InputError:
     return InputError(f"The view gives two different yields for {label} at {when}. Keep one.")
 
 
-def central_moves(market: Market, evidence: Evidence, days: Ints, drift: Drift) -> Floats:
+def central_moves(market: Market, evidence: PathEstimates, days: Ints, drift: Drift) -> Floats:
     """Step x driver moves along the central path, in the drivers' units."""
     moves = np.zeros((len(days), len(evidence.labels)))
     if not isinstance(drift, str):

@@ -56,7 +56,7 @@ class Innovations:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class PathEstimates:
     """The measurements behind a model of paths.
 
     Attributes
@@ -93,7 +93,7 @@ class Evidence:
     @classmethod
     def of(
         cls, market: Market, drivers: Sequence[str], horizon: int, stated: Mapping[str, float] | None = None
-    ) -> "Evidence":
+    ) -> "PathEstimates":
         """Measure these drivers up to the market's date, for paths of `horizon` business days."""
         join, snapshot = min(horizon, JOIN), market.snapshot()
         needed = {*drivers, *Forecast.of(market, drivers, join, stated=stated).layout.inputs}

@@ -20,9 +20,9 @@ import numpy as np
 
 from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, listing
-from risk.factors.dynamics.bounds import LowerBound, bend, flatten_steep_curves, lower_bounds
+from risk.factors.dynamics.bounds import LowerBound, compress_near_bound, flatten_steep_curves, lower_bounds
 from risk.factors.dynamics.drift import Drift, central_moves
-from risk.factors.dynamics.evidence import JOIN, Evidence
+from risk.factors.dynamics.evidence import JOIN, PathEstimates
 from risk.factors.dynamics.priors import PRIORS, SERIES_HALFLIVES, YEAR, Priors, daily_rate
 from risk.factors.dynamics.rates import RateDynamics
 from risk.market.market import Market
@@ -51,7 +51,7 @@ class DriverDynamics:
     `usual_bounds`, the default bounds, so that a user's own bound does not change it.
     """
 
-    evidence: Evidence
+    evidence: PathEstimates
     days: Ints
     centre: Floats
     bounds: dict[str, float]
@@ -73,7 +73,7 @@ class DriverDynamics:
         offsets = np.asarray(days, dtype=int)
         if not len(offsets) or (np.diff(offsets, prepend=0) <= 0).any():
             raise InputError(f"The steps are at days {listing(offsets, 6)}. Give rising days from 1 on.")
-        evidence = Evidence.of(market, drivers, int(offsets[-1]), stated)
+        evidence = PathEstimates.of(market, drivers, int(offsets[-1]), stated)
         centre = central_moves(market, evidence, offsets, drift)
         lowest = {
             name: float((curve.quotes + np.minimum(centre[:, evidence.columns[name]], 0) / 100).min())
@@ -102,7 +102,7 @@ class DriverDynamics:
             self._write_moves(state, self.centre[step], moves[step])
         for name, curve in self.evidence.curves.items():
             flatten_steep_curves(curve, moves[:, self.evidence.columns[name]])
-        return self.evidence.layout.widened(moves[:, :, : chunk.paths].transpose(2, 0, 1))
+        return self.evidence.layout.to_drivers(moves[:, :, : chunk.paths].transpose(2, 0, 1))
 
     def notes(self) -> list[str]:
         """What a reader should know about the history and the assumptions."""
@@ -202,7 +202,7 @@ class DriverDynamics:
             own = self.evidence.columns[name]
             if np.isfinite(self.bounds[name]):
                 room = 100 * (curve.quotes - self.bounds[name]) + centre[own]
-                bend(moves[own], room[:, None], _BOUND_ZONE)
+                compress_near_bound(moves[own], room[:, None], _BOUND_ZONE)
             moves[own] += centre[own, None]
         series = moves[tenors:]
         if len(kinds.proportional):
@@ -213,7 +213,7 @@ class DriverDynamics:
             first = np.repeat(state.prices_at_join, 2, axis=1)
             first[:, 1::2] *= -1
             later = (series[kinds.prices] - first) / 100 - np.repeat(state.price_variances, 2, axis=1) / 2e4
-            bend(first, np.array(100.0), np.inf)
+            compress_near_bound(first, np.array(100.0), np.inf)
             growth = 1 + centre[tenors:][kinds.prices, None] / 100
             series[kinds.prices] = growth * (100 + first) * np.exp(later) - 100
 
@@ -239,7 +239,7 @@ class _Series(NamedTuple):
     proportional: Ints
 
     @classmethod
-    def of(cls, evidence: Evidence, first: int) -> "_Series":
+    def of(cls, evidence: PathEstimates, first: int) -> "_Series":
         kinds = [RiskFactor.parse(label).kind for label in evidence.labels[first:]]
         reversion = np.array([daily_rate(SERIES_HALFLIVES.get(kind.name, np.inf)) for kind in kinds])
         prices = np.array([kind.relative for kind in kinds], dtype=bool)

@@ -1,4 +1,4 @@
-"""What the paths assume beyond the market's own history. `benchmarks/paths_study.py` scores these figures."""
+"""What the paths assume beyond the market's own history. `benchmarks/studies/paths.py` scores it."""
 
 from dataclasses import dataclass
 

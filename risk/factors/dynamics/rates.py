@@ -19,7 +19,7 @@ import numpy as np
 
 from risk.core.arrays import Floats
 from risk.factors.covariance.factored import matrix_root
-from risk.factors.dynamics.evidence import Evidence, Innovations
+from risk.factors.dynamics.evidence import Innovations, PathEstimates
 from risk.factors.dynamics.priors import GAP_HALFLIVES, SHARE_OF_NOMINAL, YEAR, Priors, daily_rate
 from risk.market.curve import Curve
 from risk.market.moves.arithmetic import interpolated
@@ -49,7 +49,7 @@ class RateDynamics:
     under_way: Floats
 
     @classmethod
-    def of(cls, evidence: Evidence, bounds: dict[str, float], priors: Priors) -> "RateDynamics":
+    def of(cls, evidence: PathEstimates, bounds: dict[str, float], priors: Priors) -> "RateDynamics":
         """From the evidence, and each curve's lower bound in percent."""
         count, groups = sum(len(c.tenors) for c in evidence.curves.values()), _by_currency(evidence.curves)
         generator = np.zeros((count + len(groups),) * 2)

@@ -47,7 +47,7 @@ class TradeProblem:
         rows = np.flatnonzero(universe.listed | (is_bond & (universe.held != 0)))
         CANDIDATES.check(len(rows), "The candidates and the securities held")
         weight, held, listed = (each[rows] for each in (universe.weight, universe.held, universe.listed))
-        table, counted = universe.settings.iloc[rows], terms.is_counted[rows]
+        table, counted = universe.settings.iloc[rows], terms.has_quantity[rows]
         least, most = holding_limits(None, table)
         # What is not on the list can only be reduced.
         least = np.where(listed & (not config.long_only), least, np.maximum(least, np.minimum(held, 0)))
@@ -96,7 +96,7 @@ class TradeProblem:
 
 def _sizes(what: str, given: Any, universe: Universe, rows: Ints) -> Floats:
     """A setting of each row, or NaN. One number is a face amount, so it is not for shares and contracts."""
-    table, counted = universe.settings.iloc[rows], universe.pricer.positions.is_counted[rows]
+    table, counted = universe.settings.iloc[rows], universe.pricer.positions.has_quantity[rows]
     if isinstance(given, Mapping | pd.Series):
         here = dict(zip(universe.names, universe.names.index, strict=True))
         return by_instrument(what, {here.get(name, name): size for name, size in given.items()}, table)

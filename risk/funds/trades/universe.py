@@ -139,7 +139,7 @@ class Universe:
 
 def _is_security(pricer: BookPricer) -> Mask:
     terms, held = pricer.resolved.terms, pricer.positions
-    shares = held.is_counted & (terms.trait("curve_kind") == "")
+    shares = held.has_quantity & (terms.trait("curve_kind") == "")
     forward = terms.declares("trade_price") & ~np.isnan(terms.trade_price)
     paid_for = (held.is_security | shares) & ~terms.trait("is_derivative") & ~forward & ~held.matured
     return paid_for & (pricer.values * np.sign(held.size) > _LEAST_VALUE * np.abs(held.size))

@@ -54,10 +54,8 @@ class Products:
         self._sections = None if sections is None else Words(Cells.of_series(sections))
         self.place: Ints = np.full(len(table), -1)
         self.name = table.blank()
-        general, has_rate = (
-            [_most_general("loan"), _most_general("deposit")],
-            np.abs(export.figures("coupon")[0]) > 0,
-        )
+        general = [_most_general("loan"), _most_general("deposit")]
+        has_rate = np.abs(export.figures("coupon")[0]) > 0
         for column in (*self._columns, *filter(None, [self._sections])):
             # "Deposit" under one header is a savings account if another says so.
             if (vague := np.isin(self.place, [-1, *general])).any():

@@ -7,7 +7,7 @@ from risk.core.arrays import Floats, Mask
 from risk.dates.days import NO_DAY, add_months
 from risk.ingest.bank.export import Export
 from risk.ingest.bank.products import Products
-from risk.ingest.units import doubt
+from risk.ingest.units import ambiguous_unit
 from risk.pricing import FIXED_RATE
 from risk.tables import mapped
 
@@ -24,7 +24,7 @@ def coupons(export: Export) -> Floats:
     values, marked = export.figures("coupon")
     bare = np.abs(values[~marked & (np.abs(values) > 0)])
     if export.unit is None and len(bare) and bare.max() < 0.4 and np.median(bare) < 0.1:
-        raise doubt(export.table.place, "rates", bare.max())
+        raise ambiguous_unit(export.table.place, "rates", bare.max())
     return export.percents("coupon")
 
 
@@ -100,7 +100,7 @@ def _margins(export: Export) -> Floats:
         return np.where(marked, 100 * values, values)
     if largest and export.unit is None and not export.header_has("margin", "%|pct|percent|bps?"):
         if largest < 0.1:
-            raise doubt(export.table.place, "margins", largest)
+            raise ambiguous_unit(export.table.place, "margins", largest)
         export.note(f"{export.label('margin')} was read as in percent.")
     return np.round(100 * export.percents("margin"), 8)
 

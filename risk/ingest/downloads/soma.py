@@ -29,7 +29,7 @@ _HEADINGS = {
 }
 
 
-def downloaded(
+def download_holdings(
     store: Store, transport: Transport, day: date | None, refresh: bool
 ) -> tuple[bytes, list[str]]:
     """The last weekly holdings up to a day as CSV, and a note if agency debt and CMBS could not be had."""

@@ -29,7 +29,7 @@ def compounded(sums: Floats, kind: Kind) -> Floats:
     return 100 * np.expm1(sums / 100) if kind.relative else sums
 
 
-def stretched(moves: Floats, factor: Floats, kind: Kind) -> Floats:
+def scale_moves(moves: Floats, factor: Floats, kind: Kind) -> Floats:
     """Scale each row of moves by its `factor`.
 
     Prices are scaled in logarithms, so none falls below zero. A row whose factor is 1 is left exactly as it
@@ -108,7 +108,7 @@ def fill_blank_tenors(yields: Floats, years: Floats, most: int) -> Floats:
     return levels
 
 
-def frozen(moves: Floats) -> Mask:
+def stopped_feed_rows(moves: Floats) -> Mask:
     """Mark the rows on which a curve's feed had stopped updating, and the move that catches up afterwards.
 
     Such rows would otherwise pass for calm days. A feed counts as stopped from the third day running on which
@@ -128,6 +128,6 @@ def one_period(levels: Floats, lengths: Floats, kind: Kind) -> Floats:
     """
     moves = difference(levels[:-1], levels[1:], kind)
     if kind == RATES:
-        moves[frozen(moves)] = np.nan
+        moves[stopped_feed_rows(moves)] = np.nan
     moves[np.isnan(lengths)] = np.nan
-    return stretched(moves, np.nan_to_num(lengths, nan=1) ** -0.5, kind)
+    return scale_moves(moves, np.nan_to_num(lengths, nan=1) ** -0.5, kind)

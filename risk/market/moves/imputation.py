@@ -57,7 +57,7 @@ class PeerFit:
 
 
 class PeerMoves(NamedTuple):
-    """The moves of all series of one kind, series x period, in the forms that `regressed` needs.
+    """The moves of all series of one kind, series x period, in the forms that `regress_on_peers` needs.
 
     `series` has NaN and `zeroed` has 0 where a move is not `quoted`. `present` is that mask as numbers.
     A backtest makes them once and takes each day's window from them.
@@ -80,7 +80,7 @@ class PeerMoves(NamedTuple):
         return PeerMoves(*(table[:, periods] for table in self))
 
 
-def regressed(moves: PeerMoves, columns: Ints, known: Mask) -> PeerFit:
+def regress_on_peers(moves: PeerMoves, columns: Ints, known: Mask) -> PeerFit:
     """Regress each of `columns` on the mean of the series that cover its gaps, and on the few most like it.
 
     `known` (period x `columns`) marks the moves to fit. A series gains one predictor for each 30 moves, so a
@@ -110,7 +110,7 @@ def regressed(moves: PeerMoves, columns: Ints, known: Mask) -> PeerFit:
     return PeerFit(explained, counts)
 
 
-def bridged(moves: Floats, closed: Mask, kind: Kind) -> Floats:
+def net_of_closed_days(moves: Floats, closed: Mask, kind: Kind) -> Floats:
     """Take the estimated moves on `closed` days out of the first real move after them.
 
     That real move spans the closed days too. Without this they would count twice, and the series would not

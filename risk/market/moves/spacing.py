@@ -116,7 +116,7 @@ def periods(
     return rows, ended[:-1] & ended[1:] & (np.diff(period.asi8[rows]) == 1)
 
 
-def traded(table: pd.DataFrame, kind: Kind, currency: str | None = None) -> pd.DataFrame:
+def drop_filled_days(table: pd.DataFrame, kind: Kind, currency: str | None = None) -> pd.DataFrame:
     """Drop the rows that only repeat the last close over a weekend or a holiday.
 
     A weekend on which anything moved is kept. So is a longer run of repeated weekdays, which is a feed that

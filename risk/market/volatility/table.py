@@ -167,10 +167,8 @@ def _histories(table: pd.DataFrame, found: list[Quote]) -> dict[tuple[str, bool]
 
 
 def _check_size(currency: str, quotes: pd.DataFrame, dates: int) -> None:
-    place, nodes = (
-        f"Market: the {currency} volatilities",
-        quotes["expiry"].nunique() * quotes["tenor"].nunique(),
-    )
+    place = f"Market: the {currency} volatilities"
+    nodes = quotes["expiry"].nunique() * quotes["tenor"].nunique()
     NODES.check(nodes, place)
     NODE_VALUES.check(nodes * max(quotes["strike"].nunique(), dates), place)
 

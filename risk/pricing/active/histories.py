@@ -165,7 +165,8 @@ def _on_earlier_days(book: Book, benchmark: Book, market: Market) -> Callable[[M
 
     def on(then: Market) -> Book:
         moved = (
-            side.portable.followed(side.snapshot, then.snapshot()).terms.spread - side.portable.terms.spread
+            side.portable.with_levels_moved(side.snapshot, then.snapshot()).terms.spread
+            - side.portable.terms.spread
         )
         dated = frame.assign(spread=frame["spread"] + moved) if "spread" in frame else frame
         return side.book._like(dated[held], **facts)

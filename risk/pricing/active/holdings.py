@@ -150,7 +150,7 @@ def sizes_from_weights(benchmark: BookPricer, dated: date | None, units: Floats 
     then = on_date(benchmark, dated).values
     growth = np.divide(benchmark.values, then, out=np.zeros(len(then)), where=then != 0)
     weights = np.nan_to_num(weights) * growth
-    derivative = benchmark._valuation.resolved.trait("is_derivative") | benchmark.positions.is_sided
+    derivative = benchmark._valuation.resolved.trait("is_derivative") | benchmark.positions.has_side
     derivative |= benchmark._valuation.resolved.trait("is_margined")
     if derivative.any():
         raise InputError(

@@ -47,8 +47,8 @@ def net_assets(pricer: BookPricer) -> float:
 def _gross(pricer: BookPricer) -> float:
     """Gross value, in which a swap counts for its notional."""
     held = pricer.positions
-    rates = pricer.resolved.fx_rates(pricer.snapshot)[held.is_sided]
-    return float(np.abs(pricer.values).sum() + np.abs(held.size[held.is_sided]) @ rates)
+    rates = pricer.resolved.fx_rates(pricer.snapshot)[held.has_side]
+    return float(np.abs(pricer.values).sum() + np.abs(held.size[held.has_side]) @ rates)
 
 
 def on_date(pricer: BookPricer, day: date | None) -> BookPricer:

@@ -179,10 +179,8 @@ class _GroupBuilder:
             points = _Points.of(flows)
             curve, days = self.curves[flows.curve], points.dates.pay
             a_year = timeline.today.fixings[curve.name].index.days_a_year if curve.quote == "swap" else 365
-            rate, timing = (
-                timeline.quote(curve.name, 0.0),
-                timeline.summed(days, np.full(len(days), timeline.end)),
-            )
+            rate = timeline.quote(curve.name, 0.0)
+            timing = timeline.summed(days, np.full(len(days), timeline.end))
             yield self._group(flows, points, aged_sums[flows.owner], rate / (1e4 * a_year), timing)
 
     def _indexed(self, flows: Flows) -> Iterator[_Group]:

@@ -267,7 +267,7 @@ class Lattices:
                 break
         return self.dates.worth(paid)
 
-    def chances(self) -> Floats:
+    def exercise_probabilities(self) -> Floats:
         """After `expected`: the probability of each right's exercise, and then of each flow's payment."""
         return np.bincount(self._source, self._weight * self._probabilities[:, 0])
 

@@ -227,11 +227,9 @@ def resolve_volatility(terms: Terms, mapper: Mapper) -> Changes:
     tenor, levels = whole_months(end - start), terms.vol.copy()
     series = load_series(terms, mapper, live)
     for rows, curve in by_curve(terms, mapper, live & (series == NONE)):
-        volatilities, swaptions, caps = (
-            mapper.snapshot.volatilities,
-            rows[is_swaption[rows]],
-            rows[~is_swaption[rows]],
-        )
+        volatilities = mapper.snapshot.volatilities
+        swaptions = rows[is_swaption[rows]]
+        caps = rows[~is_swaption[rows]]
         if len(swaptions):
             grid, own = volatilities.grid(curve), terms[swaptions]
             days = np.where(

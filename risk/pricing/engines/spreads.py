@@ -14,7 +14,7 @@ from risk.pricing.flows import Flows, PricedBatch, PricingContext
 from risk.pricing.product import Product
 from risk.pricing.terms import Changes, Terms
 
-DISTRESSED = 3000
+HIGHEST_USUAL_SPREAD = 3000
 """The spread in bp beyond which a bond is so deep in distress that its price could be taken for a yield."""
 
 
@@ -137,7 +137,7 @@ def _implied_spreads(
     # A price rounded near maturity implies any spread, so only a large gap in price is a fault.
     gap = np.abs(np.log(np.maximum(np.bincount(owner, value, len(terms)), 1e-300) * 100 / terms.price))
     like_a_yield = terms.price < np.fmax(terms.coupon, context.curve.quotes.max()) + 3
-    too_wide = (implied > DISTRESSED) & like_a_yield & (terms.price < 15) & ~terms.distressed
+    too_wide = (implied > HIGHEST_USUAL_SPREAD) & like_a_yield & (terms.price < 15) & ~terms.distressed
     absurd = priced & (np.isnan(implied) | (((implied < -2000) | too_wide) & (gap > 0.1)))
     context.problems.flag(
         terms,

@@ -175,7 +175,9 @@ class ExercisedBonds:
             )
             later = weighted[np.cumsum(coupons.counts)[rights.owner]] - weighted[after]
             sooner = later - self._called_principal * (rights.pay - day) / 365.25
-            years -= np.bincount(rights.owner, self.lattices.chances()[: len(sooner)] * sooner, count)
+            years -= np.bincount(
+                rights.owner, self.lattices.exercise_probabilities()[: len(sooner)] * sooner, count
+            )
         return years / np.where(repaid > 0, repaid, np.nan)
 
 

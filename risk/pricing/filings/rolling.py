@@ -81,7 +81,9 @@ class Roll:
             part = replace(part, terms=part.terms.replace(vol=stated[part.terms.row]))
             self._write(
                 part,
-                vol=np.maximum(part.followed(self.then.snapshot(), self.market.snapshot()).terms.vol, 30),
+                vol=np.maximum(
+                    part.with_levels_moved(self.then.snapshot(), self.market.snapshot()).terms.vol, 30
+                ),
             )
 
     def _inflation_swaps(self, rows: Mask) -> None:
@@ -101,7 +103,7 @@ class Roll:
             return
         then, now = self.then.snapshot(), self.market.snapshot()
         spread = Valuation(part, then).resolved.spread
-        part = replace(part, terms=part.terms.replace(spread=spread)).followed(then, now)
+        part = replace(part, terms=part.terms.replace(spread=spread)).with_levels_moved(then, now)
         settlement = calendar("USD").advance(_next_after(part.terms.settlement.day, self.today))
         maturity = add_months(settlement, part.terms.term)
         blank = np.full(len(part), np.nan)

@@ -211,7 +211,7 @@ def _payoff_inputs(
     """The flows and the fields of a `FuturesPayoff`. A contract's sums belong to its first position."""
     holder = live[np.unique(contract, return_index=True)[1]]
     inputs = [
-        context.in_hand(np.ones(1)),
+        context.cash(np.ones(1)),
         denominator.into(denominator.owner + 1),
         numerator.into(numerator.owner + 1 + len(holder)),
     ]

@@ -139,10 +139,10 @@ class _Blotter:
         parts = [column_hash("part", frame[tag]) for tag in rows.tags if tag.lower() in _SUB_BOOKS]
         self._keys = sum(parts, RowKeys(rows).contract).tolist()
         self._parts = sum(parts, np.zeros(len(rows), dtype=np.uint64)).tolist()
-        self._open_terms, self._sided = has_open_terms(self.terms), self.terms.trait("is_sided")
+        self._open_terms, self._sided = has_open_terms(self.terms), self.terms.trait("has_side")
         self._marked = frame.filter(["price", "spread", "vol"]).notna().to_numpy(bool).any(axis=1)
         self._paid_for = self.terms.trait("is_security") & ~self.terms.trait("is_derivative")
-        self._paid_for |= self.terms.trait("is_counted") | self.terms.trait("is_option")
+        self._paid_for |= self.terms.trait("has_quantity") | self.terms.trait("is_option")
         self.amended: list[dict[str, Any]] = []
         self.positions: list[_Position] = []
         self.entries: list[_Change] = []

@@ -145,10 +145,8 @@ def _block_repricing(bounds: Ints, block: _Block) -> tuple[Ints, Floats]:
 def _repricing(leg: Leg, terms: Terms, today: int) -> Repayments:
     """Principal, on the day when it is repaid or its rate is reset. A forward start first pays it out."""
     assert leg.scheduled
-    due, count = (
-        leg.early_repayment.expected(leg.scheduled) if leg.early_repayment else leg.scheduled,
-        len(terms),
-    )
+    due = leg.early_repayment.expected(leg.scheduled) if leg.early_repayment else leg.scheduled
+    count = len(terms)
     start = np.maximum(terms.start.day, np.where(terms.declares("settlement"), terms.settlement.day, NO_DAY))
     later = np.flatnonzero((start > today) & ~terms.trait("is_banking"))
     due = due.plus(Repayments(later, start[later], -np.bincount(due.owner, due.amount, count)[later]))
@@ -208,7 +206,7 @@ class InterestBook:
         self.omitted: Mask = live & ~self.projected
         held = positions.is_security | positions.is_cash | (positions.type == "equity")
         self.is_derivative: Mask = ~held | terms.trait("is_derivative")
-        self.amounts: Floats = np.where(positions.is_counted, pricer.values, amount)
+        self.amounts: Floats = np.where(positions.has_quantity, pricer.values, amount)
         self.amounts = np.where(
             np.isnan(positions.contract_face), self.amounts, amount * positions.contract_face
         )

@@ -76,7 +76,7 @@ class BondExercises:
         found = [np.zeros((3, 0))]
         for placed in Valuation(book, snapshot).models:
             assert isinstance(placed.model, ExerciseModel)
-            rights, chances = placed.model.lattices.rights, placed.model.lattices.chances()
+            rights, chances = placed.model.lattices.rights, placed.model.lattices.exercise_probabilities()
             found.append(np.array([placed.position[rights.owner], rights.day, chances[: len(rights.day)]]))
         owner, day, chance = np.hstack(found)
         order = np.lexsort((day, owner))

@@ -240,7 +240,7 @@ def is_future(terms: Terms) -> Mask:
 
 def is_share(terms: Terms) -> Mask:
     """The positions that are a quantity at the market's price."""
-    return terms.trait("is_counted") & (terms.trait("curve_kind") == "")
+    return terms.trait("has_quantity") & (terms.trait("curve_kind") == "")
 
 
 def is_pool(terms: Terms) -> Mask:

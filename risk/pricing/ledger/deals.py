@@ -44,7 +44,7 @@ def _unit_values(close: Close, rows: Ints, days: Ints, opened: int) -> pd.DataFr
     size = np.where(terms.size == 0, np.nan, terms.size)
     value, per_100 = np.nan_to_num(close.values[rows] / size), fx * index_ratios(terms) / 100
     is_forward = is_pool(terms) & terms.settlement.given & ~np.isnan(terms.trade_price)
-    is_swap = terms.trait("is_sided") & ~terms.trait("is_option")
+    is_swap = terms.trait("has_side") & ~terms.trait("is_option")
     is_contract = is_swap | is_forward | terms.declares("other_currency")
     quoted = (terms.trait("is_security") & ~terms.trait("is_proxy") & ~is_forward) | terms.trait("is_option")
     slope = np.where(is_share(terms), fx, np.where(quoted, per_100, np.nan))
@@ -197,7 +197,7 @@ def deliveries(
 
     old, now = opening.terms, closing.terms
     gone = gone & old.trait("is_option") & old.declares("expiry") & (old.expiry.day <= closing.day)
-    new = new & now.trait("is_sided") & ~now.trait("is_option")
+    new = new & now.trait("has_side") & ~now.trait("is_option")
     if not gone.any() or not new.any():
         return np.zeros(0, dtype=int), np.zeros(0, dtype=int), np.zeros(0)
     options, swaps = contracts(opening, gone, -old.payer * old.size), contracts(closing, new, now.size)

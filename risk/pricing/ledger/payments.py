@@ -109,7 +109,7 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
     InputError
         If a position cannot be valued on the closing market.
     """
-    positions = opening.pricer.resolved.followed(opening.pricer.snapshot, last)
+    positions = opening.pricer.resolved.with_levels_moved(opening.pricer.snapshot, last)
     terms, since, expiry = positions.terms, opening.day, opening.pricer.positions.expiry
     expired = (expiry != NO_DAY) & (expiry < last.day)
     value, rest, left = moved.copy(), np.where(expired, 0.0, moved), np.where(expired, 0.0, 1.0)
@@ -137,11 +137,11 @@ def carry_over(opening: Close, aged: Pricer, moved: Floats, last: Snapshot) -> C
     repaid = (1 - left) * face * terms.redemption * ~opening.pricer.positions.matured
     # The bond that stands in for a proxy may mature long before the proxy does, as a floater's does at its
     # reset. A new stand-in is then struck.
-    if (ended := terms.trait("is_proxy") & (terms.struck + terms.bond_days <= last.day)).any():
+    if (ended := terms.trait("is_proxy") & (terms.replicated_on + terms.bond_days <= last.day)).any():
         lasts = ended & ~((terms.maturity.day != NO_DAY) & (terms.maturity.day <= last.day))
         rest[ended], paid[ended] = (value * lasts)[ended], (value * ~lasts)[ended]
         repaid[ended] = paid[ended]
-        restruck = {"struck": NO_DAY, "value": (rest / positions.fx_rates(last))[ended]}
+        restruck = {"replicated_on": NO_DAY, "value": (rest / positions.fx_rates(last))[ended]}
         positions = replace(positions, terms=positions.terms.updated([(ended, restruck)]))
     kinds = _by_kind(terms, paid, repaid)
     if len(rows := np.flatnonzero((left == 0) & (rest != 0) & has_rights(terms))):

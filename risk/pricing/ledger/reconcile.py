@@ -107,7 +107,7 @@ def _with_restarts(opening: Close, carried: Carried, closing: Close, held: HeldP
     falls due.
     """
     old, new = opening.terms[held.before], closing.terms[held.after]
-    restarted = ((old.start.day != new.start.day) & new.trait("is_sided")) | new.trait("is_cash")
+    restarted = ((old.start.day != new.start.day) & new.trait("has_side")) | new.trait("is_cash")
     restarted &= (old.trait("curve_kind") != "") & (carried.left[held.before] == 1)
     if not restarted.any():
         return carried

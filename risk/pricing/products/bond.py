@@ -92,12 +92,10 @@ class CouponBond(Security):
         Security.parse(terms, cells)
         t = terms.replace(coupon=np.where(cells.numbers("frequency")[terms.row] == 0, 0.0, terms.coupon))
         require_coupon(t, cells)
-        first, last, start, maturity = (
-            t.first_coupon.day,
-            t.penultimate_coupon.day,
-            t.start.day,
-            t.maturity.day,
-        )
+        first = t.first_coupon.day
+        last = t.penultimate_coupon.day
+        start = t.start.day
+        maturity = t.maturity.day
         cells.problems.flag(
             t,
             (t.amortisation != BULLET)

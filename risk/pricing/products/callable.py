@@ -301,10 +301,8 @@ class StructuredBond(Bond):
     )
     prices = (CALL, PUT, STEP, *_FLOATING_TERMS, _TERM_INDEX)
     batch_by = ("index",)
-    follow, shift_dates = (
-        staticmethod(hull_white_calibration.follow_spread_and_volatility),
-        staticmethod(_shift_dates),
-    )
+    follow = staticmethod(hull_white_calibration.follow_spread_and_volatility)
+    shift_dates = staticmethod(_shift_dates)
 
     @staticmethod
     def claims(cells: BookCells) -> Mask:
@@ -419,10 +417,8 @@ class _NoteOptions(Product):
 
     plain: ClassVar[type[Floater]]
     lacks = staticmethod(_lacks_option)
-    follow, shift_dates = (
-        staticmethod(hull_white_calibration.follow_spread_and_volatility),
-        staticmethod(_shift_dates),
-    )
+    follow = staticmethod(hull_white_calibration.follow_spread_and_volatility)
+    shift_dates = staticmethod(_shift_dates)
 
     @classmethod
     def claims(cls, cells: BookCells) -> Mask:

@@ -63,5 +63,5 @@ class Cash(Product):
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
         """Cash is worth its amount."""
         return PricedBatch(
-            [context.in_hand(terms.size * terms.price_unit)], {}, np.zeros(len(terms), dtype=bool)
+            [context.cash(terms.size * terms.price_unit)], {}, np.zeros(len(terms), dtype=bool)
         )

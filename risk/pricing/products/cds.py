@@ -257,7 +257,7 @@ def _risk_flows(
         with_spread_horizon(paid.worth(level + slope), day + far),
         with_spread_horizon(accrued.worth((coupon[owner] * legs.elapsed * settled)[running]), accrued.pay),
         with_spread_horizon(lent, np.full(len(owner), day)),
-        context.in_hand(-lent.totals(premiums.count)),
+        context.cash(-lent.totals(premiums.count)),
         scheduled,
         with_spread_horizon(scheduled.times(-1), scheduled.pay),
     ]

@@ -27,7 +27,7 @@ class Equity(Product):
     columns = (c.TICKER, c.COUPON)
     required = (c.TICKER,)
     curve_kind = ""
-    is_counted = True
+    has_quantity = True
 
     @staticmethod
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
@@ -46,7 +46,7 @@ class Equity(Product):
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
         """The quantity times the price."""
         price = terms.loadings(EQUITY).total(context.levels) * terms.price_unit
-        return PricedBatch([context.in_hand(terms.size * price)], {}, np.zeros(len(terms), dtype=bool))
+        return PricedBatch([context.cash(terms.size * price)], {}, np.zeros(len(terms), dtype=bool))
 
 
 def _share(mapper: Mapper, ticker: str) -> str:

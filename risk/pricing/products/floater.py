@@ -40,10 +40,8 @@ class Floater(Security):
         quoted = ~np.isnan(terms.price) | (np.abs(terms.spread) > 0)
         margin = default_margins(terms)
         for code in codes_in_use(terms.curve[unstated & quoted]):
-            curve, rows = (
-                mapper.snapshot.curves[mapper.labels[code]],
-                unstated & quoted & (terms.curve == code),
-            )
+            curve = mapper.snapshot.curves[mapper.labels[code]]
+            rows = unstated & quoted & (terms.curve == code)
             growth = 1 / curve.discount(np.array([curve.day + 91]))[0] - 1
             rate = 100 * growth * overnight_index(curve.currency).days_a_year / 91
             margin[rows] = 100 * np.maximum(terms.coupon[rows] - rate, 0)

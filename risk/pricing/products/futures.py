@@ -99,7 +99,7 @@ class Future(Product):
         "deliverables": None,
     }
     identity = ("coupon", "contract")
-    is_counted = is_margined = True
+    has_quantity = is_margined = True
 
     @staticmethod
     def find_curve(terms: Terms, mapper: Mapper) -> Changes:
@@ -138,10 +138,8 @@ class BondFuture(Future):
     def resolve(terms: Terms, mapper: Mapper) -> Changes:
         """Find the delivery day and the basket: the row's own, else listed issues, else a synthetic bond."""
         _, given = np.unique([0 if each is None else id(each) for each in terms.basket], return_inverse=True)
-        has_basket, days = (
-            np.array([each is not None for each in terms.basket]),
-            _reference_days(terms, mapper),
-        )
+        has_basket = np.array([each is not None for each in terms.basket])
+        days = _reference_days(terms, mapper)
         delivery, maturity = delivery_days(terms, days, has_basket, mapper.problems)
         # A book of an earlier date is also priced on that date, so it must not see bonds issued since.
         known = min(to_day(mapper.book.as_of or mapper.market.as_of), mapper.snapshot.day)

@@ -133,8 +133,6 @@ class UndiscountedForward(FxForward):
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
         """The two amounts as cash, which are worth the same before and after maturity."""
-        other = replace(
-            context.in_hand(terms.other_notional), currency=context.labels[terms.second_currency[0]]
-        )
+        other = replace(context.cash(terms.other_notional), currency=context.labels[terms.second_currency[0]])
         resolved = {"maturity": terms.maturity.counted_from(context.day)}
-        return PricedBatch([context.in_hand(terms.size), other], resolved, np.zeros(len(terms), dtype=bool))
+        return PricedBatch([context.cash(terms.size), other], resolved, np.zeros(len(terms), dtype=bool))

@@ -174,7 +174,7 @@ class InflationSwap(Product):
     screened_as = "swap"
     curve_kind = "real"
     batch_by = ("calendar", "price_index", "nominal_curve")
-    is_sided = True
+    has_side = True
     shift_dates = staticmethod(shift_indexation)
 
     @staticmethod

@@ -15,7 +15,7 @@ from risk.pricing import columns as c
 from risk.pricing.columns import BookCells, Column
 from risk.pricing.engines.dated_values import ranges
 from risk.pricing.engines.horizons import with_spread_horizon
-from risk.pricing.engines.spreads import DISTRESSED, Security, at_spread, stated_spreads
+from risk.pricing.engines.spreads import HIGHEST_USUAL_SPREAD, Security, at_spread, stated_spreads
 from risk.pricing.flows import Flows, PricedBatch, PricingContext
 from risk.pricing.mapping import Mapper
 from risk.pricing.product import register
@@ -56,7 +56,7 @@ class Proxy(Security):
 
     The portfolio is a plain bond of about that duration, which gives the proxy its key rates and carry, and
     cash for the rest of the value. Two further terms, each worth nothing today, correct the spread duration
-    and the convexity. The derived terms record the portfolio and the day on which it was chosen, `struck`, so
+    and the convexity. The derived terms record the portfolio and the day on which it was chosen, so
     that the same portfolio can be valued on a later day.
     """
 
@@ -78,7 +78,7 @@ class Proxy(Security):
     derived: ClassVar = {
         "is_credit": False,
         "is_fund": False,
-        "struck": NO_DAY,
+        "replicated_on": NO_DAY,
         "bond_days": 0,
         "spread_days": 0,
         **dict.fromkeys(["bond_coupon", "bond_face", "cash_share", "spread_share", "convex_share"], np.nan),
@@ -149,17 +149,17 @@ class Proxy(Security):
     @staticmethod
     def shift_dates(terms: Terms, days: int) -> Changes:
         """Shift the day on which the portfolio was chosen, so that it keeps its age."""
-        return {"struck": np.where(terms.struck == NO_DAY, NO_DAY, terms.struck + days)}
+        return {"replicated_on": np.where(terms.replicated_on == NO_DAY, NO_DAY, terms.replicated_on + days)}
 
     @staticmethod
     def value(terms: Terms, context: PricingContext) -> PricedBatch:
         """Value the replicating portfolio, which is chosen today unless it was chosen on an earlier day."""
-        fresh = np.flatnonzero(terms.struck == NO_DAY)
+        fresh = np.flatnonzero(terms.replicated_on == NO_DAY)
         terms = terms.replace(spread=stated_spreads(terms, context))
         terms = terms.updated([(fresh, _replicate(terms[fresh], context))] if len(fresh) else [])
         day, each = context.day, np.arange(len(terms))
-        bond = _bond(context, terms.struck, terms.bond_days, terms.bond_coupon, terms.spread)
-        cash = terms.cash_share * np.exp(terms.bond_coupon * (day - terms.struck) / 365)
+        bond = _bond(context, terms.replicated_on, terms.bond_days, terms.bond_coupon, terms.spread)
+        cash = terms.cash_share * np.exp(terms.bond_coupon * (day - terms.replicated_on) / 365)
         # The two correcting terms have constant tenors, so that they earn no carry as time passes.
         widened = np.exp((terms.initial_spread - terms.spread) * terms.spread_days / 365e4)
         grown = np.exp(context.curve.log_discount(_whole_years(terms.bond_days)) - terms.initial_log_discount)
@@ -167,7 +167,7 @@ class Proxy(Security):
         convex = with_spread_horizon(now.worth(terms.convex_share), now.pay)
         unit = [
             bond.times(terms.bond_face[bond.owner]),
-            context.in_hand(cash - terms.spread_share - 2 * terms.convex_share),
+            context.cash(cash - terms.spread_share - 2 * terms.convex_share),
             with_spread_horizon(now.worth(terms.spread_share * widened), day + terms.spread_days),
             replace(convex.times(grown), start=ahead),
             replace(convex.times(1 / grown), end=ahead),
@@ -251,7 +251,9 @@ def _replicate(terms: Terms, context: PricingContext) -> Changes:
     # A price and a coupon give a rough yield: the coupon, plus the discount divided by the duration.
     lasts = np.where(stated & ~floats, rate_years, _annuity(life, terms.coupon / 100))
     earned = 2 * np.log1p(terms.coupon / 200) + np.log(100 / terms.price) / np.maximum(lasts, _RESET)
-    spread = np.where(np.isfinite(earned), np.clip(1e4 * (earned - base), 0, DISTRESSED), terms.spread)
+    spread = np.where(
+        np.isfinite(earned), np.clip(1e4 * (earned - base), 0, HIGHEST_USUAL_SPREAD), terms.spread
+    )
     rate = np.maximum(base + spread / 1e4, 1e-6)
 
     # The maturity of the par bond with that duration, up to the longest that is allowed.
@@ -279,7 +281,7 @@ def _replicate(terms: Terms, context: PricingContext) -> Changes:
     # With x the change of a log discount factor, exp(x) + exp(-x) - 2 is x squared, and has no slope.
     convex = np.nan_to_num(wanted_convexity - share * convexity) / (2 * move.at(_whole_years(days))[0] ** 2)
     return {
-        "struck": today,
+        "replicated_on": today,
         "spread": spread,
         "initial_spread": spread,
         "initial_log_discount": curve.log_discount(_whole_years(days)),

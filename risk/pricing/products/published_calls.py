@@ -19,7 +19,7 @@ from risk.pricing.columns import BookCells
 from risk.pricing.credit.vocabulary import GOVERNMENT
 from risk.pricing.engines import calls
 from risk.pricing.engines.coupons import BULLET, bond_dates
-from risk.pricing.engines.spreads import DISTRESSED
+from risk.pricing.engines.spreads import HIGHEST_USUAL_SPREAD
 from risk.pricing.engines.structured_bonds import ExercisedBonds
 from risk.pricing.flows import PricingContext, expected_flows, in_blocks
 from risk.pricing.mapping import Mapper
@@ -123,10 +123,8 @@ def _calls_at_duration(terms: Terms, context: PricingContext, duration: Floats, 
 
     The result is `NO_DAY` where even a call at the usual notice leaves the duration too long.
     """
-    low, high = (
-        np.full(len(terms), context.day + calls.USUAL_NOTICE),
-        np.maximum(latest, context.day + calls.USUAL_NOTICE + 1),
-    )
+    low = np.full(len(terms), context.day + calls.USUAL_NOTICE)
+    high = np.maximum(latest, context.day + calls.USUAL_NOTICE + 1)
     under, over = (_model_durations(terms, context, days) - duration for days in (low, high))
     found = np.where(under > 0.02 * duration, NO_DAY, np.where(under >= 0, low, high))
     rows = np.flatnonzero((under < 0) & (over > 0))
@@ -168,7 +166,7 @@ class _Workouts:
         stated = published(frame, "duration")
         # Publishers' durations of one bond differ by a few percent, and by more at the long end.
         short = (stated > 0) & (stated < self.to_maturity * np.where(life < 12, 0.95, 0.9))
-        short &= (stated < self.to_maturity - 0.25) & (ytm < DISTRESSED / 100)
+        short &= (stated < self.to_maturity - 0.25) & (ytm < HIGHEST_USUAL_SPREAD / 100)
         years["duration"] = np.full(len(terms), np.nan)
         years["duration"][short] = _years_at_duration(
             *(x[short] for x in (terms.coupon, price, stated, life))
@@ -198,7 +196,7 @@ class _Workouts:
 
 def _early_ends(terms: Terms, mapper: Mapper, workouts: _Workouts, today: int) -> Changes:
     """For bonds that are expected to be repaid early: a first call date, or else a day of repayment."""
-    resets = mapper.book.fixed_first[terms.row]
+    resets = mapper.book.fixed_to_floating[terms.row]
     may_call = ~resets & ((terms.maturity.day - workouts.day > _NEAR_MATURITY) | (workouts.source == "ytc"))
     first_call = np.where(
         may_call & ((workouts.source == "ytc") | ~(terms.price <= 100)), workouts.day, NO_DAY
@@ -284,5 +282,5 @@ def _check_later_floating(terms: Terms, mapper: Mapper, workouts: _Workouts) -> 
         "it has a fixed coupon that later floats, but no reset date. Its duration is given as {:g}, "
         "where a coupon fixed to maturity has only {:.1f}. Give next_reset and margin."
     )
-    odd = mapper.book.fixed_first[terms.row] & (stated > _TOO_LONG * workouts.to_maturity)
+    odd = mapper.book.fixed_to_floating[terms.row] & (stated > _TOO_LONG * workouts.to_maturity)
     mapper.lacking.flag(terms, odd, cause, stated, workouts.to_maturity)

@@ -42,7 +42,7 @@ class Swap(Product):
     prices: ClassVar[tuple[str, ...]] = (notionals.TERM,)
     curve_kind = "swap"
     batch_by: ClassVar[tuple[str, ...]] = ("calendar",)
-    is_sided = has_fixed_flows = True
+    has_side = has_fixed_flows = True
     lacks = staticmethod(notionals.lacks_schedule)
     tidy = staticmethod(notionals.tidy_schedules)
     shift_dates = staticmethod(notionals.shift_notionals)

@@ -254,11 +254,9 @@ class RelativeSpreads:
         steps = _STEPS_PER_DOUBLING * np.log2(np.maximum(self.years, 1e-9))
         own = _STEPS_PER_DOUBLING * (np.log2(np.abs(self.loadings.weight) / 1e4 + 1e-30) - _SMALLEST) + 1
         for each in self.runs:
-            value, of_years, first = (
-                np.abs(each.value),
-                steps[each.point],
-                (class_of * len(_SIZES))[each.point],
-            )
+            value = np.abs(each.value)
+            of_years = steps[each.point]
+            first = (class_of * len(_SIZES))[each.point]
             for table, of_weight in zip(value_by_size, own.T, strict=True):
                 size = np.clip(each.by_flow(of_weight) + of_years, 0, len(_SIZES) - 1).astype(np.int64)
                 table += np.bincount(first + size, value, len(table))

@@ -13,7 +13,7 @@ from risk.config.stress import StressConfig
 from risk.core import theme
 from risk.core.charts import bars, lines
 from risk.core.errors import InputError, check_choice, check_float, listing, unknown
-from risk.core.json_values import plain
+from risk.core.json_values import json_ready
 from risk.core.parallel import Progress, run_tasks
 from risk.core.provenance import Provenance
 from risk.core.result import Result
@@ -120,7 +120,9 @@ class MacroStress(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The main figures and tables as JSON values."""
-        return super().to_dict() | plain({"factors": self.model.summary(), "regression_fit": self.model.fit})
+        return super().to_dict() | json_ready(
+            {"factors": self.model.summary(), "regression_fit": self.model.fit}
+        )
 
     def plot(self) -> "Figure":
         """Each book's P&L by step, in percent of its capital if all have one."""

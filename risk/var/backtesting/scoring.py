@@ -16,7 +16,7 @@ from risk.factors.covariance import Forecast, ForecastModel, MoveHistory, Unquot
 from risk.factors.forecast import model_for
 from risk.market.credit.links import inputs_of, links_of
 from risk.market.market import Market
-from risk.market.moves.arithmetic import stretched
+from risk.market.moves.arithmetic import scale_moves
 from risk.market.moves.spacing import step_lengths
 from risk.market.risk_factors import EQUITY, RATES, RiskFactor
 from risk.pricing import Pricer
@@ -125,7 +125,7 @@ def _tested_move(
     tested = quoted & np.array([label in ready for label in labels], dtype=bool)
     if not tested.all():
         sizes = market.memo("usual changes", lambda: market.changes().std().fillna(0).to_numpy())
-        risks = np.abs(layout.narrowed(pricer.delta())) * sizes[columns]
+        risks = np.abs(layout.to_inputs(pricer.delta())) * sizes[columns]
         in_gap = ~quoted & steps[:start, columns].any(axis=0)
         late, lost = (risks[part].sum() / (risks.sum() or 1) for part in (~tested, in_gap))
         if not tested.any() or late > _MOST_LATE or lost > _MOST_IN_GAPS:
@@ -133,11 +133,11 @@ def _tested_move(
                 raise InputError(f"The move of {listing(_names(labels, ~quoted), 4)} is not known.")
             tested = quoted  # the forecast says which history is too short
     kept = tuple(compress(labels, tested))
-    move = Unquoted.observed(pricer.snapshot, pricer.drivers, kept).widened(seen[tested])
+    move = Unquoted.observed(pricer.snapshot, pricer.drivers, kept).to_drivers(seen[tested])
     lengths = market.memo("step lengths", lambda: step_lengths(market.dates))
     if (scale := np.sqrt([(end - start) / lengths[start:end].sum()])) != 1:  # rows are missing
         relative = [factor.kind.relative for factor in pricer.risk_factors]
-        move = np.where(relative, stretched(move[None], scale, EQUITY)[0], move * scale)
+        move = np.where(relative, scale_moves(move[None], scale, EQUITY)[0], move * scale)
     return move, kept, _names(labels, ~tested)
 
 

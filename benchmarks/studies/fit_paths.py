@@ -1,10 +1,10 @@
-"""Refits the priors of the paths on the tuned histories: `python -m benchmarks.fit_paths DATA_FOLDER`.
+"""Refits the priors of the paths: `python -m benchmarks.studies.fit_paths DATA_FOLDER`.
 
 Simulating every date for every trial would take hours. So this finds the one-year covariance of six tenors
 in closed form, takes quantiles as a multiple of the standard deviation, and bends them at the lower bound. It
 minimises quantile loss and the misses in volatility and correlation, held near round starting values. The
 minimum is flat: the shipped priors are round figures among its answers under several penalties, and
-`paths_study` scores them on the model itself. `cycle_limit`, which binds only in a crisis, is left out here.
+`paths.py` scores them on the model itself. `cycle_limit`, which binds only in a crisis, is left out here.
 """
 
 import sys
@@ -16,8 +16,8 @@ from scipy.linalg import expm
 from scipy.optimize import minimize
 from scipy.stats import norm
 
-from benchmarks.paths_study import HORIZON, NOTES, TAIL, TENORS, TUNED, Start, starts
-from risk.factors.dynamics.bounds import bend
+from benchmarks.studies.paths import HORIZON, NOTES, TAIL, TENORS, TUNED, Start, starts
+from risk.factors.dynamics.bounds import compress_near_bound
 from risk.factors.dynamics.evidence import JOIN
 from risk.factors.dynamics.model import onset
 from risk.factors.dynamics.priors import PRIORS, YEAR, Priors, daily_rate
@@ -108,7 +108,7 @@ def misfit(histories: list[dict[str, np.ndarray]], priors: Priors) -> float:
         matrices, changes = covariances(seen, priors), seen["change"]
         deviations = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2))
         moves = np.multiply.outer(points, deviations)
-        bend(moves, seen["room"], 50.0)
+        compress_near_bound(moves, seen["room"], 50.0)
         excess = np.array([moves[0] - changes, changes - moves[1]])[..., SCORED].ravel()
         losses.append((excess * ((excess > 0) - TAIL))[~np.isnan(excess)])
         correlations = matrices / deviations[:, None] / deviations[..., None]

@@ -1,4 +1,4 @@
-"""Fits the prepayment model and the default mortgage rate: `python -m benchmarks.fit_prepayment`.
+"""Fits the prepayment model and the default mortgage rate: `python -m benchmarks.studies.fit_prepayment`.
 
 RISK_TEST_DATA names the folder of market data. The fitted constants are printed beside the shipped ones,
 which stay as they are, and then the shipped ones are checked against what the fit did not see.
@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from benchmarks import mortgage_data as data
-from benchmarks.models import markdown
 from benchmarks.real_data import required_folder
+from benchmarks.studies import mortgage_data as data
+from benchmarks.studies.models import markdown
 from risk.core.bundled import profile
 from risk.pricing.engines.mortgages.prepayment import fitted_parameters
 

@@ -1,4 +1,4 @@
-"""The term premium and Diebold-Li on real curves: `python -m benchmarks.term_structure_study`.
+"""The term premium and Diebold-Li on real curves: `python -m benchmarks.studies.term_structure`.
 
 It needs the folder of real market data that RISK_TEST_DATA names.
 """

@@ -1,4 +1,4 @@
-"""Prints the measured figures of docs/portfolios.md: `python -m benchmarks.portfolio_study DATA_FOLDER`."""
+"""The measured figures of docs/portfolios.md: `python -m benchmarks.studies.portfolios DATA_FOLDER`."""
 
 import argparse
 from pathlib import Path

@@ -1,6 +1,6 @@
 """Backtests books that resemble bond funds against those funds' real weekly returns.
 
-    python -m benchmarks.credit_study FOLDER [--funds LQD HYG] [--start 2010] [--spreads FILE]
+    python -m benchmarks.studies.credit FOLDER [--funds LQD HYG] [--start 2010] [--spreads FILE]
 
 FOLDER holds the real market data that `RISK_TEST_DATA` names. Each week's five-day 99% VaR is forecast on the
 market as it was known that day, and is breached if the fund then lost more. `--spreads` adds a run on a file
@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import risk
-from benchmarks.credit_defaults import load
+from benchmarks.studies.credit_defaults import load
 from risk.config.var import VaRConfig
 from risk.core.parallel import run_in_chunks
 from risk.market.credit import CreditMarket

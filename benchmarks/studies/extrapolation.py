@@ -1,6 +1,6 @@
 """How well each extrapolation does on published curves.
 
-Run it with `python -m benchmarks.extrapolation_study`. RISK_TEST_DATA names the folder of the data.
+Run it with `python -m benchmarks.studies.extrapolation`. RISK_TEST_DATA names the folder of the data.
 """
 
 import re

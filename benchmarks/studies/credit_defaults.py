@@ -1,6 +1,6 @@
 """Measures the figures that `data/profiles/credit.toml` marks as measured.
 
-    python -m benchmarks.credit_defaults FOLDER
+    python -m benchmarks.studies.credit_defaults FOLDER
 
 FOLDER holds the real market data that `RISK_TEST_DATA` names. Funds' prices and swap rates are taken at other
 hours than Treasury yields, and that noise swells their daily moves. So every standard deviation is the

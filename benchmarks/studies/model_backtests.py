@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 import risk
-from benchmarks.model_forecasts import event_marks
+from benchmarks.studies.model_forecasts import event_marks
 from risk.market.events import EventCalendar
 
 _METHODS = ["monte-carlo", "historical", "parametric", "delta-gamma"]

@@ -1,4 +1,4 @@
-"""Scores one-year paths against what then happened: `python -m benchmarks.paths_study DATA_FOLDER`.
+"""Scores one-year paths against what then happened: `python -m benchmarks.studies.paths DATA_FOLDER`.
 
 On each date the model sees only earlier data. The priors were chosen on the `TUNED` histories, and the
 `HELD_OUT` ones were scored afterwards. A note's loss is taken as its yield's change in bp, without carry. The
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import risk
-from benchmarks import model_books
+from benchmarks.studies import model_books
 from risk.factors import forecast_covariance
 from risk.factors.dynamics import DriverDynamics
 from risk.var.tails import Tail

@@ -1,4 +1,4 @@
-"""Fits the constants of the default VaR model on real markets: `python -m benchmarks.fit_model`.
+"""Fits the constants of the default VaR model on real markets: `python -m benchmarks.studies.fit_model`.
 
 RISK_TEST_DATA names the folder of market data. The fitted constants are printed beside the shipped ones,
 which stay as they are.
@@ -19,10 +19,10 @@ import pandas as pd
 from scipy.optimize import OptimizeResult, minimize
 from scipy.special import expit, logit
 
-from benchmarks.model_books import Books, markets
-from benchmarks.model_forecasts import START, ewma_normal
-from benchmarks.models import markdown
 from benchmarks.real_data import required_folder
+from benchmarks.studies.model_books import Books, markets
+from benchmarks.studies.model_forecasts import START, ewma_normal
+from benchmarks.studies.models import markdown
 from risk.factors.covariance import CURRENT, ForecastModel
 from risk.factors.covariance.model import serial_lag
 from risk.var import tails

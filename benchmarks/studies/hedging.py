@@ -1,4 +1,4 @@
-"""The tables of docs/hedging.md: `RISK_TEST_DATA=... python -m benchmarks.hedge_study [TABLE ...]`."""
+"""The tables of docs/hedging.md: `RISK_TEST_DATA=... python -m benchmarks.studies.hedging [TABLE ...]`."""
 
 import argparse
 from functools import cache, partial

@@ -1,4 +1,4 @@
-"""How near the synthetic deliverable comes to real baskets: `python -m benchmarks.futures`.
+"""How near the synthetic deliverable comes to real baskets: `python -m benchmarks.studies.futures`.
 
 It needs the Treasury's auctions and par yields in the folder that RISK_TEST_DATA names.
 """

@@ -1,4 +1,4 @@
-"""Tests one-year VaR of notes on what they then made: `python -m benchmarks.long_horizon_study DATA_FOLDER`.
+"""Backtests one-year VaR of notes: `python -m benchmarks.studies.long_horizons DATA_FOLDER`.
 
 On each starting date a par note is bought or sold, and `value_at_risk` sees only earlier data. What the note
 made is its price on the curve of a year later, plus its coupons, less what it cost. The square-root rule is
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import risk
-from benchmarks.model_books import HELD_OUT, TUNED
+from benchmarks.studies.model_books import HELD_OUT, TUNED
 from risk.pricing import pricer_for
 
 HORIZON, WARM_UP, TAIL = 261, 504, 0.01  # a calendar year of weekdays, and two years of history first

@@ -1,4 +1,4 @@
-"""Backtests the default risk model beside its rivals on real markets: `python -m benchmarks.models`.
+"""Backtests the default risk model beside its rivals on real markets: `python -m benchmarks.studies.models`.
 
 RISK_TEST_DATA names the folder of market data. The tables are printed as Markdown.
 """
@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from benchmarks import model_forecasts
-from benchmarks.model_backtests import backtests, event_days
-from benchmarks.model_books import clock, markets
-from benchmarks.model_forecasts import START
 from benchmarks.real_data import required_folder
+from benchmarks.studies import model_forecasts
+from benchmarks.studies.model_backtests import backtests, event_days
+from benchmarks.studies.model_books import clock, markets
+from benchmarks.studies.model_forecasts import START
 from risk.factors.forecast import THROUGH_THE_CYCLE
 
 RIVALS = {

@@ -1,6 +1,6 @@
 """Which memory of the past best forecasts the next year's tracking error, on real curves.
 
-Run with the folder of real data in RISK_TEST_DATA: python -m benchmarks.tracking_memory
+Run with the folder of real data in RISK_TEST_DATA: python -m benchmarks.studies.tracking_memory
 """
 
 import numpy as np
