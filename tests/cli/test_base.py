@@ -95,7 +95,7 @@ def test_a_fault_exits_1_without_a_traceback(monkeypatch):
 
 def test_json_has_null_for_missing_figures_and_loses_no_repeated_row():
     table = pd.DataFrame({"x": [np.nan, np.inf], "day": pd.to_datetime(["2024-01-02", None])}, ["a", "a"])
-    assert output.plain(table) == [
+    assert output.json_ready(table) == [
         {"index": "a", "x": None, "day": "2024-01-02"},
         {"index": "a", "x": None, "day": None},
     ]

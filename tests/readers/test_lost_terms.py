@@ -45,7 +45,7 @@ def test_two_tables_of_one_bonds_calls_are_joined():
             "CUSIP,Date,Call Price,Type\nA1,2028-06-16,103,Call\nA1,2029-06-16,100,Put\n",
             "line 3: Type is 'Put'",
         ),
-        ("CUSIP,Call Date,Call Price\nA1,,103.5\nA1,2029-06-16,101\n", "dates with a figure each"),
+        ("CUSIP,Call Date,Call Price\nA1,,103.5\nA1,2029-06-16,101\n", "dates with one figure each"),
     ],
 )
 def test_a_call_that_would_be_lost_is_refused(calls, cause):
