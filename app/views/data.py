@@ -1,10 +1,11 @@
-"""The data page: loading files, editing the book, credit rules, data quality and templates."""
+"""The data page: loading files, editing the book, extrapolation, credit rules, data quality and templates."""
 
 import pandas as pd
 import streamlit as st
 
 import risk
 from risk.config.credit_rules import EXAMPLE, parse_credit_rules, rules_as_toml
+from risk.config.extrapolation import EXAMPLES as EXTRAPOLATIONS
 from risk.ingest import sample_files
 from risk.ingest.downloads.market_names import is_about_a_fault
 from risk.ingest.saving import book_table
@@ -31,6 +32,7 @@ TEMPLATES = {
     "book_bonds": "Book of bonds",
     "book_mixed": "Book of every instrument",
     **{table: kind.title for table, kind in HISTORY_KINDS.items() if table in sample_files()},
+    "liabilities_pension": "Liabilities",
     "sectors": "Sectors",
 }
 
@@ -56,7 +58,7 @@ def in_use() -> None:
         st.warning(escaped(note), icon=":material/cloud_off:")
     if not data.curves:
         st.markdown(":orange-badge[To add] There is no yield curve yet. Click a market, or drop a file.")
-    if "book" not in data.tables:
+    if data.books is None and "book" not in data.tables:
         st.markdown(":orange-badge[To add] There is no book yet. Drop one, fetch a fund, or type in Book.")
 
 
@@ -82,6 +84,26 @@ def book() -> None:
             show.download("Download the book in use", lambda: show.csv_bytes(book_table(held)), name)
     if applied:
         editor.apply(rows)
+
+
+def market() -> None:
+    st.caption(
+        "A payment past a curve's last tenor needs a rule for its discount factor. Choose one for every "
+        "curve, or type your own. With none, liabilities and other cash flows keep the last zero rate, and "
+        "other positions keep the last forward rate."
+    )
+    chosen = data.settings.extrapolation
+    st.selectbox(
+        "Extrapolation",
+        list(dict.fromkeys([*EXTRAPOLATIONS, *filter(None, [chosen])])),
+        None,
+        placeholder="The default",
+        accept_new_options=True,
+        width=380,
+        **controls.setting("extrapolation", chosen),
+    )
+    rules = {name: str(curve.extrapolation or "the default") for name, curve in visit.market.curves.items()}
+    show.table("Rule in force", pd.Series(rules, name="extrapolation").rename_axis("curve"))
 
 
 def credit_rules() -> None:
@@ -147,6 +169,7 @@ show.tabs(
         "Load": load,
         "Book": book,
         "History": dated_books.view,
+        "Market": market,
         "Credit rules": credit_rules,
         "Quality": quality,
         "Templates": templates,

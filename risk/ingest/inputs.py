@@ -294,7 +294,7 @@ class Inputs(_Tables):
         Book or BookHistory
             The assets and the liabilities together.
         """
-        return joined(books, self.load_liabilities())
+        return add_liabilities(books, self.load_liabilities())
 
     def _assets(self, start: date | None, end: date | None) -> Any:
         if self.sample_name is not None:
@@ -549,7 +549,7 @@ class Inputs(_Tables):
         return found
 
 
-def joined(books: Any, liabilities: "Book | None") -> Any:
+def add_liabilities(books: Any, liabilities: "Book | None") -> Any:
     """A book, or each book of a history, with some liabilities. Either may be None."""
     if books is None or liabilities is None:
         return liabilities if books is None else books

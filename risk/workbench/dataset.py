@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 import risk
+from risk.config.extrapolation import FLAT_ZERO
 from risk.core.errors import InputError, check_choice
 from risk.core.limits import SizeLimit
-from risk.ingest.inputs import READING_OPTIONS, Inputs, Source, by_key
-from risk.ingest.table_keys import BOOKS, TABLES, by_table, curve_key, table_of
+from risk.ingest.inputs import READING_OPTIONS, Inputs, Source, add_liabilities, by_key
+from risk.ingest.table_keys import BOOKS, LIABILITIES, TABLES, by_table, curve_key, table_of
 from risk.market.market import Market
 from risk.pricing import Book, BookHistory, with_values_in_step
 from risk.workspace import File
@@ -119,13 +120,19 @@ class Dataset:
         return {key: loaded for key, loaded in self.tables.items() if table_of(key) == "curves"}
 
     @cached_property
-    def books(self) -> Book | BookHistory | None:
-        """The book or the history, with the credit rules applied. A rule that matches nothing is allowed."""
+    def assets(self) -> Book | BookHistory | None:
+        """The table "book", with the credit rules applied. A rule that matches nothing is allowed."""
         books = self.tables["book"].value if "book" in self.tables else None
         rules = self.settings.credit_rules
         if books is None or _latest(books).credit_rules == rules:
             return books
         return books.with_credit_rules(rules, strict=False)
+
+    @cached_property
+    def books(self) -> Book | BookHistory | None:
+        """What the figures are of: the `assets`, with any table of liabilities on every date."""
+        liabilities = self.tables.get(LIABILITIES)
+        return add_liabilities(self.assets, liabilities.value if liabilities else None)
 
     @cached_property
     def book(self) -> Book | None:
@@ -164,7 +171,7 @@ class Dataset:
 
         def market_parts(data: Dataset) -> tuple[Any, ...]:
             histories = [pair for pair in data.tables.items() if pair[0] != "book"]
-            return histories, data.settings.currency, data.settings.answers
+            return histories, data.settings.currency, data.settings.answers, data.settings.extrapolation
 
         data = replace(self, tables=tables, settings=settings)
         if market_parts(data) == market_parts(self):
@@ -192,7 +199,7 @@ class Dataset:
         """With positions that were edited or traded in the app: the only book, or that of a day."""
         if day is None:
             return replace(self, tables={**self.tables, "book": Loaded.of_edits(book)})
-        held = self.books
+        held = self.assets
         others = (
             {stamp.date(): held.at(stamp) for stamp in held.dates} if isinstance(held, BookHistory) else {}
         )
@@ -205,24 +212,33 @@ class Dataset:
     def code(self) -> list[str]:
         """Lines of Python that make `market`, and `book` or a history's `books`."""
         codes = by_table({key: loaded.code for key, loaded in self.tables.items() if loaded.code})
+        assets, liabilities = codes.pop("book", None), codes.pop(LIABILITIES, None)
         name = "books" if isinstance(self.books, BookHistory) else "book"
-        lines = [f"{name} = {codes.pop('book')}"] if "book" in codes else []
-        currency = self.settings.currency
-        if self.sample:
-            in_currency = f"risk.ingest.Inputs(sample={self.sample!r}, currency={currency!r}).load()"
-            lines.insert(0, f"book, market = {in_currency if currency else f'risk.sample({self.sample!r})'}")
-        elif curves := codes.pop("curves", None):
-            if isinstance(curves, dict):
-                curves = "{" + ", ".join(f"{name!r}: {code}" for name, code in curves.items()) + "}"
-            codes |= {"currency": repr(currency)} if currency else {}
-            lines.append(
-                f"market = risk.Market({', '.join([curves, *(f'{k}={v}' for k, v in codes.items())])})"
-            )
-        if self.book is not None and (rules := [rule.to_dict() for rule in self.settings.credit_rules]):
+        lines = [*self._market_code(codes), *([f"{name} = {assets}"] if assets else [])]
+        if self.assets is not None and (rules := [rule.to_dict() for rule in self.settings.credit_rules]):
             lines.append(f"{name} = {name}.with_credit_rules({rules!r})")
+        if liabilities:
+            whole = f"risk.ingest.inputs.add_liabilities({name}, {liabilities})" if assets else liabilities
+            lines.append(f"{name} = {whole}")
         if self.market and (answers := [answer.to_dict() for answer in self.settings.answers]):
             lines.append(f"market = market.answering({answers!r})")
         return lines
+
+    def _market_code(self, codes: dict[str, Any]) -> list[str]:
+        """The line that makes the market from its tables' `codes`, or that loads the sample."""
+        usual = str(FLAT_ZERO) if LIABILITIES in self.tables else None
+        settings = {"currency": self.settings.currency, "extrapolation": self.settings.extrapolation or usual}
+        options = [f"{name}={value!r}" for name, value in settings.items() if value]
+        if self.sample and options:
+            return [f"book, market = risk.ingest.Inputs(sample={self.sample!r}, {', '.join(options)}).load()"]
+        if self.sample:
+            return [f"book, market = risk.sample({self.sample!r})"]
+        if not (curves := codes.pop("curves", None)):
+            return []
+        if isinstance(curves, dict):
+            curves = "{" + ", ".join(f"{name!r}: {code}" for name, code in curves.items()) + "}"
+        histories = [f"{table}={code}" for table, code in codes.items()]
+        return [f"market = risk.Market({', '.join([curves, *histories, *options])})"]
 
 
 def edited(book: Book, positions: pd.DataFrame, **changes: Any) -> Book:
@@ -260,6 +276,6 @@ def reading_code(key: str, source: Source) -> str:
     if table in ("curves", "prices") and how == "fetch":
         asked = names if table == "curves" else names.split(",")
         return f"risk.fetch_{table}({', '.join([repr(asked), *options])})"
-    if table in ("curves", "book", "prices") and how != "store":
+    if table in ("curves", "book", "prices", LIABILITIES) and how != "store":
         return f"risk.read_{table}({', '.join([repr(places if len(places) > 1 else places[0]), *options])})"
     return f"risk.ingest.Source({tuple(places)!r}, {stated!r}).read({table!r})"

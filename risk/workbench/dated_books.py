@@ -42,7 +42,7 @@ def note_date_of_edits() -> None:
 
 def _list_books() -> None:
     visit = current()
-    books = visit.data.books
+    books = visit.data.assets
     if isinstance(books, BookHistory):
         st.caption("Every page takes the latest book on or before the date in the sidebar.")
         trades = pd.to_datetime(books.trades()["date"]).value_counts().reindex(books.dates, fill_value=0)
@@ -56,7 +56,7 @@ def _list_books() -> None:
             day = visit.loaded_market.as_of
             is_kept = isinstance(books, BookHistory) and pd.Timestamp(day) in books.dates
             if st.button(f"Save the book as that of {day}", icon=":material/save:", disabled=is_kept):
-                visit.change_book(visit.book, "Saved the book", day)
+                visit.change_book(visit.without_liabilities(visit.book), "Saved the book", day)
                 show.rerun_with_message(f"The book of {day} is saved.")
         if isinstance(books, BookHistory):
             dates = list(books.dates.strftime("%Y-%m-%d")[::-1])
@@ -70,7 +70,8 @@ def _list_books() -> None:
 
 def _add() -> None:
     visit = current()
-    own = None if visit.data.sample else visit.data.book
+    assets = None if visit.data.sample else visit.data.assets
+    own = assets.latest if isinstance(assets, BookHistory) else assets
     with controls.row():
         layout = controls.switch("These files are", _LAYOUTS)
         on_top = (
@@ -104,7 +105,7 @@ def _add() -> None:
 def _effects(days: Iterable[date]) -> list[data_loads.Effect]:
     """What books of these dates would do to those in use."""
     data = current().data
-    books = None if data.sample else data.books
+    books = None if data.sample else data.assets
     found = data_loads.leaving_sample() if data.sample else []
     held = set(books.dates.date) if isinstance(books, BookHistory) else {books and books.as_of}
     if isinstance(books, Book) and not books.as_of:

@@ -149,7 +149,7 @@ def rebalance(label: str, book: Book, words: str) -> None:
             return
     book = _tagged(book, tags, ~book.positions.index.isin(current().book.positions.index))
     _count_unpriced(book)
-    current().change_book(book, words)
+    current().change_book(current().without_liabilities(book), words)
     show.rerun_with_message(f"{words}.")
 
 

@@ -40,6 +40,7 @@ _SETTINGS = {
     "horizon": "Set the horizon to {} days".format,
     "window": "Look back over {:,} dates".format,
     "currency": "Report in {}".format,
+    "extrapolation": "Extrapolate by {}".format,
 }
 """The workspace's settings that can resolve an error, each with the label of its button."""
 

@@ -74,7 +74,7 @@ def _source_line(visit: Visit) -> str:
         book += f" of {held.as_of}"
     elif held is not None and not data.sample:
         book += f" from {held.source if len(held.source) <= 36 else held.source[:36] + '…'}"
-    if isinstance(data.books, Book) and data.tables["book"].code and not data.tables["book"].source:
+    if isinstance(data.assets, Book) and data.tables["book"].code and not data.tables["book"].source:
         book += ", changed here"
     if (market := visit.loaded_market) is None:
         about = f"{visit.workspace.name[:30]} · No yield curve · {book}"

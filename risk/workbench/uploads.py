@@ -9,11 +9,12 @@ import streamlit as st
 
 from risk.core.errors import InputError, listing
 from risk.ingest.inputs import Source
-from risk.ingest.table_keys import TABLES
+from risk.ingest.table_keys import LIABILITIES, TABLES
 from risk.market.history import KINDS, QUOTES, CurveHistory
 from risk.market.history_kinds import HISTORY_KINDS
 from risk.market.volatility.quotes import find_quote
 from risk.pricing import Book, BookHistory, count_by_type
+from risk.tables import read_number
 from risk.workbench import charts, controls, prompts, show
 from risk.workbench.calls import with_spinner
 from risk.workbench.dataset import Loaded
@@ -23,6 +24,15 @@ from risk.workspace import File
 
 _TITLES = {"curves": "Yield curve", **{table: kind.title for table, kind in HISTORY_KINDS.items()}}
 TABLE_NAMES = {table: _TITLES.get(table, table.capitalize()) for table in TABLES if table != "market"}
+_LIABILITY_OPTIONS = {
+    "valued_on": ("Date of the table", "From its title"),
+    "currency": ("Currency", "From the file"),
+    "curve": ("Discount curve", "The government's"),
+    "spread": ("Spread (bp)", "None; or a series"),
+    "index": ("Price index", "From the headers"),
+    "inflation_vol": ("Inflation volatility (bp)", "For floors and caps"),
+}
+"""By the reader's option: the label of its box, and what a blank one means."""
 _MOST_ANSWERED = 50  # sets of files whose answers are remembered
 
 
@@ -63,7 +73,7 @@ def read(
 
 
 def _ask_meaning(table: str, files_key: str) -> dict[str, Any]:
-    """Ask what a curve or a smile means, since a file may not say. The answers are for these files alone."""
+    """Ask what a table means, since its file may not say. The answers are for these files alone."""
 
     def pick(option: str, names: dict[str, str], width: int) -> str:
         return st.selectbox(
@@ -73,6 +83,8 @@ def _ask_meaning(table: str, files_key: str) -> dict[str, Any]:
     if table == "vols":
         smile = pick("smile", {"": "Interpolate the quotes", "sabr": "Fit SABR"}, 220)
         return {"smile": smile} if smile else {}
+    if table == LIABILITIES:
+        return _ask_about_liabilities(files_key)
     if table != "curves":
         return {}
     choices = {"unit": ("percent", "decimal", "bp"), "quote": QUOTES, "kind": KINDS}
@@ -85,6 +97,27 @@ def _ask_meaning(table: str, files_key: str) -> dict[str, Any]:
             "Currency", max_chars=3, placeholder="From the file", width=150, key=f"currency.{files_key}"
         ).strip()
     return {option: value for option, value in stated.items() if value}
+
+
+def _ask_about_liabilities(files_key: str) -> dict[str, Any]:
+    """Ask how an actuary's payments are dated, indexed and discounted. A blank box keeps the default."""
+    with controls.row():
+        typed = {
+            option: st.text_input(
+                label, max_chars=40, placeholder=usual, width=170, key=f"{option}.{files_key}"
+            ).strip()
+            for option, (label, usual) in _LIABILITY_OPTIONS.items()
+        }
+        timings = controls.with_titles(["middle", "start", "end"])
+        timing = st.selectbox(
+            "Paid in each year's", timings, 0, timings.__getitem__, f"timing.{files_key}", width=170
+        )
+    stated: dict[str, Any] = {option: text for option, text in typed.items() if text}
+    for option in ("spread", "inflation_vol"):
+        # A spread that starts with a letter is the name of a history.
+        if option in stated and not (option == "spread" and stated[option][0].isalpha()):
+            stated[option] = read_number(stated[option], _LIABILITY_OPTIONS[option][0], "bp")
+    return stated if timing == "middle" else stated | {"timing": timing}
 
 
 def describe(

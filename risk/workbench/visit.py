@@ -11,7 +11,7 @@ import streamlit as st
 from risk.core.errors import InputError, listing
 from risk.dates.days import to_timestamp
 from risk.ingest.inputs import SETTINGS, Inputs, Source
-from risk.ingest.table_keys import table_of
+from risk.ingest.table_keys import LIABILITIES, table_of
 from risk.market.market import Market
 from risk.market.quality.questions import Answer
 from risk.pricing import Book, BookHistory, book_on, is_part
@@ -129,13 +129,23 @@ class Visit:
 
     @property
     def book_to_change(self) -> Book | None:
-        """What an edit or a trade starts from. In a history that is a book of the chosen date."""
-        held, day = self.loaded_book, self._day_of_change
-        return (
-            held
-            if held is None or day is None
-            else self._cached_for_date("to change", lambda: held.dated(day))
-        )
+        """What an edit or a trade starts from. In a history that is a book of the chosen date.
+
+        It leaves out a table of liabilities, which stays a table of its own.
+        """
+        assets, day = self.data.assets, self._day_of_change
+        if not isinstance(assets, BookHistory):
+            return assets
+        assert day
+        return self._cached_for_date("to change", lambda: book_on(assets, day).dated(day))
+
+    def without_liabilities(self, book: Book) -> Book:
+        """A changed copy of `loaded_book`, less the rows that came from a table of liabilities."""
+        whole, assets = self.loaded_book, self.book_to_change
+        if whole is None or LIABILITIES not in self.data.tables:
+            return book
+        liabilities = whole.positions.index[0 if assets is None else len(assets) :]
+        return book.select(~book.positions.index.isin(liabilities))
 
     @property
     def _day_of_change(self) -> date | None:
@@ -253,7 +263,10 @@ class Visit:
     def _load(self, words: str, store: Callable[[Workspace], object], data: Dataset, **settings: Any) -> None:
         """Switch to other data. A sample's limits leave with the sample, and the visitor's own stay."""
         if data.sample or self.data.sample:
-            settings = dict.fromkeys(("as_of", "currency", "credit_rules", "skip_unsupported")) | settings
+            settings = (
+                dict.fromkeys(("as_of", "currency", "credit_rules", "skip_unsupported", "extrapolation"))
+                | settings
+            )
         as_of = settings.get("as_of", self.as_of)
         data.at(as_of)
 

@@ -1,8 +1,9 @@
 """Loads a workspace's tables for the pages, and later only those that have changed."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
+from risk.config.credit_rules import CreditRule
 from risk.core.errors import InputError
 from risk.ingest.inputs import Inputs, Source
 from risk.ingest.samples import sample_benchmark
@@ -10,6 +11,12 @@ from risk.ingest.table_keys import BOOKS
 from risk.pricing import Book, BookHistory
 from risk.workbench.dataset import Dataset, Loaded, reading_code
 from risk.workspace import Workspace
+
+
+def _with_credit_rules(loaded: Loaded, rules: Sequence[CreditRule]) -> Loaded:
+    """A benchmark under the book's credit rules, so that an issuer is the same on both sides."""
+    code = f"{loaded.code}.with_credit_rules({[rule.to_dict() for rule in rules]!r}, strict=False)"
+    return replace(loaded, value=loaded.value.with_credit_rules(rules, strict=False), code=code)
 
 
 @dataclass
@@ -35,13 +42,17 @@ class Reader:
         return self.data
 
     def benchmark(self) -> Loaded | None:
-        """The stored benchmark, or else the one that comes with the sample."""
+        """The stored benchmark, or else the one that comes with the sample, under the credit rules."""
         settings = self.data.settings
         stored = self.workspace.contents()["version"].get("benchmark")
-        if (version := (stored, settings.sample, settings.skip_unsupported)) != self._benchmark[0]:
+        if (
+            version := (stored, settings.sample, settings.skip_unsupported, settings.credit_rules)
+        ) != self._benchmark[0]:
             loaded = None if stored is None else self._table("benchmark", settings.skip_unsupported)
             if loaded is None and settings.sample == "fund":
                 loaded = Loaded(sample_benchmark(), "risk.sample_benchmark()")
+            if loaded and loaded.value is not None and settings.credit_rules:
+                loaded = _with_credit_rules(loaded, settings.credit_rules)
             self._benchmark = version, loaded
         return self._benchmark[1]
 

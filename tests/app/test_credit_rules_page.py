@@ -17,3 +17,10 @@ def test_rules_typed_on_the_page_are_in_force_and_saved():
     for each in (data, saved):
         assert risk.price(each.book, each.market).loc["FINL1 2031", "rating"] == "B"
     assert "with_credit_rules" in data.code()[-1]
+
+
+def test_the_rules_apply_to_the_benchmark_as_they_do_in_a_report():
+    visit = Visitor().visit
+    visit.use_sample("fund", "Loaded the sample")
+    visit.configure(credit_rules=[{"where": {"class": "corporate"}, "class": "government"}])
+    assert "corporate" not in set(risk.price(visit.benchmark, visit.market)["class"])
