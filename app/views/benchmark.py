@@ -48,7 +48,11 @@ def tracking() -> None:
 def characteristics() -> None:
     found = run("described", risk.characteristics, visit.book, visit.market, benchmark=visit.benchmark)
     with show.beside(found.plot(), 420, 0.5):
-        show.table("Characteristics", found.summary().astype(object))  # so that each row has its own decimals
+        show.table("Characteristics", found.summary().drop(index="Positions"), places=2)
+        counts = found.table.loc["positions"].drop("active", errors="ignore")
+        st.caption(
+            f"Positions: {', '.join(f'{count:,.0f} in the {side}' for side, count in counts.items())}."
+        )
 
 
 def exposures() -> None:

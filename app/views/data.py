@@ -89,8 +89,8 @@ def book() -> None:
 def market() -> None:
     st.caption(
         "A payment past a curve's last tenor needs a rule for its discount factor. Choose one for every "
-        "curve, or type your own. With none, liabilities and other cash flows keep the last zero rate, and "
-        "other positions keep the last forward rate."
+        "curve, or type your own. By default cash flows keep the last zero rate, and other positions "
+        "the last forward rate. Beside a table of liabilities, every position keeps the last zero rate."
     )
     chosen = data.settings.extrapolation
     st.selectbox(

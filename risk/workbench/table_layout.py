@@ -1,5 +1,6 @@
 """Lays a table out for reading: headings, totals, decimal places, widths and colour."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -115,7 +116,9 @@ def for_reading(frame: pd.DataFrame, labelled: bool, style: TableStyle) -> Grid:
     amount_places = _places(shown[amounts].stack()) if amounts else 0
     signed = [name for name in numeric if name in _chosen(style.signed, numeric) or name == "pnl"]
     for name, values in shown.items():
-        label = titles.get(name) or heading(name) + (" (%)" if name in percent else "")
+        label = titles.get(name) or heading(name)
+        if name in percent and not re.search("%|percent", label):
+            label += " (%)"
         if name in numeric:
             values = values.mask(values.abs() == np.inf)  # such as the half-life of what never reverts
             values = values * 100 if name in percent else values

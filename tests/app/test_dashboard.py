@@ -122,6 +122,16 @@ def test_a_count_has_no_decimals_in_a_table_that_does():
     ]
 
 
+def test_a_fraction_that_is_shown_in_percent_says_so_under_any_heading():
+    shown, grid = laid_out(
+        pd.DataFrame({"ratio": [0.1095]}, ["rates"]), percent=["ratio"], headings={"ratio": "Hedge ratio"}
+    )
+    assert (shown.at["rates", "ratio"], grid.columns["ratio"]["label"]) == (
+        pytest.approx(10.95),
+        "Hedge ratio (%)",
+    )
+
+
 def test_a_gain_has_a_sign_as_well_as_a_colour():
     _, grid = laid_out(pd.DataFrame({"pnl": [1200.0, -3.0], "status": ["ok", "breach"]}, ["A", "B"]))
     assert grid.columns["pnl"]["type_config"]["format"] == "%+,.0f"

@@ -78,7 +78,7 @@ def _share_of_year(layout: Layout, timing: str | None) -> float:
     """How far through its year a payment falls. If the user did not say, a note states the default."""
     if timing is None:
         place = layout.table.place
-        layout.table.notes.append(f"{place}: each year's payments fall in its middle. `timing` moves them.")
+        layout.table.notes.append(f"{place}: each year's payments are taken to fall in its middle.")
     return TIMINGS[timing or "middle"]
 
 
