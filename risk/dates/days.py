@@ -8,6 +8,7 @@ import pandas as pd
 from risk.core.arrays import Ints, Mask
 from risk.core.errors import InputError
 
+ONE_DAY = np.timedelta64(1, "D")
 NO_DAY = -(10**9)
 """Stands for a date that was not given. It is earlier than every real one."""
 
@@ -39,7 +40,7 @@ def to_days(dates: object) -> Ints:
 
 def to_datetimes(days: Ints) -> Ints:
     """The reverse of `to_days`."""
-    return np.where(days == NO_DAY, np.datetime64("NaT"), days.astype("datetime64[D]")).astype(
+    return np.where(days == NO_DAY, np.datetime64("NaT", "D"), days.astype("datetime64[D]")).astype(
         "datetime64[us]"
     )
 

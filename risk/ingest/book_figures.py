@@ -225,7 +225,7 @@ class Figures:
         self._refuse((short | long) & swaps, "a swap is not long or short. Write pay or receive.")
         signed = negative[short].all() and all(column.rank for column in self.roles["side"])
         self._refuse(
-            negative & (long | (short & ~signed)),
+            negative & (long | (short & (not signed))),
             "the side and a negative size both give the direction. Make the size positive or clear the side.",
         )
         return np.where(short & ~negative, -1, 1)

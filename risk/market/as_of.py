@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 
 from risk.core.errors import InputError, listing
+from risk.dates.days import ONE_DAY
 from risk.market.moves.joint import STALE_AFTER, JointTable
 
 _LATE_ROWS = 5
@@ -17,7 +18,7 @@ def row_on(days: np.ndarray, when: date, source: str) -> int:
     day = np.datetime64(when, "D")
     row = int(days.searchsorted(day, side="right")) - 1
     allowed = 0 if row == len(days) - 1 else STALE_AFTER
-    if row < 0 or (days[row] != day and np.busday_count(days[row] + 1, day + 1) > allowed):
+    if row < 0 or (days[row] != day and np.busday_count(days[row] + ONE_DAY, day + ONE_DAY) > allowed):
         raise InputError(
             f"{source} has no curve on {day}. It runs from {days[0]} to {days[-1]}; "
             f"the nearest date to use is {days[max(row, 0)]}."

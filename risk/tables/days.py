@@ -149,8 +149,8 @@ def _evenly_spaced(days: Floats) -> bool:
 def _assemble(year: Ints, month: Ints, day: Ints) -> Floats:
     """Dates from their parts, NaT where there is no such day. Day -1 is the month's last."""
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    last = (months + 1).astype("datetime64[D]") - 1
-    days = np.where(day < 0, last, months.astype("datetime64[D]") + day - 1)
+    last = (months + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
+    days = np.where(day < 0, last, months.astype("datetime64[D]") + (day - 1) * np.timedelta64(1, "D"))
     valid = (year >= 1000) & (month >= 1) & (month <= 12) & (day != 0) & (days <= last)
     return np.where(valid, days, np.datetime64("NaT", "D"))
 

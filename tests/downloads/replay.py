@@ -210,7 +210,8 @@ class Replay(Publisher):
         return rows.to_csv(index=False)
 
     def ecb_fx(self, place, query):
-        text = self.table("fx")[::-1].to_csv(index_label="Date", na_rep="N/A", lineterminator=",\n")
+        text = self.table("fx")[::-1].to_csv(index_label="Date", na_rep="N/A", lineterminator="\n")
+        text = text.replace("\n", ",\n")  # the ECB ends each line with a comma
         return zipped({"eurofxref-hist.csv": text})
 
     def months(self):

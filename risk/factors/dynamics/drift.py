@@ -11,7 +11,7 @@ import pandas as pd
 from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, check_choice, check_float
 from risk.core.limits import MATURITY, SizeLimit
-from risk.dates.days import to_timestamp
+from risk.dates.days import ONE_DAY, to_timestamp
 from risk.factors.dynamics.evidence import PathEstimates
 from risk.factors.dynamics.priors import SHARE_OF_NOMINAL
 from risk.market.curve import Curve
@@ -174,7 +174,7 @@ def _days_to(market: Market, when: Any) -> int:
         days = round(tenor_years([when])[0] * _YEAR_OF_A_VIEW)
     else:
         first, last = np.datetime64(market.as_of), np.datetime64(to_timestamp(when, "A view's date"), "D")
-        days = int(np.busday_count(first + 1, last + 1))
+        days = int(np.busday_count(first + ONE_DAY, last + ONE_DAY))
     if days <= 0:
         raise InputError(f"The view is dated {when}. Give dates after the market's, {market.as_of}.")
     if days > MATURITY.most * _WEEKDAYS_A_YEAR:

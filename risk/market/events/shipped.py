@@ -8,7 +8,7 @@ import numpy as np
 
 from risk.core.arrays import Ints
 from risk.core.bundled import profile
-from risk.dates.days import split, to_day, to_days
+from risk.dates.days import ONE_DAY, split, to_day, to_days
 
 PAYROLLS = "US payrolls"
 
@@ -39,7 +39,9 @@ def shipped_days(kind: str) -> Ints:
 def payroll_days(first_year: int, last_year: int) -> Ints:
     """The releases of these years by the BLS's rule: the third Friday after the week that holds the 12th."""
     surveyed = np.arange(f"{first_year - 1}-12", f"{last_year}-12", dtype="datetime64[M]")
-    saturdays = np.busday_offset(surveyed.astype("datetime64[D]") + 11, 0, "forward", weekmask="Sat")
+    saturdays = np.busday_offset(
+        surveyed.astype("datetime64[D]") + 11 * ONE_DAY, 0, "forward", weekmask="Sat"
+    )
     fridays = to_days(saturdays) + 20
     month, day = split(fridays)
     # A Friday in the first three days of the year gives way to the next, and Independence Day to Thursday.
