@@ -119,7 +119,7 @@ def redraw(visitor, page, view, control, first, second):
 
 
 def run(bench):
-    count, days = (500, 1500) if bench.quick else (10_000, 36 * 261)
+    count, days = (500, 11 * 261) if bench.quick else (10_000, 36 * 261)
     for with_options, changes in ((False, CHANGES), (True, CHANGES_WITH_OPTIONS)):
         visitor = visitor_with(bench.seed, count, days, with_options)
         held = f"{count:,} mixed positions{', with options' if with_options else ''}"
