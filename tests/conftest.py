@@ -12,13 +12,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SLOW = re.compile(
-    r"tests/(app|downloads|report|workspace)/|test_(cluster|docs|interfaces|notebooks|promises|walk_forward)\.py"
+    r"tests/(app|cli|downloads|report|workspace)/"
+    r"|test_(app|cluster|docs|fuzz\w*|interfaces|notebooks|promises|walk_forward|\w*commands?)\.py"
 )
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that drive whole interfaces, or read decades of real data, run under `make test-slow`."""
+    """Tests of whole interfaces, fuzzing and decades of real data run under `make test-slow`."""
     for item in items:
         if SLOW.search(item.nodeid) or "real_data" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
