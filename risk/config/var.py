@@ -43,7 +43,7 @@ def check_paths_in_tail(paths: int, confidence: float) -> None:
     if paths * tail < 1 - 1e-9:
         raise InputError(
             f"{paths:,} paths leave none beyond a confidence of {confidence}. "
-            f"Ask for at least {10 / tail:,.0f} paths, or a lower confidence."
+            f"Ask for at least {_TAIL_PATHS / tail:,.0f} paths, or a lower confidence."
         )
 
 

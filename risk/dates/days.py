@@ -8,6 +8,8 @@ import pandas as pd
 from risk.core.arrays import Ints, Mask
 from risk.core.errors import InputError
 
+MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+WEEKDAYS_A_YEAR = 261
 ONE_DAY = np.timedelta64(1, "D")
 NO_DAY = -(10**9)
 """Stands for a date that was not given. It is earlier than every real one."""

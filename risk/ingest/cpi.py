@@ -8,6 +8,7 @@ import pandas as pd
 
 from risk.core.errors import InputError, listing
 from risk.core.limits import SizeLimit
+from risk.dates.days import MONTH_NAMES
 from risk.ingest.series import join_panels, series_by_name
 from risk.market.price_indices import find_price_index, is_look_alike, is_unnamed
 from risk.tables import Panel, ReadOptions, Source, Table, join, words
@@ -17,8 +18,7 @@ from risk.tables.vocabulary import is_called
 
 INDICES = SizeLimit(10_000, "price indices", "Keep only the indices that your linkers and swaps follow.")
 
-_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTHS = {name: f"M{number:02}" for number, name in enumerate(_MONTH_NAMES, 1)}
+_MONTHS = {name: f"M{number:02}" for number, name in enumerate(MONTH_NAMES, 1)}
 _AVERAGE = r"M13|[SAQ]\d\d?"  # the BLS's periods for the mean of a year, or of a part of one
 _FIGURE_OR_FAULT = r"(?i)\d|^#(?:ref|div|value|name|num)|^[-+]?inf"  # a digit, or a spreadsheet's error
 _RATE = re.compile(r"\b(inflation|change|chg|pct|percent|yoy|mom|rate|pc1|pch)\b(?! index)|%")

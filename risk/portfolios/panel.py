@@ -10,6 +10,7 @@ import pandas as pd
 from risk.core.arrays import Floats, Mask
 from risk.core.errors import InputError, check_float, listing
 from risk.core.provenance import Provenance
+from risk.dates.days import WEEKDAYS_A_YEAR
 from risk.market.moves.spacing import PERIODS_PER_YEAR, periods_per_year, spacing_of
 from risk.market.returns import SPANNING, holidays_in
 from risk.pca.table import as_frame, last_date, numbers, provenance_of
@@ -17,7 +18,6 @@ from risk.portfolios.universe import loaded, tenor_of
 
 LEAST_RETURNS = 20
 _STALE_YEARS = 10 / 252  # an asset without a return for this long is no longer traded
-_WEEKDAYS = 261  # in a year
 _MOST_LEVERAGE = 20  # weights that sum to more must be in percent or in money
 _HIGHEST_VOLATILITY = 2.0  # the typical asset's annual volatility, past which the table must be in percent
 
@@ -134,7 +134,9 @@ def to_panel(returns: Any) -> ReturnPanel:
     panel = ReturnPanel(values, index, frame.columns, frame.columns, periods, provenance, spanning)
     if periods == PERIODS_PER_YEAR["daily"] and (closed := panel.closed) is not None:
         # Markets with different holidays have more rows in a year between them than each has alone.
-        return replace(panel, periods=min(round(periods / (1 - np.median(closed.mean(axis=0)))), _WEEKDAYS))
+        return replace(
+            panel, periods=min(round(periods / (1 - np.median(closed.mean(axis=0)))), WEEKDAYS_A_YEAR)
+        )
     return panel
 
 

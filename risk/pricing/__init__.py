@@ -12,6 +12,7 @@ from risk.pricing.book import Book, checked_net_assets, count_by_type
 from risk.pricing.book_pricer import OLDEST_BOOK, VALUE_WEIGHT, BookPricer, pricer_for, resolved_for, revalue
 from risk.pricing.columns import Column
 from risk.pricing.comparable import Comparable
+from risk.pricing.credit.distress import DISTRESSED_SPREAD
 from risk.pricing.credit.ratings import read_rating
 from risk.pricing.credit.vocabulary import RATINGS
 from risk.pricing.drivers import CurveRows
@@ -47,6 +48,7 @@ from risk.pricing.screening import NO_INDEX_RATIO, Screened, screen
 from risk.pricing.yields import bill_from_discount, price_from_yield
 
 __all__ = [
+    "DISTRESSED_SPREAD",
     "FILED_VALUE",
     "FIXED_RATE",
     "HELD_ON",

@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.bundled import either, profile
+from risk.dates.days import MONTH_NAMES
 from risk.pricing.columns import BookCells
 from risk.pricing.terms import NONE
 from risk.tables import words
 from risk.tables.cells import Cells, distinct
 
 _OWN_COLUMNS = "cusip|isin|identifier|agency|program(me)?|pool"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH_NAME = rf"({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_MONTH_NAME = rf"({'|'.join(MONTH_NAMES)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _TERM = r"(10|15|20|30|40)[ -]?(?:y|yrs?|years?)"
 # After the agency's prefix come the coupon's whole percent, a digit for its fraction, the term, and the month
 # of settlement in base 13.
@@ -180,8 +180,8 @@ def _numbers(texts: pa.Array, base: int) -> Floats:
     values, codes = distinct(texts)
 
     def number(text: str) -> float:
-        if text in _MONTHS:
-            return _MONTHS.index(text)
+        if text in MONTH_NAMES:
+            return MONTH_NAMES.index(text)
         return int(text, base) if base != 10 else float(text) if text[:1].isdigit() else np.nan
 
     return np.append(np.array([*map(number, values.to_pylist()), np.nan])[codes], np.nan)

@@ -10,13 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from risk.core.arrays import Floats, Mask
-from risk.core.bundled import profile
-from risk.pricing import Close, Pricer, carry_over
+from risk.pricing import DISTRESSED_SPREAD, Close, Pricer, carry_over
 
 
 def may_be_distressed(close: Close) -> Mask:
     """The positions whose spread is wide enough for them to trade on their price."""
-    return close.terms.spread >= profile("credit")["distressed"]["spread"]
+    return close.terms.spread >= DISTRESSED_SPREAD
 
 
 def before_pull_to_par(opening: Close, today: Close) -> Close:

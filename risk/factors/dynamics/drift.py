@@ -11,7 +11,7 @@ import pandas as pd
 from risk.core.arrays import Floats, Ints
 from risk.core.errors import InputError, check_choice, check_float
 from risk.core.limits import MATURITY, SizeLimit
-from risk.dates.days import ONE_DAY, to_timestamp
+from risk.dates.days import ONE_DAY, WEEKDAYS_A_YEAR, to_timestamp
 from risk.factors.dynamics.evidence import PathEstimates
 from risk.factors.dynamics.priors import SHARE_OF_NOMINAL
 from risk.market.curve import Curve
@@ -25,7 +25,6 @@ Drift: TypeAlias = str | pd.DataFrame | Mapping[Any, Mapping[str, float]]
 VIEW_YIELDS = SizeLimit(100_000, "yields", "Keep fewer dates: a view is interpolated between them.")
 
 _YEAR_OF_A_VIEW = 250  # business days, so that "1Y" is the usual horizon
-_WEEKDAYS_A_YEAR = 261
 _FURTHEST_VIEW = 25.0  # points from today's yield, past which a view must be in another unit
 
 
@@ -177,6 +176,6 @@ def _days_to(market: Market, when: Any) -> int:
         days = int(np.busday_count(first + ONE_DAY, last + ONE_DAY))
     if days <= 0:
         raise InputError(f"The view is dated {when}. Give dates after the market's, {market.as_of}.")
-    if days > MATURITY.most * _WEEKDAYS_A_YEAR:
+    if days > MATURITY.most * WEEKDAYS_A_YEAR:
         raise InputError(f"The view is dated {when}. Give dates within {MATURITY.most} years.")
     return days

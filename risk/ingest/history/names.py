@@ -12,12 +12,12 @@ from typing import Any
 import pandas as pd
 
 from risk.core.errors import InputError
+from risk.dates.days import MONTH_NAMES
 from risk.tables.sources import is_data_file
 
 _FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
 _YEAR, _SEP = r"(?P<y>(?:19|20)\d\d)", r"[-_./ ]"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NAME = rf"(?<![a-z])(?P<m>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_NAME = rf"(?<![a-z])(?P<m>{'|'.join(MONTH_NAMES)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _ANY_YEAR, _TIME = r"(?P<y>(?:19|20)?\d\d)", r"(?:\d{4}|\d{6})?"
 _D, _M, _DD, _MM, _YY = r"(?P<d>\d\d?)", r"(?P<m>\d\d?)", r"(?P<d>\d\d)", r"(?P<m>\d\d)", r"(?P<y>\d\d)"
 # Families of spellings, the surest first. Within one, each spelling says whether it has the day first.
@@ -104,7 +104,7 @@ def _read(spelling: str, text: str, *, whole: bool = False) -> tuple[date, tuple
         year, month = int(match["y"]), match["m"].lower()
         year += 0 if year > 99 else 2000 if year < 70 else 1900
         with suppress(ValueError):
-            first = date(year, _MONTHS.index(month) + 1 if month in _MONTHS else int(month), 1)
+            first = date(year, MONTH_NAMES.index(month) + 1 if month in MONTH_NAMES else int(month), 1)
             day = match.groupdict().get("d") or pd.Timestamp(first).days_in_month
             return first.replace(day=int(day)), match.span()
     return None

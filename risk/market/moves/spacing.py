@@ -6,7 +6,7 @@ import pandas as pd
 from risk.core.arrays import Floats, Ints, Mask
 from risk.core.errors import InputError, check_choice
 from risk.dates.calendars import calendar
-from risk.dates.days import EARLIEST, LATEST, ONE_DAY, to_days
+from risk.dates.days import EARLIEST, LATEST, ONE_DAY, WEEKDAYS_A_YEAR, to_days
 from risk.market.risk_factors import EQUITY, RATES, Kind
 
 HOLIDAY_SPAN = 3
@@ -111,7 +111,7 @@ def periods(
     last, end = (
         index[rows].to_numpy().astype("datetime64[D]") + ONE_DAY for index in (dates, period.end_time)
     )
-    left, step = np.busday_count(last, end), 261 // PERIODS_PER_YEAR[spacing]
+    left, step = np.busday_count(last, end), WEEKDAYS_A_YEAR // PERIODS_PER_YEAR[spacing]
     ended = left < _SPACINGS[spacing][1]
     if left[-1] >= step:
         rows, ended = rows[:-1], ended[:-1]

@@ -6,13 +6,12 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from risk.core.bundled import profile
-from risk.dates.days import to_date
+from risk.dates.days import MONTH_NAMES, to_date
 from risk.pricing.futures.contracts import CONTRACTS
 from risk.pricing.terms import NONE
 from risk.tables import words
 
 _LETTERS = "fghjkmnquvxz"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH_NAME = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
@@ -79,7 +78,7 @@ def _month(parts: dict[str, str]) -> int:
     if "letter" in parts:
         month = _LETTERS.index(parts["letter"])
     else:
-        month = _MONTHS.index(parts["name"][:3]) if "name" in parts else int(parts["number"]) - 1
+        month = MONTH_NAMES.index(parts["name"][:3]) if "name" in parts else int(parts["number"]) - 1
     return 12 * (int(year) + (2000 if len(year) == 2 else 0)) + month
 
 
